@@ -1,0 +1,47 @@
+// Package cli is the exclave command: its flags, its exit status, and all printing.
+// Data goes to stdout and progress to stderr.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// errFinding ends a command that did its work and has already printed what it
+// found: an invalid fleet, a difference, or a cluster that is not Ready.
+var errFinding = errors.New("finding")
+
+// Main runs the command that os.Args names, and returns its exit status: 0 when
+// all is fine, 1 for a finding, and 2 when the command could not do its work.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	switch err := newRootCommand().ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFinding):
+		return 1
+	default:
+		fmt.Fprintln(os.Stderr, "exclave:", err)
+		return 2
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "exclave",
+		Short:         "Make several Kubernetes clusters work as one, from Git",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	return root
+}

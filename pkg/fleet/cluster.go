@@ -1,0 +1,123 @@
+package fleet
+
+// Cluster is one Kubernetes cluster of the fleet.
+type Cluster struct {
+	Meta
+	Context          string     `json:"context"`
+	KubeconfigSecret *SecretKey `json:"kubeconfigSecret,omitempty"`
+	Delivery         Delivery   `json:"delivery"`
+	Endpoints        []string   `json:"endpoints,omitempty"`
+	Address          string     `json:"address,omitempty"`
+	Manifests        []Manifest `json:"manifests,omitempty"`
+	Patches          []Patch    `json:"patches,omitempty"`
+	PodCIDRs         []string   `json:"podCIDRs,omitempty"`
+	RunsPods         bool       `json:"runsPods"`
+	Admission        Admission  `json:"admission"`
+	Hosting          Hosting    `json:"hosting"`
+	State            State      `json:"state"`
+	Wave             int        `json:"wave"`
+	Suspend          bool       `json:"suspend"`
+	Drift            Drift      `json:"drift"`
+	Prune            Prune      `json:"prune"`
+}
+
+// SecretKey names a kubeconfig in a Secret. An empty Key means the usual ones.
+type SecretKey struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Key       string `json:"key,omitempty"`
+}
+
+// Manifest is a file, folder or kustomization, by its clean path from the repository root.
+type Manifest struct {
+	Path     string   `json:"path"`
+	Position Position `json:"position,omitzero"`
+}
+
+// Patch is a kustomize patch: its text, or its path from the repository root.
+type Patch struct {
+	Patch    string   `json:"patch,omitempty"`
+	Path     string   `json:"path,omitempty"`
+	Target   *Target  `json:"target,omitempty"`
+	Position Position `json:"position,omitzero"`
+}
+
+// Target picks objects as a kustomize patch's target does.
+type Target struct {
+	Group              string `json:"group,omitempty"`
+	Version            string `json:"version,omitempty"`
+	Kind               string `json:"kind,omitempty"`
+	Namespace          string `json:"namespace,omitempty"`
+	Name               string `json:"name,omitempty"`
+	LabelSelector      string `json:"labelSelector,omitempty"`
+	AnnotationSelector string `json:"annotationSelector,omitempty"`
+}
+
+// Hosting is a cluster's terms as a host.
+type Hosting struct {
+	PodSecurity  string   `json:"podSecurity"`
+	ClusterRoles []string `json:"clusterRoles,omitempty"`
+	StorageClass string   `json:"storageClass,omitempty"`
+}
+
+// Drift says what to do about changes that did not come from Git.
+type Drift struct {
+	Mode   DriftMode    `json:"mode"`
+	Ignore []IgnoreRule `json:"ignore,omitempty"`
+}
+
+// IgnoreRule leaves the fields at Paths, which are JSON pointers, to others.
+// With no Target it covers every object.
+type IgnoreRule struct {
+	Target *Target  `json:"target,omitempty"`
+	Paths  []string `json:"paths"`
+}
+
+// Delivery says who dials a cluster.
+type Delivery string
+
+// The deliveries.
+const (
+	Push Delivery = "Push"
+	Pull Delivery = "Pull"
+)
+
+// Admission says how a home's pods are steered to virtual nodes.
+type Admission string
+
+// The forms of admission.
+const (
+	AdmissionWebhook Admission = "Webhook"
+	AdmissionPolicy  Admission = "Policy"
+)
+
+// State is a cluster's place in its life as a host.
+type State string
+
+// The states.
+const (
+	Active   State = "Active"
+	Cordoned State = "Cordoned"
+	Draining State = "Draining"
+	Lost     State = "Lost"
+	Retired  State = "Retired"
+)
+
+// DriftMode says whether drift is repaired.
+type DriftMode string
+
+// The drift modes.
+const (
+	DriftRepair DriftMode = "Repair"
+	DriftReport DriftMode = "Report"
+)
+
+// Prune says what happens to objects that leave Git.
+type Prune string
+
+// The prune modes.
+const (
+	PruneGuarded Prune = "Guarded"
+	PruneAlways  Prune = "Always"
+	PruneNever   Prune = "Never"
+)

@@ -1,0 +1,100 @@
+package fleet
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Policy is an OffloadPolicy: which of a home's pods may run where, and how.
+type Policy struct {
+	Meta
+	Home string `json:"home"`
+	// Namespaces holds names and globs.
+	Namespaces        []string              `json:"namespaces"`
+	PodSelector       *metav1.LabelSelector `json:"podSelector,omitempty"`
+	Hosts             *Selector             `json:"hosts,omitempty"`
+	Placement         Placement             `json:"placement"`
+	KeepTogether      []string              `json:"keepTogether,omitempty"`
+	NamespaceMapping  NamespaceMapping      `json:"namespaceMapping"`
+	APIAccess         APIAccess             `json:"apiAccess"`
+	RBAC              RBAC                  `json:"rbac"`
+	OnDisconnect      OnDisconnect          `json:"onDisconnect"`
+	RescheduleAfter   metav1.Duration       `json:"rescheduleAfter"`
+	Services          []Service             `json:"services,omitempty"`
+	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
+	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
+}
+
+// RBAC says whether a home's rights are mirrored in its hosts, and from where.
+type RBAC struct {
+	Mirror bool       `json:"mirror"`
+	From   RBACSource `json:"from"`
+}
+
+// Service names a Service at home.
+type Service struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// ReflectedKind is a kind that is copied to the host, with its status copied back.
+type ReflectedKind struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Resource   string `json:"resource"`
+}
+
+// Guardrail fails validation when the policies of some namespaces break its rules.
+type Guardrail struct {
+	Meta
+	Namespaces     []string    `json:"namespaces,omitempty"`
+	HomeMustMatch  *Selector   `json:"homeMustMatch,omitempty"`
+	HostsMustMatch *Selector   `json:"hostsMustMatch,omitempty"`
+	APIAccess      []APIAccess `json:"apiAccess,omitempty"`
+	SurviveLossOf  string      `json:"surviveLossOf,omitempty"`
+}
+
+// Placement says where a policy's pods may be scheduled.
+type Placement string
+
+// The placements.
+const (
+	HomeOrHosts Placement = "HomeOrHosts"
+	PreferHome  Placement = "PreferHome"
+	HostsOnly   Placement = "HostsOnly"
+)
+
+// NamespaceMapping says what a home's namespace is called in a host.
+type NamespaceMapping string
+
+// The mappings.
+const (
+	SameName NamespaceMapping = "SameName"
+	Prefixed NamespaceMapping = "Prefixed"
+)
+
+// APIAccess names the API server that offloaded pods see.
+type APIAccess string
+
+// The API servers.
+const (
+	APIAccessHome APIAccess = "Home"
+	APIAccessHost APIAccess = "Host"
+	APIAccessNone APIAccess = "None"
+)
+
+// RBACSource says where mirrored rights are read.
+type RBACSource string
+
+// The sources.
+const (
+	RBACFromGit  RBACSource = "Git"
+	RBACFromLive RBACSource = "Live"
+)
+
+// OnDisconnect says what happens to pods while their link is cut.
+type OnDisconnect string
+
+// The choices.
+const (
+	OnDisconnectAuto       OnDisconnect = "Auto"
+	OnDisconnectReschedule OnDisconnect = "Reschedule"
+	OnDisconnectKeep       OnDisconnect = "Keep"
+)
