@@ -1,0 +1,121 @@
+package contract
+
+import corev1 "k8s.io/api/core/v1"
+
+const (
+	// LinkKey holds a Link as JSON, in the ConfigMap that LinkName names.
+	LinkKey = "link.json"
+	// LinkVersion is the version of Link that this release writes and reads.
+	LinkVersion = 1
+
+	// ConfigLabel says what a ConfigMap in Namespace configures.
+	ConfigLabel = "exclave.dev/config"
+	// LinkConfig is ConfigLabel's value on a ConfigMap that holds a Link.
+	LinkConfig = "link"
+)
+
+// Link is all that an agent knows of the fleet about one link.
+type Link struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	Fleet   string `json:"fleet"`
+	Peering string `json:"peering"`
+	Home    Home   `json:"home"`
+	Host    Host   `json:"host"`
+	Agent   Agent  `json:"agent"`
+	Nodes   Nodes  `json:"nodes"`
+	// Quota is the most that the home may use of the host, over all its namespaces.
+	Quota      corev1.ResourceList `json:"quota,omitempty"`
+	Scheduling Scheduling          `json:"scheduling"`
+	Network    Network             `json:"network"`
+	// Offloads is sorted by home namespace.
+	Offloads []Offload `json:"offloads,omitempty"`
+	// Leaving is true of a link that has left Git: it takes no new pods and serves the rest.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// Cluster is one end of a link.
+type Cluster struct {
+	Name string `json:"name"`
+	// Endpoints are its API server's URLs, tried in turn before the credential's.
+	Endpoints []string `json:"endpoints,omitempty"`
+	PodCIDRs  []string `json:"podCIDRs,omitempty"`
+}
+
+// Home is the cluster where users create pods.
+type Home struct {
+	Cluster
+	RunsPods bool `json:"runsPods"`
+}
+
+// Host is the cluster where they run, with its terms.
+type Host struct {
+	Cluster
+	State        State             `json:"state"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	PodSecurity  string            `json:"podSecurity"`
+	StorageClass string            `json:"storageClass,omitempty"`
+}
+
+// Agent says where a link's agent runs, and how the home API server reaches it.
+type Agent struct {
+	RunIn RunIn `json:"runIn"`
+	// Cluster is empty for an External agent.
+	Cluster string `json:"cluster,omitempty"`
+	// KubeletPort is where every replica serves this link's kubelet port. No two
+	// links of one agent share it.
+	KubeletPort int32 `json:"kubeletPort"`
+	// Address is set when the home runs no pods. The home API server then dials
+	// it, at the node port of the Service that KubeletServiceName names.
+	Address string `json:"address,omitempty"`
+	// Certificate is nil for a self-signed one.
+	Certificate *Certificate `json:"certificate,omitempty"`
+}
+
+// Certificate says where the kubelet port's certificate comes from. One field is set.
+type Certificate struct {
+	// SignerName is a signer at home.
+	SignerName string `json:"signerName,omitempty"`
+	// SecretName is a TLS Secret in Namespace, beside the link's config.
+	SecretName string `json:"secretName,omitempty"`
+}
+
+// State is a host's place in its life. A Retired host has no links.
+type State string
+
+// The states.
+const (
+	Active   State = "Active"
+	Cordoned State = "Cordoned"
+	Draining State = "Draining"
+	Lost     State = "Lost"
+)
+
+// RunIn is a place for an agent.
+type RunIn string
+
+// The places.
+const (
+	RunInHome     RunIn = "Home"
+	RunInHost     RunIn = "Host"
+	RunInCluster  RunIn = "Cluster"
+	RunInExternal RunIn = "External"
+)
+
+// Scheduling says whose scheduler places a pod.
+type Scheduling string
+
+// The schedulers.
+const (
+	SchedulingHome Scheduling = "Home"
+	SchedulingHost Scheduling = "Host"
+)
+
+// Network says how traffic crosses a link.
+type Network string
+
+// The networks.
+const (
+	Tunnel Network = "Tunnel"
+	Routed Network = "Routed"
+)

@@ -1,0 +1,107 @@
+package contract
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// PoolLabel is on a Pool node, and holds its pool's name.
+	PoolLabel = "exclave.dev/pool"
+	// ModeLabel is on every virtual node, and holds its NodeMode.
+	ModeLabel = "exclave.dev/node-mode"
+)
+
+// Nodes says how a host appears at home.
+type Nodes struct {
+	Mode      NodeMode `json:"mode"`
+	Pools     []Pool   `json:"pools,omitempty"`
+	KeepNames bool     `json:"keepNames,omitempty"`
+	// Selector says which host nodes count.
+	Selector NodeSelector      `json:"selector,omitzero"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	Taints   []corev1.Taint    `json:"taints,omitempty"`
+}
+
+// Pool is a group of host nodes that appears as one virtual node.
+type Pool struct {
+	Name     string       `json:"name"`
+	Selector NodeSelector `json:"selector"`
+}
+
+// NodeSelector picks host nodes. All the parts that are given must match, so
+// the zero value picks every node.
+type NodeSelector struct {
+	Names []string `json:"names,omitempty"`
+	metav1.LabelSelector
+}
+
+// NodeMode says how many virtual nodes stand for a host.
+type NodeMode string
+
+// The node modes.
+const (
+	NodesAggregate NodeMode = "Aggregate"
+	NodesPool      NodeMode = "Pool"
+	NodesPerNode   NodeMode = "PerNode"
+)
+
+// AggregateNodeName names the one node that stands for a host.
+func AggregateNodeName(host string) string { return "exclave-" + host }
+
+// PoolNodeName names the node that stands for a pool.
+func PoolNodeName(host, pool string) string { return "exclave-" + host + "-" + pool }
+
+// PerNodeName names the node that stands for one of the host's.
+func (l *Link) PerNodeName(hostNode string) string {
+	if l.Nodes.KeepNames {
+		return hostNode
+	}
+	return hostNode + "." + l.Host.Name
+}
+
+// NodeLabels returns the labels of the virtual node of that name. The pool is
+// empty unless it is a Pool node. A PerNode node has these over its host node's.
+func (l *Link) NodeLabels(name, pool string) map[string]string {
+	labels := map[string]string{}
+	if l.Nodes.Mode != NodesPerNode {
+		labels[corev1.LabelOSStable] = "linux"
+	}
+	maps.Copy(labels, l.Host.Labels)
+	maps.Copy(labels, l.Nodes.Labels)
+	if pool != "" {
+		labels[PoolLabel] = pool
+	}
+	labels[corev1.LabelHostname] = labelValue(name)
+	labels[HostLabel] = l.Host.Name
+	labels[LinkLabel] = l.ID
+	labels[ModeLabel] = string(l.Nodes.Mode)
+	labels["type"] = "virtual-kubelet"
+	// Without this, losing many virtual nodes at once slows eviction from real ones.
+	labels["node.kubernetes.io/exclude-disruption"] = "true"
+	labels[corev1.LabelNodeExcludeBalancers] = "true"
+	return labels
+}
+
+// NodeTaints returns the taints of each of a link's virtual nodes.
+func (l *Link) NodeTaints() []corev1.Taint {
+	return append([]corev1.Taint{{Key: VirtualTaint, Effect: corev1.TaintEffectNoSchedule}}, l.Nodes.Taints...)
+}
+
+// Cordoned reports whether a link's nodes take no new pods.
+func (l *Link) Cordoned() bool { return l.Leaving || l.Host.State != Active }
+
+// labelValue shortens a node's name to fit a label, and keeps it distinct.
+func labelValue(name string) string {
+	const longest = 63
+	if len(name) <= longest {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:longest-11], ".-"), sum[:5])
+}

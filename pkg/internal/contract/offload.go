@@ -1,0 +1,99 @@
+package contract
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Offload returns the offload of a home namespace, or nil.
+func (l *Link) Offload(namespace string) *Offload {
+	for i := range l.Offloads {
+		if l.Offloads[i].Namespace == namespace {
+			return &l.Offloads[i]
+		}
+	}
+	return nil
+}
+
+// Offload is an OffloadPolicy as it applies to one home namespace on one link.
+type Offload struct {
+	Namespace     string `json:"namespace"`
+	HostNamespace string `json:"hostNamespace"`
+	Policy        string `json:"policy"`
+	// PodSelector is nil for all pods.
+	PodSelector       *metav1.LabelSelector `json:"podSelector,omitempty"`
+	Placement         Placement             `json:"placement"`
+	KeepTogether      []string              `json:"keepTogether,omitempty"`
+	APIAccess         APIAccess             `json:"apiAccess"`
+	MirrorRBAC        bool                  `json:"mirrorRBAC,omitempty"`
+	OnDisconnect      OnDisconnect          `json:"onDisconnect"`
+	RescheduleAfter   metav1.Duration       `json:"rescheduleAfter"`
+	Services          []Service             `json:"services,omitempty"`
+	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
+	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
+	// Leaving is true of a namespace that has left Git: it takes no new pods.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// Service names a Service at home.
+type Service struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// ReflectedKind is a kind that is copied to the host, with its status copied back.
+type ReflectedKind struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Resource   string `json:"resource"`
+}
+
+// Placement says where a policy's pods may be scheduled.
+type Placement string
+
+// The placements.
+const (
+	HomeOrHosts Placement = "HomeOrHosts"
+	PreferHome  Placement = "PreferHome"
+	HostsOnly   Placement = "HostsOnly"
+)
+
+// APIAccess names the API server that offloaded pods see.
+type APIAccess string
+
+// The API servers.
+const (
+	APIAccessHome APIAccess = "Home"
+	APIAccessHost APIAccess = "Host"
+	APIAccessNone APIAccess = "None"
+)
+
+// OnDisconnect says what happens to pods while their link is cut.
+type OnDisconnect string
+
+// The choices.
+const (
+	OnDisconnectAuto       OnDisconnect = "Auto"
+	OnDisconnectReschedule OnDisconnect = "Reschedule"
+	OnDisconnectKeep       OnDisconnect = "Keep"
+)
+
+// Keeps reports whether a home pod stays where it is while its link is cut. A
+// StatefulSet's pod always does, since a second one would share its identity,
+// and so does a DaemonSet's, which has nowhere else to go.
+func (d OnDisconnect) Keeps(pod *corev1.Pod) bool {
+	if owner := metav1.GetControllerOf(pod); owner != nil && (owner.Kind == "StatefulSet" || owner.Kind == "DaemonSet") {
+		return true
+	}
+	completes := pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+	return d == OnDisconnectKeep || d == OnDisconnectAuto && completes
+}
+
+// MirroredAccount names the host's account for a home account, under
+// APIAccessHost. A mapped namespace's "default" is the host's own, and gets no rights.
+func MirroredAccount(name string) string {
+	if name == "" || name == "default" {
+		return "exclave-default"
+	}
+	return name
+}

@@ -1,0 +1,53 @@
+package contract
+
+const (
+	// SharedLabel is on what the links of a cluster need together, such as the
+	// agent's Deployment. It must stay for as long as one of them is leaving.
+	SharedLabel = "exclave.dev/shared"
+	// ServedByLabel on a home pod holds the ID of the link that runs it. Admission
+	// sets it when only one link can, and a link may set it on a pod of its own
+	// nodes. It spares the API server a search when the link asks for a token.
+	ServedByLabel = "exclave.dev/served-by"
+	// NameLabel selects the pods of Exclave's own workloads.
+	NameLabel = "app.kubernetes.io/name"
+)
+
+// A cluster has one agent, which serves all the links whose agent runs there.
+const (
+	// AgentName names its Deployment, account, Service and election Lease.
+	AgentName = "exclave-agent"
+	// AgentHealthPort serves /healthz, /readyz and /metrics over HTTP.
+	AgentHealthPort = 8081
+	// FirstKubeletPort and LastKubeletPort bound Agent.KubeletPort.
+	FirstKubeletPort, LastKubeletPort = 11000, 29999
+)
+
+// KubeletServiceName names the NodePort Service, beside the agent, that
+// publishes a link's kubelet port to a home that runs no pods.
+func KubeletServiceName(id string) string { return "exclave-kubelet-" + id }
+
+// RelayName names a link's relay: its workload, account, Service and ConfigMap.
+func RelayName(id string) string { return "exclave-relay-" + id }
+
+const (
+	// RelayAPIServicePort is the port of the relay's Service that leads to the home API server.
+	RelayAPIServicePort = 443
+	// RelayAPIPort is where the relay's pod listens for it.
+	RelayAPIPort = 8443
+	// RelayStreamPort is where the agent attaches, by port-forward.
+	RelayStreamPort = 8444
+)
+
+const (
+	// WebhookName names a home's MutatingWebhookConfiguration, and the Secret
+	// beside the agent in which its replicas share their certificate.
+	WebhookName = "exclave-webhook"
+	// WebhookPort is where the agent listens for admission requests.
+	WebhookPort = 9443
+	// WebhookNodePort publishes it to homes that run no pods. It lies in the band
+	// that Kubernetes keeps for ports that are chosen by hand.
+	WebhookNodePort = 30043
+)
+
+// WebhookPath is where an agent steers the pods of a home.
+func WebhookPath(home string) string { return "/steer/" + home }
