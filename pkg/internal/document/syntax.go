@@ -1,0 +1,65 @@
+package document
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"sort"
+	"strings"
+)
+
+var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// explainSyntax places a parser's error and says what to do. The parser names
+// the line where the enclosing block starts, so the culprit is found as the
+// first line with which the section fails in the same way.
+func explainSyntax(section []byte, err error) Problem {
+	lines := slices.Collect(bytes.Lines(section))
+	ends := make([]int, len(lines))
+	for i, end := 0, 0; i < len(lines); i++ {
+		end += len(lines[i])
+		ends[i] = end
+	}
+	cause := parserPrefix.ReplaceAllString(err.Error(), "")
+	culprit := sort.Search(len(lines)-1, func(i int) bool {
+		_, partial := parse(section[:ends[i]])
+		return partial != nil && partial.Error() == err.Error()
+	})
+	line := string(lines[culprit])
+	indent := len(line) - len(strings.TrimLeft(line, " \t"))
+	if tab := strings.IndexByte(line[:indent], '\t'); tab >= 0 && !strings.Contains(cause, "expected ','") {
+		return Problem{Position{Line: culprit + 1, Column: tab + 1}, "a tab indents this line, and YAML allows only spaces; replace it"}
+	}
+	return Problem{Position{Line: culprit + 1, Column: indent + 1}, advice(cause, section)}
+}
+
+func advice(cause string, section []byte) string {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(cause, part) })
+	}
+	switch {
+	case bytes.Contains(section, []byte("\n<<<<<<< ")) || bytes.HasPrefix(section, []byte("<<<<<<< ")):
+		return "this document has Git's conflict markers (<<<<<<<); finish the merge"
+	case has("expected key", "expected '-'"):
+		return "invalid YAML: this line does not fit the ones above; check its indentation and quotes"
+	case has("mapping values are not allowed"):
+		return "invalid YAML: a ':' is out of place; check the indentation and the ':' of the line above, or put the value in quotes"
+	case has("expected ':'"):
+		return "invalid YAML: this line has no key; write it as 'key: value', with a space after the ':'"
+	case has("expected ',' or ']'"):
+		return "invalid YAML: a list lacks a ',' or its closing ']'"
+	case has("expected ',' or '}'"):
+		return "invalid YAML: a mapping lacks a ',' or its closing '}'"
+	case has("unexpected end of stream", "unexpected document indicator"):
+		return "invalid YAML: a quote is never closed"
+	case has("unknown anchor", "alphabetic or numeric"):
+		// The parser's text repeats the value, which may be a password.
+		return "invalid YAML: a value that starts with * is an alias, and needs an anchor (&) earlier in its document; put a glob or other text in quotes"
+	case has("cannot start any token"):
+		return "invalid YAML: a value starts with a reserved character, such as @, ` or %; put it in quotes"
+	case has("exceeded max depth"):
+		return "the document is nested deeper than the limit of 10,000 levels"
+	default:
+		return "invalid YAML: " + cause
+	}
+}
