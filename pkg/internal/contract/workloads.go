@@ -22,22 +22,6 @@ const (
 	FirstKubeletPort, LastKubeletPort = 11000, 29999
 )
 
-// KubeletServiceName names the NodePort Service, beside the agent, that
-// publishes a link's kubelet port to a home that runs no pods.
-func KubeletServiceName(id string) string { return "exclave-kubelet-" + id }
-
-// RelayName names a link's relay: its workload, account, Service and ConfigMap.
-func RelayName(id string) string { return "exclave-relay-" + id }
-
-const (
-	// RelayAPIServicePort is the port of the relay's Service that leads to the home API server.
-	RelayAPIServicePort = 443
-	// RelayAPIPort is where the relay's pod listens for it.
-	RelayAPIPort = 8443
-	// RelayStreamPort is where the agent attaches, by port-forward.
-	RelayStreamPort = 8444
-)
-
 const (
 	// WebhookName names a home's MutatingWebhookConfiguration, and the Secret
 	// beside the agent in which its replicas share their certificate.

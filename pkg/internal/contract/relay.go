@@ -1,0 +1,51 @@
+package contract
+
+import "fmt"
+
+// RelayName names a link's relay in its host and at home: its StatefulSet, its
+// Service and its account. It has no prefix of "exclave-", for which a
+// StatefulSet's 52 characters leave no room.
+func RelayName(id string) string { return "relay-" + id }
+
+// RelayPods names a relay's pods. Their names are known in advance, so RBAC
+// can let a link port-forward to these and to no others.
+func RelayPods(id string, replicas int32) []string {
+	pods := make([]string, replicas)
+	for i := range pods {
+		pods[i] = fmt.Sprintf("%s-%d", RelayName(id), i)
+	}
+	return pods
+}
+
+// KubeletServiceName names the NodePort Service, and its EndpointSlice, that
+// publish the kubelet port of a link whose home runs no pods.
+func KubeletServiceName(id string) string { return "exclave-kubelet-" + id }
+
+const (
+	// RelayAttachPort is where a relay waits for its agent, on loopback.
+	RelayAttachPort = 7070
+	// RelayAPIServicePort is the port of the relay's Service that leads to RelayAPIPort.
+	RelayAPIServicePort = 443
+	// RelayAPIPort is where a host's relay takes connections for the home API server.
+	RelayAPIPort = 6443
+	// KubeletPort is where a home's relay takes connections for the kubelet
+	// port, and the first port that an agent tries for itself.
+	KubeletPort = 10250
+)
+
+// What a stream can reach.
+const (
+	// TargetAPI is the home API server, from the host's relay.
+	TargetAPI = "api"
+	// TargetKubelet is the link's kubelet port, from the home's relay.
+	TargetKubelet = "kubelet"
+	// TargetNodeMetrics is a host node's resource metrics, from the agent.
+	TargetNodeMetrics = "node-metrics"
+)
+
+// MetricsPathAnnotation, on a node, tells metrics-server what to read. A link's
+// nodes share one port, so each has its own MetricsPath.
+const MetricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
+
+// MetricsPath is where the kubelet port serves one virtual node's resource metrics.
+func MetricsPath(node string) string { return "/nodes/" + node + "/metrics/resource" }

@@ -1,0 +1,125 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// Client is the agent's end of the streams to one relay's pods.
+type Client struct {
+	// Pods names them. A Service spreads connections over all, so each gets a stream.
+	Pods []string
+	// Connect reaches a pod's attach port. Its context covers only the connecting.
+	Connect func(ctx context.Context, pod string) (io.ReadWriteCloser, error)
+	// Targets is all that the relay can reach through this agent.
+	Targets Targets
+	// Silence defaults to DefaultSilence.
+	Silence time.Duration
+	Log     *slog.Logger
+
+	relays attachments
+}
+
+// Run keeps a stream open to each pod until ctx ends.
+func (c *Client) Run(ctx context.Context) {
+	var tasks sync.WaitGroup
+	for _, pod := range c.Pods {
+		tasks.Go(func() { c.keepAttached(ctx, pod) })
+	}
+	tasks.Wait()
+}
+
+// Dial opens a connection to one of the relay's targets. A refusal is the error of the first Read.
+func (c *Client) Dial(ctx context.Context, target, argument string) (*Conn, error) {
+	return c.relays.open(ctx, target, argument)
+}
+
+// IP returns the address of the pod that has been attached longest, or "" while
+// none is, and a channel that closes when the answer may have changed.
+func (c *Client) IP() (string, <-chan struct{}) {
+	up, changed := c.relays.list()
+	if len(up) == 0 {
+		return "", changed
+	}
+	return up[0].relayIP, changed
+}
+
+func (c *Client) keepAttached(ctx context.Context, pod string) {
+	const shortest, longest = 100 * time.Millisecond, 3 * time.Second
+	log := c.Log.With("relay", pod)
+	pause, warned := shortest, time.Time{}
+	for {
+		start := time.Now()
+		err := c.attachOnce(ctx, pod, log)
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(start) > longest {
+			pause = shortest
+		}
+		if time.Since(warned) > time.Minute {
+			log.Warn("no stream to the relay; trying again", "error", err)
+			warned = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait.Jitter(pause, 0.2)):
+		}
+		pause = min(2*pause, longest)
+	}
+}
+
+func (c *Client) attachOnce(ctx context.Context, pod string, log *slog.Logger) error {
+	silence := cmp.Or(c.Silence, DefaultSilence)
+	carrier, ip, err := c.connect(ctx, pod, silence)
+	if err != nil {
+		return err
+	}
+	defer carrier.Close()
+	stream, err := newSession(yamux.Client, carrier, silence)
+	if err != nil {
+		return err
+	}
+	defer c.relays.add(&attachment{session: stream, relayIP: ip})()
+	log.Info("attached to the relay")
+	return stream.serve(ctx, c.Targets, log)
+}
+
+func (c *Client) connect(ctx context.Context, pod string, patience time.Duration) (io.ReadWriteCloser, string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	carrier, err := c.Connect(ctx, pod)
+	if err != nil {
+		return nil, "", err
+	}
+	keep := context.AfterFunc(ctx, func() { _ = carrier.Close() })
+	ip, err := exchangeGreetings(carrier)
+	if err != nil || !keep() {
+		return nil, "", errors.Join(err, ctx.Err())
+	}
+	return carrier, ip, nil
+}
+
+func exchangeGreetings(carrier io.ReadWriter) (relayIP string, err error) {
+	if err := greet(carrier, "agent"); err != nil {
+		return "", fmt.Errorf("greeting the relay: %w", err)
+	}
+	if relayIP, err = readGreeting(carrier); err != nil {
+		return "", err
+	}
+	if _, err := netip.ParseAddr(relayIP); err != nil {
+		return "", fmt.Errorf("reading the relay's address: %w", err)
+	}
+	return relayIP, nil
+}

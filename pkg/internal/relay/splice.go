@@ -1,0 +1,102 @@
+package relay
+
+import (
+	"errors"
+	"io"
+	"sync"
+)
+
+// splice copies both ways as TCP would, and closes both sides. It returns an
+// error only when the stream refused the connection or was cut.
+func splice(conn *Conn, far io.ReadWriteCloser) error {
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer far.Close()
+	defer conn.Close()
+
+	sent, received, gone := make(chan error, 1), make(chan error, 1), make(chan error, 1)
+	tasks.Go(func() { sent <- send(conn, far) })
+	tasks.Go(func() {
+		err := receive(far, conn)
+		received <- err
+		if err == nil {
+			gone <- conn.awaitClose()
+		}
+	})
+
+	var err error
+	for finished := 0; finished < 2 && err == nil; finished++ {
+		select {
+		case err = <-sent:
+		case err = <-received:
+		case err = <-gone:
+		case <-conn.stream.Session().CloseChan():
+			err = ErrCut
+		}
+	}
+	if errors.Is(err, ErrCut) {
+		// A reset, where an EOF would pass half an answer off as all of it.
+		if tcp, ok := far.(interface{ SetLinger(int) error }); ok {
+			_ = tcp.SetLinger(0)
+		}
+		return err
+	}
+	if errors.Is(err, errRefused) {
+		return err
+	}
+	return nil
+}
+
+func send(conn *Conn, far io.Reader) error {
+	var record buffer
+	for {
+		n, err := far.Read(record.next()[lengthSize:])
+		if record.used = lengthSize + n; n > 0 {
+			if err := conn.writeRecord(record.bytes[:record.used]); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return conn.CloseWrite()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func receive(far io.Writer, conn *Conn) error {
+	var data buffer
+	for {
+		n, err := conn.Read(data.next())
+		if data.used = n; n > 0 {
+			if _, err := far.Write(data.bytes[:n]); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			if half, ok := far.(interface{ CloseWrite() error }); ok {
+				// A side that has gone shows in the other direction, after what it had sent.
+				_ = half.CloseWrite()
+			}
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// buffer starts small and grows while reads fill it. Most connections are
+// watches, which are many and nearly idle.
+type buffer struct {
+	bytes []byte
+	used  int
+}
+
+func (b *buffer) next() []byte {
+	if b.used == len(b.bytes) && b.used < lengthSize+maxRecord {
+		b.bytes = make([]byte, max(4<<10, 4*b.used))
+	}
+	return b.bytes
+}
