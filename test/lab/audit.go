@@ -1,0 +1,95 @@
+package lab
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Request is one request in an API server's audit log.
+type Request struct {
+	// Verb is RBAC's: get, list, watch, create, update, patch, delete or deletecollection.
+	Verb, User string
+	// Resource is empty for discovery and other paths that name none.
+	Group, Resource, Subresource, Namespace, Name string
+
+	URI    string
+	DryRun bool
+	Code   int
+	Time   time.Time
+}
+
+func (r Request) String() string { return fmt.Sprintf("%s %s %s: %d", r.User, r.Verb, r.URI, r.Code) }
+
+// Requests are in the order in which they were answered.
+type Requests []Request
+
+// Where keeps the requests that match.
+func (rs Requests) Where(match func(Request) bool) Requests {
+	return slices.DeleteFunc(slices.Clone(rs), func(r Request) bool { return !match(r) })
+}
+
+// By keeps one user's requests.
+func (rs Requests) By(user string) Requests {
+	return rs.Where(func(r Request) bool { return r.User == user })
+}
+
+// To keeps the requests for those resources, such as "configmaps".
+func (rs Requests) To(resources ...string) Requests {
+	return rs.Where(func(r Request) bool { return slices.Contains(resources, r.Resource) })
+}
+
+// Writes keeps the requests that asked for a real change, whether or not they made one.
+func (rs Requests) Writes() Requests {
+	return rs.Where(func(r Request) bool {
+		return !r.DryRun && slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, r.Verb)
+	})
+}
+
+func (rs Requests) String() string {
+	var lines strings.Builder
+	for _, r := range rs {
+		fmt.Fprintf(&lines, "\n\t%s", r)
+	}
+	return lines.String()
+}
+
+// Audit returns the requests that began after since; the zero time gives all.
+// Those of the test's administrator and of Kubernetes itself are not recorded.
+func (c *Cluster) Audit(t testing.TB, since time.Time) Requests {
+	t.Helper()
+	log, err := os.ReadFile(filepath.Join(c.dir, "audit.log"))
+	if !os.IsNotExist(err) {
+		must(t, err)
+	}
+	var requests Requests
+	seen := map[string]bool{} // a watch is logged as it starts, and again as it ends
+	for line := range bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]) {
+		var event struct {
+			AuditID, Verb, RequestURI string
+			User                      struct{ Username string }
+			ObjectRef                 struct{ APIGroup, Resource, Subresource, Namespace, Name string }
+			ResponseStatus            struct{ Code int }
+			RequestReceivedTimestamp  time.Time
+		}
+		must(t, json.Unmarshal(line, &event))
+		if seen[event.AuditID] || event.RequestReceivedTimestamp.Before(since) {
+			continue
+		}
+		seen[event.AuditID] = true
+		ref := event.ObjectRef
+		requests = append(requests, Request{
+			Verb: event.Verb, User: event.User.Username,
+			Group: ref.APIGroup, Resource: ref.Resource, Subresource: ref.Subresource, Namespace: ref.Namespace, Name: ref.Name,
+			URI: event.RequestURI, DryRun: strings.Contains(event.RequestURI, "dryRun=All"),
+			Code: event.ResponseStatus.Code, Time: event.RequestReceivedTimestamp,
+		})
+	}
+	return requests
+}

@@ -1,0 +1,88 @@
+package lab
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Cluster is one cluster of a lab. Its clients act as the test's own
+// administrator, with no rate limit, and leave nothing in the audit log.
+type Cluster struct {
+	Name      string
+	Config    *rest.Config
+	Clientset *kubernetes.Clientset
+	Client    client.WithWatch
+	Dynamic   *dynamic.DynamicClient
+	// ExclaveConfig is this cluster's context in Lab.Kubeconfig.
+	ExclaveConfig *rest.Config
+	// Proxy carries ExclaveConfig's traffic, if the Spec asked for it.
+	Proxy *Proxy
+
+	lab *Lab
+	dir string
+}
+
+func (l *Lab) add(name string, admin, exclave *rest.Config) (c *Cluster, err error) {
+	admin.Dial, admin.QPS, admin.WarningHandler = l.dial, -1, rest.NoWarnings{}
+	exclave.Dial, exclave.QPS = l.dial, -1
+	c = &Cluster{Name: name, Config: admin, ExclaveConfig: exclave, lab: l, dir: filepath.Join(l.Dir, name)}
+	l.Clusters = append(l.Clusters, c)
+	if c.Clientset, err = kubernetes.NewForConfig(admin); err != nil {
+		return nil, err
+	}
+	if c.Dynamic, err = dynamic.NewForConfig(admin); err != nil {
+		return nil, err
+	}
+	c.Client, err = client.NewWithWatch(admin, client.Options{})
+	return c, err
+}
+
+// CreateNamespace makes a namespace and its default account, unless they exist.
+// Pods need that account, and a bare API server has no controller to make it.
+func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
+	core := c.Clientset.CoreV1()
+	_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	if client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	_, err = core.ServiceAccounts(name).Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}, metav1.CreateOptions{})
+	return client.IgnoreAlreadyExists(err)
+}
+
+// AccountConfig acts as a service account that exists, through Proxy if there is one.
+func (c *Cluster) AccountConfig(t testing.TB, namespace, name string) *rest.Config {
+	t.Helper()
+	request, err := c.Clientset.CoreV1().ServiceAccounts(namespace).CreateToken(t.Context(), name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	must(t, err)
+	config := rest.CopyConfig(c.ExclaveConfig)
+	config.BearerToken = request.Status.Token
+	return config
+}
+
+// Kubectl runs kubectl as the test's administrator.
+func (c *Cluster) Kubectl(t testing.TB, args ...string) Result {
+	t.Helper()
+	return Run(t, c.lab.Command(Tool(t, "kubectl"), c.kubectlArgs(args...)...))
+}
+
+// Apply applies YAML documents as the test's administrator, server-side.
+func (c *Cluster) Apply(t testing.TB, documents string) {
+	t.Helper()
+	cmd := c.lab.Command(Tool(t, "kubectl"), c.kubectlArgs("apply", "--server-side", "--force-conflicts", "--validate=false", "--filename=-")...)
+	cmd.Stdin = strings.NewReader(documents)
+	Run(t, cmd).OK(t)
+}
+
+func (c *Cluster) kubectlArgs(args ...string) []string {
+	return append([]string{"--kubeconfig=" + filepath.Join(c.dir, "kubeconfig")}, args...)
+}

@@ -1,0 +1,125 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/exclave-dev/exclave/test/lab/filelock"
+)
+
+// Root returns the root of the checkout.
+func Root(t testing.TB) string {
+	t.Helper()
+	return filepath.Dir(strings.TrimSpace(Run(t, exec.Command("go", "env", "GOMOD")).OK(t)))
+}
+
+// Binary builds exclave, unless the last build is up to date, and returns its path.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := Build(t.Context(), Root(t))
+	must(t, err)
+	return path
+}
+
+// Build is Binary for a program, given the root of the checkout.
+func Build(ctx context.Context, root string) (string, error) {
+	dir := filepath.Join(root, "bin", "lab")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	lock, err := filelock.Acquire(ctx, filepath.Join(dir, "lock"))
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	path := filepath.Join(dir, "exclave")
+	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", path, "./cmd/exclave")
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building exclave: %w\n%s", err, out)
+	}
+	return path, nil
+}
+
+// Command prepares a program that reaches the lab with Exclave's kubeconfig, and ends with the lab.
+func (l *Lab) Command(program string, args ...string) *exec.Cmd {
+	line := slices.Concat(l.wrapper, []string{program}, args)
+	cmd := l.keeper.adopt(exec.Command(line[0], line[1:]...))
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+l.Kubeconfig, "KUBECACHEDIR="+filepath.Join(l.Dir, ".cache"))
+	return cmd
+}
+
+// ExclaveCommand prepares exclave for Run or Background, for a test that sets its Env, Dir or Stdin.
+func (l *Lab) ExclaveCommand(args ...string) *exec.Cmd {
+	if l.binary == "" {
+		panic("this lab was started with NoBinary")
+	}
+	return l.Command(l.binary, args...)
+}
+
+// Exclave runs exclave to its end.
+func (l *Lab) Exclave(t testing.TB, args ...string) Result {
+	t.Helper()
+	return Run(t, l.ExclaveCommand(args...))
+}
+
+// StartExclave runs exclave in the background.
+func (l *Lab) StartExclave(t testing.TB, args ...string) *Process {
+	t.Helper()
+	return Background(t, l.ExclaveCommand(args...))
+}
+
+// Result is what a command printed, and its exit status.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+
+	command string
+}
+
+// Run runs a command to its end. Only one that cannot start fails the test.
+func Run(t testing.TB, cmd *exec.Cmd) Result {
+	t.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 10*time.Second
+	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
+		must(t, err)
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), cmd.String()}
+}
+
+// OK fails the test unless the exit status is 0, and returns standard output.
+func (r Result) OK(t testing.TB) string {
+	t.Helper()
+	return r.Exits(t, 0).Stdout
+}
+
+// Exits fails the test unless the exit status is code.
+func (r Result) Exits(t testing.TB, code int) Result {
+	t.Helper()
+	if r.Code != code {
+		t.Fatalf("want exit status %d: %s", code, r)
+	}
+	return r
+}
+
+// Err is nil when the exit status is 0. It suits Eventually.
+func (r Result) Err() error {
+	if r.Code == 0 {
+		return nil
+	}
+	return errors.New(r.String())
+}
+
+func (r Result) String() string {
+	return fmt.Sprintf("%s exited with %d\n%s%s", r.command, r.Code, r.Stdout, r.Stderr)
+}

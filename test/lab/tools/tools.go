@@ -1,0 +1,109 @@
+// Package tools finds the programs that a lab runs: on PATH, else from
+// conda-forge when micromamba is there, else from their makers' releases.
+// What it fetches goes into a cache outside the checkout.
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/exclave-dev/exclave/test/lab/filelock"
+)
+
+const (
+	kubernetesVersion = "1.34.3"
+	etcdVersion       = "3.6.5"
+	cueVersion        = "0.17.1"
+	kustomizeVersion  = "5.7.1"
+)
+
+// Finder says where to look.
+type Finder struct {
+	// Cache is the folder that receives what is fetched.
+	Cache string
+	// KubernetesURL and GitHubURL are where the makers publish their releases.
+	KubernetesURL, GitHubURL string
+	Log                      *slog.Logger
+}
+
+// New returns a Finder that uses the user's cache folder, or $EXCLAVE_LAB_TOOLS.
+func New(log *slog.Logger) (*Finder, error) {
+	f := &Finder{Cache: os.Getenv("EXCLAVE_LAB_TOOLS"), KubernetesURL: "https://dl.k8s.io", GitHubURL: "https://github.com", Log: log}
+	if f.Cache != "" {
+		return f, nil
+	}
+	cache, err := os.UserCacheDir()
+	f.Cache = filepath.Join(cache, "exclave-lab")
+	return f, err
+}
+
+// Find returns the path of a program, fetching it first if need be.
+func (f *Finder) Find(ctx context.Context, name string) (string, error) {
+	if path, ok := f.installed(name); ok {
+		return path, nil
+	}
+	if err := os.MkdirAll(f.Cache, 0o755); err != nil {
+		return "", err
+	}
+	lock, err := filelock.Acquire(ctx, filepath.Join(f.Cache, "lock"))
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+
+	var failures []error
+	for _, fetch := range []func(context.Context, string) error{f.fromConda, f.fromRelease} {
+		if path, ok := f.installed(name); ok {
+			return path, nil
+		}
+		failures = append(failures, fetch(ctx, name))
+	}
+	if path, ok := f.installed(name); ok {
+		return path, nil
+	}
+	return "", fmt.Errorf("%s is not on PATH, and could not be fetched: %w", name, errors.Join(failures...))
+}
+
+func (f *Finder) installed(name string) (string, bool) {
+	// A kubectl on PATH may be too old for the API server; the one beside it is not.
+	if name == "kubectl" {
+		if server, ok := f.installed("kube-apiserver"); ok {
+			if path, err := exec.LookPath(filepath.Join(filepath.Dir(server), name)); err == nil {
+				return path, true
+			}
+		}
+	}
+	for _, candidate := range []string{name, filepath.Join(f.Cache, "k8s", "bin", name), filepath.Join(f.Cache, "bin", name)} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// fromConda makes the same environment as lab.sh does, so that they share it.
+func (f *Finder) fromConda(ctx context.Context, name string) error {
+	micromamba, err := exec.LookPath("micromamba")
+	if err != nil {
+		return errors.New("micromamba is not on PATH")
+	}
+	prefix, verb := filepath.Join(f.Cache, "k8s"), "create"
+	if _, err := os.Stat(filepath.Join(prefix, "conda-meta")); err == nil {
+		verb = "install"
+	}
+	f.Log.Info("Fetching the lab's tools from conda-forge, once", "for", name, "into", prefix)
+	args := slices.Concat(
+		[]string{verb, "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"},
+		[]string{"kubernetes-server=" + kubernetesVersion, "kubernetes-node=" + kubernetesVersion, "kubernetes-client=" + kubernetesVersion},
+		[]string{"etcd", "runc", "coredns", "cue", "kustomize"})
+	if out, err := exec.CommandContext(ctx, micromamba, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("micromamba: %w: %s", err, out)
+	}
+	return nil
+}
