@@ -1,0 +1,110 @@
+// Package agent is the process that serves virtual nodes. It reads rendered
+// config from the cluster where it runs, never Git, and takes changes without a
+// restart. Every replica keeps its links' caches warm; one of them leads.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+)
+
+// Options configures an agent.
+type Options struct {
+	// Local reaches the cluster where the agent runs, or the home of an External one.
+	Local *rest.Config
+	// External is nil for an agent in a pod.
+	External *External
+	// Identity tells replicas apart. One that restarts with the same identity leads again at once.
+	Identity string
+	// Address is the IP or name at which the agent itself is reached.
+	Address string
+	// Webhook takes admission requests.
+	Webhook net.Listener
+	// HealthAddress serves /healthz, /readyz and /metrics. Empty means not at all.
+	HealthAddress string
+	// RenewAfter is the age at which a link's token is replaced.
+	RenewAfter time.Duration
+	Log        *slog.Logger
+}
+
+// External describes an agent that a user starts.
+type External struct {
+	// Peering picks the links to serve.
+	Peering string
+	// Kubeconfig returns the user's own access to a cluster, with which links' tokens are made.
+	Kubeconfig func(cluster string) (*rest.Config, error)
+}
+
+type agent struct {
+	Options
+	local     kubernetes.Interface
+	informers cluster.Informers
+	leading   cluster.Watched[bool]
+	links     linkSet
+	admitting atomic.Bool
+}
+
+// Run serves links until ctx ends.
+func Run(ctx context.Context, options Options) error {
+	local := rest.CopyConfig(options.Local)
+	local.UserAgent, local.QPS = cluster.Manager, -1
+	client, err := kubernetes.NewForConfig(local)
+	if err != nil {
+		return err
+	}
+	a := &agent{Options: options, local: client}
+	defer a.informers.Close()
+	group, ctx := errgroup.WithContext(klog.NewContext(ctx, logr.FromSlogHandler(a.Log.Handler())))
+
+	// The Lease is given up only once the links have stopped writing.
+	electing, resign := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error {
+		defer resign()
+		return a.serveLinks(ctx)
+	})
+	group.Go(func() error { return a.elect(electing) })
+	group.Go(func() error { return a.serveHealth(ctx) })
+	group.Go(func() error { return a.serveAdmission(ctx) })
+	return group.Wait()
+}
+
+// serveHealth answers probes. They depend on no link: a restart would heal none.
+func (a *agent) serveHealth(ctx context.Context) error {
+	server, err := metricsserver.NewServer(metricsserver.Options{
+		BindAddress: cmp.Or(a.HealthAddress, "0"),
+		ExtraHandlers: map[string]http.Handler{
+			"/healthz": healthz.CheckHandler{Checker: healthz.Ping},
+			"/readyz": healthz.CheckHandler{Checker: func(*http.Request) error {
+				if !a.admitting.Load() {
+					return fmt.Errorf("the webhook has not started")
+				}
+				return nil
+			}},
+		},
+	}, nil, nil)
+	if err != nil || server == nil {
+		return err
+	}
+	return server.Start(ctx)
+}
+
+func (a *agent) serveAdmission(context.Context) error {
+	a.admitting.Store(true)
+	return nil
+}

@@ -1,0 +1,134 @@
+package cluster
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Cache holds the objects of one Source. They are shared: never change one.
+type Cache[T any] struct{ entry *entry }
+
+// Get returns an object, or nil.
+func (c *Cache[T]) Get(namespace, name string) *T {
+	item, _, _ := c.entry.informer.GetStore().GetByKey(cache.NewObjectName(namespace, name).String())
+	object, _ := item.(*T)
+	return object
+}
+
+// List returns every object, in no order.
+func (c *Cache[T]) List() []*T { return typed[T](c.entry.informer.GetStore().List()) }
+
+// By returns the objects that have a value in one of the source's indexes.
+func (c *Cache[T]) By(index, value string) []*T {
+	items, _ := c.entry.informer.GetIndexer().ByIndex(index, value)
+	return typed[T](items)
+}
+
+// Synced reports whether the cache has been filled. Until then, absence means nothing.
+func (c *Cache[T]) Synced() bool { return c.entry.informer.HasSynced() }
+
+// Filled is closed once the cache is Synced.
+func (c *Cache[T]) Filled() <-chan struct{} { return c.entry.informer.HasSyncedChecker().Done() }
+
+// Problem says why a cache is not Synced, if a request has failed.
+func (c *Cache[T]) Problem() string {
+	if c.Synced() {
+		return ""
+	}
+	problem, _ := c.entry.problem.Get()
+	return problem
+}
+
+// OnChange calls handle for each object there is, and then for each change until
+// ctx ends. The old object is nil for a new one, and the new one for a deleted one.
+// The channel is closed when handle has seen all that there was.
+func (c *Cache[T]) OnChange(ctx context.Context, handle func(old, now *T)) <-chan struct{} {
+	registration, err := c.entry.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(now any) { handle(nil, now.(*T)) },
+		UpdateFunc: func(old, now any) { handle(old.(*T), now.(*T)) },
+		DeleteFunc: func(old any) {
+			if missed, ok := old.(cache.DeletedFinalStateUnknown); ok {
+				old = missed.Obj
+			}
+			if object, ok := old.(*T); ok {
+				handle(object, nil)
+			}
+		},
+	})
+	if err != nil {
+		return nil // The informer has stopped, and will never have anything to tell.
+	}
+	context.AfterFunc(ctx, func() { _ = c.entry.informer.RemoveEventHandler(registration) })
+	return registration.HasSyncedChecker().Done()
+}
+
+// Await waits until all the channels are closed, and reports false if ctx ends first.
+func Await(ctx context.Context, channels ...<-chan struct{}) bool {
+	for _, channel := range channels {
+		select {
+		case <-channel:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+func typed[T any](items []any) []*T {
+	objects := make([]*T, len(items))
+	for i, item := range items {
+		objects[i] = item.(*T)
+	}
+	return objects
+}
+
+// Nodes is the source of a cluster's nodes, less the bulk that the agent never reads.
+func Nodes(selector string) Source {
+	return Source{
+		Name:    "nodes " + selector,
+		Example: &corev1.Node{},
+		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = selector
+			return c.Client.CoreV1().Nodes().List(ctx, options)
+		},
+		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = selector
+			return c.Client.CoreV1().Nodes().Watch(ctx, options)
+		},
+		Slim: func(object any) (any, error) {
+			if node, ok := object.(*corev1.Node); ok {
+				node.ManagedFields, node.Status.Images = nil, nil
+			}
+			return object, nil
+		},
+	}
+}
+
+// Names is the source of the names and versions of a namespace's objects of one
+// kind. Their contents are fetched only when they are needed.
+func Names(resource schema.GroupVersionResource, namespace, selector string) Source {
+	return Source{
+		Name:    resource.String() + " " + namespace + " " + selector,
+		Example: &metav1.PartialObjectMetadata{},
+		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = selector
+			return c.Metadata.Resource(resource).Namespace(namespace).List(ctx, options)
+		},
+		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = selector
+			return c.Metadata.Resource(resource).Namespace(namespace).Watch(ctx, options)
+		},
+		Slim: func(object any) (any, error) {
+			if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
+				partial.ManagedFields, partial.Annotations = nil, nil
+			}
+			return object, nil
+		},
+	}
+}

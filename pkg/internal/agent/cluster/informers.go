@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+// linger keeps an informer through the moment in which a link takes a new config.
+const linger = 5 * time.Second
+
+// Informers holds one informer for each thing that is watched in each cluster,
+// however many links watch it. An informer borrows the connection of any of them.
+type Informers struct {
+	mu      sync.Mutex
+	entries map[informerKey]*entry
+	running sync.WaitGroup
+}
+
+type informerKey struct{ cluster, name string }
+
+type entry struct {
+	informer cache.SharedIndexInformer
+	stop     context.CancelFunc
+	// problem is why the last list or watch could not start.
+	problem Watched[string]
+
+	mu    sync.Mutex
+	users []*Connection
+	turn  int
+}
+
+// Source says what a cache holds.
+type Source struct {
+	// Name tells sources apart within a cluster: equal names share an informer.
+	Name    string
+	Example runtime.Object
+	List    func(context.Context, *Connection, metav1.ListOptions) (runtime.Object, error)
+	Watch   func(context.Context, *Connection, metav1.ListOptions) (watch.Interface, error)
+	// Slim turns an object into what is cached. It is also given its own results.
+	Slim    cache.TransformFunc
+	Indexes cache.Indexers
+}
+
+// Close stops every informer and waits for them.
+func (i *Informers) Close() {
+	i.mu.Lock()
+	for _, e := range i.entries {
+		e.stop()
+	}
+	i.mu.Unlock()
+	i.running.Wait()
+}
+
+// Open returns the cache of a source, which is kept current until ctx ends.
+func Open[T any](ctx context.Context, i *Informers, c *Connection, source Source) *Cache[T] {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	key := informerKey{c.Name, source.Name}
+	e := i.entries[key]
+	if e == nil {
+		e = i.start(ctx, key, source)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.users = append(e.users, c)
+	context.AfterFunc(ctx, func() {
+		time.AfterFunc(linger, func() { i.release(key, e, c) })
+	})
+	return &Cache[T]{entry: e}
+}
+
+func (i *Informers) start(ctx context.Context, key informerKey, source Source) *entry {
+	e := &entry{}
+	e.informer = cache.NewSharedIndexInformerWithOptions(e.listWatch(source), source.Example,
+		cache.SharedIndexInformerOptions{Indexers: source.Indexes, ObjectDescription: key.cluster + " " + key.name})
+	_ = e.informer.SetTransform(source.Slim) // It fails only once the informer runs.
+	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
+	i.running.Go(func() { e.informer.RunWithContext(ctx) })
+	if i.entries == nil {
+		i.entries = map[informerKey]*entry{}
+	}
+	i.entries[key] = e
+	return e
+}
+
+func (i *Informers) release(key informerKey, e *entry, c *Connection) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	at := slices.Index(e.users, c)
+	if e.users = slices.Delete(e.users, at, at+1); len(e.users) == 0 {
+		e.stop()
+		delete(i.entries, key)
+	}
+}
+
+func (e *entry) listWatch(source Source) *cache.ListWatch {
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			// "0" allows an answer from any time in the past, in which a finished pod has yet to run.
+			if options.ResourceVersion == "0" {
+				options.ResourceVersion = ""
+			}
+			return borrow(ctx, e, options, source.List)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return borrow(ctx, e, options, source.Watch)
+		},
+	}
+}
+
+// borrow makes a request over a connection that is up. It waits for one, since
+// failures would build a backoff that outlasts the cut.
+func borrow[T any](ctx context.Context, e *entry, options metav1.ListOptions,
+	request func(context.Context, *Connection, metav1.ListOptions) (T, error),
+) (result T, err error) {
+	for {
+		if c := e.next(); c != nil {
+			if result, err = request(ctx, c, options); err == nil {
+				e.problem.Set("")
+				return result, nil
+			} else if c.Up() {
+				e.problem.Set(c.Name + ": " + err.Error())
+				return result, err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return result, ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+// next takes the users in turn, so that one without the rights does not starve the rest.
+func (e *entry) next() *Connection {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for range e.users {
+		e.turn++
+		if c := e.users[e.turn%len(e.users)]; c.Up() {
+			return c
+		}
+	}
+	return nil
+}

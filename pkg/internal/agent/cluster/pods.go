@@ -1,0 +1,139 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// HomeUIDAnnotation on a host pod holds the UID of the home pod that it runs.
+const HomeUIDAnnotation = "exclave.dev/home-uid"
+
+// The indexes of the pod caches.
+const (
+	// ByNode finds home pods by their node, which is "" for unbound ones.
+	ByNode = "node"
+	// ByLink finds host pods by their link's ID.
+	ByLink = "link"
+)
+
+// Pod is a cached pod. It stays encoded, which takes a fifth of the memory.
+type Pod struct {
+	// ObjectMeta holds only the names, the UID and the version.
+	metav1.ObjectMeta
+	NodeName string
+	Finished bool
+
+	// Link, HomeNamespace and HomeUID are set in a host, on the pods that links made.
+	Link          string
+	HomeNamespace string
+	HomeUID       types.UID
+	// Requests is what a host pod takes from its node.
+	Requests []Request
+
+	encoded []byte
+}
+
+// Request is an amount of one resource.
+type Request struct {
+	Name     corev1.ResourceName
+	Quantity resource.Quantity
+}
+
+// Decode returns a copy of the whole pod, which the caller may change. It returns
+// nil for a nil Pod, and only the names of a host's pod that no link made.
+func (p *Pod) Decode() *corev1.Pod {
+	if p == nil {
+		return nil
+	}
+	pod := &corev1.Pod{ObjectMeta: p.ObjectMeta}
+	if err := pod.Unmarshal(p.encoded); err != nil {
+		panic(fmt.Sprintf("decoding what was encoded from pod %s/%s: %v", p.Namespace, p.Name, err))
+	}
+	return pod
+}
+
+// Finished reports whether a pod has ended for good.
+func Finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// HomePods is the source of all of a home's pods: any of them may name a virtual node.
+func HomePods() Source {
+	return pods("home pods", SlimHomePod, ByNode, func(pod *Pod) []string { return []string{pod.NodeName} })
+}
+
+// HostPods is the source of all of a host's pods: those of others use up its nodes.
+func HostPods() Source {
+	return pods("host pods", SlimHostPod, ByLink, func(pod *Pod) []string {
+		if pod.Link == "" {
+			return nil
+		}
+		return []string{pod.Link}
+	})
+}
+
+func pods(name string, slim func(*corev1.Pod) (*Pod, error), index string, values func(*Pod) []string) Source {
+	return Source{
+		Name:    name,
+		Example: &corev1.Pod{},
+		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
+			return c.Client.CoreV1().Pods("").List(ctx, options)
+		},
+		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
+			return c.Client.CoreV1().Pods("").Watch(ctx, options)
+		},
+		Slim: func(object any) (any, error) {
+			if pod, ok := object.(*corev1.Pod); ok {
+				return slim(pod)
+			}
+			return object, nil
+		},
+		Indexes: cache.Indexers{index: func(object any) ([]string, error) { return values(object.(*Pod)), nil }},
+	}
+}
+
+// SlimHomePod returns what is cached of a home pod.
+func SlimHomePod(pod *corev1.Pod) (*Pod, error) {
+	slim := summary(pod)
+	return slim, slim.encode(pod)
+}
+
+// SlimHostPod returns what is cached of a host pod.
+func SlimHostPod(pod *corev1.Pod) (*Pod, error) {
+	slim := summary(pod)
+	if !slim.Finished {
+		for name, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
+			slim.Requests = append(slim.Requests, Request{name, quantity})
+		}
+	}
+	if slim.HomeUID = types.UID(pod.Annotations[HomeUIDAnnotation]); slim.HomeUID == "" {
+		return slim, nil
+	}
+	slim.Link, slim.HomeNamespace = pod.Labels[contract.LinkLabel], pod.Labels[contract.NamespaceLabel]
+	return slim, slim.encode(pod)
+}
+
+func summary(pod *corev1.Pod) *Pod {
+	return &Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion},
+		NodeName:   pod.Spec.NodeName,
+		Finished:   Finished(pod),
+	}
+}
+
+func (p *Pod) encode(pod *corev1.Pod) (err error) {
+	pod.ManagedFields = nil
+	p.encoded, err = pod.Marshal()
+	return err
+}

@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+)
+
+const (
+	probeInterval = 3 * time.Second
+	probeTimeout  = 7 * time.Second
+	// tolerated is how many rounds of probes may fail before a cluster that was up is down.
+	tolerated = 1
+)
+
+var errUnauthorized = errors.New("it refuses the link's token; run `exclave apply` where both clusters can be reached")
+
+// Run probes the cluster until ctx ends. A cut is silent, so nothing else would notice one.
+func (c *Connection) Run(ctx context.Context) {
+	defer c.use(nil)
+	for failures := 0; ; {
+		access, changed := c.access.Get()
+		if access != nil {
+			err := c.probe(ctx, access)
+			switch {
+			case ctx.Err() != nil:
+				return
+			case err == nil:
+				failures = 0
+				c.Health.Set(Health{Up: true})
+			case failures < tolerated && c.Up():
+				failures++
+			default:
+				c.fail(err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		case <-time.After(probeInterval):
+		}
+	}
+}
+
+func (c *Connection) fail(err error) {
+	health, _ := c.Health.Get()
+	// One outage words its errors in many ways. The first stands, so that status stays still.
+	if unauthorized := errors.Is(err, errUnauthorized); health.Problem == "" || health.Unauthorized != unauthorized {
+		c.Health.Set(Health{Problem: fmt.Sprintf("cannot reach %s: %v", c.Name, err), Unauthorized: unauthorized})
+	}
+	c.use(nil)
+}
+
+// probe keeps the endpoint in use if it answers, and otherwise moves to the first that does.
+func (c *Connection) probe(ctx context.Context, access *Access) error {
+	var errs []error
+	current := c.session.Load()
+	if current != nil && slices.Contains(access.Endpoints, current.endpoint) {
+		err := current.ready(ctx, access.Token)
+		if err == nil {
+			return nil
+		}
+		errs = append(errs, err)
+	}
+	for _, endpoint := range access.Endpoints {
+		if current != nil && endpoint == current.endpoint {
+			continue
+		}
+		s, err := newSession(endpoint)
+		if err == nil {
+			if err = s.ready(ctx, access.Token); err == nil {
+				c.use(s)
+				return nil
+			}
+			s.dialer.CloseAll()
+		}
+		errs = append(errs, err)
+	}
+	if len(errs) == 0 {
+		return errors.New("it has no endpoints")
+	}
+	if i := slices.IndexFunc(errs, func(err error) bool { return errors.Is(err, errUnauthorized) }); i >= 0 {
+		return errs[i]
+	}
+	return errs[0]
+}
+
+// use switches sessions, and ends the old one's watches so that they start again.
+func (c *Connection) use(s *session) {
+	if old := c.session.Swap(s); old != nil {
+		old.dialer.CloseAll()
+	}
+}
+
+// session is the open connections to one endpoint.
+type session struct {
+	endpoint  Endpoint
+	url       *url.URL
+	dialer    *connrotation.Dialer
+	transport *http.Transport
+}
+
+func (e Endpoint) config() *rest.Config {
+	return &rest.Config{
+		Host: e.URL, UserAgent: Manager, QPS: -1,
+		TLSClientConfig: rest.TLSClientConfig{ServerName: e.ServerName, CAData: []byte(e.CA)},
+	}
+}
+
+func newSession(endpoint Endpoint) (*session, error) {
+	location, err := url.Parse(endpoint.URL)
+	if err != nil {
+		return nil, err
+	}
+	tlsConfig, err := rest.TLSConfigFor(endpoint.config())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", endpoint.URL, err)
+	}
+	dialer := connrotation.NewDialer((&net.Dialer{Timeout: probeTimeout}).DialContext)
+	transport := utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: tlsConfig, DialContext: dialer.DialContext})
+	return &session{endpoint: endpoint, url: location, dialer: dialer, transport: transport}, nil
+}
+
+// ready asks for /readyz, which also fails on a server that has lost its etcd quorum.
+func (s *session) ready(ctx context.Context, token string) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "/readyz", nil)
+	if err != nil {
+		return err
+	}
+	response, err := s.send(request, token)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.endpoint.URL, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	switch {
+	case response.StatusCode == http.StatusUnauthorized:
+		return errUnauthorized
+	case response.StatusCode >= http.StatusInternalServerError:
+		return fmt.Errorf("%s is not ready: %s", s.endpoint.URL, response.Status)
+	}
+	return nil
+}

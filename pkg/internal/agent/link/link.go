@@ -1,0 +1,137 @@
+// Package link holds what the parts of an agent share about one link: its
+// current config, its two connections, and the caches of its pods and nodes.
+package link
+
+import (
+	"context"
+	"log/slog"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// Link lasts from when its config appears until it goes, in every replica.
+type Link struct {
+	ID  string
+	Log *slog.Logger
+	// Configs holds the current config, which is shared: never change it.
+	Configs cluster.Watched[*contract.Link]
+
+	// Home and Host act as the link's own account.
+	Home, Host *cluster.Connection
+	// Local acts as the agent, in the cluster where it runs. For an External
+	// agent that is the home, as the user of its kubeconfig.
+	Local kubernetes.Interface
+	// Address is the agent's own: its pod's IP, or an External agent's --address.
+	Address string
+
+	// Informers opens more caches, which other links share.
+	Informers          *cluster.Informers
+	HomePods, HostPods *cluster.Cache[cluster.Pod]
+	// HomeNodes holds the virtual nodes of all the home's links.
+	HomeNodes, HostNodes *cluster.Cache[corev1.Node]
+
+	// Kubelet is where the home API server dials this link's nodes. The leader
+	// puts it in their status, once it is set and after each change.
+	Kubelet cluster.Watched[*Kubelet]
+}
+
+// Kubelet is the address of a kubelet port.
+type Kubelet struct {
+	Addresses []corev1.NodeAddress
+	Port      int32
+}
+
+// Part is one job that an agent does for each of its links.
+type Part struct {
+	Name string
+	// Run works until its context ends. After an error it is run again.
+	Run func(context.Context, *Link) error
+	// EveryReplica is false of a part that only the leader runs.
+	EveryReplica bool
+}
+
+// Config returns the current config.
+func (l *Link) Config() *contract.Link {
+	config, _ := l.Configs.Get()
+	return config
+}
+
+// OpenCaches fills the link's caches, and keeps them current until ctx ends.
+func (l *Link) OpenCaches(ctx context.Context) {
+	l.HomePods = cluster.Open[cluster.Pod](ctx, l.Informers, l.Home, cluster.HomePods())
+	l.HostPods = cluster.Open[cluster.Pod](ctx, l.Informers, l.Host, cluster.HostPods())
+	l.HomeNodes = cluster.Open[corev1.Node](ctx, l.Informers, l.Home, cluster.Nodes(contract.LinkLabel))
+	l.HostNodes = cluster.Open[corev1.Node](ctx, l.Informers, l.Host, cluster.Nodes(""))
+}
+
+// Synced reports whether all the link's caches have been filled.
+func (l *Link) Synced() bool {
+	return l.HomePods.Synced() && l.HostPods.Synced() && l.HomeNodes.Synced() && l.HostNodes.Synced()
+}
+
+// Node returns the link's virtual node of that name, or nil.
+func (l *Link) Node(name string) *corev1.Node {
+	if node := l.HomeNodes.Get("", name); node != nil && node.Labels[contract.LinkLabel] == l.ID {
+		return node
+	}
+	return nil
+}
+
+// Nodes returns the link's virtual nodes.
+func (l *Link) Nodes() []*corev1.Node {
+	var nodes []*corev1.Node
+	for _, node := range l.HomeNodes.List() {
+		if node.Labels[contract.LinkLabel] == l.ID {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
+// BoundPods returns the home pods on the link's virtual nodes.
+func (l *Link) BoundPods() []*cluster.Pod {
+	var pods []*cluster.Pod
+	for _, node := range l.Nodes() {
+		pods = append(pods, l.HomePods.By(cluster.ByNode, node.Name)...)
+	}
+	return pods
+}
+
+// HostPod returns the pod that this link made in the host for a home pod of that
+// name, or nil. Its HomeUID tells whether it was for an earlier pod of the same name.
+func (l *Link) HostPod(namespace, name string) *cluster.Pod {
+	// Both mappings are tried, since a policy's may have changed since the pod began.
+	for _, hostNamespace := range []string{namespace, l.Config().Home.Name + "-" + namespace} {
+		if pod := l.HostPods.Get(hostNamespace, name); pod != nil && pod.Link == l.ID && pod.HomeNamespace == namespace {
+			return pod
+		}
+	}
+	return nil
+}
+
+// Pair is a home pod and the host pod that runs it.
+type Pair struct{ Home, Host *cluster.Pod }
+
+// Pair returns a home pod and its host pod, and false if either is missing.
+func (l *Link) Pair(namespace, name string) (Pair, bool) {
+	home, host := l.HomePods.Get(namespace, name), l.HostPod(namespace, name)
+	if home == nil || host == nil || host.HomeUID != home.UID {
+		return Pair{}, false
+	}
+	return Pair{home, host}, true
+}
+
+// Pairs returns all the link's pairs, in no order.
+func (l *Link) Pairs() []Pair {
+	var pairs []Pair
+	for _, host := range l.HostPods.By(cluster.ByLink, l.ID) {
+		if home := l.HomePods.Get(host.HomeNamespace, host.Name); home != nil && home.UID == host.HomeUID {
+			pairs = append(pairs, Pair{home, host})
+		}
+	}
+	return pairs
+}

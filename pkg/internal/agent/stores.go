@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// secretStore is one key of a link's Secret.
+type secretStore struct {
+	secrets   corev1client.SecretInterface
+	name, key string
+}
+
+func (s secretStore) load(ctx context.Context, _ *contract.Credential, _ cluster.Health) (*contract.Credential, error) {
+	secret, err := s.secrets.Get(ctx, s.name, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	credential := &contract.Credential{}
+	// The decoder's own error could quote the token.
+	if err != nil || json.Unmarshal(secret.Data[s.key], credential) != nil || credential.Token == "" {
+		return nil, fmt.Errorf("none is under %q in Secret %s/%s; run `exclave apply` where both clusters can be reached", s.key, contract.Namespace, s.name)
+	}
+	return credential, nil
+}
+
+func (s secretStore) save(ctx context.Context, credential *contract.Credential) error {
+	encoded, err := json.Marshal(credential)
+	if err != nil {
+		return err
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		secret, err := s.secrets.Get(ctx, s.name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if secret.Data == nil {
+			secret.Data = map[string][]byte{}
+		}
+		secret.Data[s.key] = encoded
+		_, err = s.secrets.Update(ctx, secret, metav1.UpdateOptions{})
+		return err
+	})
+}
+
+// kubeconfigStore makes an External agent's credential with its user's rights,
+// and keeps it nowhere. The link itself then has only the link's rights.
+type kubeconfigStore struct {
+	kubeconfig      func(cluster string) (*rest.Config, error)
+	cluster, linkID string
+}
+
+func (s kubeconfigStore) load(ctx context.Context, current *contract.Credential, health cluster.Health) (*contract.Credential, error) {
+	if current != nil && !health.Unauthorized {
+		return current, nil
+	}
+	config, err := s.kubeconfig(s.cluster)
+	if err != nil {
+		return nil, err
+	}
+	if err := rest.LoadTLSFiles(config); err != nil {
+		return nil, err
+	}
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	credential, err := withNewToken(ctx, client, s.linkID, contract.Credential{Endpoints: []string{config.Host}, ServerName: config.ServerName, CA: config.CAData})
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("%w; run `exclave apply` first", err)
+	}
+	return credential, err
+}
+
+func (kubeconfigStore) save(context.Context, *contract.Credential) error { return nil }
