@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,14 +28,16 @@ type Cluster struct {
 	ExclaveConfig *rest.Config
 	// Proxy carries ExclaveConfig's traffic, if the Spec asked for it.
 	Proxy *Proxy
+	// Address is a whole cluster's IP address inside the lab.
+	Address string
 
-	lab *Lab
-	dir string
+	lab     *Lab
+	dir     string
+	network network
 }
 
 func (l *Lab) add(name string, admin, exclave *rest.Config) (c *Cluster, err error) {
-	admin.Dial, admin.QPS, admin.WarningHandler = l.dial, -1, rest.NoWarnings{}
-	exclave.Dial, exclave.QPS = l.dial, -1
+	admin.QPS, exclave.QPS, admin.WarningHandler = -1, -1, rest.NoWarnings{}
 	c = &Cluster{Name: name, Config: admin, ExclaveConfig: exclave, lab: l, dir: filepath.Join(l.Dir, name)}
 	l.Clusters = append(l.Clusters, c)
 	if c.Clientset, err = kubernetes.NewForConfig(admin); err != nil {
@@ -69,16 +72,21 @@ func (c *Cluster) AccountConfig(t testing.TB, namespace, name string) *rest.Conf
 	return config
 }
 
+// Command is Lab.Command on a whole cluster's own network, which works while it is cut.
+func (c *Cluster) Command(program string, args ...string) *exec.Cmd {
+	return c.lab.commandIn(c.network, program, args)
+}
+
 // Kubectl runs kubectl as the test's administrator.
 func (c *Cluster) Kubectl(t testing.TB, args ...string) Result {
 	t.Helper()
-	return Run(t, c.lab.Command(Tool(t, "kubectl"), c.kubectlArgs(args...)...))
+	return Run(t, c.Command(Tool(t, "kubectl"), c.kubectlArgs(args...)...))
 }
 
 // Apply applies YAML documents as the test's administrator, server-side.
 func (c *Cluster) Apply(t testing.TB, documents string) {
 	t.Helper()
-	cmd := c.lab.Command(Tool(t, "kubectl"), c.kubectlArgs("apply", "--server-side", "--force-conflicts", "--validate=false", "--filename=-")...)
+	cmd := c.Command(Tool(t, "kubectl"), c.kubectlArgs("apply", "--server-side", "--force-conflicts", "--validate=false", "--filename=-")...)
 	cmd.Stdin = strings.NewReader(documents)
 	Run(t, cmd).OK(t)
 }

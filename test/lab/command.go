@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +51,14 @@ func Build(ctx context.Context, root string) (string, error) {
 
 // Command prepares a program that reaches the lab with Exclave's kubeconfig, and ends with the lab.
 func (l *Lab) Command(program string, args ...string) *exec.Cmd {
-	line := slices.Concat(l.wrapper, []string{program}, args)
+	return l.commandIn(l.network, program, args)
+}
+
+func (l *Lab) commandIn(n network, program string, args []string) *exec.Cmd {
+	line := append([]string{program}, args...)
+	if n != "" {
+		line = append([]string{"nsenter", "--net=" + string(n)}, line...)
+	}
 	cmd := l.keeper.adopt(exec.Command(line[0], line[1:]...))
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+l.Kubeconfig, "KUBECACHEDIR="+filepath.Join(l.Dir, ".cache"))
 	return cmd

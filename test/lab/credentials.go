@@ -46,7 +46,7 @@ func (l *Lab) prepare(spec Spec, n, port int) error {
 		return err
 	}
 	if spec.Proxied {
-		if c.Proxy, err = newProxy(address); err != nil {
+		if c.Proxy, err = newProxy("", address); err != nil {
 			return err
 		}
 		l.closers = append(l.closers, c.Proxy.close)

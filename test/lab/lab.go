@@ -1,6 +1,7 @@
 // Package lab gives tests real Kubernetes clusters.
 //
-// Start runs control planes on loopback, as an ordinary user. A lab leaves
+// Start runs control planes on loopback, as an ordinary user. Up runs whole
+// clusters, with kubelets and containers, as root. A lab leaves
 // nothing behind, even when its test is killed.
 //
 // One lab runs at a time on a machine, so share one between subtests, and never
@@ -13,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"testing"
@@ -26,19 +26,27 @@ import (
 // Options describe a lab.
 type Options struct {
 	Clusters []Spec
-	// NoBinary saves building exclave, for a test that does not run it.
+	// NoBinary saves building exclave and its image, for a test that does not run it.
 	NoBinary bool
 	// ShortTimers gives a silent node 10 s instead of 50, and its pods 5 s more instead of 300.
 	ShortTimers bool
+
+	// Unrouted leaves whole clusters with no routes between their pod ranges.
+	// SamePods does too, and gives them all one range.
+	Unrouted, SamePods bool
+	// KubectlImage loads that image into whole clusters.
+	KubectlImage bool
 }
 
-// Spec describes one cluster. With only a name, it is a bare API server.
+// Spec describes one cluster. With only a name, Start makes a bare API server of it.
 type Spec struct {
 	Name string
 	// Controllers and Scheduler add the controller manager and the scheduler to a control plane.
 	Controllers, Scheduler bool
 	// Proxied puts Cluster.Proxy between Exclave's kubeconfig and a control plane.
 	Proxied bool
+	// NoNode and NoScheduler leave those out of a whole cluster.
+	NoNode, NoScheduler bool
 
 	APIServerFlags, ControllerFlags []string
 }
@@ -65,8 +73,8 @@ type Lab struct {
 	binary  string
 	tools   *tools.Finder
 	keeper  *keeper
-	dial    func(ctx context.Context, network, address string) (net.Conn, error)
-	wrapper []string // runs a command where it can reach the clusters
+	script  string  // lab.sh, for whole clusters
+	network network // from which every cluster can be reached
 	closers []func()
 }
 

@@ -12,6 +12,7 @@ type Proxy struct {
 	// Address is where it listens, as host:port.
 	Address string
 
+	network network // the target's
 	target  string
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -25,18 +26,18 @@ type Proxy struct {
 // NewProxy forwards to target, a host:port, until the test ends.
 func NewProxy(t testing.TB, target string) *Proxy {
 	t.Helper()
-	p, err := newProxy(target)
+	p, err := newProxy("", target)
 	must(t, err)
 	t.Cleanup(p.close)
 	return p
 }
 
-func newProxy(target string) (*Proxy, error) {
+func newProxy(n network, target string) (*Proxy, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{Address: listener.Addr().String(), target: target}
+	p := &Proxy{Address: listener.Addr().String(), network: n, target: target}
 	p.current, p.drop = context.WithCancel(context.Background())
 	accepting := make(chan struct{})
 	p.stop = func() {
@@ -94,7 +95,7 @@ func (p *Proxy) close() {
 
 func (p *Proxy) forward(ctx context.Context, near net.Conn) {
 	defer near.Close()
-	far, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+	far, err := p.network.dial(ctx, "tcp", p.target)
 	if err != nil {
 		return
 	}
