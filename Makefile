@@ -7,7 +7,7 @@ BENCH ?= .
 
 LINT_VERSION := 2.12.2
 LINT_PREFIX := $(or $(EXCLAVE_LAB_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/exclave-lab)/lint
-LINT ?= $(or $(shell command -v golangci-lint),$(LINT_PREFIX)/bin/golangci-lint)
+GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),$(LINT_PREFIX)/bin/golangci-lint)
 
 # Labs take turns, and a package's wait for its turn counts towards its timeout.
 # Go cannot see that a test depends on the built command, so no result is cached.
@@ -25,8 +25,8 @@ test: ## Vet and test everything, or PKG=./pkg/render; whole clusters are tested
 	go vet $(PKG)
 	go test $(TEST_FLAGS) $(PKG)
 
-lint: $(LINT) ## Run golangci-lint on everything, or on PKG
-	$(LINT) run $(PKG)
+lint: $(GOLANGCI_LINT) ## Run golangci-lint on everything, or on PKG
+	$(GOLANGCI_LINT) run $(PKG)
 
 race: ## Test ./pkg with the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race $(TEST_FLAGS) ./pkg/...
