@@ -1,0 +1,104 @@
+package source
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/transport"
+)
+
+const (
+	envUsername = "EXCLAVE_GIT_USERNAME"
+	envPassword = "EXCLAVE_GIT_PASSWORD"
+	envToken    = "EXCLAVE_GIT_TOKEN"
+)
+
+// Credentials says where secrets are. They are read afresh for each connection,
+// so they can rotate. A file named here comes first, then Dir, then the
+// environment, then the URL.
+type Credentials struct {
+	// Dir is laid out as Flux's Git Secret is: username, password, bearerToken,
+	// identity, known_hosts and ca.crt, each of them optional.
+	Dir            string
+	KeyFile        string
+	KnownHostsFile string
+	CAFile         string
+}
+
+// secrets is what Credentials held at one moment.
+type secrets struct {
+	username, password, bearerToken string
+	keyFile, knownHostsFile, caFile string
+}
+
+func (c Credentials) read(endpoint *transport.Endpoint) (secrets, error) {
+	if c.Dir != "" {
+		if _, err := os.ReadDir(c.Dir); err != nil {
+			return secrets{}, fmt.Errorf("Git credentials: %w", err)
+		}
+	}
+	username, errUsername := c.text("username")
+	password, errPassword := c.text("password")
+	bearerToken, errToken := c.text("bearerToken")
+	if err := errors.Join(errUsername, errPassword, errToken); err != nil {
+		return secrets{}, fmt.Errorf("Git credentials: %w", err)
+	}
+	env := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+	return secrets{
+		username:       cmp.Or(username, env(envUsername), endpoint.User),
+		password:       cmp.Or(password, env(envPassword), env(envToken), endpoint.Password),
+		bearerToken:    bearerToken,
+		keyFile:        cmp.Or(c.KeyFile, c.file("identity")),
+		knownHostsFile: cmp.Or(c.KnownHostsFile, c.file("known_hosts")),
+		caFile:         cmp.Or(c.CAFile, c.file("ca.crt")),
+	}, nil
+}
+
+// file returns the path of a key of the Secret, or "" when it has no such key.
+func (c Credentials) file(key string) string {
+	path := filepath.Join(c.Dir, key)
+	if _, err := os.Stat(path); c.Dir == "" || errors.Is(err, os.ErrNotExist) {
+		return ""
+	}
+	return path
+}
+
+func (c Credentials) text(key string) (string, error) {
+	path := c.file(key)
+	if path == "" {
+		return "", nil
+	}
+	data, err := os.ReadFile(path)
+	return strings.TrimSpace(string(data)), err
+}
+
+// basicUser is the user name to send with a password. Forges ignore it beside a
+// token, but refuse an empty one.
+func (s secrets) basicUser() string { return cmp.Or(s.username, "x-access-token") }
+
+// hide removes the secrets from an error, because a server may echo what it was sent.
+func (s secrets) hide(err error) error {
+	hidden := []string{
+		base64.StdEncoding.EncodeToString([]byte(s.basicUser() + ":" + s.password)),
+		s.password, s.bearerToken,
+	}
+	if s.password == "" && s.username != "git" {
+		hidden = append(hidden, s.username) // a token in the user's place
+	}
+	text := err.Error()
+	for _, secret := range hidden {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "***")
+		}
+	}
+	text, _, _ = strings.Cut(text, "\n")
+	if text == err.Error() {
+		return err
+	}
+	return errors.New(text)
+}

@@ -1,0 +1,69 @@
+package source
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+)
+
+type httpSession struct {
+	session   transport.UploadPackSession
+	transport *http.Transport
+}
+
+func dialHTTP(endpoint transport.Endpoint, s secrets) (session, error) {
+	roundTripper := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
+	if s.caFile != "" {
+		roots, err := trustedRoots(s.caFile)
+		if err != nil {
+			return nil, err
+		}
+		roundTripper.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	var auth transport.AuthMethod
+	switch {
+	case s.bearerToken != "":
+		auth = &githttp.TokenAuth{Token: s.bearerToken}
+	case s.username != "" || s.password != "":
+		auth = &githttp.BasicAuth{Username: s.basicUser(), Password: s.password}
+	}
+	endpoint.User, endpoint.Password = "", ""
+	inner, err := githttp.NewClient(&http.Client{Transport: roundTripper}).NewUploadPackSession(&endpoint, auth)
+	if err != nil {
+		return nil, err
+	}
+	return &httpSession{session: inner, transport: roundTripper}, nil
+}
+
+func trustedRoots(caFile string) (*x509.CertPool, error) {
+	certificates, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("Git CA: %w", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(certificates) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", caFile)
+	}
+	return roots, nil
+}
+
+func (s *httpSession) list(ctx context.Context) (*packp.AdvRefs, error) {
+	return s.session.AdvertisedReferencesContext(ctx)
+}
+
+func (s *httpSession) fetch(ctx context.Context, request *packp.UploadPackRequest) (io.ReadCloser, error) {
+	return s.session.UploadPack(ctx, request)
+}
+
+func (s *httpSession) close() { s.transport.CloseIdleConnections() }
