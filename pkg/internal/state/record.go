@@ -1,0 +1,93 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// The head's ConfigMap has these beside contract.StateKey.
+const (
+	chunksKey   = "chunks"
+	receiptsKey = "receipts"
+	rosterKey   = "roster"
+	// ownerAnnotation repeats the names, so that they outlast damage to the head.
+	ownerAnnotation = "exclave.dev/owner"
+	// successorAnnotation is how a reconciler that reaches Git asks for the Lease.
+	successorAnnotation = "exclave.dev/successor"
+)
+
+// Record is the head's ConfigMap as it was seen. Reading it needs no right to Secrets.
+type Record struct {
+	Head
+	// Exists is false in a cluster that Exclave has not touched.
+	Exists bool
+	// Err is ErrDamaged or ErrNewer, with the cause.
+	Err error
+	// Owner is "FLEET/CLUSTER"; empty if that is lost too.
+	Owner           string
+	Successor       string
+	ResourceVersion string
+
+	roster []byte
+}
+
+// Owner joins the names that mark a cluster's state.
+func Owner(fleet, cluster string) string { return fleet + "/" + cluster }
+
+// Read fetches a cluster's record.
+func Read(ctx context.Context, client *cluster.Client) (Record, error) {
+	stored, err := getHead(ctx, client)
+	return RecordOf(stored), err
+}
+
+// getHead returns nil when there is none.
+func getHead(ctx context.Context, client *cluster.Client) (*corev1.ConfigMap, error) {
+	stored, err := client.CoreV1().ConfigMaps(contract.Namespace).Get(ctx, contract.StateName, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return stored, nil
+}
+
+// RecordOf reads the head's ConfigMap, which may be nil.
+func RecordOf(stored *corev1.ConfigMap) Record {
+	if stored == nil {
+		return Record{}
+	}
+	r := Record{
+		Exists: true, Owner: stored.Annotations[ownerAnnotation], Successor: stored.Annotations[successorAnnotation],
+		ResourceVersion: stored.ResourceVersion, roster: stored.BinaryData[rosterKey],
+	}
+	if r.Head, r.Err = ParseHead(stored.Data[contract.StateKey]); r.Err == nil {
+		r.Owner = Owner(r.Fleet, r.Cluster)
+	}
+	return r
+}
+
+// Roster lists the clusters that a reconciler of this one may dial, as of its revision.
+func (r Record) Roster() []cluster.Address {
+	var roster []cluster.Address
+	if text, err := inflate(r.roster); err != nil || json.Unmarshal(text, &roster) != nil {
+		return nil
+	}
+	return roster
+}
+
+// AskForLease tells a holder that is cut off from Git of one that is not.
+func AskForLease(ctx context.Context, client *cluster.Client, identity string) error {
+	patch := fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, successorAnnotation, identity)
+	_, err := client.CoreV1().ConfigMaps(contract.Namespace).Patch(ctx, contract.StateName, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	return err
+}
