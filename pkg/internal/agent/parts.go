@@ -1,15 +1,22 @@
 package agent
 
 import (
+	"github.com/exclave-dev/exclave/pkg/internal/agent/kubelet"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/pods"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/streams"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/tokens"
 )
 
 // parts lists what is done for a link. It is called once for each link, so what
 // it builds may be shared between that link's parts and steps.
 func parts(l *link.Link) []link.Part {
-	steps := []pods.Step{}
+	relays, keeper := streams.New(l), tokens.New(l)
+	steps := []pods.Step{keeper.Step()}
 	return []link.Part{
 		{Name: "offload", Run: offload(steps)},
+		{Name: "streams", Run: relays.Run},
+		{Name: "tokens", Run: keeper.Run},
+		{Name: "kubelet", Run: kubelet.New(l, relays).Run},
 	}
 }

@@ -68,6 +68,8 @@ type Agent struct {
 	// Address is set when the home runs no pods. The home API server then dials
 	// it, at the node port of the Service that KubeletServiceName names.
 	Address string `json:"address,omitempty"`
+	// Replicas is also how many pods each of the link's relays has.
+	Replicas int32 `json:"replicas"`
 	// Certificate is nil for a self-signed one.
 	Certificate *Certificate `json:"certificate,omitempty"`
 }

@@ -49,3 +49,14 @@ const MetricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
 
 // MetricsPath is where the kubelet port serves one virtual node's resource metrics.
 func MetricsPath(node string) string { return "/nodes/" + node + "/metrics/resource" }
+
+// HasHomeRelay reports whether the home API server reaches the link's kubelet
+// port through a relay, because the agent runs in another cluster.
+func (l *Link) HasHomeRelay() bool {
+	return l.Home.RunsPods && l.Agent.RunIn != RunInExternal && l.Agent.Cluster != l.Home.Name
+}
+
+// HasKubeletService reports whether it reaches it through a node port instead.
+func (l *Link) HasKubeletService() bool {
+	return !l.Home.RunsPods && l.Agent.RunIn != RunInExternal
+}

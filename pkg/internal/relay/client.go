@@ -17,8 +17,6 @@ import (
 
 // Client is the agent's end of the streams to one relay's pods.
 type Client struct {
-	// Pods names them. A Service spreads connections over all, so each gets a stream.
-	Pods []string
 	// Connect reaches a pod's attach port. Its context covers only the connecting.
 	Connect func(ctx context.Context, pod string) (io.ReadWriteCloser, error)
 	// Targets is all that the relay can reach through this agent.
@@ -30,10 +28,11 @@ type Client struct {
 	relays attachments
 }
 
-// Run keeps a stream open to each pod until ctx ends.
-func (c *Client) Run(ctx context.Context) {
+// Run keeps a stream open to each pod until ctx ends, since a Service spreads
+// connections over all of them.
+func (c *Client) Run(ctx context.Context, pods []string) {
 	var tasks sync.WaitGroup
-	for _, pod := range c.Pods {
+	for _, pod := range pods {
 		tasks.Go(func() { c.keepAttached(ctx, pod) })
 	}
 	tasks.Wait()

@@ -2,10 +2,12 @@ package relay
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
+	"net/url"
+	"path"
 	"strconv"
 	"sync"
 
@@ -18,42 +20,60 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// UpgradeTransport reaches config's API server over HTTP/1.1, which can switch protocols.
+// UpgradeTransport makes one connection to config's API server for each request,
+// over HTTP/1.1, which can switch protocols.
 func UpgradeTransport(config *rest.Config) (http.RoundTripper, error) {
-	config = rest.CopyConfig(config)
-	config.NextProtos = []string{"http/1.1"}
-	return rest.TransportFor(config)
-}
-
-// PortForward returns a Client.Connect that goes through config's API server.
-// client-go's own dialer will not do: on a cut line it can be neither cancelled nor closed.
-func PortForward(config *rest.Config) (func(ctx context.Context, pod string) (io.ReadWriteCloser, error), error) {
-	transport, err := UpgradeTransport(config)
+	tlsConfig, err := rest.TLSConfigFor(config)
 	if err != nil {
 		return nil, err
 	}
+	return rest.HTTPWrappersForConfig(config, &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         config.Dial,
+		TLSClientConfig:     tlsConfig,
+		TLSHandshakeTimeout: DefaultSilence,
+		TLSNextProto:        map[string]func(string, *tls.Conn) http.RoundTripper{},
+		DisableKeepAlives:   true,
+		DisableCompression:  true,
+	})
+}
+
+// PodURL returns the URL of a pod's subresource.
+func PodURL(config *rest.Config, namespace, pod, subresource string) (*url.URL, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context, pod string) (io.ReadWriteCloser, error) {
-		url := server.JoinPath("api/v1/namespaces", contract.Namespace, "pods", pod, "portforward")
-		upgraded, err := upgrade(ctx, transport, url.String())
-		if err != nil {
-			return nil, fmt.Errorf("port-forwarding: %w", err)
-		}
-		defer context.AfterFunc(ctx, func() { _ = upgraded.Close() })()
-		carrier, err := forward(upgraded, contract.RelayAttachPort)
-		if err != nil {
-			_ = upgraded.Close()
-			return nil, fmt.Errorf("port-forwarding: %w", err)
-		}
-		return carrier, nil
-	}, nil
+	server.Path = path.Join("/", server.Path, "api/v1/namespaces", namespace, "pods", pod, subresource)
+	return server, nil
 }
 
-func upgrade(ctx context.Context, transport http.RoundTripper, url string) (io.ReadWriteCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, nil)
+// PortForward reaches a relay pod's attach port through config's API server.
+// client-go's own dialer will not do: on a cut line it can be neither cancelled nor closed.
+func PortForward(ctx context.Context, config *rest.Config, pod string) (io.ReadWriteCloser, error) {
+	upgraded, err := upgrade(ctx, config, pod)
+	if err != nil {
+		return nil, fmt.Errorf("port-forwarding: %w", err)
+	}
+	defer context.AfterFunc(ctx, func() { _ = upgraded.Close() })()
+	carrier, err := forward(upgraded, contract.RelayAttachPort)
+	if err != nil {
+		_ = upgraded.Close()
+		return nil, fmt.Errorf("port-forwarding: %w", err)
+	}
+	return carrier, nil
+}
+
+func upgrade(ctx context.Context, config *rest.Config, pod string) (io.ReadWriteCloser, error) {
+	transport, err := UpgradeTransport(config)
+	if err != nil {
+		return nil, err
+	}
+	location, err := PodURL(config, contract.Namespace, pod, "portforward")
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -129,42 +149,4 @@ func (f *forwarded) Close() error {
 	f.hangUp()
 	f.watcher.Wait()
 	return nil
-}
-
-// corked gathers the three writes that SPDY makes for a frame into one TLS record.
-type corked struct {
-	// SPDY asks for a net.Conn, and only reads, writes and closes it.
-	net.Conn
-	conn io.ReadWriteCloser
-
-	mu        sync.Mutex
-	gathering bool
-	gathered  []byte
-}
-
-func (c *corked) Read(p []byte) (int, error) { return c.conn.Read(p) }
-func (c *corked) Close() error               { return c.conn.Close() }
-
-func (c *corked) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.gathering {
-		return c.conn.Write(p)
-	}
-	c.gathered = append(c.gathered, p...)
-	return len(p), nil
-}
-
-func (c *corked) cork() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.gathering = true
-}
-
-func (c *corked) uncork() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	_, err := c.conn.Write(c.gathered)
-	c.gathering, c.gathered = false, c.gathered[:0]
-	return err
 }

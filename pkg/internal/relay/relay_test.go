@@ -48,7 +48,7 @@ func flood(conn *net.TCPConn) { _, _ = io.Copy(conn, rand.Reader) }
 
 func to(address string) DialFunc {
 	return func(ctx context.Context, _ string) (io.ReadWriteCloser, error) {
-		return Dialer().DialContext(ctx, "tcp", address)
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
 }
 
@@ -90,9 +90,9 @@ func newPair(t *testing.T, silence time.Duration, agents, relays Targets) *pair 
 	for name := range agents {
 		p.relay.Ports[name] = listen(t)
 	}
-	p.client = &Client{Pods: []string{"relay-0"}, Targets: agents, Silence: silence, Log: log,
+	p.client = &Client{Targets: agents, Silence: silence, Log: log,
 		Connect: func(ctx context.Context, _ string) (io.ReadWriteCloser, error) {
-			conn, err := Dialer().DialContext(ctx, "tcp", p.relay.Attach.Addr().String())
+			conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.relay.Attach.Addr().String())
 			return line{conn, &p.cut}, err
 		}}
 	background(t, func(ctx context.Context) {
@@ -100,7 +100,7 @@ func newPair(t *testing.T, silence time.Duration, agents, relays Targets) *pair 
 			t.Error(err)
 		}
 	})
-	background(t, p.client.Run)
+	background(t, func(ctx context.Context) { p.client.Run(ctx, []string{"relay-0"}) })
 	return p
 }
 
@@ -278,29 +278,5 @@ func TestAStreamHoldsAThousandConnections(t *testing.T) {
 		if err := roundTrip(conn); err != nil {
 			t.Fatal(i, err)
 		}
-	}
-}
-
-func TestEndpointsFailOver(t *testing.T) {
-	refusing := listen(t)
-	_ = refusing.Close()
-	var emptyCalls atomic.Int32
-	empty := server(t, func(*net.TCPConn) { emptyCalls.Add(1) })
-	urls := []string{"https://" + refusing.Addr().String(), "https://" + empty, "https://" + server(t, echo)}
-	p := newPair(t, 0, Targets{"api": APIServer(func() []string { return urls })}, nil)
-
-	// The first caller is lost to the endpoint that accepts and hangs up. No later one is.
-	if roundTrip(dial(t, p.relay.Ports["api"])) == nil {
-		t.Fatal("the first connection skipped an endpoint")
-	}
-	for range 5 {
-		// One that says nothing is no evidence against an endpoint.
-		_ = dial(t, p.relay.Ports["api"]).Close()
-		if err := roundTrip(dial(t, p.relay.Ports["api"])); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if calls := emptyCalls.Load(); calls != 1 {
-		t.Errorf("the failed endpoint was dialled %d times, want 1", calls)
 	}
 }

@@ -75,10 +75,12 @@ func receive(far io.Writer, conn *Conn) error {
 			}
 		}
 		if errors.Is(err, io.EOF) {
-			if half, ok := far.(interface{ CloseWrite() error }); ok {
-				// A side that has gone shows in the other direction, after what it had sent.
-				_ = half.CloseWrite()
+			half, ok := far.(interface{ CloseWrite() error })
+			if !ok {
+				return io.EOF // Closing is the only EOF that it has.
 			}
+			// A side that has gone shows in the other direction, after what it had sent.
+			_ = half.CloseWrite()
 			return nil
 		}
 		if err != nil {

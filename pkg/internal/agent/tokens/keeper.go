@@ -1,0 +1,133 @@
+package tokens
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/pods"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// Keeper looks after the API access of one link's pods.
+type Keeper struct {
+	link *link.Link
+	// caches is nil unless Run is running.
+	caches cluster.Watched[*caches]
+}
+
+type caches struct {
+	proxy *cluster.Cache[corev1.Service]
+	// secrets holds the metadata of the link's token Secrets, by home namespace.
+	secrets map[string]*cluster.Cache[metav1.PartialObjectMetadata]
+}
+
+// New returns a link's keeper. Its Step works only while its Run does.
+func New(l *link.Link) *Keeper { return &Keeper{link: l} }
+
+// Step is the keeper's share in making a host pod.
+func (k *Keeper) Step() pods.Step { return pods.Step{Prepare: k.prepare, Translate: k.translate} }
+
+// Run replaces tokens when they are due, and removes those of pods that have ended.
+func (k *Keeper) Run(ctx context.Context, l *link.Link) error {
+	defer k.caches.Set(nil)
+	return l.Configs.Each(ctx, func(ctx context.Context, config *contract.Link) error {
+		open := &caches{
+			proxy:   cluster.Open[corev1.Service](ctx, l.Informers, l.Host, relayService(l.ID)),
+			secrets: map[string]*cluster.Cache[metav1.PartialObjectMetadata]{},
+		}
+		for _, offload := range config.Offloads {
+			open.secrets[offload.Namespace] = cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Host, tokenSecrets(l.ID, offload.HostNamespace))
+		}
+		k.caches.Set(open)
+		r := &rotation{link: l, config: config, caches: open}
+		return link.Controller[podKey]{Name: "tokens", Workers: 4, Watch: r.watch, Sync: r.sync}.Run(ctx, l)
+	})
+}
+
+func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
+	if in.Offload.APIAccess != contract.APIAccessHome {
+		return nil
+	}
+	if _, err := refreshAfter(in.Home); err != nil {
+		return err
+	}
+	open, changed := k.caches.Get()
+	for ; open == nil; open, changed = k.caches.Get() {
+		if !cluster.Await(ctx, changed) {
+			return ctx.Err()
+		}
+	}
+	// A pod that is restored during a cut has its Secret still, and could get no other.
+	if secrets := open.secrets[in.Home.Namespace]; secrets != nil && secrets.Get(in.Offload.HostNamespace, secretName(in.Home.UID)) != nil {
+		return nil
+	}
+	return create(ctx, k.link, in.Home, in.Offload.HostNamespace)
+}
+
+// create makes a pod's Secret. One that exists, with the pod's UID in its name, is from an earlier try.
+func create(ctx context.Context, l *link.Link, home *corev1.Pod, hostNamespace string) error {
+	secret, err := issue(ctx, l, home, hostNamespace)
+	if secret == nil {
+		return err
+	}
+	_, err = l.Host.Client.CoreV1().Secrets(hostNamespace).Create(ctx, secret, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("storing the pod's tokens in %s: %w", l.Host.Name, err)
+	}
+	return nil
+}
+
+func (k *Keeper) translate(in pods.Input, host *corev1.Pod) error {
+	var proxyIP string
+	if in.Offload.APIAccess == contract.APIAccessHome {
+		open, _ := k.caches.Get()
+		if open == nil || !open.proxy.Synced() {
+			return errors.New("the relay's Service has not been read yet")
+		}
+		name := contract.RelayName(k.link.ID)
+		service := open.proxy.Get(contract.Namespace, name)
+		if service == nil {
+			return link.Refuse("NoAPIProxy", "cluster %s has no Service %s/%s, through which this pod would reach its API server; apply the fleet there",
+				k.link.Host.Name, contract.Namespace, name)
+		}
+		proxyIP = service.Spec.ClusterIP
+	}
+	translate(&host.Spec, in.Offload.APIAccess, in.Home.UID, proxyIP)
+	return nil
+}
+
+func relayService(id string) cluster.Source {
+	selector := "metadata.name=" + contract.RelayName(id)
+	return cluster.Source{
+		Name:    "services " + selector,
+		Example: &corev1.Service{},
+		List: func(ctx context.Context, c *cluster.Connection, options metav1.ListOptions) (runtime.Object, error) {
+			options.FieldSelector = selector
+			return c.Client.CoreV1().Services(contract.Namespace).List(ctx, options)
+		},
+		Watch: func(ctx context.Context, c *cluster.Connection, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = selector
+			return c.Client.CoreV1().Services(contract.Namespace).Watch(ctx, options)
+		},
+	}
+}
+
+func tokenSecrets(id, hostNamespace string) cluster.Source {
+	source := cluster.Names(corev1.SchemeGroupVersion.WithResource("secrets"), hostNamespace, Label+","+contract.LinkLabel+"="+id)
+	source.Slim = func(object any) (any, error) {
+		if secret, ok := object.(*metav1.PartialObjectMetadata); ok {
+			secret.ManagedFields = nil
+		}
+		return object, nil
+	}
+	return source
+}
