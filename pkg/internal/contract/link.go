@@ -61,10 +61,8 @@ type Host struct {
 type Agent struct {
 	RunIn RunIn `json:"runIn"`
 	// Cluster is empty for an External agent.
-	Cluster string `json:"cluster,omitempty"`
-	// KubeletPort is where every replica serves this link's kubelet port. No two
-	// links of one agent share it.
-	KubeletPort int32 `json:"kubeletPort"`
+	Cluster  string `json:"cluster,omitempty"`
+	Replicas int32  `json:"replicas"`
 	// Address is set when the home runs no pods. The home API server then dials
 	// it, at the node port of the Service that KubeletServiceName names.
 	Address string `json:"address,omitempty"`

@@ -17,6 +17,13 @@ const (
 	ModeLabel = "exclave.dev/node-mode"
 )
 
+// PolicyLabelPrefix starts every PolicyLabel.
+const PolicyLabelPrefix = "policy.exclave.dev/"
+
+// PolicyLabel is on the virtual nodes that a policy's pods may use. Pods ask for
+// it instead of naming hosts, so one that is waiting can use a host added later.
+func PolicyLabel(policy string) string { return PolicyLabelPrefix + labelValue(policy) }
+
 // Nodes says how a host appears at home.
 type Nodes struct {
 	Mode      NodeMode `json:"mode"`
@@ -77,6 +84,11 @@ func (l *Link) NodeLabels(name, pool string) map[string]string {
 	if pool != "" {
 		labels[PoolLabel] = pool
 	}
+	for _, offload := range l.Offloads {
+		if !offload.Leaving {
+			labels[PolicyLabel(offload.Policy)] = "true"
+		}
+	}
 	labels[corev1.LabelHostname] = labelValue(name)
 	labels[HostLabel] = l.Host.Name
 	labels[LinkLabel] = l.ID
@@ -96,7 +108,7 @@ func (l *Link) NodeTaints() []corev1.Taint {
 // Cordoned reports whether a link's nodes take no new pods.
 func (l *Link) Cordoned() bool { return l.Leaving || l.Host.State != Active }
 
-// labelValue shortens a node's name to fit a label, and keeps it distinct.
+// labelValue shortens a name to fit a label, and keeps it distinct.
 func labelValue(name string) string {
 	const longest = 63
 	if len(name) <= longest {

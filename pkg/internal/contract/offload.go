@@ -1,6 +1,8 @@
 package contract
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -90,10 +92,15 @@ func (d OnDisconnect) Keeps(pod *corev1.Pod) bool {
 }
 
 // MirroredAccount names the host's account for a home account, under
-// APIAccessHost. A mapped namespace's "default" is the host's own, and gets no rights.
+// APIAccessHost. A mapped namespace's "default" is the host's own, so the home's
+// gets a prefix, and so does any name that could be taken for a prefixed one.
 func MirroredAccount(name string) string {
-	if name == "" || name == "default" {
-		return "exclave-default"
+	const prefix = "exclave-"
+	if name == "" {
+		name = "default"
+	}
+	if name == "default" || strings.HasPrefix(name, prefix) {
+		return prefix + name
 	}
 	return name
 }

@@ -16,10 +16,10 @@ const (
 const (
 	// AgentName names its Deployment, account, Service and election Lease.
 	AgentName = "exclave-agent"
-	// AgentHealthPort serves /healthz, /readyz and /metrics over HTTP.
+	// AgentHealthPort serves /healthz and /readyz over HTTP.
 	AgentHealthPort = 8081
-	// FirstKubeletPort and LastKubeletPort bound Agent.KubeletPort.
-	FirstKubeletPort, LastKubeletPort = 11000, 29999
+	// AgentMetricsPort serves /metrics over HTTP.
+	AgentMetricsPort = 8080
 )
 
 const (

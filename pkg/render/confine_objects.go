@@ -1,0 +1,66 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// ownObjectsPolicy keeps every write of a link's account to what is the link's.
+func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
+	tainted := func(node string) string {
+		return fmt.Sprintf("%s.?spec.?taints.orValue([]).exists(t, t.key == '%s' && t.effect == 'NoSchedule')", node, contract.VirtualTaint)
+	}
+	return admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: matching("*", []string{"*/*"}, admissionv1.Create, admissionv1.Update, admissionv1.Delete),
+		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-only", Expression: isLink()}},
+		Variables: linkVariables(
+			admissionv1.Variable{Name: "resource", Expression: "request.resource.group + '/' + request.resource.resource"},
+			admissionv1.Variable{Name: "subresource", Expression: "request.?subResource.orValue('')"},
+			admissionv1.Variable{Name: "space", Expression: "request.?namespace.orValue('')"},
+			admissionv1.Variable{Name: "name", Expression: "(object != null ? object : oldObject).?metadata.?name.orValue('')"},
+			admissionv1.Variable{Name: "wasOwn", Expression: "oldObject == null || " + label("oldObject", contract.LinkLabel) + " == variables.link"},
+			admissionv1.Variable{Name: "isOwn", Expression: "object == null || " + label("object", contract.LinkLabel) + " == variables.link"},
+			admissionv1.Variable{Name: "node", Expression: "variables.resource != '/pods' ? variables.name" +
+				" : variables.subresource == 'binding' ? object.target.name : oldObject.spec.?nodeName.orValue('')"},
+			admissionv1.Variable{Name: "servesNode", Expression: mayOnNode("serve", "variables.node")},
+			admissionv1.Variable{Name: "homePod", Expression: "variables.resource == '/pods' && (variables.subresource == 'binding' || !variables.wasOwn)"},
+			admissionv1.Variable{Name: "renewal", Expression: fmt.Sprintf("variables.subresource == 'token' && variables.space == '%s'", contract.Namespace)},
+		),
+		Validations: []admissionv1.Validation{
+			refuseUnless(strings.Join([]string{
+				"variables.wasOwn && variables.isOwn", "variables.homePod", "variables.renewal",
+				// These are questions and requests, and change nothing that exists.
+				"oldObject == null && request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io', 'certificates.k8s.io']",
+				"authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource)" +
+					".namespace(variables.space).name(variables.name).check('" + strings.TrimSpace(amend) + "').allowed()",
+			}, " || "), "a link may write only objects that carry its own "+contract.LinkLabel+" label"),
+
+			refuseUnless("!variables.homePod || oldObject != null && "+label("oldObject", contract.ServedByLabel)+" == variables.link || variables.servesNode",
+				"a link may write only its own pods"),
+
+			refuseUnless(fmt.Sprintf("variables.resource != '/nodes' || object == null || variables.servesNode"+
+				" && authorizer.group('%s').resource('hosts').name(%s).check('serve').allowed()"+
+				" && (%s || oldObject != null && !%s)", servedGroup, label("object", contract.HostLabel), tainted("object"), tainted("oldObject")),
+				"a link's node must have one of its own names, its host's label and the "+contract.VirtualTaint+" taint"),
+
+			refuseUnless("variables.space != 'kube-node-lease' || variables.servesNode",
+				"a link may write only the Leases of its own nodes"),
+
+			refuseUnless("variables.resource != '/secrets' || object == null || object.?type.orValue('') != 'kubernetes.io/service-account-token'",
+				"a link may not make a Secret that the cluster would fill with an account's token"),
+
+			refuseUnless("variables.subresource != 'token' || variables.renewal || object.spec.?boundObjectRef.?kind.orValue('') == 'Pod'",
+				"a link may ask only for tokens that are bound to a pod"),
+
+			// An agent takes its orders from the ConfigMaps here, and a reconciler its turn from a Lease.
+			refuseUnless(fmt.Sprintf("variables.space != '%s' || object == null || !(variables.resource in ['/configmaps', '%s/leases'])"+
+				" || %s == '' && variables.name == (variables.resource == '/configmaps' ? '%s' : '%s') + variables.link",
+				contract.Namespace, leaseGroup, label("object", contract.ConfigLabel), contract.LinkStatusName(""), contract.LinkName("")),
+				"in "+contract.Namespace+" a link may write only its own status and its own Lease"),
+		},
+	}
+}

@@ -1,0 +1,69 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// encode turns a typed object into a generated Object with the fleet's label.
+func encode(object runtime.Object, fleetName string) Object {
+	kinds, _, err := scheme.Scheme.ObjectKinds(object)
+	must(err)
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	must(err)
+	delete(fields, "status")
+	u := unstructured.Unstructured{Object: fields}
+	u.SetGroupVersionKind(kinds[0])
+	must(unstructured.SetNestedField(fields, fleetName, "metadata", "labels", contract.FleetLabel))
+	text, err := json.Marshal(fields)
+	must(err)
+	return Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), Generated: true, JSON: text}
+}
+
+// configText encodes a config on several lines, so that a diff shows what changed.
+func configText(config any) string {
+	text, err := json.MarshalIndent(config, "", "  ")
+	must(err)
+	return string(text) + "\n"
+}
+
+// must stops on an error that no input can cause, only a mistake in this package.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// withLabels returns a copy of an encoded object with more labels. It decodes
+// the metadata alone: the rest may be megabytes, and is copied as it is.
+func withLabels(object json.RawMessage, more map[string]string) (json.RawMessage, error) {
+	found := gjson.GetBytes(object, "metadata")
+	var metadata map[string]json.RawMessage
+	if !found.IsObject() || json.Unmarshal([]byte(found.Raw), &metadata) != nil {
+		return nil, errors.New("metadata must be a mapping")
+	}
+	var labels map[string]string
+	if text, has := metadata["labels"]; has && json.Unmarshal(text, &labels) != nil {
+		return nil, errors.New("metadata.labels must map keys to text; put quotes round numbers, true and false")
+	}
+	if labels == nil {
+		labels = make(map[string]string, len(more))
+	}
+	maps.Copy(labels, more)
+
+	var err error
+	if metadata["labels"], err = json.Marshal(labels); err != nil {
+		return nil, err
+	}
+	text, err := json.Marshal(metadata)
+	return slices.Concat(object[:found.Index], text, object[found.Index+len(found.Raw):]), err
+}

@@ -1,0 +1,68 @@
+package render
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// homeIdentity adds a link's account at home, with its rights there.
+func (r *renderer) homeIdentity(l *link) {
+	name := r.linkAccount(l)
+	r.grant(l.meta("", name), l.account(), append(homeClusterRights(l), servedNodes(l)...))
+	r.grant(l.meta(contract.Namespace, name), l.account(), homeSystemRights(l))
+	r.grant(l.meta(corev1.NamespaceNodeLease, name), l.account(), homeLeaseRights(l))
+	for i := range l.Offloads {
+		o := &l.Offloads[i]
+		r.grant(l.offloadMeta(o, o.Namespace, name), l.account(), append(homeNamespaceRights(l, o), servedUnbound(l)...))
+	}
+}
+
+// hostIdentity adds a link's account in its host, with its rights there.
+func (r *renderer) hostIdentity(l *link) {
+	name := r.linkAccount(l)
+	r.grant(l.meta("", name), l.account(), hostClusterRights(l))
+	r.grant(l.meta(contract.Namespace, name), l.account(), hostSystemRights(l))
+	for i := range l.Offloads {
+		o := &l.Offloads[i]
+		r.grant(l.offloadMeta(o, o.HostNamespace, name), l.account(), hostNamespaceRights(l, o))
+	}
+}
+
+func (r *renderer) linkAccount(l *link) (name string) {
+	name = contract.LinkName(l.ID)
+	r.add(&corev1.ServiceAccount{ObjectMeta: l.meta(contract.Namespace, name), AutomountServiceAccountToken: new(false)})
+	return name
+}
+
+// account is the link's identity, in its home and in its host alike.
+func (l *link) account() []rbacv1.Subject { return systemAccount(contract.LinkName(l.ID)) }
+
+func systemAccount(name string) []rbacv1.Subject {
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: contract.Namespace, Name: name}}
+}
+
+// grant adds a role and its binding under one name: cluster-wide when meta has
+// no namespace. A binding's role thus never changes, which Kubernetes would refuse.
+func (r *renderer) grant(meta metav1.ObjectMeta, subjects []rbacv1.Subject, rules []rbacv1.PolicyRule) {
+	if len(rules) == 0 {
+		return
+	}
+	role := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name}
+	if meta.Namespace != "" {
+		r.add(&rbacv1.Role{ObjectMeta: meta, Rules: rules}, &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: role, Subjects: subjects})
+		return
+	}
+	role.Kind = "ClusterRole"
+	r.add(&rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules}, &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: role, Subjects: subjects})
+}
+
+// allow makes a rule from verbs and resources, each separated by spaces. With
+// names, it covers those objects alone.
+func allow(verbs, group, resources string, names ...string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{group}, Resources: strings.Fields(resources), ResourceNames: names}
+}

@@ -1,0 +1,210 @@
+package render
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// link is a link with its namespaces resolved, as its agent will read it.
+type link struct {
+	contract.Link
+	peering *fleet.Peering
+	host    *fleet.Cluster
+	// alone is true at a home whose only nodes are this link's.
+	alone bool
+}
+
+// linksAt returns the links in which a cluster plays any part.
+func linksAt(f *fleet.Fleet, cluster string) []*fleet.Link {
+	var links []*fleet.Link
+	for i := range f.Links {
+		if l := &f.Links[i]; l.Home == cluster || l.Host == cluster || l.AgentCluster == cluster {
+			links = append(links, l)
+		}
+	}
+	return links
+}
+
+func (r *renderer) resolveLinks() []*link {
+	var links []*link
+	for _, l := range linksAt(r.Fleet, r.cluster.Name) {
+		links = append(links, r.resolve(l))
+	}
+	if own := r.linksFromHere(links); len(own) == 1 && !r.cluster.RunsPods {
+		own[0].alone = true
+	}
+	return links
+}
+
+// linksFromHere returns the links of which this cluster is the home.
+func (r *renderer) linksFromHere(links []*link) []*link {
+	return slices.DeleteFunc(slices.Clone(links), func(l *link) bool { return !r.is(l.Home.Name) })
+}
+
+func (r *renderer) resolve(l *fleet.Link) *link {
+	home, host, peering := r.Fleet.Cluster(l.Home), r.Fleet.Cluster(l.Host), r.Fleet.Peering(l.Peering)
+	config := contract.Link{
+		Version: contract.LinkVersion,
+		ID:      contract.LinkID(l.Home, l.Host),
+		Fleet:   r.Fleet.Name,
+		Peering: l.Peering,
+		Home:    contract.Home{Cluster: linkEnd(home), RunsPods: home.RunsPods},
+		Host: contract.Host{
+			Cluster:      linkEnd(host),
+			State:        contract.State(host.State),
+			Labels:       host.Labels,
+			PodSecurity:  host.Hosting.PodSecurity,
+			StorageClass: host.Hosting.StorageClass,
+		},
+		Agent: contract.Agent{
+			RunIn:       contract.RunIn(peering.Agent.RunIn),
+			Cluster:     l.AgentCluster,
+			Replicas:    peering.Agent.Replicas,
+			Certificate: (*contract.Certificate)(peering.Agent.Certificate),
+		},
+		Nodes:      nodesConfig(peering.Nodes),
+		Quota:      peering.Quota,
+		Scheduling: contract.Scheduling(peering.Scheduling),
+		Network:    contract.Network(peering.Network),
+	}
+	if !home.RunsPods && l.AgentCluster != "" {
+		config.Agent.Address = r.Fleet.Cluster(l.AgentCluster).Address
+	}
+	for _, name := range l.Policies {
+		policy := r.Fleet.Policy(name)
+		for _, namespace := range r.namespacesOf(policy) {
+			config.Offloads = append(config.Offloads, offloadConfig(policy, namespace))
+		}
+	}
+	slices.SortFunc(config.Offloads, func(a, b contract.Offload) int { return strings.Compare(a.Namespace, b.Namespace) })
+	return &link{Link: config, peering: peering, host: host}
+}
+
+func linkEnd(c *fleet.Cluster) contract.Cluster {
+	return contract.Cluster{Name: c.Name, Endpoints: c.Endpoints, PodCIDRs: c.PodCIDRs}
+}
+
+func nodesConfig(n fleet.Nodes) contract.Nodes {
+	selector := func(s fleet.Selector) contract.NodeSelector {
+		return contract.NodeSelector{
+			Names:         s.Names,
+			LabelSelector: metav1.LabelSelector{MatchLabels: s.MatchLabels, MatchExpressions: s.MatchExpressions},
+		}
+	}
+	nodes := contract.Nodes{Mode: contract.NodeMode(n.Mode), KeepNames: n.KeepNames, Labels: n.Labels, Taints: n.Taints}
+	if n.Selector != nil {
+		nodes.Selector = selector(*n.Selector)
+	}
+	for _, pool := range n.Pools {
+		nodes.Pools = append(nodes.Pools, contract.Pool{Name: pool.Name, Selector: selector(pool.Selector)})
+	}
+	return nodes
+}
+
+func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
+	offload := contract.Offload{
+		Namespace:         namespace,
+		HostNamespace:     hostNamespace(p, namespace),
+		Policy:            p.Name,
+		PodSelector:       p.PodSelector,
+		Placement:         contract.Placement(p.Placement),
+		KeepTogether:      p.KeepTogether,
+		APIAccess:         contract.APIAccess(p.APIAccess),
+		MirrorRBAC:        p.RBAC.Mirror,
+		OnDisconnect:      contract.OnDisconnect(p.OnDisconnect),
+		RescheduleAfter:   p.RescheduleAfter,
+		HostSchedulerName: p.HostSchedulerName,
+	}
+	for _, service := range p.Services {
+		offload.Services = append(offload.Services, contract.Service(service))
+	}
+	for _, kind := range p.Reflect {
+		offload.Reflect = append(offload.Reflect, contract.ReflectedKind(kind))
+	}
+	return offload
+}
+
+// namespacesOf returns a policy's concrete namespaces, sorted: those that it
+// names, and those in Git or in the snapshot that its globs match.
+func (r *renderer) namespacesOf(p *fleet.Policy) []string {
+	if names, done := r.covered[p.Name]; done {
+		return names
+	}
+	names := slices.DeleteFunc(slices.Clone(p.Namespaces), isGlob)
+	if len(names) < len(p.Namespaces) {
+		for _, name := range r.homeNamespaceNames(p.Home) {
+			if !covers(p, name) {
+				continue
+			}
+			if mapped := hostNamespace(p, name); len(validation.IsDNS1123Label(mapped)) > 0 || isReserved(mapped) {
+				r.warnf(p.Position, "OffloadPolicy %q: namespace %q stays at home, because a host cannot call it %q; rename it, or change namespaceMapping", p.Name, name, mapped)
+				continue
+			}
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	r.covered[p.Name] = slices.Compact(names)
+	return r.covered[p.Name]
+}
+
+// homeNamespaceNames returns the namespaces that Git or the snapshot shows in a home.
+func (r *renderer) homeNamespaceNames(home string) []string {
+	names := slices.Clone(r.Live[home].Namespaces)
+	for _, o := range r.Manifests[home] {
+		if key := keyOf(o); key.GroupKind == namespaceKind {
+			names = append(names, key.name)
+		} else if key.namespace != "" {
+			names = append(names, key.namespace)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func isReserved(namespace string) bool {
+	return namespace == contract.Namespace || strings.HasPrefix(namespace, "kube-")
+}
+
+// configCluster is where the link's config and its Secret are kept.
+func (l *link) configCluster() string { return cmp.Or(l.Agent.Cluster, l.Home.Name) }
+
+// meta starts an object that exists for this link alone.
+func (l *link) meta(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{contract.LinkLabel: l.ID}}
+}
+
+// offloadMeta starts an object that exists for one of the link's namespaces alone.
+func (l *link) offloadMeta(o *contract.Offload, namespace, name string) metav1.ObjectMeta {
+	meta := l.meta(namespace, name)
+	meta.Labels[contract.NamespaceLabel] = o.Namespace
+	return meta
+}
+
+func (r *renderer) linkConfig(l *link) {
+	meta := l.meta(contract.Namespace, contract.LinkName(l.ID))
+	meta.Labels[contract.ConfigLabel] = contract.LinkConfig
+	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: configText(l.Link)}})
+}
+
+func isGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
+
+func covers(p *fleet.Policy, namespace string) bool {
+	return !isReserved(namespace) && slices.ContainsFunc(p.Namespaces, func(g string) bool { ok, _ := path.Match(g, namespace); return ok })
+}
+
+func hostNamespace(p *fleet.Policy, namespace string) string {
+	if p.NamespaceMapping == fleet.Prefixed {
+		return p.Home + "-" + namespace
+	}
+	return namespace
+}

@@ -1,0 +1,80 @@
+package render
+
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+const podSecurityLabel = "pod-security.kubernetes.io/enforce"
+
+// systemNamespace adds Exclave's own namespace, if anything generated lives in it.
+func (r *renderer) systemNamespace() {
+	if slices.ContainsFunc(r.objects, func(o Object) bool { return o.Generated && o.Namespace == contract.Namespace }) {
+		r.ensureNamespace(metav1.ObjectMeta{Name: contract.Namespace, Labels: map[string]string{podSecurityLabel: "restricted"}})
+	}
+}
+
+// homeNamespaces adds the namespaces that a policy names outright, since the
+// link's rights must be bound in them. One that only a glob matches is left to
+// whoever made it.
+func (r *renderer) homeNamespaces(l *link) {
+	for _, o := range l.Offloads {
+		if slices.Contains(r.Fleet.Policy(o.Policy).Namespaces, o.Namespace) {
+			r.ensureNamespace(metav1.ObjectMeta{Name: o.Namespace})
+		}
+	}
+}
+
+func (r *renderer) ensureNamespace(meta metav1.ObjectMeta) {
+	if r.find(objectKey{GroupKind: namespaceKind, name: meta.Name}) == nil {
+		r.add(&corev1.Namespace{ObjectMeta: meta})
+	}
+}
+
+// mappedNamespaces adds a host's namespaces for one link, on the host's terms.
+func (r *renderer) mappedNamespaces(l *link) {
+	for i := range l.Offloads {
+		o := &l.Offloads[i]
+		if r.mappedNamespace(l, o) {
+			r.quota(l, o)
+		}
+	}
+}
+
+// mappedNamespace reports false when another link has that name already. A
+// Namespace that is there for another reason gets the link's labels, and the
+// stricter of the two Pod Security levels.
+func (r *renderer) mappedNamespace(l *link, o *contract.Offload) bool {
+	meta := l.offloadMeta(o, "", o.HostNamespace)
+	meta.Labels[podSecurityLabel] = l.Host.PodSecurity
+	declared := r.find(objectKey{GroupKind: namespaceKind, name: o.HostNamespace})
+	if declared == nil {
+		r.add(&corev1.Namespace{ObjectMeta: meta})
+		return true
+	}
+
+	labels := gjson.GetBytes(declared.JSON, "metadata.labels").Map()
+	if other := labels[contract.LinkLabel].Str; other != "" && declared.Generated {
+		r.errorf(r.Fleet.Policy(o.Policy).Position, "OffloadPolicy %q: namespace %q in host %q is already used by link %s; set namespaceMapping to Prefixed, or narrow its namespaces",
+			o.Policy, o.HostNamespace, l.Host.Name, other)
+		return false
+	}
+	levels := []string{"privileged", "baseline", "restricted"}
+	switch own := labels[podSecurityLabel].Str; {
+	case slices.Index(levels, own) > slices.Index(levels, l.Host.PodSecurity):
+		meta.Labels[podSecurityLabel] = own
+	case own != "" && own != l.Host.PodSecurity:
+		r.warnf(declared.Position, "Namespace %q takes offloaded pods, so its Pod Security level is %s and not %s; change hosting.podSecurity to allow more",
+			o.HostNamespace, l.Host.PodSecurity, own)
+	}
+	merged, err := withLabels(declared.JSON, meta.Labels)
+	must(err)
+	// It counts as generated from here on, which keeps it from ever being pruned.
+	declared.JSON, declared.Generated = merged, true
+	return true
+}

@@ -1,0 +1,126 @@
+package render
+
+import (
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// The rights that the agent's code uses. Whatever they say, confinement keeps a
+// link's writes to its own objects, except for a resource that is granted amend.
+
+const (
+	read  = "get list watch "
+	write = "create update patch delete "
+	// amend is no verb of Kubernetes'. It lets a link use its other verbs on
+	// objects that do not carry its label.
+	amend = "amend "
+
+	leaseGroup = "coordination.k8s.io"
+)
+
+// homeClusterRights are a link's, all over its home. Pods are watched
+// everywhere, because one in any namespace can name a virtual node.
+func homeClusterRights(l *link) []rbacv1.PolicyRule {
+	rules := []rbacv1.PolicyRule{
+		allow(read+"delete", "", "pods"),
+		allow("update patch", "", "pods/status nodes/status"),
+		allow(read, "", "nodes"),
+		allow("create patch "+amend, "", "events"),
+	}
+	if l.Nodes.Mode == contract.NodesPerNode {
+		rules = append(rules, allow(write, "", "nodes"))
+	}
+	return rules
+}
+
+// homeNamespaceRights are a link's, in a home namespace that it serves.
+func homeNamespaceRights(l *link, o *contract.Offload) []rbacv1.PolicyRule {
+	rules := []rbacv1.PolicyRule{
+		allow(read, "", "configmaps secrets serviceaccounts"),
+		allow("create", "", "pods/eviction"),
+	}
+	if o.APIAccess == contract.APIAccessHome {
+		rules = append(rules, allow("create", "", "serviceaccounts/token"))
+	}
+	if l.Scheduling == contract.SchedulingHost {
+		rules = append(rules, allow("create", "", "pods/binding"))
+	}
+	for _, kind := range o.Reflect {
+		rules = append(rules,
+			allow(read, groupOf(kind), kind.Resource),
+			allow("update patch "+amend, groupOf(kind), kind.Resource+"/status"))
+	}
+	return rules
+}
+
+// homeLeaseRights are a link's, in the home's kube-node-lease.
+func homeLeaseRights(*link) []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{allow("get create update patch", leaseGroup, "leases")}
+}
+
+// homeSystemRights are a link's, in Exclave's namespace at home.
+func homeSystemRights(l *link) []rbacv1.PolicyRule {
+	rules := []rbacv1.PolicyRule{
+		allow("create", "", "serviceaccounts/token", contract.LinkName(l.ID)),
+		allow("create", "", "configmaps"),
+		allow("get update patch delete", "", "configmaps", contract.LinkStatusName(l.ID)),
+	}
+	if l.Agent.RunIn == contract.RunInExternal {
+		rules = append(rules, append(agentRights(), agentLinkRights(l)...)...)
+	}
+	return rules
+}
+
+// hostClusterRights are a link's, all over its host. What a node has left to
+// give depends on everybody's pods.
+func hostClusterRights(*link) []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{allow(read, "", "nodes"), allow("list watch", "", "pods")}
+}
+
+// hostNamespaceRights are a link's, in one of its mapped namespaces.
+func hostNamespaceRights(_ *link, o *contract.Offload) []rbacv1.PolicyRule {
+	rules := []rbacv1.PolicyRule{
+		allow(read+write, "", "configmaps pods podtemplates secrets serviceaccounts"),
+		allow("update patch", "", "pods/ephemeralcontainers pods/resize"),
+		allow("get create", "", "pods/attach pods/exec pods/portforward"),
+		allow("get", "", "pods/log"),
+		allow("list watch", "", "events"),
+	}
+	for _, kind := range o.Reflect {
+		rules = append(rules, allow(read+write, groupOf(kind), kind.Resource))
+	}
+	return rules
+}
+
+// hostSystemRights are a link's, in Exclave's namespace in its host.
+func hostSystemRights(l *link) []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		allow("create", "", "serviceaccounts/token", contract.LinkName(l.ID)),
+		allow(read, "", "configmaps", contract.StateName),
+	}
+}
+
+// agentRights are those of the agent's own account, in Exclave's namespace. A
+// reconciler keeps its credentials there too, so Secrets are granted only by name.
+func agentRights() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		allow(read+"create", "", "configmaps"),
+		allow("create", leaseGroup, "leases"),
+		allow("get update", leaseGroup, "leases", contract.AgentName),
+	}
+}
+
+// agentLinkRights are what that account gets for each link that it serves.
+func agentLinkRights(l *link) []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		allow(read+"update patch", "", "secrets", contract.LinkName(l.ID)),
+		allow("update patch delete", "", "configmaps", contract.LinkStatusName(l.ID)),
+		allow("get update", leaseGroup, "leases", contract.LinkName(l.ID)),
+	}
+}
+
+func groupOf(kind contract.ReflectedKind) string {
+	return schema.FromAPIVersionAndKind(kind.APIVersion, kind.Kind).Group
+}
