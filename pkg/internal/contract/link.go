@@ -61,8 +61,7 @@ type Host struct {
 type Agent struct {
 	RunIn RunIn `json:"runIn"`
 	// Cluster is empty for an External agent.
-	Cluster  string `json:"cluster,omitempty"`
-	Replicas int32  `json:"replicas"`
+	Cluster string `json:"cluster,omitempty"`
 	// Address is set when the home runs no pods. The home API server then dials
 	// it, at the node port of the Service that KubeletServiceName names.
 	Address string `json:"address,omitempty"`
