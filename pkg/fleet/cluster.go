@@ -19,6 +19,8 @@ type Cluster struct {
 	Suspend          bool       `json:"suspend"`
 	Drift            Drift      `json:"drift"`
 	Prune            Prune      `json:"prune"`
+	// StatePosition is where State was written.
+	StatePosition Position `json:"statePosition,omitzero"`
 }
 
 // SecretKey names a kubeconfig in a Secret. An empty Key means the usual ones.

@@ -15,6 +15,8 @@ type Peering struct {
 	Scheduling Scheduling          `json:"scheduling"`
 	Network    Network             `json:"network"`
 	Agent      Agent               `json:"agent"`
+	// HostsPosition is where Hosts was written.
+	HostsPosition Position `json:"hostsPosition,omitzero"`
 }
 
 // Selector picks clusters or nodes. All the parts that are given must match.

@@ -20,6 +20,8 @@ type Policy struct {
 	Services          []Service             `json:"services,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
+	// HostsPosition is where Hosts was written.
+	HostsPosition Position `json:"hostsPosition,omitzero"`
 }
 
 // RBAC says whether a home's rights are mirrored in its hosts, and from where.

@@ -1,0 +1,126 @@
+package fleet
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strconv"
+)
+
+// checkHome checks what one home's links must agree on.
+func (c *checker) checkHome(home *Cluster, links []*Link) {
+	c.checkScheduling(home, links)
+	c.checkNodeNames(links)
+	c.checkRanges(home, links)
+	for _, link := range links {
+		c.checkAgentPlace(home, link)
+	}
+}
+
+func (c *checker) peeringOf(link *Link) (*Peering, *source) {
+	return c.fleet.Peering(link.Peering), c.source(kindPeering, link.Peering)
+}
+
+func (c *checker) checkScheduling(home *Cluster, links []*Link) {
+	var hosts []string
+	for _, link := range links {
+		hosts = append(hosts, link.Host)
+	}
+	for _, link := range links {
+		if p, s := c.peeringOf(link); p.Scheduling == SchedulingHost && len(links) > 1 {
+			c.fail(s, s.at("scheduling"), "scheduling is Host, which allows one host only, and the home %q has %d: %s; keep one, or set scheduling to Home", home.Name, len(hosts), some(hosts))
+			return
+		}
+	}
+}
+
+func (c *checker) checkAgentPlace(home *Cluster, link *Link) {
+	p, s := c.peeringOf(link)
+	place := c.fleet.Cluster(link.AgentCluster)
+	if place == nil || !place.RunsPods || !s.sure("agent.runIn", "agent.cluster") {
+		return
+	}
+	if place.State == Retired {
+		c.fail(s, s.at("agent", "cluster"), "the agent would run in %q, which is Retired; move the agent first", place.Name)
+	}
+	if home.RunsPods {
+		return
+	}
+	if at := c.source(kindCluster, place.Name); place.Address == "" && at.sure("address") {
+		c.fail(at, at.at(), "address is missing, and it runs the agent of %q, which runs no pods; set spec.address to where that home reaches its node ports", home.Name)
+	}
+	inHost := c.peered[home.Name][place.Name] != nil
+	if at := c.source(kindCluster, home.Name); inHost && home.Admission == AdmissionWebhook && p.Scheduling == SchedulingHome && at.sure("admission") && s.sure("scheduling") {
+		c.fail(at, at.at("admission"), "it runs no pods, so its scheduler would depend on a webhook that runs in a host (Peering %q, %s); set its admission to Policy, or run the agent in a Cluster that is not a host",
+			p.Name, s.at("agent", "runIn"))
+	}
+}
+
+func (c *checker) checkNodeNames(links []*Link) {
+	owners := map[string]*Link{}
+	var keeper *Link
+	warned := false
+	for _, link := range links {
+		p, s := c.peeringOf(link)
+		for _, name := range p.NodeNames(link.Host) {
+			if other := owners[name]; other != nil && other != link {
+				c.fail(s, s.at("nodes"), "the hosts %q and %q would both have the virtual node %q in %q; rename a pool or a Cluster", other.Host, link.Host, name, link.Home)
+			}
+			owners[name] = link
+		}
+		if !p.Nodes.KeepNames || p.Nodes.Mode != NodesPerNode || warned {
+			continue
+		}
+		if warned = keeper != nil; warned {
+			c.warn(s, s.at("nodes", "keepNames"), "the nodes of both %q and %q keep their names in %q, so two of one name would clash; remove nodes.keepNames unless all names differ", keeper.Host, link.Host, link.Home)
+		}
+		keeper = link
+	}
+}
+
+// podRange is one entry of a cluster's podCIDRs.
+type podRange struct {
+	prefix  netip.Prefix
+	cluster *source
+	index   int
+}
+
+// checkRanges checks the pod ranges that are routed to and from one home.
+func (c *checker) checkRanges(home *Cluster, links []*Link) {
+	var ranges []podRange
+	add := func(cluster *Cluster, p *Peering) {
+		s := c.source(kindCluster, cluster.Name)
+		if len(cluster.PodCIDRs) == 0 && cluster.RunsPods && s.sure("podCIDRs", "runsPods") {
+			c.fail(s, s.at("podCIDRs"), "podCIDRs is missing, and Peering %q is Routed; add the cluster's pod ranges, or set that network to Tunnel", p.Name)
+		}
+		for i, written := range cluster.PodCIDRs {
+			if prefix, err := netip.ParsePrefix(written); err == nil {
+				ranges = append(ranges, podRange{prefix.Masked(), s, i})
+			}
+		}
+	}
+	homeAdded := false
+	for _, link := range links {
+		if p, _ := c.peeringOf(link); p.Network == Routed {
+			if !homeAdded {
+				add(home, p)
+			}
+			homeAdded = true
+			add(c.fleet.Cluster(link.Host), p)
+		}
+	}
+	// Ranges nest or lie apart, so in this order each is inside the last outer one or starts a new one.
+	slices.SortStableFunc(ranges, func(a, b podRange) int {
+		return cmp.Or(a.prefix.Addr().Compare(b.prefix.Addr()), cmp.Compare(a.prefix.Bits(), b.prefix.Bits()))
+	})
+	var outer podRange
+	for _, r := range ranges {
+		if !outer.prefix.Overlaps(r.prefix) {
+			outer = r
+			continue
+		}
+		c.fail(r.cluster, r.at(), "podCIDRs %s overlaps %s of %s (%s), and Routed links join them; give them distinct ranges, or set the network to Tunnel", r.prefix, outer.prefix, outer.cluster, outer.at())
+	}
+}
+
+func (r podRange) at() Position { return r.cluster.at("podCIDRs", strconv.Itoa(r.index)) }

@@ -1,0 +1,70 @@
+package fleet
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// checkSelector checks a selector of clusters, and reports whether what it picks
+// can be trusted.
+func (c *checker) checkSelector(s *source, field string, selector *Selector) bool {
+	if selector == nil {
+		return s.sure(field)
+	}
+	sure := c.checkExpressions(s, selector.MatchExpressions, field) && s.sure(field)
+	for i, name := range selector.Names {
+		sure = c.reference(s, field+".names", name, s.at(field, "names", strconv.Itoa(i))) != nil && sure
+	}
+	byLabels := len(selector.MatchLabels)+len(selector.MatchExpressions) > 0
+	return sure && (c.labelsSure || len(selector.Names) > 0 && !byLabels)
+}
+
+// pick returns the clusters that a selector matches, by name. It looks at the
+// fewest that it can, so that many small selectors cost no more than one large one.
+func (c *checker) pick(selector *Selector) []*Cluster {
+	var candidates []*Cluster
+	narrowed := len(selector.Names) > 0
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(selector.Names))) {
+		if cluster := c.fleet.Cluster(name); cluster != nil {
+			candidates = append(candidates, cluster)
+		}
+	}
+	for key, value := range selector.MatchLabels {
+		if labelled := c.byLabel[label{key, value}]; len(selector.Names) == 0 && (!narrowed || len(labelled) < len(candidates)) {
+			candidates, narrowed = labelled, true
+		}
+	}
+	if !narrowed {
+		each(c.fleet.Clusters, func(cluster *Cluster) { candidates = append(candidates, cluster) })
+	}
+	byLabels := Selector{MatchLabels: selector.MatchLabels, MatchExpressions: selector.MatchExpressions}
+	return slices.DeleteFunc(slices.Clone(candidates), func(cluster *Cluster) bool { return !byLabels.Matches(cluster.Name, cluster.Labels) })
+}
+
+// whyNothing finds a label that a selector asks for and no cluster has.
+func (c *checker) whyNothing(selector *Selector) string {
+	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
+		wanted := label{key, selector.MatchLabels[key]}
+		if c.byLabel[wanted] != nil {
+			continue
+		}
+		hint := c.hint(wanted.String(), func() []string {
+			var all []string
+			for have := range c.byLabel {
+				// A label that differs in both parts is another label.
+				if have.key == wanted.key || have.value == wanted.value {
+					all = append(all, have.String())
+				}
+			}
+			slices.Sort(all)
+			return all
+		})
+		return fmt.Sprintf("no Cluster has the label %s%s", wanted, hint)
+	}
+	return "check it against the Clusters' labels"
+}
+
+func (l label) String() string { return strings.Join([]string{l.key, l.value}, "=") }

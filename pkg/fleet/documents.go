@@ -1,0 +1,165 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/internal/cuefiles"
+	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/internal/shape"
+	"github.com/exclave-dev/exclave/pkg/internal/spelling"
+)
+
+var (
+	// knownGroup matches the groups of projects that have kinds named like ours.
+	knownGroup = regexp.MustCompile(`(^|[.-])(k8s\.io|k8s\.aws|fluxcd\.io|cattle\.io|cnpg\.io|agones\.dev|upbound\.io|crossplane\.io|` +
+		`karmada\.io|liqo\.io|submariner\.io|openshift\.io|kubeblocks\.io|redpanda\.com|azure\.com|google\.com|eksctl\.io|kubesphere\.io)$`)
+	ourAPIVersion = regexp.MustCompile(`(?i)apiVersion\W+exclave`)
+)
+
+func (l *loader) readCUE(name string, data []byte) {
+	file, problems := cuefiles.Parse(name, data)
+	switch {
+	case file != nil && file.PackageName() == "":
+		l.addForeign(false, fileProblem(name, "this file names no package; start it with 'package fleet'"))
+		l.addForeign(false, problems...)
+		l.unread(kindFleet + " " + string(data))
+	case file != nil && file.PackageName() != cuefiles.Package:
+		l.addForeign(false, fileProblem(name, "this file is in the package %s, which nothing imports; a fleet's files say 'package fleet'", shape.Quote(file.PackageName())))
+		if spelling.Nearest(file.PackageName(), []string{cuefiles.Package}) != "" {
+			l.unread(kindFleet + " " + string(data))
+		}
+	case problems != nil:
+		l.add(nil, problems...)
+		l.cueBroken = true
+	default:
+		l.cueFiles = append(l.cueFiles, file)
+	}
+}
+
+func (l *loader) readData(name string, data []byte) {
+	nodes, problems := document.Read(name, data)
+	if problems != nil {
+		l.noteUnread(name, data, problems)
+	}
+	skipped := false
+	for _, n := range nodes {
+		if n.Kind == document.List && slices.ContainsFunc(n.Items, l.isOurs) {
+			l.fail(nil, Position(n.Position), "this is a list of documents; put --- between them, or make them the items of a 'kind: List'")
+			l.unread(string(data))
+		} else if l.isOurs(n) {
+			l.admit(n)
+		} else if !skipped && !strings.HasPrefix(path.Base(name), ".") {
+			skipped = true
+			l.addForeign(true, document.Problem{Position: n.Position, Message: skipMessage(n)})
+		}
+	}
+}
+
+func skipMessage(n *document.Node) string {
+	what := "a document with no apiVersion"
+	if apiVersion := n.TextAt("apiVersion"); apiVersion != "" {
+		what = fmt.Sprintf("kind %s of %s", shape.Quote(n.TextAt("kind")), shape.Quote(apiVersion))
+	}
+	return "skipped " + what + ", and whatever else in this file is not Exclave's; to apply it, list it under a Cluster's manifests"
+}
+
+// noteUnread reports what could not be read, and remembers the words of those documents.
+func (l *loader) noteUnread(name string, data []byte, problems []document.Problem) {
+	text, _ := document.Text(name, data)
+	if text == nil {
+		text = []byte(strings.ReplaceAll(string(data), "\x00", ""))
+		l.unread(string(text))
+	}
+	if ourAPIVersion.Match(text) {
+		l.add(nil, problems...)
+	} else {
+		l.addForeign(false, problems...)
+	}
+	lines := map[int]bool{}
+	for _, p := range problems {
+		lines[p.Line] = true
+	}
+	line := 1
+	for section := range strings.SplitSeq(string(text), "\n---") {
+		broken := false
+		for end := line + strings.Count(section, "\n"); line <= end; line++ {
+			broken = broken || lines[line]
+		}
+		if broken {
+			l.unread(section)
+		}
+	}
+}
+
+// loosely returns a top-level field's text, even if its key is misspelt.
+func loosely(n *document.Node, key string) string {
+	for _, field := range n.Fields {
+		if n.Field(key) == nil && spelling.Nearest(field.Name, []string{key}) != "" {
+			return field.Value.Text
+		}
+	}
+	return n.TextAt(key)
+}
+
+// isOurs reports whether a document is meant for Exclave, however badly it says so.
+func (l *loader) isOurs(n *document.Node) bool {
+	apiVersion, kindName := loosely(n, "apiVersion"), loosely(n, "kind")
+	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	ourGroup, _, _ := strings.Cut(l.schema.APIVersion, "/")
+	if spelling.Nearest(group, []string{ourGroup}) != "" || slices.Contains(strings.Split(group, "."), "exclave") {
+		return true
+	}
+	if apiVersion == "" && kindName == "" {
+		// The lower half of a document that a stray --- cut in two.
+		return n.Field("spec") != nil
+	}
+	i := slices.IndexFunc(l.schema.Kinds, func(kind shape.Kind) bool { return strings.EqualFold(kind.Name, kindName) })
+	if i < 0 || knownGroup.MatchString(group) {
+		return false
+	}
+	// Nobody can list every project with a kind Cluster, so the spec decides.
+	balance := 0
+	if spec := n.Get("spec"); spec != nil && strings.Contains(group, ".") {
+		for _, field := range spec.Fields {
+			if l.schema.Kinds[i].Shape.Field("spec").Shape.Field(field.Name) != nil {
+				balance++
+			} else {
+				balance--
+			}
+		}
+	}
+	return balance >= 0
+}
+
+// admit takes in a document of ours, once its kind is known.
+func (l *loader) admit(n *document.Node) {
+	written, kinds := loosely(n, "kind"), l.schema.KindNames()
+	s := &source{kind: l.schema.Kind(cmp.Or(spelling.Nearest(written, kinds), written)), name: n.TextAt("metadata", "name"), node: n}
+	if s.kind == nil {
+		if written == "" {
+			l.fail(nil, Position(n.Position), "kind is missing; add it, as one of %s, or remove a stray --- above", strings.Join(kinds, ", "))
+		} else {
+			l.fail(nil, Position(cmp.Or(n.Get("kind"), n).Position), "kind %s is not one of %s", shape.Quote(written), strings.Join(kinds, ", "))
+		}
+		l.unread(strings.Join(kinds, " ") + " " + s.name)
+		return
+	}
+	if loosely(n, "apiVersion") == "" && n.Field("apiVersion") == nil {
+		l.fail(s, Position(n.Position), "apiVersion is missing; add 'apiVersion: %s'", l.schema.APIVersion)
+	}
+	l.sources = append(l.sources, s)
+	switch first := l.byName[s.key()]; {
+	case s.name == "" && s.kind.Many:
+	case first == nil:
+		l.byName[s.key()] = s
+	case s.kind.Many:
+		l.fail(s, s.at(), "this name is taken by the %s at %s; rename or remove one", s.kind.Name, first.at())
+	default:
+		l.fail(s, s.at(), "a repository has one Fleet, and %s is at %s; remove one", first, first.at())
+	}
+}

@@ -1,0 +1,112 @@
+package cuefiles
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"cuelang.org/go/cue"
+
+	"github.com/exclave-dev/exclave/pkg/internal/document"
+)
+
+// member is a field of a struct, or an item of a list.
+type member struct {
+	name  string
+	value cue.Value
+	// unset marks a field that is required and has no value.
+	unset bool
+}
+
+// members lists a struct's fields, even if some of them are errors.
+func members(v cue.Value) ([]member, error) {
+	fields, err := v.Fields(cue.Optional(true))
+	if err != nil {
+		return nil, err
+	}
+	var all []member
+	for fields.Next() {
+		if constraint := fields.Selector().ConstraintType(); constraint != cue.OptionalConstraint {
+			all = append(all, member{fields.Selector().Unquoted(), fields.Value(), constraint == cue.RequiredConstraint})
+		}
+	}
+	return all, nil
+}
+
+// walker turns one document's value into nodes.
+type walker struct {
+	*evaluation
+	problems []document.Problem
+}
+
+// node returns a value's node, or nil for an error. written is the same value in
+// the YAML, if it is there. given is false for what only the schema supplied.
+func (w *walker) node(m member, written *document.Node, near document.Position, path string) (n *document.Node, given bool) {
+	own := w.userPosition(m.value.Pos())
+	if written != nil {
+		own = written.Position
+	}
+	n, given = &document.Node{Position: cmp.Or(own, near)}, own != document.Position{}
+	v, _ := m.value.Default()
+	if m.unset {
+		w.problems = append(w.problems, w.unset(m.value, near, path))
+		return nil, true
+	}
+	switch kind := v.Kind(); kind {
+	case cue.NullKind:
+	case cue.StringKind:
+		n.Kind = document.String
+		n.Text, _ = v.String()
+	case cue.BoolKind, cue.IntKind, cue.FloatKind:
+		n.Kind = map[cue.Kind]document.Kind{cue.BoolKind: document.Bool, cue.IntKind: document.Int, cue.FloatKind: document.Float}[kind]
+		text, _ := v.MarshalJSON()
+		n.Text = string(text)
+	case cue.ListKind:
+		w.items(n, v, written, path)
+	default:
+		before := len(w.problems)
+		if fields, err := members(v); err == nil {
+			given = w.fields(n, fields, written, path) || given
+			// The struct itself may be at fault, as when a condition in it has no answer.
+			if kind == cue.StructKind && v.Err() == nil || len(w.problems) > before {
+				return n, given
+			}
+		}
+		if !given && v.Err() != nil && !w.blamesUser(v.Err()) {
+			return nil, false // a default that depends on a value which is reported itself
+		}
+		w.problems = append(w.problems, w.explain(v, written, n.Position, near, path))
+		return nil, true
+	}
+	return n, given
+}
+
+func (w *walker) items(n *document.Node, v cue.Value, written *document.Node, path string) {
+	n.Kind = document.List
+	for items, _ := v.List(); items.Next(); {
+		var writtenItem *document.Node
+		if written != nil && len(n.Items) < len(written.Items) {
+			writtenItem = written.Items[len(n.Items)]
+		}
+		item, _ := w.node(member{value: items.Value()}, writtenItem, n.Position, fmt.Sprintf("%s[%d]", path, len(n.Items)))
+		n.Items = append(n.Items, item)
+	}
+}
+
+func (w *walker) fields(n *document.Node, fields []member, written *document.Node, path string) (given bool) {
+	n.Kind = document.Map
+	for _, field := range fields {
+		value, fieldGiven := w.node(field, written.Get(field.name), n.Position, strings.TrimPrefix(path+"."+field.name, "."))
+		if !fieldGiven {
+			continue
+		}
+		at := n.Position
+		if key := written.Field(field.name); key != nil {
+			at = key.Position
+		} else if value != nil {
+			at = value.Position
+		}
+		n.Fields, given = append(n.Fields, document.Field{Position: at, Name: field.name, Value: value}), true
+	}
+	return given
+}

@@ -1,0 +1,103 @@
+package fleet
+
+// One Kubernetes cluster. It can be home to some pods and host to others.
+#Cluster: {
+	// The version of this schema.
+	apiVersion: "exclave.dev/v1alpha1"
+	// The kind of document.
+	kind: "Cluster"
+	// Its name, labels and annotations.
+	metadata: #Metadata
+	// How to reach the cluster, and what it holds.
+	spec: {
+		// Its context in the kubeconfig.
+		context: *metadata.name | #NonEmpty @default("the cluster's name")
+		// Its kubeconfig, for a reconciler inside a cluster. Cluster API's Secrets work as they are.
+		kubeconfigSecret?: {
+			// The Secret's namespace, in the cluster where the reconciler runs.
+			namespace!: #DNSLabel
+			// The Secret's name.
+			name!: #DNSName
+			// The key that holds the kubeconfig.
+			key?: #NonEmpty @default("the usual keys")
+		} @default("the one that `install` makes")
+		// With `Pull`, only a command that names the cluster with `--cluster` dials it, and its status comes home over its link.
+		delivery: *"Push" | "Pull"
+		// Its API server as other clusters reach it, tried in turn.
+		endpoints?: [...#Endpoint] @default("the kubeconfig's")
+		// Where other clusters reach its node ports. Needed where it runs the agent of a home that runs no pods.
+		address?: #HostAddress
+		// Files, folders or kustomizations to apply to it too.
+		manifests?: [...#RepositoryPath]
+		// Kustomize patches, over its `manifests` and over what Exclave generates.
+		patches?: [...{
+			// A strategic merge patch or a JSON patch, as text. Give this or `path`.
+			patch?: #NonEmpty
+			// A file that holds the patch.
+			path?: #RepositoryPath
+			// The objects to patch.
+			target?: #PatchTarget @default("the object that the patch names")
+		}]
+		// Its pod ranges. A `Routed` link needs them, and they must not overlap.
+		podCIDRs?: [...#AddressRange]
+		// False for a bare control plane.
+		runsPods: *true | bool
+		// How its pods are steered to virtual nodes: by the agent's webhook, or by a MutatingAdmissionPolicy.
+		admission: *"Webhook" | "Policy"
+		// Its terms as a host.
+		hosting: {
+			// The Pod Security level of the namespaces that homes get here.
+			podSecurity: *"baseline" | "restricted" | "privileged"
+			// ClusterRoles that mirrored RBAC may bind cluster-wide. Other cluster-wide bindings narrow to the mapped namespaces.
+			clusterRoles?: [...#NonEmpty]
+			// The storage class of the volumes that are made here for offloaded pods.
+			storageClass?: #DNSName
+		}
+		// `Cordoned` takes no new pods. `Draining` also moves them away. `Lost` frees them without waiting for the cluster. `Retired` removes its links, and keeps its volumes and `manifests`.
+		state: *"Active" | "Cordoned" | "Draining" | "Lost" | "Retired"
+		// It gets a revision once all lower waves are Ready on that revision.
+		wave: *0 | int & >=0 & <=1000000
+		// True stops the reconciler's writes to it.
+		suspend: *false | bool
+		// What to do about changes that did not come from Git.
+		drift: {
+			// Whether they are undone, or only reported.
+			mode: *"Repair" | "Report"
+			// Fields that are left to others.
+			ignore?: [...{
+				// The objects whose fields are ignored.
+				target?: #PatchTarget @default("every object")
+				// The fields.
+				paths!: [#JSONPointer, ...#JSONPointer]
+			}]
+		}
+		// What happens to objects that leave Git. `Guarded` holds back Namespaces, CRDs, volumes, and a revision that would delete over half of the `manifests`.
+		prune: *"Guarded" | "Always" | "Never"
+	}
+}
+
+// Picks objects as the target of a kustomize patch does. All the parts that are given must match.
+#PatchTarget: {
+	// Their API group, as a regular expression.
+	group?: string
+	// Their API version, as a regular expression.
+	version?: string
+	// Their kind, as a regular expression.
+	kind?: string
+	// Their namespace, as a regular expression.
+	namespace?: string
+	// Their name, as a regular expression.
+	name?: string
+	// A selector on their labels, such as `app=web,tier!=db`.
+	labelSelector?: string
+	// A selector on their annotations.
+	annotationSelector?: string
+}
+
+#Endpoint: =~"^https://[^\\s/?#@]+(/[^\\s?#]*)?$" @expect("an https URL (such as https://api.example.com:6443, with no password or query)")
+
+#HostAddress: =~"^([A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)$" @expect("a host name or an IP address (with no scheme or port)")
+
+#AddressRange: =~"^[0-9A-Fa-f:.]+/[0-9]{1,3}$" @expect("an address range (such as 10.244.0.0/16)")
+
+#JSONPointer: =~"^(/([^~/]|~[01])*)+$" @expect("a JSON pointer (such as /spec/replicas)")

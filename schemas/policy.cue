@@ -1,0 +1,70 @@
+package fleet
+
+// Says which of a home's pods may run in its hosts, and how. A home's namespace has at most one.
+#OffloadPolicy: {
+	// The version of this schema.
+	apiVersion: "exclave.dev/v1alpha1"
+	// The kind of document.
+	kind: "OffloadPolicy"
+	// Its name, labels and annotations.
+	metadata: #Metadata
+	// Which pods, where, and with what rights.
+	spec: {
+		// The Cluster where users create the pods.
+		home!: #DNSLabel
+		// The home's namespaces. A glob never matches `kube-*` or `exclave-system`.
+		namespaces!: [#NamespaceGlob, ...#NamespaceGlob]
+		// The pods that may leave. Others stay at home.
+		podSelector?: {
+			// Labels that must have these values.
+			matchLabels?: #LabelMap
+			// Conditions on labels, all of which must hold.
+			matchExpressions?: [...#Requirement]
+		} @default("all pods")
+		// The hosts where they may run.
+		hosts?: #Selector @default("every host peered with the home")
+		// Whether they may also run at home, and whether home comes first.
+		placement: *"HomeOrHosts" | "PreferHome" | "HostsOnly"
+		// Pods that share a value of one of these labels, such as those of one training job, go to one host.
+		keepTogether?: [...#LabelKey]
+		// What a namespace is called in a host. `Prefixed` gives `HOME-NAMESPACE`.
+		namespaceMapping: *"SameName" | "Prefixed"
+		// The API server that the pods see, and that signs their projected tokens. A pod cannot override it.
+		apiAccess: *"Home" | "Host" | "None"
+		// The rights of the pods' accounts in a host.
+		rbac: {
+			// Whether their rights at home are mirrored there.
+			mirror: *(apiAccess == "Host") | bool @default("true when `apiAccess` is `Host`")
+			// Where the rights are read: in the home's `manifests`, or in the home cluster, for what Helm installed.
+			from: *"Git" | "Live"
+		}
+		// What happens to pods while their link is cut. `Auto` is `Keep` for pods that run to completion, and otherwise `Reschedule`. A StatefulSet's pod moves only when its host is `Lost`.
+		onDisconnect: *"Auto" | "Reschedule" | "Keep"
+		// How long a link is cut before its pods are rescheduled.
+		rescheduleAfter: *"5m" | #Duration
+		// Services in the home's other namespaces that the pods use.
+		services?: [...{
+			// The Service's namespace at home.
+			namespace!: #DNSLabel
+			// The Service's name.
+			name!: #DNSLabel
+		}]
+		// More kinds to copy to the host, with their status copied back.
+		reflect?: [...{
+			// The kind's group and version.
+			apiVersion!: #GroupVersion
+			// The kind, such as `PodGroup`.
+			kind!: #KindName
+			// Its plural in the API, such as `podgroups`.
+			resource!: #DNSLabel
+		}]
+		// The pods' `schedulerName` in the host, such as `volcano`.
+		hostSchedulerName?: #DNSName
+	}
+}
+
+#Duration: =~"^([0-9]{1,6}(\\.[0-9]{1,9})?(ms|s|m|h)){1,4}$" @expect("a duration (such as 30s, 5m or 1h30m)")
+
+#GroupVersion: =~"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?v[0-9][a-z0-9]*$" @expect("an API version (such as scheduling.volcano.sh/v1beta1)")
+
+#KindName: =~"^[A-Z][A-Za-z0-9]*$" @expect("a kind (letters and digits, starting with a capital)")
