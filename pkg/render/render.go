@@ -106,6 +106,7 @@ func (r *renderer) link(l *link) {
 	if r.is(l.configCluster()) {
 		r.linkConfig(l)
 	}
+	r.streams(l)
 }
 
 func (r *renderer) is(cluster string) bool { return r.cluster.Name == cluster }
