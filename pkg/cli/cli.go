@@ -42,7 +42,13 @@ func newRootCommand() *cobra.Command {
 		Short:         "Make several Kubernetes clusters work as one, from Git",
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		Version:       readBuildInfo().Version,
 	}
+	root.SetVersionTemplate("exclave {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(newValidateCommand(), newRenderCommand(), newVersionCommand(), newCompletionCommand())
 	root.AddCommand(newRelayCommand())
 	return root
 }

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+type renderCommand struct {
+	source    sourceFlags
+	clusters  clusterFlags
+	output    outputFlag
+	outputDir string
+}
+
+func newRenderCommand() *cobra.Command {
+	var c renderCommand
+	cmd := &cobra.Command{
+		Use:   "render [SOURCE]",
+		Short: "Print the objects that each cluster gets",
+		Long: `Render prints each cluster's objects: its own manifests and what Exclave generates
+for its links, with its patches applied. The same files give the same bytes. It needs
+no cluster, and gives nothing at all unless every chosen cluster builds.
+
+Secrets in the manifests are printed as they are.`,
+		Example: `  # One cluster's objects
+  exclave render --cluster gpu-east
+
+  # A file for each cluster
+  exclave render --output-dir rendered`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
+	}
+	c.source.registerOffline(cmd)
+	c.clusters.register(cmd, &c.source)
+	c.output.register(cmd, "yaml")
+	cmd.Flags().StringVar(&c.outputDir, "output-dir", "", "write CLUSTER.yaml files to this `folder` in place of printing")
+	_ = cmd.MarkFlagDirname("output-dir")
+	return cmd
+}
+
+func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
+	loaded, err := c.source.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	defer loaded.Close()
+	clusters, err := c.clusters.choose(loaded.Fleet)
+	if err != nil {
+		return err
+	}
+	texts := make([][]byte, len(clusters))
+	problems, err := loaded.renderEach(cmd.Context(), clusters, func(i int, objects []render.Object) (err error) {
+		texts[i], err = clusterYAML(clusters[i].Name, objects)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if printProblems(cmd.ErrOrStderr(), problems); problems.HasErrors() {
+		return errFinding
+	}
+	if c.outputDir != "" {
+		return c.write(cmd, clusters, texts)
+	}
+	for _, text := range texts {
+		if _, err := cmd.OutOrStdout().Write(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *renderCommand) write(cmd *cobra.Command, clusters []*fleet.Cluster, texts [][]byte) error {
+	if err := os.MkdirAll(c.outputDir, 0o755); err != nil {
+		return err
+	}
+	for i, cluster := range clusters {
+		// A file may hold Secrets.
+		if err := os.WriteFile(filepath.Join(c.outputDir, cluster.Name+".yaml"), texts[i], 0o600); err != nil {
+			return err
+		}
+	}
+	cmd.PrintErrf("Wrote %s to %s\n", count(len(clusters), "file"), c.outputDir)
+	return nil
+}
+
+func clusterYAML(cluster string, objects []render.Object) ([]byte, error) {
+	var text bytes.Buffer
+	for _, object := range objects {
+		document, err := yaml.JSONToYAML(object.JSON)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s %q cannot be written as YAML", object.Position, object.Kind, object.Name)
+		}
+		fmt.Fprintf(&text, "---\n# Cluster: %s\n%s", cluster, document)
+	}
+	return text.Bytes(), nil
+}

@@ -1,0 +1,117 @@
+// Package build turns a checkout into a fleet and each cluster's objects.
+//
+// A repository is untrusted, so CUE, YAML and kustomize run in a child process
+// that has limits on time and memory, reaches no network, runs no program and
+// reads nothing outside the checkout. Each build records what it read, and is
+// not run again until one of those things changes.
+package build
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"sync"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+)
+
+// Builder builds one checkout after another, and reuses what has not changed.
+// It is safe for concurrent use, and needs no closing: idle children end.
+type Builder struct {
+	children *pool
+
+	mu        sync.Mutex
+	fleet     *builtFleet
+	manifests map[string][]*part // by a Cluster's manifests path
+	// The patched objects that the newest checkout has used, and that the one before did.
+	patched, patchedBefore map[patchKey]patchedObject
+}
+
+type builtFleet struct {
+	path     string
+	reads    reads
+	fleet    *fleet.Fleet
+	problems fleet.Problems
+}
+
+// New returns a Builder. A zero field of limits means its default.
+func New(limits Limits) *Builder {
+	return &Builder{
+		children:  newPool(limits.withDefaults()),
+		manifests: map[string][]*part{},
+		patched:   map[patchKey]patchedObject{},
+	}
+}
+
+// Load reads the fleet in a folder of the checkout at dir. Mistakes and limits
+// are the result's Problems; an error means that it could not look.
+func (b *Builder) Load(ctx context.Context, dir, folder string) (*Repository, error) {
+	folder = path.Clean(filepath.ToSlash(folder))
+	if !filepath.IsLocal(folder) {
+		return nil, fmt.Errorf("--path %s is outside the repository; give a folder from the repository's root, such as clusters", folder)
+	}
+	files, err := openTree(dir)
+	if err != nil {
+		return nil, err
+	}
+	built, err := b.loadFleet(ctx, files, folder)
+	if err != nil {
+		files.close()
+		return nil, err
+	}
+	if built.fleet != nil {
+		b.keepOnly(built.fleet)
+	}
+	return &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, files: files}, nil
+}
+
+func (b *Builder) loadFleet(ctx context.Context, files *tree, folder string) (*builtFleet, error) {
+	b.mu.Lock()
+	last := b.fleet
+	b.mu.Unlock()
+	if last != nil && last.path == folder && last.reads.holdIn(files) {
+		return last, nil
+	}
+	answer, err := b.children.ask(ctx, request{Dir: files.dir, Fleet: folder})
+	if err != nil {
+		return nil, err
+	}
+	if answer.Refusal != "" {
+		return &builtFleet{problems: problemAt(fileStart(folder), "loading the fleet %s", answer.Refusal)}, nil
+	}
+	built := &builtFleet{path: folder, reads: answer.Reads, problems: answer.Problems}
+	if err := json.Unmarshal(answer.Fleet, &built.fleet); err != nil {
+		return nil, fmt.Errorf("decoding the fleet: %w", err)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.fleet = built
+	return built, nil
+}
+
+// keepOnly forgets what the newest fleet has no use for.
+func (b *Builder) keepOnly(f *fleet.Fleet) {
+	used := map[string]bool{}
+	for _, cluster := range f.Clusters {
+		for _, manifest := range cluster.Manifests {
+			used[manifest.Path] = true
+		}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	maps.DeleteFunc(b.manifests, func(path string, _ []*part) bool { return !used[path] })
+	b.patchedBefore, b.patched = b.patched, map[patchKey]patchedObject{}
+}
+
+func fileStart(file string) fleet.Position { return fleet.Position{File: file, Line: 1, Column: 1} }
+
+func problemAt(at fleet.Position, format string, args ...any) fleet.Problems {
+	return fleet.Problems{{Position: at, Message: fmt.Sprintf(format, args...)}}
+}
+
+func warningAt(at fleet.Position, format string, args ...any) fleet.Problems {
+	return fleet.Problems{{Position: at, Message: fmt.Sprintf(format, args...), Warning: true}}
+}

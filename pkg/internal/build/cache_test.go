@@ -1,0 +1,110 @@
+package build
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func TestBuildsOnlyWhatChanged(t *testing.T) {
+	state := files{
+		"clusters/fleet.yaml":     fleetOf("manifests: [one, plain]", "manifests: [two, one]", "manifests: [one]"),
+		"one/kustomization.yaml":  "resources: [../link]\nnamePrefix: one-",
+		"two/kustomization.yaml":  "resources: [a.yaml]",
+		"two/a.yaml":              configMap("two"),
+		"link":                    "-> base",
+		"base/kustomization.yaml": "resources: [a.yaml]",
+		"base/a.yaml":             configMap("base"),
+		"next/kustomization.yaml": "resources: [a.yaml]",
+		"next/a.yaml":             configMap("next"),
+		"plain/a.yaml":            configMap("plain"),
+	}
+	builder := New(Limits{})
+	for _, step := range []struct {
+		name   string
+		change files
+		built  string
+		holds  string
+	}{
+		{"the first time", nil, "one two", "one-base"},
+		{"an unrelated file", files{"README.md": "x", "two/unused.yaml": "x"}, "", "one-base"},
+		{"a base's file", files{"base/a.yaml": configMap("edited")}, "one", "one-edited"},
+		{"a link's target", files{"link": "-> next"}, "one", "one-next"},
+		{"a new plain file", files{"plain/sub/b.yaml": configMap("added")}, "", "added"},
+		{"a plain file", files{"plain/a.yaml": configMap("again")}, "", "again"},
+		{"a folder gets a kustomization", files{"plain/kustomization.yaml": "resources: [a.yaml]\nnameSuffix: -k"}, "plain", "again-k"},
+		{"a missing file", files{"next/kustomization.yaml": "resources: [b.yaml]"}, "one", ""},
+		{"the missing file arrives", files{"next/b.yaml": configMap("late")}, "one", "one-late"},
+		{"a new fleet file", files{"clusters/more.cue": "package fleet\nfleet: spec: image: \"x:1\""}, "", "one-late"},
+	} {
+		maps.Copy(state, step.change)
+		r := load(t, builder, state.writeTo(t, t.TempDir()))
+		var all sync.WaitGroup
+		for _, cluster := range []string{"a", "b", "c"} {
+			all.Go(func() { _, _, _ = r.Render(t.Context(), cluster, nil) })
+		}
+		all.Wait()
+		if built := strings.Join(slices.Sorted(maps.Keys(r.KustomizeTime())), " "); built != step.built {
+			t.Errorf("%s: built %q, want %q", step.name, built, step.built)
+		}
+		if step.holds != "" {
+			contains(t, jsonOf(t, r, "a"), step.holds)
+		}
+		if _, more := state["clusters/more.cue"]; more != (r.Fleet.Image != "") {
+			t.Errorf("%s: image %q", step.name, r.Fleet.Image)
+		}
+	}
+
+	load(t, builder, repositoryOf(t, files{"clusters/fleet.yaml": fleetOf("manifests: [two]")}))
+	if kept := slices.Collect(maps.Keys(builder.manifests)); !slices.Equal(kept, []string{"two"}) {
+		t.Errorf("the cache holds %v, want only what the newest fleet lists", kept)
+	}
+}
+
+func TestSharedManifestsAreBuiltOnce(t *testing.T) {
+	r := load(t, New(Limits{}), repositoryOf(t, files{
+		"clusters/fleet.yaml": fleetOf("manifests: [app]", "manifests: [app]"), "app/kustomization.yaml": "resources: [a.yaml]", "app/a.yaml": configMap("a"),
+	}))
+	first, spent := jsonOf(t, r, "a"), r.KustomizeTime()
+	if jsonOf(t, r, "b") != first || !maps.Equal(r.KustomizeTime(), spent) {
+		t.Error("the second cluster built the folder again")
+	}
+}
+
+func TestUnchangedCheckoutStartsNoChild(t *testing.T) {
+	builder := New(Limits{})
+	dir := repositoryOf(t, files{
+		"clusters/fleet.yaml": fleetOf("manifests: [app], patches: [{path: p.yaml}]"),
+		"app/a.yaml":          configMap("a"), "app/b.yaml": configMap("b"), "p.yaml": configMap("a") + "data: {k: patched}",
+	})
+	want := jsonOf(t, load(t, builder, dir), "a")
+	builder.children = nil // using it would panic
+	if got := jsonOf(t, load(t, builder, dir), "a"); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+	if err := os.Remove(filepath.Join(dir, "app/b.yaml")); err != nil {
+		t.Fatal(err)
+	}
+	if got := jsonOf(t, load(t, builder, dir), "a"); strings.Contains(got, `"b"`) {
+		t.Errorf("a removed file's object is still in\n%s", got)
+	}
+	builder.children = newPool(Limits{})
+}
+
+func TestCustomSchemaDoesNotOutliveItsBuild(t *testing.T) {
+	const deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: NAME}]}}}}"
+	r := load(t, New(Limits{}), repositoryOf(t, files{
+		"clusters/fleet.yaml":       fleetOf("manifests: [custom, app]"),
+		"custom/kustomization.yaml": "openapi: {path: schema.json}\nresources: [a.yaml]\npatches: [{path: a.yaml}]",
+		"custom/schema.json":        `{"definitions": {}}`,
+		"custom/a.yaml":             configMap("a"),
+		"app/kustomization.yaml":    "resources: [a.yaml]\npatches: [{path: p.yaml}]",
+		"app/a.yaml":                strings.Replace(deployment, "NAME", "main", 1),
+		"app/p.yaml":                strings.Replace(deployment, "NAME", "sidecar", 1),
+	}))
+	contains(t, jsonOf(t, r, "a"), `"main"`, `"sidecar"`)
+}

@@ -1,0 +1,134 @@
+package build
+
+import (
+	"bytes"
+	"errors"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+var errRefused = errors.New("refused")
+
+// role is what a kustomization uses a file for.
+type role int
+
+const (
+	roleBytes      role = iota // a generator's data, which must stay as it is
+	roleSecretData             // the same, for a Secret
+	roleResource
+	roleYAML // a patch or some configuration
+)
+
+// inspector sees each file on its way to kustomize. It stops what kustomize must
+// not get, and reports mistakes at their lines, which kustomize cannot.
+type inspector struct {
+	files *recorder
+	top   string
+
+	roles          map[string]role
+	kustomizations map[string]string // by folder
+	origins        map[[2]string][]origin
+	resources      int
+	customSchema   bool
+	secrets        redactor
+	problems       fleet.Problems
+	spent          time.Duration
+}
+
+type origin struct {
+	namespace string
+	position  fleet.Position
+}
+
+func newInspector(files *recorder, top string) *inspector {
+	return &inspector{
+		files: files, top: top,
+		roles: map[string]role{}, kustomizations: map[string]string{}, origins: map[[2]string][]origin{},
+	}
+}
+
+// inspect returns what kustomize is to read in place of a file's data.
+func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
+	defer func(start time.Time) { in.spent += time.Since(start) }(time.Now())
+	role, listed := in.roles[name]
+	kustomization := isKustomization(name) && !listed
+	if role == roleSecretData {
+		in.secrets.add(string(data))
+	}
+	if !kustomization && role != roleResource && role != roleYAML {
+		return data, nil
+	}
+
+	nodes, problems := readDocuments(name, data)
+	for _, node := range nodes {
+		in.secrets.addDocument(node)
+		switch {
+		case kustomization:
+			in.kustomizations[path.Dir(name)] = name
+			problems = append(problems, in.checkKustomization(name, node)...)
+		case role == roleResource:
+			problems = append(problems, in.noteResource(node)...)
+		default:
+			problems = append(problems, secretWarnings(node)...)
+		}
+	}
+	if in.problems = append(in.problems, problems...); role == roleResource && in.problems.HasErrors() {
+		return nil, nil // go on, to find the other files' mistakes in the same run
+	}
+	if problems.HasErrors() {
+		return nil, errRefused
+	}
+	text, _ := document.Text(name, data)
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	// Kustomize's parser refuses the directive, and a comment keeps the line numbers.
+	return bytes.ReplaceAll(append([]byte("\n"), text...), []byte("\n%YAML "), []byte("\n#YAML "))[1:], nil
+}
+
+func (in *inspector) noteResource(node *document.Node) fleet.Problems {
+	if node.Kind == document.Map && len(node.Fields) == 0 {
+		return nil
+	}
+	if groupOf(node.TextAt("apiVersion")) != "kustomize.config.k8s.io" {
+		if problems := checkManifest(node); problems != nil {
+			return problems
+		}
+	}
+	if in.resources++; in.resources == maxObjects+1 {
+		return problemAt(fileStart(in.top), "this kustomization %s", refusalObjects)
+	}
+	key := [2]string{node.TextAt("kind"), node.TextAt("metadata", "name")}
+	in.origins[key] = append(in.origins[key], origin{node.TextAt("metadata", "namespace"), fleet.Position(node.Position)})
+	return secretWarnings(node)
+}
+
+// origin is where an object was written, or the kustomization if it was renamed or generated.
+func (in *inspector) origin(o render.Object) fleet.Position {
+	candidates := in.origins[[2]string{o.Kind, o.Name}]
+	for _, candidate := range candidates {
+		if len(candidates) == 1 || candidate.namespace == o.Namespace {
+			return candidate.position
+		}
+	}
+	return fileStart(in.top)
+}
+
+// inspectInline checks YAML that is written as a string inside a kustomization.
+func (in *inspector) inspectInline(text *document.Node) (problems fleet.Problems) {
+	nodes, found := readDocuments(text.File, []byte(text.Text))
+	for _, node := range nodes {
+		in.secrets.addDocument(node)
+		found = append(found, secretWarnings(node)...)
+	}
+	for _, p := range found {
+		if p.Position = fleet.Position(text.Position); strings.Contains(text.Text, "\n") && !p.Warning {
+			p.Message = "in this block: " + p.Message
+		}
+		problems = append(problems, p)
+	}
+	return problems
+}

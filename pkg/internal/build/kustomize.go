@@ -1,0 +1,99 @@
+package build
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// largeKustomization is where kustomize's time, which grows with the square of
+// the objects, starts to be most of the wait for a commit.
+const largeKustomization = 1500
+
+// kustomize builds the kustomization in file, and says how long kustomize itself took.
+func kustomize(files *recorder, file string) ([]render.Object, fleet.Problems, time.Duration) {
+	inspector := newInspector(files, file)
+	options := krusty.MakeDefaultOptions()
+	// As in Flux, a kustomization may use any file of the repository.
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	options.Reorder = krusty.ReorderOptionUnspecified
+
+	start := time.Now()
+	result, err := krusty.MakeKustomizer(options).Run(&kustomizeFS{files: files, inspector: inspector}, path.Join(mount, path.Dir(file)))
+	if inspector.customSchema {
+		defer openapi.ResetOpenAPI() // it is global, and would shape the next build
+	}
+	problems := inspector.problems
+	if err != nil && !problems.HasErrors() {
+		problems = append(problems, inspector.explain(err)...)
+	}
+	if problems.HasErrors() {
+		return nil, problems, time.Since(start) - inspector.spent
+	}
+
+	var objects []render.Object
+	for _, r := range result.Resources() {
+		object, err := encodeResource(r)
+		object.Position = inspector.origin(object)
+		if err != nil {
+			problems = append(problems, problemAt(object.Position, "%s: %s", describe(object), inspector.secrets.clean(err.Error()))...)
+		} else if object.APIVersion == "" {
+			problems = append(problems, problemAt(object.Position, "%s has no apiVersion; add it", describe(object))...)
+		}
+		objects = append(objects, object)
+	}
+	if len(objects) > largeKustomization {
+		problems = append(problems, warningAt(fileStart(file),
+			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests, or use a plain folder", len(objects))...)
+	}
+	return objects, problems, time.Since(start) - inspector.spent
+}
+
+func encodeResource(r *resource.Resource) (render.Object, error) {
+	object := render.Object{APIVersion: r.GetApiVersion(), Kind: r.GetKind(), Namespace: r.GetNamespace(), Name: r.GetName()}
+	for _, path := range textMaps(object.APIVersion, object.Kind) {
+		texts, err := r.Pipe(kyaml.Lookup(path...))
+		if err != nil || texts == nil || texts.YNode().Kind != kyaml.MappingNode {
+			continue
+		}
+		for _, node := range texts.Content() {
+			if node.Kind == kyaml.ScalarNode && !slices.Contains([]string{kyaml.NodeTagString, kyaml.NodeTagNull}, node.ShortTag()) {
+				node.Tag, node.Style = kyaml.NodeTagString, kyaml.DoubleQuotedStyle
+			}
+		}
+	}
+	var err error
+	object.JSON, err = r.MarshalJSON()
+	return object, err
+}
+
+// explain places an error of kustomize's at the innermost kustomization that it
+// names, without the chain of those that led there.
+func (in *inspector) explain(err error) fleet.Problems {
+	message, file := err.Error(), in.top
+	switch {
+	case strings.Contains(message, errRemote{}.Error()):
+		return problemAt(fileStart(file), "a transformer or generator names a URL, and %v", errRemote{})
+	case strings.Contains(message, "external plugins disabled"), strings.Contains(message, "--enable-helm"):
+		return problemAt(fileStart(file), "a transformer or generator is a plugin, and a build runs no program; commit its output")
+	}
+	const marker = " path '" + mount
+	if i := strings.LastIndex(message, marker); i >= 0 {
+		dir, rest, _ := strings.Cut(message[i+len(marker):], "': ")
+		if inner, known := in.kustomizations[path.Clean("./"+dir)]; known {
+			message, file = rest, inner
+		}
+	}
+	message = strings.NewReplacer(mount+"/", "", mount, ".", "accumulating resources: ", "", "accumulation err=", "").Replace(message)
+	return problemAt(fileStart(file), "kustomize: %s", in.secrets.clean(message))
+}

@@ -1,0 +1,153 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func TestNoNetwork(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	defer server.Close()
+	url, builder := strings.Replace(server.URL, "//", "//me:"+marker+"@", 1), New(Limits{})
+	for _, kustomization := range []string{
+		"resources: [URL/a.yaml]", "Resources: [URL/org/repo//base?ref=main]", "bases: ['git::URL/org/repo']",
+		"components: ['git@127.0.0.1:org/repo']", "resources: ['ssh://git@127.0.0.1:1/org/repo']", "resources: ['file:///org/repo.git']",
+		"patches: [{path: URL/p.yaml}]", "configMapGenerator: [{name: a, files: [k=URL/f]}]", "openapi: {path: URL/s.json}",
+		"transformers: [URL/t.yaml]", "transformers: [transformer.yaml]",
+	} {
+		dir := repositoryOf(t, files{
+			"app/kustomization.yaml": strings.ReplaceAll(strings.ReplaceAll(kustomization, "?ref=main", ""), "URL", url),
+			"app/transformer.yaml":   "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: '" + url + "/p.yaml'}",
+		})
+		_, problems := renderOf(t, load(t, builder, dir), "a")
+		contains(t, problems, "app/kustomization.yaml:1:", "reaches no network")
+	}
+	if requests.Load() > 0 {
+		t.Errorf("the server got %d requests", requests.Load())
+	}
+}
+
+func TestNoProgram(t *testing.T) {
+	ran := filepath.Join(t.TempDir(), "ran")
+	dir := repositoryOf(t, files{
+		"app/kustomization.yaml": "generators: [plugin.yaml]",
+		"app/plugin.yaml":        "{apiVersion: x/v1, kind: X, metadata: {name: x, annotations: {config.kubernetes.io/function: 'exec: {path: ./run}'}}}",
+		"app/run":                "#!/bin/sh\n: >" + ran,
+	})
+	if err := os.Chmod(filepath.Join(dir, "app/run"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	_, problems := renderOf(t, load(t, New(Limits{}), dir), "a")
+	contains(t, problems, "runs no program")
+	if _, err := os.Stat(ran); err == nil {
+		t.Error("the plugin ran")
+	}
+}
+
+func TestNothingOutside(t *testing.T) {
+	outside := files{"a.yaml": configMap(marker), "kustomization.yaml": "resources: [a.yaml]"}.writeTo(t, t.TempDir())
+	up, builder := "../../"+filepath.Base(outside), New(Limits{})
+	for _, repository := range []files{
+		{"app/a.yaml": "-> " + outside + "/a.yaml"},
+		{"app/a.yaml": configMap("a"), "app/more": "-> " + up},
+		{"app": "-> " + outside},
+		{"app/kustomization.yaml": "resources: [" + up + "]"},
+		{"app/kustomization.yaml": "resources: [" + outside + "/a.yaml]"},
+		{"app/kustomization.yaml": "resources: [base]", "app/base": "-> " + up},
+		{"app/kustomization.yaml": "configMapGenerator: [{name: a, files: [f]}]", "app/f": "-> " + up + "/a.yaml"},
+		{"app/kustomization.yaml": "generators: [g.yaml]", "app/g.yaml": "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: g}, files: [" + outside + "/a.yaml]}"},
+		{"clusters/fleet.yaml": fleetOf("patches: [{path: p.yaml}]"), "p.yaml": "-> " + outside + "/a.yaml"},
+	} {
+		_, problems := renderOf(t, load(t, builder, repositoryOf(t, repository)), "a")
+		contains(t, problems, "outside the repository")
+	}
+	if _, err := builder.Load(t.Context(), t.TempDir(), "../x"); err == nil {
+		t.Error("a --path outside the repository is accepted")
+	}
+}
+
+func TestFileSize(t *testing.T) {
+	for _, repository := range []files{{"app/big.yaml": ""}, {"app/big.yaml": "", "app/kustomization.yaml": "resources: [big.yaml]"}} {
+		dir := repositoryOf(t, repository)
+		if err := os.Truncate(filepath.Join(dir, "app/big.yaml"), 64<<20+1); err != nil {
+			t.Fatal(err)
+		}
+		_, problems := renderOf(t, load(t, New(Limits{}), dir), "a")
+		contains(t, problems, "app/big.yaml:1:1", "64 MiB a file")
+	}
+}
+
+func TestObjectCount(t *testing.T) {
+	var many strings.Builder
+	for i := range maxObjects + 1 {
+		fmt.Fprintf(&many, "---\n{apiVersion: v1, kind: X, metadata: {name: a%d}}\n", i)
+	}
+	for _, repository := range []files{{"app/a.yaml": many.String()}, {"app/a.yaml": many.String(), "app/kustomization.yaml": "resources: [a.yaml]"}} {
+		_, problems := renderOf(t, load(t, New(Limits{Parallel: 1}), repositoryOf(t, repository)), "a")
+		contains(t, problems, "100,000 objects a cluster")
+	}
+}
+
+func TestAliasBomb(t *testing.T) {
+	bomb := configMap("a") + "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := range 12 {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
+	}
+	builder := New(Limits{})
+	for _, repository := range []files{
+		{"app/a.yaml": bomb},
+		{"app/a.yaml": bomb, "app/kustomization.yaml": "resources: [a.yaml]"},
+		{"app/kustomization.yaml": fmt.Sprintf("patches: [{patch: %q}]", bomb)},
+		{"clusters/fleet.yaml": fleetOf("patches: [{path: p.yaml}]"), "p.yaml": bomb},
+	} {
+		_, problems := renderOf(t, load(t, builder, repositoryOf(t, repository)), "a")
+		contains(t, problems, "aliases expand to more than the limit")
+	}
+}
+
+const endlessCUE = `package fleet
+import "list"
+_n: list.Range(0, 2000, 1)
+clusters: a: spec: wave: len([for a in _n for b in _n for c in _n if a+b+c < 0 {a}])
+`
+
+func TestTimeAndMemory(t *testing.T) {
+	hungryCUE := "package fleet\nimport \"strings\"\n_s0: strings.Repeat(\"x\", 100000)\nclusters: a: spec: wave: len(_s16)\n"
+	for i := range 16 {
+		hungryCUE += fmt.Sprintf("_s%d: _s%d + _s%[2]d\n", i+1, i)
+	}
+	for want, test := range map[string]struct {
+		limits Limits
+		cue    string
+	}{
+		"time limit of 500ms":     {Limits{Time: 500 * time.Millisecond}, endlessCUE},
+		"memory limit of 100 MiB": {Limits{Memory: 100 << 20}, hungryCUE},
+	} {
+		r, err := New(test.limits).Load(t.Context(), repositoryOf(t, files{"clusters/x.cue": test.cue}), "clusters")
+		if err != nil || r.Fleet != nil {
+			t.Fatalf("Load = %v, %v", r, err)
+		}
+		contains(t, r.Problems, want)
+		_ = r.Close()
+	}
+}
+
+func TestCancelEndsTheChild(t *testing.T) {
+	builder := New(Limits{Time: time.Hour})
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if _, err := builder.Load(ctx, repositoryOf(t, files{"clusters/x.cue": endlessCUE}), "clusters"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("error = %v", err)
+	}
+	contains(t, jsonOf(t, load(t, builder, repositoryOf(t, files{"app/a.yaml": configMap("a")})), "a"), "ConfigMap")
+}

@@ -1,0 +1,48 @@
+package build
+
+import (
+	"context"
+	"sync"
+)
+
+// once computes each key's value one time, however many callers ask. An error is
+// not kept, so one caller's cancelled context does not fail the others.
+type once[V any] struct {
+	mu    sync.Mutex
+	cells map[string]*cell[V]
+}
+
+type cell[V any] struct {
+	busy  chan struct{}
+	done  bool
+	value V
+}
+
+func (o *once[V]) get(ctx context.Context, key string, compute func() (V, error)) (V, error) {
+	o.mu.Lock()
+	if o.cells == nil {
+		o.cells = map[string]*cell[V]{}
+	}
+	c := o.cells[key]
+	if c == nil {
+		c = &cell[V]{busy: make(chan struct{}, 1)}
+		o.cells[key] = c
+	}
+	o.mu.Unlock()
+
+	var none V
+	select {
+	case c.busy <- struct{}{}:
+		defer func() { <-c.busy }()
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+	if !c.done {
+		value, err := compute()
+		if err != nil {
+			return none, err
+		}
+		c.value, c.done = value, true
+	}
+	return c.value, nil
+}

@@ -1,0 +1,196 @@
+package build
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// patchSet is one cluster's patches. Each object is patched on its own, which
+// takes linear time and lets the result be cached by the object's bytes.
+type patchSet struct {
+	builder *Builder
+	patches []fleet.Patch // each with its text
+	filters []func(render.Object) bool
+	digest  [sha256.Size]byte
+	matched []bool
+}
+
+type patchKey struct{ patches, object [sha256.Size]byte }
+
+type patchedObject struct {
+	// Object has no JSON when a patch deleted it.
+	Object render.Object
+	// Matched holds the indexes of the patches that applied.
+	Matched []int
+}
+
+type patchText struct {
+	text    string
+	failure error
+}
+
+func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster) (*patchSet, fleet.Problems, error) {
+	set := &patchSet{builder: r.builder, patches: slices.Clone(c.Patches), matched: make([]bool, len(c.Patches))}
+	var problems fleet.Problems
+	digest := sha256.New()
+	for i := range set.patches {
+		patch := &set.patches[i]
+		if patch.Path != "" {
+			file, err := r.patchFiles.get(ctx, patch.Path, func() (patchText, error) { return r.readPatchFile(patch.Path), nil })
+			if err != nil {
+				return nil, nil, err
+			}
+			if patch.Patch = file.text; file.failure != nil {
+				problems = append(problems, problemAt(patch.Position, "patch: %v", file.failure)...)
+			}
+		}
+		filter, err := filterFor(*patch)
+		if err != nil {
+			problems = append(problems, problemAt(patch.Position, "the patch's target is invalid: %v", err)...)
+		}
+		set.filters = append(set.filters, filter)
+		if err := json.NewEncoder(digest).Encode(fleet.Patch{Patch: patch.Patch, Target: patch.Target}); err != nil {
+			return nil, nil, err
+		}
+	}
+	digest.Sum(set.digest[:0])
+	return set, problems, nil
+}
+
+func (r *Repository) readPatchFile(name string) patchText {
+	data, err := r.files.ReadFile(name)
+	if err != nil {
+		return patchText{failure: r.files.explain(name, err)}
+	}
+	if text, problems := document.Text(name, data); problems == nil {
+		data = text // otherwise the child says what is wrong with it
+	}
+	return patchText{text: strings.ReplaceAll(string(data), "\r\n", "\n")}
+}
+
+// filterFor passes every object that a patch can match, and few others.
+func filterFor(patch fleet.Patch) (func(render.Object) bool, error) {
+	if patch.Target == nil {
+		// Such a patch names its objects itself, and only the child may parse it.
+		return func(o render.Object) bool {
+			return strings.Contains(patch.Patch, o.Kind) && strings.Contains(patch.Patch, o.Name)
+		}, nil
+	}
+	target := selectorOf(patch.Target)
+	pattern, err := types.NewSelectorRegex(&target)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := labels.Parse(target.AnnotationSelector); err != nil {
+		return nil, err
+	}
+	selector, err := labels.Parse(target.LabelSelector)
+	return func(o render.Object) bool {
+		group, version := resid.ParseGroupVersion(o.APIVersion)
+		return pattern.MatchGvk(resid.Gvk{Group: group, Version: version, Kind: o.Kind}) && pattern.MatchName(o.Name) &&
+			(selector.Empty() || selector.Matches(labelsOf(o)))
+	}, err
+}
+
+func selectorOf(t *fleet.Target) types.Selector {
+	return types.Selector{
+		ResId:         resid.ResId{Gvk: resid.Gvk{Group: t.Group, Version: t.Version, Kind: t.Kind}, Namespace: t.Namespace, Name: t.Name},
+		LabelSelector: t.LabelSelector, AnnotationSelector: t.AnnotationSelector,
+	}
+}
+
+func labelsOf(o render.Object) labels.Set {
+	var object struct{ Metadata struct{ Labels labels.Set } }
+	_ = json.Unmarshal(o.JSON, &object) // labels that are not strings match nothing
+	return object.Metadata.Labels
+}
+
+// apply patches the chosen objects, in place.
+func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen func(render.Object) bool) ([]render.Object, fleet.Problems, error) {
+	if len(s.patches) == 0 {
+		return objects, nil, nil
+	}
+	step := request{Patches: s.patches}
+	var asked []int
+	for i, o := range objects {
+		if !chosen(o) || !slices.ContainsFunc(s.filters, func(passes func(render.Object) bool) bool { return passes(o) }) {
+			continue
+		}
+		if result, cached := s.builder.cachedPatch(s.key(o)); cached {
+			s.record(&objects[i], result)
+		} else {
+			asked, step.Objects = append(asked, i), append(step.Objects, o)
+		}
+	}
+	// The result for no object stands for the patches having been parsed.
+	if _, parsed := s.builder.cachedPatch(s.key(render.Object{})); !parsed || asked != nil {
+		answer, err := s.builder.children.ask(ctx, step)
+		if answer.Refusal != "" {
+			answer.Problems = problemAt(s.patches[0].Position, "patching %s", answer.Refusal)
+		}
+		if err != nil || answer.Problems.HasErrors() {
+			return nil, answer.Problems, err
+		}
+		s.builder.cachePatch(s.key(render.Object{}), patchedObject{})
+		for n, i := range asked {
+			s.builder.cachePatch(s.key(objects[i]), answer.Patched[n])
+			s.record(&objects[i], answer.Patched[n])
+		}
+	}
+	objects, problems := distinct(slices.DeleteFunc(objects, func(o render.Object) bool { return o.JSON == nil }))
+	return objects, problems, nil
+}
+
+func (s *patchSet) key(o render.Object) patchKey { return patchKey{s.digest, sha256.Sum256(o.JSON)} }
+
+func (s *patchSet) record(o *render.Object, result patchedObject) {
+	result.Object.Generated, result.Object.Position = o.Generated, o.Position
+	*o = result.Object
+	for _, i := range result.Matched {
+		s.matched[i] = true
+	}
+}
+
+// unmatched reports the patches that have changed nothing. As in kustomize, a
+// target may match nothing, but an object that a patch names must exist.
+func (s *patchSet) unmatched() (problems fleet.Problems) {
+	for i, patch := range s.patches {
+		switch {
+		case s.matched[i]:
+		case patch.Target == nil:
+			problems = append(problems, problemAt(patch.Position, "this patch names no object of the cluster; check its apiVersion, kind, name and namespace against `exclave render`")...)
+		default:
+			problems = append(problems, warningAt(patch.Position, "this patch's target matches no object of the cluster; check it against `exclave render`")...)
+		}
+	}
+	return problems
+}
+
+func (b *Builder) cachedPatch(key patchKey) (patchedObject, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	result, cached := b.patchedBefore[key]
+	if cached {
+		b.patched[key] = result
+		delete(b.patchedBefore, key)
+	}
+	result, cached = b.patched[key]
+	return result, cached
+}
+
+func (b *Builder) cachePatch(key patchKey, result patchedObject) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.patched[key] = result
+}

@@ -1,0 +1,183 @@
+package build
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// unit is the least that is built at a time: one plain file, or one kustomization.
+type unit struct {
+	// Path is the file; for a kustomization, its kustomization.yaml.
+	Path      string
+	Kustomize bool
+}
+
+// part is a built unit.
+type part struct {
+	Unit          unit
+	Objects       []render.Object
+	Problems      fleet.Problems
+	Reads         reads
+	KustomizeTime time.Duration
+}
+
+// builtPath is one entry of a Cluster's manifests.
+type builtPath struct {
+	parts []*part
+	// failure is what is wrong with the path as a whole.
+	failure string
+}
+
+func (r *Repository) buildPath(ctx context.Context, name string) (*builtPath, error) {
+	finder := unitFinder{files: r.files, visited: map[string]bool{}}
+	if err := finder.find(name); err != nil {
+		return &builtPath{failure: err.Error()}, nil
+	}
+	parts, stale := r.reuse(name, finder.units)
+	for _, batch := range batches(finder.units, stale) {
+		units := make([]unit, len(batch))
+		for i, index := range batch {
+			units[i] = finder.units[index]
+		}
+		answer, err := r.builder.children.ask(ctx, request{Dir: r.files.dir, Units: units})
+		if err != nil {
+			return nil, fmt.Errorf("building %s: %w", name, err)
+		}
+		if answer.Refusal != "" {
+			return &builtPath{failure: name + " " + answer.Refusal}, nil
+		}
+		for i, index := range batch {
+			parts[index] = answer.Parts[i]
+			r.noteTime(answer.Parts[i])
+		}
+	}
+	r.builder.mu.Lock()
+	r.builder.manifests[name] = parts
+	r.builder.mu.Unlock()
+
+	built := &builtPath{parts: parts}
+	if !slices.ContainsFunc(parts, func(p *part) bool { return len(p.Objects) > 0 || p.Problems.HasErrors() }) {
+		built.failure = name + " holds no objects; add a .yaml, .yml or .json manifest, or take the path out of manifests to remove what it held"
+	}
+	return built, nil
+}
+
+// reuse returns the cached part of each unit whose files are unchanged, and the indexes of the others.
+func (r *Repository) reuse(name string, units []unit) (parts []*part, stale []int) {
+	cached := map[unit]*part{}
+	r.builder.mu.Lock()
+	for _, p := range r.builder.manifests[name] {
+		cached[p.Unit] = p
+	}
+	r.builder.mu.Unlock()
+	parts = make([]*part, len(units))
+	for i, u := range units {
+		if p := cached[u]; p != nil && p.Reads.holdIn(r.files) {
+			parts[i] = p
+		} else {
+			stale = append(stale, i)
+		}
+	}
+	return parts, stale
+}
+
+// batches puts all plain files in one step, and each kustomization in its own.
+func batches(units []unit, stale []int) (steps [][]int) {
+	var plain []int
+	for _, i := range stale {
+		if units[i].Kustomize {
+			steps = append(steps, []int{i})
+		} else {
+			plain = append(plain, i)
+		}
+	}
+	if plain != nil {
+		steps = append(steps, plain)
+	}
+	return steps
+}
+
+func (r *Repository) noteTime(p *part) {
+	if !p.Unit.Kustomize {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.kustomizeTime == nil {
+		r.kustomizeTime = map[string]time.Duration{}
+	}
+	r.kustomizeTime[path.Dir(p.Unit.Path)] += p.KustomizeTime
+}
+
+// unitFinder walks a manifests path. As in Flux, a folder with a kustomization
+// is built as one, and is not looked into further.
+type unitFinder struct {
+	files   *tree
+	visited map[string]bool
+	units   []unit
+}
+
+func (f *unitFinder) find(name string) error {
+	info, err := f.files.Stat(name)
+	switch {
+	case err != nil:
+		return f.files.explain(name, err)
+	case info.IsDir():
+		return f.walk(name)
+	default:
+		f.units = append(f.units, unit{Path: name, Kustomize: isKustomization(name)})
+		return nil
+	}
+}
+
+func (f *unitFinder) walk(dir string) error {
+	actual, err := f.files.resolve(dir)
+	if err != nil || f.visited[actual] {
+		return err // symbolic links may lead here twice, or in a circle
+	}
+	f.visited[actual] = true
+	entries, err := f.files.ReadDir(dir)
+	if err != nil {
+		return f.files.explain(dir, err)
+	}
+	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return isKustomization(e.Name()) }); i >= 0 {
+		return f.find(path.Join(dir, entries[i].Name()))
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		isFolder := entry.IsDir()
+		if document.Ignored(name) {
+			continue
+		}
+		if entry.Type()&fs.ModeSymlink != 0 {
+			// A link that cannot be followed may have stood for a folder of manifests.
+			info, err := f.files.Stat(name)
+			if err != nil {
+				return f.files.explain(name, err)
+			}
+			isFolder = info.IsDir()
+		}
+		if isFolder {
+			if err := f.walk(name); err != nil {
+				return err
+			}
+		} else if document.IsData(name) {
+			f.units = append(f.units, unit{Path: name})
+		}
+	}
+	return nil
+}
+
+func isKustomization(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
+}

@@ -1,0 +1,145 @@
+package build
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// readPlain reads a file of manifests, without kustomize.
+func readPlain(files *recorder, name string) ([]render.Object, fleet.Problems) {
+	data, err := files.ReadFile(name)
+	if err != nil {
+		return nil, problemAt(fileStart(name), "%v", files.files.explain(name, err))
+	}
+	return parseManifests(name, data)
+}
+
+func parseManifests(name string, data []byte) ([]render.Object, fleet.Problems) {
+	nodes, problems := readDocuments(name, data)
+	var objects []render.Object
+	for _, node := range nodes {
+		if groupOf(node.TextAt("apiVersion")) == "exclave.dev" {
+			continue // the fleet's own documents may sit beside a cluster's manifests
+		}
+		mistakes := checkManifest(node)
+		if problems = append(problems, mistakes...); mistakes.HasErrors() {
+			continue
+		}
+		problems = append(problems, secretWarnings(node)...)
+		object, err := encode(node)
+		if err != nil {
+			problems = append(problems, problemAt(object.Position, "%v", err)...)
+			continue
+		}
+		objects = append(objects, object)
+	}
+	return objects, problems
+}
+
+func readDocuments(name string, data []byte) ([]*document.Node, fleet.Problems) {
+	nodes, found := document.Read(name, data)
+	var problems fleet.Problems
+	for _, p := range found {
+		problems = append(problems, fleet.Problem{Position: fleet.Position(p.Position), Message: p.Message})
+	}
+	return nodes, problems
+}
+
+// checkManifest finds what would keep a document from being an object at all.
+func checkManifest(node *document.Node) fleet.Problems {
+	at := fleet.Position(node.Position)
+	if node.Kind != document.Map {
+		return problemAt(at, "this document is %s, and a manifest is a mapping with apiVersion, kind and metadata.name; fix it, or move it out of the manifests", node.Kind)
+	}
+	if groupOf(node.TextAt("apiVersion")) == "kustomize.config.k8s.io" {
+		return problemAt(at, "kustomize finds a kustomization only by the name kustomization.yaml; rename this file")
+	}
+	if node.Get("metadata", "generateName") != nil && node.Get("metadata", "name") == nil {
+		return problemAt(at, "an object with only metadata.generateName cannot be found again to update or prune; give it a metadata.name")
+	}
+	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata"}, {"metadata", "name"}} {
+		parent, key := node.Get(path[:len(path)-1]...), path[len(path)-1]
+		if value := parent.Get(key); value != nil && (value.Kind == document.Map || parent.TextAt(key) != "") {
+			continue
+		}
+		for _, field := range parent.Fields {
+			if field.Name != key && strings.EqualFold(field.Name, key) {
+				return problemAt(fleet.Position(field.Position), "field %q has the wrong letter case; write %q", field.Name, key)
+			}
+		}
+		return problemAt(fleet.Position(parent.Position), "this document has no %s; add it, or move the file out of the manifests if it is not one", strings.Join(path, "."))
+	}
+	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
+		if value := node.Get(path...); value != nil && value.Kind != document.String && value.Kind != document.Null {
+			return problemAt(fleet.Position(value.Position), "%s is %s, and must be a string; put it in quotes", strings.Join(path, "."), value.Kind)
+		}
+	}
+	for _, key := range []string{"labels", "annotations"} {
+		if value := node.Get("metadata", key); value != nil && value.Kind != document.Map && value.Kind != document.Null {
+			return problemAt(fleet.Position(value.Position), "metadata.%s is %s, and must be a mapping; write each as 'key: value'", key, value.Kind)
+		}
+	}
+	return nil
+}
+
+// textMaps lists where an object holds maps of strings. An unquoted 1.10, 010 or
+// true there can only mean that text, which YAML's number would lose.
+func textMaps(apiVersion, kind string) [][]string {
+	paths := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}}
+	workload := func(spec ...string) {
+		for _, rest := range [][]string{
+			{"selector", "matchLabels"}, {"template", "spec", "nodeSelector"},
+			{"template", "metadata", "labels"}, {"template", "metadata", "annotations"},
+		} {
+			paths = append(paths, append(spec[:len(spec):len(spec)], rest...))
+		}
+	}
+	switch group := cmp.Or(groupOf(apiVersion), "core"); {
+	case group == "batch" && kind == "CronJob":
+		workload("spec", "jobTemplate", "spec")
+	case group == "apps" || group == "batch":
+		workload("spec")
+	case group == "core" && kind == "Service":
+		paths = append(paths, []string{"spec", "selector"})
+	case group == "core" && kind == "Pod":
+		paths = append(paths, []string{"spec", "nodeSelector"})
+	case group == "core" && (kind == "ConfigMap" || kind == "Secret"):
+		paths = append(paths, []string{"data"}, []string{"stringData"})
+	}
+	return paths
+}
+
+func encode(node *document.Node) (render.Object, error) {
+	object := render.Object{
+		APIVersion: node.TextAt("apiVersion"), Kind: node.TextAt("kind"),
+		Namespace: node.TextAt("metadata", "namespace"), Name: node.TextAt("metadata", "name"),
+		Position: fleet.Position(node.Position),
+	}
+	value := node.Value()
+	for _, path := range textMaps(object.APIVersion, object.Kind) {
+		written := node.Get(path...)
+		if written == nil || written.Kind != document.Map {
+			continue
+		}
+		texts := value.(map[string]any)
+		for _, key := range path {
+			texts = texts[key].(map[string]any)
+		}
+		for _, field := range written.Fields {
+			if kind := field.Value.Kind; kind == document.Bool || kind == document.Int || kind == document.Float {
+				texts[field.Name] = field.Value.Text
+			}
+		}
+	}
+	var err error
+	if object.JSON, err = json.Marshal(value); err != nil {
+		return object, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", describe(object))
+	}
+	return object, nil
+}

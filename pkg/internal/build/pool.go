@@ -1,0 +1,102 @@
+package build
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// idleTime is how long a child waits for another step before its memory goes back.
+	idleTime = 500 * time.Millisecond
+	// patience is about what starting a child costs. A step waits that long for a
+	// busy child before it starts another, so a small repository needs only one.
+	patience = 50 * time.Millisecond
+)
+
+// pool owns the children.
+type pool struct {
+	limits Limits
+	// Holding a token of first or of others is the right to use one child.
+	first, others chan struct{}
+
+	mu   sync.Mutex
+	idle []*process
+}
+
+func newPool(limits Limits) *pool {
+	p := &pool{limits: limits, first: make(chan struct{}, 1)}
+	if limits.Parallel > 1 {
+		p.others = make(chan struct{}, limits.Parallel-1)
+	}
+	return p
+}
+
+func (p *pool) ask(ctx context.Context, r request) (response, error) {
+	token, err := p.wait(ctx)
+	if err != nil {
+		return response{}, err
+	}
+	defer func() { <-token }()
+	child := p.takeIdle()
+	if child == nil {
+		if child, err = startProcess(p.limits); err != nil {
+			return response{}, fmt.Errorf("starting the build's child process: %w", err)
+		}
+	}
+	answer, usable, err := child.ask(ctx, r, p.limits)
+	if usable {
+		p.putIdle(child)
+	}
+	return answer, err
+}
+
+func (p *pool) wait(ctx context.Context) (chan struct{}, error) {
+	var others chan struct{}
+	for impatient := time.After(patience); ctx.Err() == nil; {
+		select {
+		case p.first <- struct{}{}:
+			return p.first, nil
+		case others <- struct{}{}:
+			return others, nil
+		case <-impatient:
+			others = p.others
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (p *pool) takeIdle() *process {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
+	}
+	child := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	child.idle.Stop()
+	return child
+}
+
+func (p *pool) putIdle(child *process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, child)
+	child.idle = time.AfterFunc(idleTime, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if i := slices.Index(p.idle, child); i >= 0 {
+			p.idle = slices.Delete(p.idle, i, i+1)
+			child.end()
+		}
+	})
+}
+
+func (p *pool) endIdle() {
+	for child := p.takeIdle(); child != nil; child = p.takeIdle() {
+		child.end()
+	}
+}
