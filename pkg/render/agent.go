@@ -11,10 +11,10 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// agent adds the cluster's one agent, if a link or a webhook needs it. Its pods
-// name no link, so links come and go without a restart.
-func (r *renderer) agent(links []*link) {
-	var replicas int32
+// agent adds the cluster's one agent, with the most replicas that its links or its
+// webhook ask for, if any. Its pods name no link, so links come and go
+// without a restart.
+func (r *renderer) agent(links []*link, replicas int32) {
 	for _, l := range links {
 		if r.is(l.Agent.Cluster) {
 			replicas = max(replicas, l.Agent.Replicas)

@@ -1,25 +1,45 @@
 package render
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // homeIdentity adds a link's account at home, with its rights there.
 func (r *renderer) homeIdentity(l *link) {
 	name := r.linkAccount(l)
-	r.grant(l.meta("", name), l.account(), append(homeClusterRights(l), servedNodes(l)...))
+	r.grant(l.meta("", name), l.account(), slices.Concat(homeClusterRights(l), servedNodes(l), r.snapshotRights(l)))
 	r.grant(l.meta(contract.Namespace, name), l.account(), homeSystemRights(l))
 	r.grant(l.meta(corev1.NamespaceNodeLease, name), l.account(), homeLeaseRights(l))
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
 		r.grant(l.offloadMeta(o, o.Namespace, name), l.account(), append(homeNamespaceRights(l, o), servedUnbound(l)...))
 	}
+}
+
+// snapshotRights let the reconciler of a Pull host read, over the link, what
+// its render needs of the live home.
+func (r *renderer) snapshotRights(l *link) []rbacv1.PolicyRule {
+	if l.host.Delivery != fleet.Pull || l.Agent.Cluster != l.Host.Name {
+		return nil
+	}
+	var rules []rbacv1.PolicyRule
+	if slices.ContainsFunc(l.policies, func(p *fleet.Policy) bool { return slices.ContainsFunc(p.Namespaces, isGlob) }) {
+		rules = append(rules, allow("list watch", "", "namespaces"))
+	}
+	if slices.ContainsFunc(l.policies, func(p *fleet.Policy) bool { return p.RBAC.Mirror && p.RBAC.From == fleet.RBACFromLive }) {
+		rules = append(rules,
+			allow("list watch", "", "serviceaccounts"),
+			allow("list watch", rbacv1.GroupName, "clusterrolebindings clusterroles rolebindings roles"))
+	}
+	return rules
 }
 
 // hostIdentity adds a link's account in its host, with its rights there.

@@ -17,8 +17,9 @@ import (
 // link is a link with its namespaces resolved, as its agent will read it.
 type link struct {
 	contract.Link
-	peering *fleet.Peering
-	host    *fleet.Cluster
+	peering  *fleet.Peering
+	host     *fleet.Cluster
+	policies []*fleet.Policy
 	// alone is true at a home whose only nodes are this link's.
 	alone bool
 }
@@ -79,14 +80,16 @@ func (r *renderer) resolve(l *fleet.Link) *link {
 	if !home.RunsPods && l.AgentCluster != "" {
 		config.Agent.Address = r.Fleet.Cluster(l.AgentCluster).Address
 	}
+	var policies []*fleet.Policy
 	for _, name := range l.Policies {
 		policy := r.Fleet.Policy(name)
+		policies = append(policies, policy)
 		for _, namespace := range r.namespacesOf(policy) {
 			config.Offloads = append(config.Offloads, offloadConfig(policy, namespace))
 		}
 	}
 	slices.SortFunc(config.Offloads, func(a, b contract.Offload) int { return strings.Compare(a.Namespace, b.Namespace) })
-	return &link{Link: config, peering: peering, host: host}
+	return &link{Link: config, peering: peering, host: host, policies: policies}
 }
 
 func linkEnd(c *fleet.Cluster) contract.Cluster {

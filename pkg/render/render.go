@@ -45,6 +45,11 @@ func Reads(f *fleet.Fleet, cluster string) []string {
 			reads = append(reads, l.Home)
 		}
 	}
+	for _, home := range webhookHomes(f, cluster) {
+		if slices.ContainsFunc(f.Policies, func(p fleet.Policy) bool { return p.Home == home.Name && slices.ContainsFunc(p.Namespaces, isGlob) }) {
+			reads = append(reads, home.Name)
+		}
+	}
 	slices.Sort(reads)
 	return slices.Compact(reads)
 }
@@ -74,7 +79,8 @@ func Cluster(in Input, name string) ([]Object, fleet.Problems) {
 	}
 	r.confinement(links)
 	r.isolation(links)
-	r.agent(links)
+	r.admission()
+	r.agent(links, r.webhookServer())
 	r.notifications()
 	r.systemNamespace()
 	return r.finish(cluster.Position)

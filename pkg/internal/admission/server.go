@@ -1,0 +1,175 @@
+package admission
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// Options are what the webhook needs from the agent's process.
+type Options struct {
+	Listener net.Listener
+	// Local is the cluster where the agent runs, or the home of an External one.
+	Local    kubernetes.Interface
+	External bool
+	// Address is where a home reaches an External agent's Listener.
+	Address string
+	// Home returns a link's client for its home, or nil while the agent does not serve that link.
+	Home func(linkID string) kubernetes.Interface
+	// Ready, if set, is called once: when the webhook can answer, or has no home to answer.
+	Ready func()
+	Log   *slog.Logger
+}
+
+type server struct {
+	Options
+	homes       atomic.Pointer[map[string]*contract.Steering]
+	certificate atomic.Pointer[tls.Certificate]
+}
+
+// Serve answers for every home whose rules are rendered beside the agent, until
+// ctx ends. Every replica runs it. It takes new rules without a restart.
+func Serve(ctx context.Context, opts Options) error {
+	ready := opts.Ready
+	opts.Ready = sync.OnceFunc(func() {
+		if ready != nil {
+			ready()
+		}
+	})
+	s := &server{Options: opts}
+	s.homes.Store(&map[string]*contract.Steering{})
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST "+contract.WebhookPath("{home}"), s.steer)
+	web := &http.Server{
+		Handler:     mux,
+		TLSConfig:   &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.currentCertificate},
+		ReadTimeout: 30 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+	running.Go(func() { s.followRules(ctx) })
+	running.Go(func() {
+		<-ctx.Done()
+		grace, done := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer done()
+		if web.Shutdown(grace) != nil {
+			_ = web.Close()
+		}
+	})
+	if err := web.ServeTLS(s.Listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serving the webhook: %w", err)
+	}
+	return nil
+}
+
+func (s *server) steer(w http.ResponseWriter, r *http.Request) {
+	steering := (*s.homes.Load())[r.PathValue("home")]
+	if steering == nil {
+		http.Error(w, "this agent has no rules for that home", http.StatusNotFound)
+		return
+	}
+	review(w, r, steering.Rules)
+}
+
+func (s *server) currentCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	if certificate := s.certificate.Load(); certificate != nil {
+		return certificate, nil
+	}
+	return nil, errors.New("the webhook has no certificate yet")
+}
+
+// followRules keeps the rules current, and their homes trusting this webhook.
+func (s *server) followRules(ctx context.Context) {
+	changed := make(chan struct{}, 1)
+	notify := func(any) {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewFilteredListWatchFromClient(s.Local.CoreV1().RESTClient(), "configmaps", contract.Namespace,
+			func(o *metav1.ListOptions) { o.LabelSelector = contract.ConfigLabel + "=" + contract.SteeringConfig }),
+		ObjectType: &corev1.ConfigMap{},
+		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, o any) { notify(o) }},
+	})
+	var watching, trusting task
+	defer watching.stop()
+	defer trusting.stop()
+	watching.restart(ctx, informer.RunWithContext)
+	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		return
+	}
+	for {
+		homes := s.readRules(store.List())
+		s.homes.Store(&homes)
+		trusting.restart(ctx, func(ctx context.Context) { s.keepTrusted(ctx, homes) })
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// readRules keeps a home's last good rules when its new ones cannot be read.
+func (s *server) readRules(configMaps []any) map[string]*contract.Steering {
+	homes := map[string]*contract.Steering{}
+	for _, item := range configMaps {
+		config, steering := item.(*corev1.ConfigMap), &contract.Steering{}
+		err := json.Unmarshal([]byte(config.Data[contract.SteeringKey]), steering)
+		if err == nil && steering.Version != contract.SteeringVersion {
+			err = fmt.Errorf("it has version %d, and this agent reads %d", steering.Version, contract.SteeringVersion)
+		}
+		if err != nil {
+			s.Log.Error("cannot read a home's admission rules", "configMap", config.Name, "error", err)
+			if steering = (*s.homes.Load())[strings.TrimPrefix(config.Name, contract.SteeringName(""))]; steering == nil {
+				continue
+			}
+		}
+		if steering.External == s.External {
+			homes[steering.Home] = steering
+		}
+	}
+	return homes
+}
+
+// task owns at most one goroutine.
+type task struct {
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+func (t *task) restart(ctx context.Context, run func(context.Context)) {
+	t.stop()
+	ctx, t.cancel = context.WithCancel(ctx)
+	t.running.Go(func() { run(ctx) })
+}
+
+func (t *task) stop() {
+	if t.cancel != nil {
+		t.cancel()
+	}
+	t.running.Wait()
+}

@@ -1,0 +1,47 @@
+package contract
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+const (
+	// SteeringConfig is ConfigLabel's value on a ConfigMap that holds a Steering.
+	SteeringConfig = "steering"
+	// SteeringKey holds a Steering as JSON.
+	SteeringKey = "steering.json"
+	// SteeringVersion is the version of Steering that this release writes and reads.
+	SteeringVersion = 1
+)
+
+// SteeringName names the ConfigMap of a home's webhook, beside the agent that serves it.
+func SteeringName(home string) string { return "exclave-steering-" + home }
+
+// Steering is all that admission knows of the fleet about one home.
+type Steering struct {
+	Version int    `json:"version"`
+	Home    string `json:"home"`
+	// Link is the ID of the link whose credentials write the CA bundle at home. It
+	// is empty when the webhook runs there, under the agent's own account.
+	Link string `json:"link,omitempty"`
+	// External is true when that link's agent is External. Its address is not in
+	// Git, so it fills in the home's webhooks itself.
+	External bool `json:"external,omitempty"`
+	// Address is where a home that runs no pods finds the webhook's node port.
+	Address string `json:"address,omitempty"`
+	// Optional is true when the webhook runs in a host, whose loss must not stop the home's pods.
+	Optional bool           `json:"optional,omitempty"`
+	Rules    []SteeringRule `json:"rules,omitempty"`
+}
+
+// SteeringRule is an OffloadPolicy as admission sees it.
+type SteeringRule struct {
+	Policy string `json:"policy"`
+	// Namespaces is sorted, and holds no globs.
+	Namespaces      []string              `json:"namespaces"`
+	PodSelector     *metav1.LabelSelector `json:"podSelector,omitempty"`
+	Placement       Placement             `json:"placement"`
+	KeepTogether    []string              `json:"keepTogether,omitempty"`
+	OnDisconnect    OnDisconnect          `json:"onDisconnect"`
+	RescheduleAfter metav1.Duration       `json:"rescheduleAfter"`
+	Scheduling      Scheduling            `json:"scheduling"`
+	// ServedBy is the value for ServedByLabel, when it is known in advance.
+	ServedBy string `json:"servedBy,omitempty"`
+}

@@ -1,0 +1,139 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+const webhookServicePort = 443
+
+// webhookSite is where a home's webhook runs.
+type webhookSite struct {
+	// cluster keeps its rules and its certificate. It is empty when the home has no webhook.
+	cluster string
+	// link is the link whose agent serves it, or nil when an agent at home does.
+	link *fleet.Link
+	// inHost is true when cluster is one of the home's hosts.
+	inHost bool
+}
+
+// webhookSiteOf keeps a webhook at home if it can run there, so that admission
+// depends on nobody else. Failing that, it prefers any agent to one in a host.
+func webhookSiteOf(f *fleet.Fleet, home *fleet.Cluster) webhookSite {
+	links := linksFrom(f, home.Name)
+	if len(links) == 0 || home.Admission == fleet.AdmissionPolicy {
+		return webhookSite{}
+	}
+	if home.RunsPods && slices.ContainsFunc(links, func(l fleet.Link) bool { return l.AgentCluster != "" }) {
+		return webhookSite{cluster: home.Name}
+	}
+	for i, l := range links {
+		if _, inHost := slices.BinarySearchFunc(links, l.AgentCluster, func(l fleet.Link, host string) int { return cmp.Compare(l.Host, host) }); !inHost {
+			return webhookSite{cluster: cmp.Or(l.AgentCluster, home.Name), link: &links[i]}
+		}
+	}
+	return webhookSite{cluster: links[0].AgentCluster, link: &links[0], inHost: true}
+}
+
+// webhookHomes returns the homes whose webhook's rules a cluster keeps.
+func webhookHomes(f *fleet.Fleet, cluster string) []*fleet.Cluster {
+	var homes []*fleet.Cluster
+	for _, l := range linksAt(f, cluster) {
+		if len(homes) == 0 || homes[len(homes)-1].Name != l.Home {
+			homes = append(homes, f.Cluster(l.Home))
+		}
+	}
+	return slices.DeleteFunc(homes, func(home *fleet.Cluster) bool { return webhookSiteOf(f, home).cluster != cluster })
+}
+
+// webhookServer adds what this cluster's agent needs to serve webhooks, and
+// returns how many replicas the webhook of this cluster itself needs.
+func (r *renderer) webhookServer() (replicas int32) {
+	var subjects []rbacv1.Subject
+	var inPod, published bool
+	for _, home := range webhookHomes(r.Fleet, r.cluster.Name) {
+		site := webhookSiteOf(r.Fleet, home)
+		steering := r.steering(home, site)
+		r.add(steeringConfig(steering))
+		if steering.External {
+			subjects = append(subjects, systemAccount(contract.LinkName(steering.Link))...)
+			continue
+		}
+		inPod, published = true, published || site.link != nil
+		if site.link == nil {
+			for _, l := range linksFrom(r.Fleet, home.Name) {
+				replicas = max(replicas, r.Fleet.Peering(l.Peering).Agent.Replicas)
+			}
+		}
+	}
+	if inPod {
+		subjects = append(subjects, systemAccount(contract.AgentName)...)
+		r.add(webhookService(published))
+	}
+	if len(subjects) > 0 {
+		// The Secret is rendered empty, since the right to create one would give any account's token.
+		meta := metav1.ObjectMeta{Namespace: contract.Namespace, Name: contract.WebhookName}
+		r.add(&corev1.Secret{ObjectMeta: meta, Type: corev1.SecretTypeOpaque})
+		r.grant(meta, subjects, []rbacv1.PolicyRule{allow(read+"update "+amend, "", "secrets", contract.WebhookName)})
+	}
+	return replicas
+}
+
+func webhookService(published bool) *corev1.Service {
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: contract.Namespace, Name: contract.AgentName},
+		Spec: corev1.ServiceSpec{
+			Type:     corev1.ServiceTypeClusterIP,
+			Selector: map[string]string{contract.NameLabel: contract.AgentName},
+			Ports: []corev1.ServicePort{{
+				Name: "webhook", Protocol: corev1.ProtocolTCP, Port: webhookServicePort, TargetPort: intstr.FromInt32(contract.WebhookPort),
+			}},
+		},
+	}
+	if published {
+		service.Spec.Type, service.Spec.Ports[0].NodePort = corev1.ServiceTypeNodePort, contract.WebhookNodePort
+	}
+	return service
+}
+
+// webhookWriter lets whoever serves this home's webhook write its CA bundle,
+// and keeps them from pointing it at anything more than it sees now.
+func (r *renderer) webhookWriter(site webhookSite) {
+	account := contract.AgentName
+	if site.link != nil {
+		account = contract.LinkName(contract.LinkID(site.link.Home, site.link.Host))
+	}
+	meta := metav1.ObjectMeta{Name: contract.WebhookName}
+	r.grant(meta, systemAccount(account), []rbacv1.PolicyRule{
+		allow(read+"update "+amend, admissionv1.GroupName, "mutatingwebhookconfigurations", contract.WebhookName),
+	})
+
+	const webhooks, old = "object.?webhooks.orValue([])", "oldObject.?webhooks.orValue([])"
+	same := "w.name == o.name"
+	for _, field := range []string{
+		"rules", "namespaceSelector", "objectSelector", "matchConditions", "failurePolicy", "timeoutSeconds", "clientConfig.?url", "clientConfig.?service",
+	} {
+		same += fmt.Sprintf(" && w.?%[1]s == o.?%[1]s", field)
+	}
+	rule := refuseUnless(fmt.Sprintf("size(%[1]s) == size(%[2]s) && %[1]s.all(w, %[2]s.exists(o, %[3]s))", webhooks, old, same),
+		"an agent may change only the CA bundle of its webhooks")
+	if site.link != nil && site.link.AgentCluster == "" {
+		rule = refuseUnless(webhooks+".all(w, w.?rules.orValue([]).all(r, r.resources == ['pods'] && r.operations == ['CREATE'] || r.resources == ['daemonsets']))",
+			"an External agent's webhooks may see only new pods and DaemonSets")
+	}
+	r.enforce(meta, admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: matching(admissionv1.GroupName, []string{"mutatingwebhookconfigurations"}, admissionv1.Update),
+		MatchConditions:  []admissionv1.MatchCondition{{Name: "its-agent-only", Expression: fmt.Sprintf("request.userInfo.username == '%s'", accountPrefix+account)}},
+		Validations:      []admissionv1.Validation{rule},
+	}, admissionv1.ValidatingAdmissionPolicyBindingSpec{})
+}
