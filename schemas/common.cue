@@ -5,7 +5,7 @@ package fleet
 // is no plain value.
 
 #Metadata: {
-	// Unique among the documents of its kind.
+	// A name that no other document of its kind has.
 	name!: #DNSLabel
 	// Selectors match a Cluster's labels, and its virtual nodes carry them.
 	labels?: #LabelMap

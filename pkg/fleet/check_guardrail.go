@@ -65,7 +65,7 @@ func (c *checker) checkGuardrail(s *source, g *Guardrail, covered map[string][]s
 	homeSure, hostsSure := c.checkSelector(s, "homeMustMatch", g.HomeMustMatch), c.checkSelector(s, "hostsMustMatch", g.HostsMustMatch)
 	for _, name := range slices.Sorted(maps.Keys(covered)) {
 		p, at := c.fleet.Policy(name), c.source(kindPolicy, name)
-		if home := c.fleet.Cluster(p.Home); homeSure && home != nil && !g.HomeMustMatch.Matches(home.Name, home.Labels) {
+		if home := c.fleet.Cluster(p.Home); homeSure && home != nil && c.breaks(g.HomeMustMatch, home) {
 			c.fail(at, at.at("home"), "the home %q does not match the homeMustMatch of %s (%s); change the home or its labels", p.Home, s, s.at("homeMustMatch"))
 		}
 		if g.APIAccess != nil && !slices.Contains(g.APIAccess, p.APIAccess) && s.sure("apiAccess") && at.sure("apiAccess") {
@@ -97,7 +97,7 @@ func (c *checker) checkReach(s *source, g *Guardrail, start guarded) {
 	for queue := []hop{{guarded: start}}; len(queue) > 0; queue = queue[1:] {
 		h := queue[0]
 		for _, link := range c.policyLinks[h.policy] {
-			if host := c.fleet.Cluster(link.Host); !judged[host.Name] && !g.HostsMustMatch.Matches(host.Name, host.Labels) {
+			if host := c.fleet.Cluster(link.Host); !judged[host.Name] && c.breaks(g.HostsMustMatch, host) {
 				if outside = append(outside, host.Name); chain == nil && h.via != nil {
 					chain = append(slices.Clone(h.via), host.Name)
 				}

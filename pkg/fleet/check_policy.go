@@ -4,21 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/exclave-dev/exclave/pkg/internal/glob"
 )
-
-// offload is one entry of a policy's namespaces.
-type offload struct {
-	policy *Policy
-	index  int
-}
-
-func (o offload) pattern() string { return o.policy.Namespaces[o.index] }
-
-func (c *checker) offloadAt(o offload) Position {
-	return c.source(kindPolicy, o.policy.Name).at("namespaces", strconv.Itoa(o.index))
-}
 
 func (c *checker) checkPolicy(p *Policy) {
 	s := c.source(kindPolicy, p.Name)
@@ -27,7 +13,7 @@ func (c *checker) checkPolicy(p *Policy) {
 	}
 	c.checkReflect(s, p)
 	c.claimNamespaces(s, p)
-	sure := c.checkSelector(s, "hosts", p.Hosts)
+	sure := c.checkSelector(s, "hosts", p.Hosts) && c.picksAll(p.Hosts)
 	home := c.reference(s, "home", p.Home, s.at("home"))
 	if home == nil || !s.sure("hosts") {
 		return
@@ -40,6 +26,7 @@ func (c *checker) checkPolicy(p *Policy) {
 		link.Policies = append(link.Policies, p.Name)
 	}
 	c.policyLinks[p] = links
+	c.checkLiveRBAC(s, p)
 	if !sure || c.unsureHomes[p.Home] || c.mayExist(kindPeering) {
 		c.unsureHomes[p.Home] = true
 		return
@@ -78,6 +65,23 @@ func (c *checker) pickLinks(p *Policy) (links []*Link, peered int) {
 	return links, peered
 }
 
+// checkLiveRBAC refuses live rights where nothing reaches both ends of a link. A Pull
+// host reads its home only with the credentials of an agent that runs in it.
+func (c *checker) checkLiveRBAC(s *source, p *Policy) {
+	if !p.RBAC.Mirror || p.RBAC.From != RBACFromLive {
+		return
+	}
+	var blind []string
+	for _, link := range c.policyLinks[p] {
+		if _, peering := c.peeringOf(link); c.fleet.Cluster(link.Host).Delivery == Pull && link.AgentCluster != link.Host && peering.sure("agent.runIn") {
+			blind = append(blind, link.Host)
+		}
+	}
+	if blind != nil {
+		c.fail(s, s.at("rbac", "from"), "rbac.from is Live, and %s (delivery: Pull) cannot read the home; set the Peering's agent.runIn to Host, or rbac.from to Git", some(blind))
+	}
+}
+
 // checkPeered reports whether the hosts that a policy counts on are lent to its home.
 func (c *checker) checkPeered(s *source, p *Policy, home *Cluster) bool {
 	if c.peered[p.Home] == nil {
@@ -98,97 +102,6 @@ func (c *checker) checkPeered(s *source, p *Policy, home *Cluster) bool {
 		}
 	}
 	return peered
-}
-
-// claimNamespaces gives each namespace of a home to one policy.
-func (c *checker) claimNamespaces(s *source, p *Policy) {
-	if c.offloads[p.Home] == nil {
-		c.offloads[p.Home] = &glob.Index[offload]{}
-	}
-	var claimed []offload
-	for i, pattern := range p.Namespaces {
-		o := offload{p, i}
-		if !c.checkNamespace(s, o) {
-			continue
-		}
-		claimed = append(claimed, o)
-		for other, example := range c.offloads[p.Home].Overlapping(pattern) {
-			c.fail(s, c.offloadAt(o), "the namespace %q of %q is also covered by OffloadPolicy %q (%q at %s), and may have only one policy; narrow the namespaces of either",
-				example, p.Home, other.policy.Name, other.pattern(), c.offloadAt(other))
-			break
-		}
-	}
-	for _, o := range claimed {
-		c.offloads[p.Home].Add(o.pattern(), o)
-	}
-}
-
-func (c *checker) checkNamespace(s *source, o offload) bool {
-	pattern, at := o.pattern(), c.offloadAt(o)
-	mapped := o.policy.HostNamespace(pattern)
-	switch {
-	case pattern == "exclave-system":
-		c.fail(s, at, "the namespace exclave-system holds the links' credentials, and cannot be offloaded; remove it")
-	case glob.Is(pattern) && glob.Common(pattern, "*") == "":
-		c.fail(s, at, "the glob %q can match no namespace (a glob never matches kube-* or exclave-system); correct it, or list the names", pattern)
-	case !s.sure("namespaceMapping"):
-		return true
-	case !glob.Is(pattern) && len(mapped) > 63:
-		c.fail(s, at, "in a host this namespace would be %q, which is longer than 63 characters; shorten it or the home's name", mapped)
-	case glob.Reserved(mapped) && o.policy.NamespaceMapping == SameName:
-		c.fail(s, at, "in a host this namespace would be that cluster's own %q; set namespaceMapping to Prefixed", mapped)
-	case glob.Reserved(mapped) || o.policy.Home == "exclave" && o.policy.NamespaceMapping == Prefixed && glob.Match(pattern, "system"):
-		c.fail(s, at, "in a host this namespace would be %q, where kube-* and exclave-system are the cluster's own; rename the home, or set namespaceMapping to SameName", mapped)
-	default:
-		return true
-	}
-	return false
-}
-
-// checkHostNamespaces keeps two namespaces from becoming one in a host, where each
-// could read the other's Secrets.
-func (c *checker) checkHostNamespaces() {
-	byHost := map[string][]*Policy{}
-	for _, link := range c.fleet.Links {
-		for _, name := range link.Policies {
-			if c.source(kindPolicy, name).sure("namespaceMapping") {
-				byHost[link.Host] = append(byHost[link.Host], c.fleet.Policy(name))
-			}
-		}
-	}
-	reported := map[[2]offload]bool{}
-	for _, host := range c.clusterNames {
-		if len(byHost[host]) < 2 {
-			continue
-		}
-		var taken glob.Index[offload]
-		for _, p := range byHost[host] {
-			for i, pattern := range p.Namespaces {
-				o := offload{p, i}
-				for other, example := range taken.Overlapping(p.HostNamespace(pattern)) {
-					// Such a pair overlaps at home, and is reported there.
-					if other.policy.Home == p.Home && other.policy.NamespaceMapping == p.NamespaceMapping {
-						continue
-					}
-					if !reported[[2]offload{o, other}] {
-						reported[[2]offload{o, other}] = true
-						c.reportClash(host, example, o, other)
-					}
-					break
-				}
-				taken.Add(p.HostNamespace(pattern), o)
-			}
-		}
-	}
-}
-
-func (c *checker) reportClash(host, namespace string, o, other offload) {
-	advice := "set namespaceMapping to Prefixed, or give them different hosts"
-	if o.policy.NamespaceMapping == Prefixed && other.policy.NamespaceMapping == Prefixed {
-		advice = "rename a namespace, or give them different hosts"
-	}
-	c.fail(c.source(kindPolicy, o.policy.Name), c.offloadAt(o), "%q of %q and %q of %q (OffloadPolicy %q, %s) would share the namespace %q in the host %q; %s",
-		o.pattern(), o.policy.Home, other.pattern(), other.policy.Home, other.policy.Name, c.offloadAt(other), namespace, host, advice)
 }
 
 // checkReflect refuses kinds whose copies would fight the agent's own, or lift a host's limits.

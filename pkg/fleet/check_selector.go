@@ -5,11 +5,9 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 )
 
-// checkSelector checks a selector of clusters, and reports whether what it picks
-// can be trusted.
+// checkSelector checks a selector of clusters, and reports whether it is as the user meant it.
 func (c *checker) checkSelector(s *source, field string, selector *Selector) bool {
 	if selector == nil {
 		return s.sure(field)
@@ -18,8 +16,21 @@ func (c *checker) checkSelector(s *source, field string, selector *Selector) boo
 	for i, name := range selector.Names {
 		sure = c.reference(s, field+".names", name, s.at(field, "names", strconv.Itoa(i))) != nil && sure
 	}
+	return sure
+}
+
+// picksAll reports whether a selector can pick no cluster that could not be read.
+func (c *checker) picksAll(selector *Selector) bool {
+	if selector == nil || c.labelsSure {
+		return true
+	}
 	byLabels := len(selector.MatchLabels)+len(selector.MatchExpressions) > 0
-	return sure && (c.labelsSure || len(selector.Names) > 0 && !byLabels)
+	return len(selector.Names) > 0 && !byLabels && !slices.ContainsFunc(selector.Names, func(name string) bool { return c.fleet.Cluster(name) == nil })
+}
+
+// breaks reports whether a cluster is known not to match a selector.
+func (c *checker) breaks(selector *Selector, cluster *Cluster) bool {
+	return !selector.Matches(cluster.Name, cluster.Labels) && !c.source(kindCluster, cluster.Name).lostWithin("metadata.labels")
 }
 
 // pick returns the clusters that a selector matches, by name. It looks at the
@@ -67,4 +78,4 @@ func (c *checker) whyNothing(selector *Selector) string {
 	return "check it against the Clusters' labels"
 }
 
-func (l label) String() string { return strings.Join([]string{l.key, l.value}, "=") }
+func (l label) String() string { return l.key + "=" + l.value }

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/glob"
 )
 
@@ -63,10 +64,10 @@ func (p *Policy) HostNamespace(namespace string) string {
 func (p *Peering) NodeNames(host string) []string {
 	var names []string
 	if p.Nodes.Mode == NodesAggregate {
-		names = append(names, "exclave-"+host)
+		names = append(names, contract.AggregateNodeName(host))
 	}
 	for _, pool := range p.Nodes.Pools {
-		names = append(names, "exclave-"+host+"-"+pool.Name)
+		names = append(names, contract.PoolNodeName(host, pool.Name))
 	}
 	return names
 }

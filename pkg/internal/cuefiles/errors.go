@@ -3,6 +3,7 @@ package cuefiles
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/document"
 	"github.com/exclave-dev/exclave/pkg/internal/shape"
 )
+
+// structText is a struct as CUE prints it in an error, with the schema's part in it.
+var structText = regexp.MustCompile(`\{.*\}`)
 
 // userPosition returns a position in one of the user's files, or the zero one.
 func (e *evaluation) userPosition(pos token.Pos) document.Position {
@@ -36,8 +40,6 @@ func (e *evaluation) positions(err error) []token.Pos {
 	}
 	return all
 }
-
-func (e *evaluation) blamesUser(err error) bool { return e.positions(err) != nil }
 
 // describe gives one problem for each place that an error is about.
 func (e *evaluation) describe(err error, near document.Position) []document.Problem {
@@ -69,7 +71,7 @@ func causes(err error) []errors.Error {
 
 func message(err errors.Error) string {
 	text := strings.TrimPrefix(err.Error(), strings.Join(err.Path(), ".")+": ")
-	return shorten(strings.Join(strings.Fields(text), " "))
+	return shorten(structText.ReplaceAllString(strings.Join(strings.Fields(text), " "), "{...}"))
 }
 
 func shorten(text string) string {
@@ -95,7 +97,7 @@ func (e *evaluation) explain(v cue.Value, written *document.Node, at, parent doc
 		if v.IncompleteKind() == cue.BytesKind {
 			return document.Problem{Position: at, Message: name + " is in single quotes, which make bytes in CUE; use double quotes"}
 		}
-		want := shorten(strings.Join(strings.Fields(fmt.Sprint(v)), " "))
+		want := shorten(structText.ReplaceAllString(strings.Join(strings.Fields(fmt.Sprint(v)), " "), "{...}"))
 		return document.Problem{Position: parent, Message: fmt.Sprintf("%s has no single value; give it one that satisfies %s (%s)", name, want, at)}
 	}
 	value, rules := "", e.clauses(err)

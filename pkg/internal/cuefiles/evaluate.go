@@ -123,6 +123,12 @@ func (e *evaluation) rootField(field member, near document.Position) {
 		return
 	}
 	hint := spelling.Hint(field.name, roots)
+	for _, root := range roots {
+		// A singular, or a longer name such as offloadPolicies.
+		if strings.Contains(strings.ToLower(field.name), root[:5]) {
+			hint = cmp.Or(hint, spelling.Hint(root, roots))
+		}
+	}
 	e.Failed = e.Failed || hint != ""
 	e.Problems = append(e.Problems, document.Problem{Position: at, Message: "unknown field " + shape.Quote(field.name) +
 		" at the root, which takes " + strings.Join(roots, ", ") + cmp.Or(hint, "; start the name of a helper with _ or #")})

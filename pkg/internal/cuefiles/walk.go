@@ -26,6 +26,9 @@ func members(v cue.Value) ([]member, error) {
 	}
 	var all []member
 	for fields.Next() {
+		if fields.Selector().LabelType() != cue.StringLabel {
+			return nil, v.Err() // a list with an error in it
+		}
 		if constraint := fields.Selector().ConstraintType(); constraint != cue.OptionalConstraint {
 			all = append(all, member{fields.Selector().Unquoted(), fields.Value(), constraint == cue.RequiredConstraint})
 		}
@@ -37,6 +40,8 @@ func members(v cue.Value) ([]member, error) {
 type walker struct {
 	*evaluation
 	problems []document.Problem
+	// writtenNear is the innermost YAML around the value in hand: where to add what a rule demands.
+	writtenNear document.Position
 }
 
 // node returns a value's node, or nil for an error. written is the same value in
@@ -44,12 +49,14 @@ type walker struct {
 func (w *walker) node(m member, written *document.Node, near document.Position, path string) (n *document.Node, given bool) {
 	own := w.userPosition(m.value.Pos())
 	if written != nil {
-		own = written.Position
+		outer := w.writtenNear
+		own, w.writtenNear = written.Position, written.Position
+		defer func() { w.writtenNear = outer }()
 	}
 	n, given = &document.Node{Position: cmp.Or(own, near)}, own != document.Position{}
 	v, _ := m.value.Default()
 	if m.unset {
-		w.problems = append(w.problems, w.unset(m.value, near, path))
+		w.problems = append(w.problems, w.unset(m.value, cmp.Or(w.writtenNear, near), path))
 		return nil, true
 	}
 	switch kind := v.Kind(); kind {
@@ -65,17 +72,17 @@ func (w *walker) node(m member, written *document.Node, near document.Position, 
 		w.items(n, v, written, path)
 	default:
 		before := len(w.problems)
-		if fields, err := members(v); err == nil {
+		if fields, err := members(v); err == nil && (fields != nil || kind == cue.StructKind) {
 			given = w.fields(n, fields, written, path) || given
 			// The struct itself may be at fault, as when a condition in it has no answer.
 			if kind == cue.StructKind && v.Err() == nil || len(w.problems) > before {
 				return n, given
 			}
 		}
-		if !given && v.Err() != nil && !w.blamesUser(v.Err()) {
+		if !given {
 			return nil, false // a default that depends on a value which is reported itself
 		}
-		w.problems = append(w.problems, w.explain(v, written, n.Position, near, path))
+		w.problems = append(w.problems, w.explain(v, written, n.Position, cmp.Or(w.writtenNear, near), path))
 		return nil, true
 	}
 	return n, given

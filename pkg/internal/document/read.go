@@ -65,6 +65,9 @@ func Read(file string, data []byte) ([]*Node, []Problem) {
 		if err != nil {
 			problem := explainSyntax(section, err)
 			problem.File, problem.Line = file, problem.Line+linesBefore
+			if strings.EqualFold(path.Ext(file), ".json") {
+				problem.Message = strings.Replace(problem.Message, "invalid YAML", "invalid JSON", 1)
+			}
 			c.problems = append(c.problems, problem)
 			continue
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/internal/document"
-	"github.com/exclave-dev/exclave/pkg/internal/spelling"
 )
 
 // Checked is a document with its mistakes taken out, so that what is left can
@@ -27,7 +26,7 @@ func (k *Kind) Check(n *document.Node, lost []string) Checked {
 	c := checker{root: k.Shape, Checked: Checked{Lost: slices.Clone(lost)}}
 	c.Node = c.value(k.Shape, n, n.Position, "")
 	for _, missing := range c.missing {
-		if !slices.ContainsFunc(c.explained(lost), func(path string) bool { return Within(missing.path, path) }) {
+		if !slices.ContainsFunc(slices.Concat(lost, c.misplaced), func(path string) bool { return Within(missing.path, path) }) {
 			c.Problems = append(c.Problems, missing.Problem)
 		}
 	}
@@ -62,10 +61,6 @@ type checker struct {
 type missingField struct {
 	document.Problem
 	path string
-}
-
-func (c *checker) explained(lostBefore []string) []string {
-	return slices.Concat(lostBefore, c.misplaced)
 }
 
 func (c *checker) report(at document.Position, format string, args ...any) {
@@ -137,6 +132,10 @@ func (c *checker) fields(s *Shape, n *document.Node, key document.Position, path
 	var given []string
 	for _, entry := range n.Fields {
 		field := s.Field(entry.Name)
+		if field == nil && entry.Value == nil {
+			c.Lost = append(c.Lost, path)
+			continue
+		}
 		if field == nil {
 			field = c.unknown(s, entry, path)
 			if field == nil || n.Field(field.Name) != nil || slices.Contains(given, field.Name) {
@@ -159,7 +158,7 @@ func (c *checker) fields(s *Shape, n *document.Node, key document.Position, path
 		}
 		whole = false
 		if at := join(path, field.Name); !slices.Contains(given, field.Name) {
-			message := fmt.Sprintf("%s is missing; add it, as %s", Display(at), field.Shape.Words())
+			message := fmt.Sprintf("%s is missing; add it%s", Display(at), field.purpose())
 			c.missing = append(c.missing, missingField{document.Problem{Position: key, Message: message}, at})
 		}
 	}
@@ -174,33 +173,4 @@ func (c *checker) fields(s *Shape, n *document.Node, key document.Position, path
 func mayBeEmpty(field *Field, parent string) bool {
 	s := field.Shape
 	return !field.Required && (parent == "" || parent == "metadata" || parent == "spec" && s.Type == document.List && !s.NonEmpty)
-}
-
-// unknown reports a field, and returns the one that was plainly meant, if any.
-func (c *checker) unknown(s *Shape, entry document.Field, path string) *Field {
-	where := ""
-	if path != "" {
-		where = " in " + Display(path)
-	}
-	message := fmt.Sprintf("unknown field %s%s, which takes %s", Quote(entry.Name), where, strings.Join(s.FieldNames(), ", "))
-	if path == "" {
-		message = strings.Replace(message, ", which takes", "; a document has", 1)
-	}
-	nearest := spelling.Nearest(entry.Name, s.FieldNames())
-	if nearest == "" {
-		c.Lost = append(c.Lost, join(path, entry.Name))
-	}
-	switch home := c.root.find(entry.Name, path); {
-	case nearest != "":
-		c.report(entry.Position, "%s; did you mean %q?", message, nearest)
-		return s.Field(nearest)
-	case s.Field("matchLabels") != nil && home != join(parentOf(path), entry.Name):
-		c.report(entry.Position, "%s; to select by a label, put it under matchLabels", message)
-	case home != "":
-		c.report(entry.Position, "%s; did you mean %s? Check the indentation", message, home)
-		c.misplaced, c.Lost = append(c.misplaced, home), append(c.Lost, home)
-	default:
-		c.report(entry.Position, "%s", message)
-	}
-	return nil
 }

@@ -80,7 +80,9 @@ func (s *Shape) respell(text string) string {
 	case "RepositoryPath":
 		candidates = append(candidates, strings.TrimLeft(strings.ReplaceAll(trimmed, `\`, "/"), "/"))
 	case "Endpoint":
-		candidates = append(candidates, "https://"+strings.TrimPrefix(trimmed, "http://"))
+		if bare := strings.TrimPrefix(trimmed, "http://"); !strings.Contains(bare, "://") {
+			candidates = append(candidates, "https://"+bare)
+		}
 	}
 	for _, candidate := range candidates {
 		if s.matches(candidate) {

@@ -1,0 +1,95 @@
+apiVersion: exclave.dev/v1alpha1
+kind: Fleet
+metadata: {name: everything, annotations: {example.com/owner: "Platform team"}}
+spec:
+  image: registry.example.com:5000/exclave@sha256:0123abcd
+  imagePullSecrets: [plain, {name: named}]
+  notifications: {cluster: hub, namespace: flux-system}
+---
+apiVersion: exclave.dev/v1alpha1
+kind: Cluster
+metadata:
+  name: hub
+  labels: {country: no, since: 2024-01-01}
+spec:
+  context: arn:aws:eks:eu-west-1:123456789012:cluster/hub
+  kubeconfigSecret: {namespace: capi, name: hub-kubeconfig, key: value}
+  endpoints: ["https://[2001:db8::1]:6443", https://rancher.example.com/k8s/clusters/c-1]
+  address: 2001:db8::1
+  manifests: [./apps/]
+  patches:
+    - path: patches/web.yaml
+    - patch: |
+        - {op: add, path: /spec/replicas, value: 3}
+      target: {group: apps, version: v1, kind: Deployment, namespace: web, name: web.*, labelSelector: app=web, annotationSelector: a=b}
+  podCIDRs: [10.0.0.0/16, "fd00::/64"]
+  admission: Policy
+  hosting: {podSecurity: restricted, clusterRoles: ["system:auth-delegator"], storageClass: fast}
+  wave: 2
+  suspend: true
+  drift: {mode: Report, ignore: [{target: {kind: Deployment}, paths: [/spec/replicas]}]}
+  prune: Never
+---
+apiVersion: exclave.dev/v1alpha1
+kind: Cluster
+metadata: {name: a, labels: {zone: a}}
+spec: {podCIDRs: [10.1.0.0/16], state: Cordoned}
+---
+apiVersion: exclave.dev/v1alpha1
+kind: Cluster
+metadata: {name: b, labels: {zone: b}}
+spec: {delivery: Pull}
+---
+apiVersion: exclave.dev/v1alpha1
+kind: Peering
+metadata: {name: pools}
+spec:
+  home: hub
+  hosts: {names: [a]}
+  nodes:
+    mode: Pool
+    pools: [{name: gpu, selector: {matchLabels: {gpu: "true"}}}]
+    selector: {matchExpressions: [{key: spot, operator: DoesNotExist}]}
+    labels: {tier: burst}
+    taints: [{key: gpu, value: "true", effect: NoSchedule}]
+  quota: {cpu: 1.5, memory: 16Gi, nvidia.com/gpu: 8}
+  network: Routed
+  agent: {runIn: Cluster, cluster: a, replicas: 1, certificate: {signerName: kubernetes.io/kubelet-serving}}
+---
+apiVersion: exclave.dev/v1alpha1
+kind: Peering
+metadata: {name: nodes}
+spec:
+  home: hub
+  hosts: {matchLabels: {zone: b}}
+  nodes: {mode: PerNode, keepNames: true}
+  agent: {runIn: Host, certificate: {secretName: kubelet-tls}}
+---
+apiVersion: exclave.dev/v1alpha1
+kind: OffloadPolicy
+metadata: {name: web}
+spec:
+  home: hub
+  namespaces: [web, team-*]
+  podSelector: {matchLabels: {burst: "true"}}
+  hosts: {}
+  placement: PreferHome
+  keepTogether: [job-name]
+  namespaceMapping: Prefixed
+  apiAccess: Host
+  rbac: {from: Live}
+  onDisconnect: Reschedule
+  rescheduleAfter: 1h30m
+  services: [{namespace: db, name: postgres}]
+  reflect: [{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, resource: podgroups}]
+  hostSchedulerName: volcano
+---
+apiVersion: exclave.dev/v1alpha1
+kind: Guardrail
+metadata: {name: web}
+spec:
+  namespaces: [team-a]
+  homeMustMatch: {names: [hub]}
+  hostsMustMatch: {matchExpressions: [{key: zone, operator: In, values: [a, b]}]}
+  apiAccess: [Host]
+  surviveLossOf: zone
