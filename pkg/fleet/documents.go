@@ -46,7 +46,8 @@ func (l *loader) readData(name string, data []byte) {
 	if problems != nil {
 		l.noteUnread(name, data, problems)
 	}
-	skipped := false
+	// One line a file is enough to say that it is not read as a fleet's.
+	skipped := problems != nil
 	for _, n := range nodes {
 		if n.Kind == document.List && slices.ContainsFunc(n.Items, l.isOurs) {
 			l.fail(nil, Position(n.Position), "this is a list of documents; put --- between them, or make them the items of a 'kind: List'")

@@ -2,10 +2,12 @@ package document
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"iter"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -60,7 +62,7 @@ func Read(file string, data []byte) ([]*Node, []Problem) {
 	text, problems := Text(file, data)
 	c := converter{file: file, problems: problems}
 	var documents []*Node
-	for linesBefore, section := range sections(text) {
+	for linesBefore, section := range sections(plainEscapes(text)) {
 		trees, err := parse(section)
 		if err != nil {
 			problem := explainSyntax(section, err)
@@ -79,6 +81,23 @@ func Read(file string, data []byte) ([]*Node, []Problem) {
 		}
 	}
 	return documents, c.problems
+}
+
+// jsonEscape matches JSON's escapes that the YAML parser lacks, and the escaped
+// backslash that could hide one.
+var jsonEscape = regexp.MustCompile(`\\\\|\\/|\\u[dD][89abAB]..\\u[dD][c-fC-F]..`)
+
+func plainEscapes(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
+		var plain string
+		if err := json.Unmarshal([]byte(`"`+string(escape)+`"`), &plain); err != nil || plain == `\` {
+			return escape
+		}
+		return []byte(plain)
+	})
 }
 
 // sections splits a file before each "---", so that one document's mistake does

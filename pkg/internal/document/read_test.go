@@ -13,6 +13,7 @@ func TestValues(t *testing.T) {
 		"a: |\n  ---\n  b\n--- # next\nc: 1\n---\n---x: 1":                    `[{"a":"---\nb\n"},{"c":1},{"---x":1}]`,
 		"kind: RoleList\nitems: [{a: 1}, {kind: List, items: [{b: 2}]}]":      `[{"a":1},{"b":2}]`,
 		"kind: AllowList\nspec: {}":                                           `[{"kind":"AllowList","spec":{}}]`,
+		`{"a": "\/ \\/ \ud83d\ude00"}`:                                        `[{"a":"/ \\/ 😀"}]`,
 		"# nothing\n---\n":                                                    `null`,
 	} {
 		documents, problems := Read("a.yaml", []byte(text))

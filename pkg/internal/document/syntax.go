@@ -27,7 +27,7 @@ func explainSyntax(section []byte, err error) Problem {
 	})
 	line := string(lines[culprit])
 	indent := len(line) - len(strings.TrimLeft(line, " \t"))
-	if tab := strings.IndexByte(line[:indent], '\t'); tab >= 0 && !strings.Contains(cause, "expected ','") {
+	if tab := strings.IndexByte(line[:indent], '\t'); tab >= 0 && (strings.Contains(cause, "tab") || strings.Contains(cause, "any token")) {
 		return Problem{Position{Line: culprit + 1, Column: tab + 1}, "a tab indents this line, and YAML allows only spaces; replace it"}
 	}
 	return Problem{Position{Line: culprit + 1, Column: indent + 1}, advice(cause, section)}
