@@ -19,7 +19,9 @@ import (
 // An empty record ends the writing, and the stream's own end means gone.
 const (
 	lengthSize = 4
-	maxRecord  = 64<<10 - lengthSize
+	// maxRecord leaves room for both headers in 64 KiB. The hops of a port-forward
+	// copy 32 KiB at a time, and would send a few bytes more as a frame of their own.
+	maxRecord = 64<<10 - lengthSize - frameHeaderSize
 	// failureFlag, in a length, marks a record that says why the connection failed.
 	failureFlag = 1 << 31
 	// maxText bounds a request, and a failure's text.

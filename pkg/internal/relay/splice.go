@@ -98,7 +98,7 @@ type buffer struct {
 
 func (b *buffer) next() []byte {
 	if b.used == len(b.bytes) && b.used < lengthSize+maxRecord {
-		b.bytes = make([]byte, max(4<<10, 4*b.used))
+		b.bytes = make([]byte, min(max(4<<10, 4*b.used), lengthSize+maxRecord))
 	}
 	return b.bytes
 }

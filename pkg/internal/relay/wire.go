@@ -38,6 +38,9 @@ func readGreeting(r io.Reader) (string, error) {
 	return "", errors.New("the other end does not speak " + protocol)
 }
 
+// frameHeaderSize is yamux's.
+const frameHeaderSize = 12
+
 // wire is what yamux reads and writes.
 type wire struct {
 	io.ReadWriteCloser
@@ -57,7 +60,7 @@ func (w *wire) Read(p []byte) (int, error) {
 // Write joins a data frame's header to its body. yamux writes them apart, and
 // each write wakes the API server, the kubelet and the container runtime.
 func (w *wire) Write(p []byte) (int, error) {
-	const headerSize, dataFrame = 12, 0
+	const dataFrame = 0
 	if len(w.held) > 0 {
 		frame := append(w.held, p...)
 		w.held = frame[:0]
@@ -66,7 +69,7 @@ func (w *wire) Write(p []byte) (int, error) {
 		}
 		return len(p), nil
 	}
-	if len(p) == headerSize && p[1] == dataFrame && binary.BigEndian.Uint32(p[8:]) > 0 {
+	if len(p) == frameHeaderSize && p[1] == dataFrame && binary.BigEndian.Uint32(p[8:]) > 0 {
 		w.held = append(w.held, p...)
 		return len(p), nil
 	}
