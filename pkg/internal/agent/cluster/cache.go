@@ -132,3 +132,19 @@ func Names(resource schema.GroupVersionResource, namespace, selector string) Sou
 		},
 	}
 }
+
+// ConfigMap is the source of one ConfigMap, for an account that may read no other.
+func ConfigMap(namespace, name string) Source {
+	return Source{
+		Name:    "configmap " + namespace + "/" + name,
+		Example: &corev1.ConfigMap{},
+		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
+			options.FieldSelector = metav1.ObjectNameField + "=" + name
+			return c.Client.CoreV1().ConfigMaps(namespace).List(ctx, options)
+		},
+		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = metav1.ObjectNameField + "=" + name
+			return c.Client.CoreV1().ConfigMaps(namespace).Watch(ctx, options)
+		},
+	}
+}

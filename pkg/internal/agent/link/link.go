@@ -3,6 +3,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
@@ -71,6 +72,18 @@ func (l *Link) OpenCaches(ctx context.Context) {
 // Synced reports whether all the link's caches have been filled.
 func (l *Link) Synced() bool {
 	return l.HomePods.Synced() && l.HostPods.Synced() && l.HomeNodes.Synced() && l.HostNodes.Synced()
+}
+
+// HomeProblem says why the link cannot use its home. It is empty until something has failed.
+func (l *Link) HomeProblem() string {
+	health, _ := l.Home.Health.Get()
+	return cmp.Or(health.Problem, l.HomeNodes.Problem(), l.HomePods.Problem())
+}
+
+// HostProblem says why the link cannot use its host. It is empty until something has failed.
+func (l *Link) HostProblem() string {
+	health, _ := l.Host.Health.Get()
+	return cmp.Or(health.Problem, l.HostNodes.Problem(), l.HostPods.Problem())
 }
 
 // Node returns the link's virtual node of that name, or nil.

@@ -5,12 +5,14 @@ package objects
 
 import "github.com/exclave-dev/exclave/pkg/internal/contract"
 
+const homePrefix = "exclave-home-"
+
 // HostConfigMapName names the host's copy of a home ConfigMap. Kubernetes and
 // OpenShift put their own CAs in every namespace: pods that call the host's API
 // server use those, and other pods use the home's under another name.
 func HostConfigMapName(name string, access contract.APIAccess) string {
 	if injected(name) && access != contract.APIAccessHost {
-		return "exclave-home-" + name
+		return homePrefix + name
 	}
 	return name
 }

@@ -1,0 +1,132 @@
+package pods
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+)
+
+// evictOrphan removes a host pod and its template, once home confirms that their pod is no more.
+func (c *Controller) evictOrphan(ctx context.Context, key types.NamespacedName, host *corev1.Pod) error {
+	template := c.template(key)
+	if template == nil && (host == nil || host.DeletionTimestamp != nil && len(host.Finalizers) == 0) {
+		return nil
+	}
+	var live types.UID
+	if home, err := c.Link.Home.Client.CoreV1().Pods(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{}); err == nil {
+		live = home.UID
+	} else if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if template != nil && template.Labels[templateUIDLabel] != string(live) {
+		if err := c.discard(ctx, key); err != nil {
+			return err
+		}
+	}
+	if host == nil || homeUID(host) == live {
+		return nil
+	}
+	if err := c.deleteHostPod(ctx, host, nil); err != nil {
+		return err
+	}
+	return c.release(ctx, host)
+}
+
+// stop deletes a host pod with its home pod's grace period, and reports on it while it ends.
+func (c *Controller) stop(ctx context.Context, in Input, host *corev1.Pod) error {
+	if err := c.discard(ctx, client.ObjectKeyFromObject(in.Home)); err != nil {
+		return err
+	}
+	var grace *int64
+	if seconds := in.Home.DeletionGracePeriodSeconds; seconds != nil {
+		// With none, the host would forget the pod while its containers still ran.
+		grace = new(max(*seconds, 1))
+	}
+	if err := c.deleteHostPod(ctx, host, grace); err != nil {
+		return err
+	}
+	if !cluster.Finished(in.Home) {
+		if _, err := c.writeStatus(ctx, in.Home, mergeStatus(c.Config, in.Home, host, now())); err != nil {
+			return err
+		}
+	}
+	return c.release(ctx, host)
+}
+
+func (c *Controller) deleteHostPod(ctx context.Context, host *corev1.Pod, grace *int64) error {
+	if given := host.DeletionGracePeriodSeconds; given != nil && (grace == nil || *given <= *grace) {
+		return nil
+	}
+	options := metav1.DeleteOptions{GracePeriodSeconds: grace, Preconditions: metav1.NewUIDPreconditions(string(host.UID))}
+	return client.IgnoreNotFound(c.Link.Host.Client.CoreV1().Pods(host.Namespace).Delete(ctx, host.Name, options))
+}
+
+// giveUp deletes by version, so that a pod which has just been scheduled is spared.
+func (c *Controller) giveUp(ctx context.Context, in Input, host *corev1.Pod) error {
+	if host.DeletionTimestamp == nil {
+		if err := c.Link.Host.Client.CoreV1().Pods(host.Namespace).Delete(ctx, host.Name, *metav1.NewRVDeletionPrecondition(host.ResourceVersion)); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+	}
+	message := fmt.Sprintf("no single node of %s had room for %v (%s); ask for less, or use nodes.mode Pool or PerNode so that the scheduler sees real sizes",
+		c.Config.Host.Name, patience, condition(&host.Status, corev1.PodScheduled).Message)
+	c.Recorder.Event(in.Home, corev1.EventTypeWarning, "NoNodeFits", message)
+	_, err := c.writeStatus(ctx, in.Home, failedStatus(in.Home.Status, "NoNodeFits", message, now()))
+	return err
+}
+
+// conclude gives a home pod its last status, and then completes its deletion.
+func (c *Controller) conclude(ctx context.Context, in Input) error {
+	home, key := in.Home, client.ObjectKeyFromObject(in.Home)
+	if grace := home.DeletionGracePeriodSeconds; grace != nil && *grace == 0 && cluster.Finished(home) {
+		return nil // Only finalizers hold it now.
+	}
+	if gone, err := c.confirmGone(ctx, in); err != nil || !gone {
+		return err
+	}
+	if err := c.discard(ctx, key); err != nil {
+		return err
+	}
+	if !cluster.Finished(home) {
+		var last *corev1.Pod
+		if stored, ok := c.departed.Load(key); ok && stored.(*cluster.Pod).HomeUID == home.UID {
+			last = stored.(*cluster.Pod).Decode()
+		}
+		status := lostStatus(c.Config, home, last, now())
+		if _, err := c.writeStatus(ctx, home, status); err != nil {
+			return err
+		}
+		if status.Reason == "LostInHost" {
+			c.Recorder.Event(home, corev1.EventTypeWarning, status.Reason, status.Message)
+		}
+	}
+	c.departed.Delete(key)
+	if home.DeletionTimestamp == nil && !replaceable(home) {
+		return nil
+	}
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(home.UID))}
+	return client.IgnoreNotFound(c.Link.Home.Client.CoreV1().Pods(home.Namespace).Delete(ctx, home.Name, options))
+}
+
+// confirmGone asks the host itself whether a home pod has no host pod.
+func (c *Controller) confirmGone(ctx context.Context, in Input) (bool, error) {
+	if in.Offload == nil {
+		return true, nil
+	}
+	host, err := c.liveHostPod(ctx, in.Offload.HostNamespace, in.Home.Name)
+	return err == nil && (host == nil || homeUID(host) != in.Home.UID), err
+}
+
+func (c *Controller) liveHostPod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
+	pod, err := c.Link.Host.Client.CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return pod, nil
+}
