@@ -49,6 +49,6 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(newValidateCommand(), newRenderCommand(), newVersionCommand(), newCompletionCommand())
-	root.AddCommand(newRelayCommand())
+	root.AddCommand(newAgentCommand(), newRelayCommand())
 	return root
 }

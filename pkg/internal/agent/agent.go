@@ -4,9 +4,8 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -19,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
@@ -36,8 +36,8 @@ type Options struct {
 	Address string
 	// Webhook takes admission requests.
 	Webhook net.Listener
-	// HealthAddress serves /healthz, /readyz and /metrics. Empty means not at all.
-	HealthAddress string
+	// HealthAddress serves /healthz and /readyz, and MetricsAddress /metrics. Empty means not at all.
+	HealthAddress, MetricsAddress string
 	// RenewAfter is the age at which a link's token is replaced.
 	RenewAfter time.Duration
 	Log        *slog.Logger
@@ -80,24 +80,33 @@ func Run(ctx context.Context, options Options) error {
 	})
 	group.Go(func() error { return a.elect(electing) })
 	group.Go(func() error { return a.serveHealth(ctx) })
+	group.Go(func() error { return a.serveMetrics(ctx) })
 	group.Go(func() error { return a.serveAdmission(ctx) })
 	return group.Wait()
 }
 
 // serveHealth answers probes. They depend on no link: a restart would heal none.
 func (a *agent) serveHealth(ctx context.Context) error {
-	server, err := metricsserver.NewServer(metricsserver.Options{
-		BindAddress: cmp.Or(a.HealthAddress, "0"),
-		ExtraHandlers: map[string]http.Handler{
-			"/healthz": healthz.CheckHandler{Checker: healthz.Ping},
-			"/readyz": healthz.CheckHandler{Checker: func(*http.Request) error {
-				if !a.admitting.Load() {
-					return fmt.Errorf("the webhook has not started")
-				}
-				return nil
-			}},
-		},
-	}, nil, nil)
+	if a.HealthAddress == "" {
+		return nil
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/healthz", healthz.CheckHandler{Checker: healthz.Ping})
+	mux.Handle("/readyz", healthz.CheckHandler{Checker: func(*http.Request) error {
+		if !a.admitting.Load() {
+			return errors.New("the webhook has not started")
+		}
+		return nil
+	}})
+	server := manager.Server{Name: "health", Server: &http.Server{Addr: a.HealthAddress, Handler: mux, ReadHeaderTimeout: 10 * time.Second}}
+	return server.Start(ctx)
+}
+
+func (a *agent) serveMetrics(ctx context.Context) error {
+	if a.MetricsAddress == "" {
+		return nil
+	}
+	server, err := metricsserver.NewServer(metricsserver.Options{BindAddress: a.MetricsAddress}, nil, nil)
 	if err != nil || server == nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package agent
 import (
 	"github.com/exclave-dev/exclave/pkg/internal/agent/kubelet"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/nodes"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/tokens"
@@ -14,6 +15,7 @@ func parts(l *link.Link) []link.Part {
 	relays, keeper := streams.New(l), tokens.New(l)
 	steps := []pods.Step{keeper.Step()}
 	return []link.Part{
+		{Name: "leases", Run: nodes.RenewLeases},
 		{Name: "offload", Run: offload(steps)},
 		{Name: "streams", Run: relays.Run},
 		{Name: "tokens", Run: keeper.Run},

@@ -47,7 +47,7 @@ func mirror(node *corev1.Node, config *contract.Link, hostNode *corev1.Node) {
 func mirrorLabels(node *corev1.Node, config *contract.Link, hostNode *corev1.Node, last []string) []string {
 	wanted := map[string]string{}
 	for key, value := range hostNode.Labels {
-		if !strings.HasPrefix(key, "exclave.dev/") {
+		if !strings.HasPrefix(key, "exclave.dev/") && !strings.HasPrefix(key, contract.PolicyLabelPrefix) {
 			wanted[key] = value
 		}
 	}

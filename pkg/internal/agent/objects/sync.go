@@ -116,8 +116,9 @@ func (c *Copier) bringStatusHome(ctx context.Context, originals dynamic.Resource
 	}
 	home.Object["status"] = status
 	written, err := originals.UpdateStatus(ctx, home, metav1.UpdateOptions{})
-	if apierrors.IsNotFound(err) { // The kind has no status subresource.
-		return originals.Update(ctx, home, metav1.UpdateOptions{})
+	if apierrors.IsNotFound(err) { // Without a status subresource, writing status would take the right to write it all.
+		c.link.Log.Warn("status cannot come home, as the kind has no status subresource", "kind", home.GetKind(), "name", home.GetName())
+		return home, nil
 	}
 	return written, err
 }

@@ -39,6 +39,10 @@ func (c *Controller) create(ctx context.Context, in Input) (time.Duration, error
 	if refusal, ok := errors.AsType[*link.Refusal](err); ok {
 		return c.refuse(ctx, in, refusal)
 	}
+	// Most errors pass before anyone could look.
+	if ctx.Err() == nil && time.Since(in.Home.CreationTimestamp.Time) > 5*time.Second {
+		c.Recorder.Eventf(in.Home, corev1.EventTypeWarning, "NotCreated", "cannot make the pod in %s yet: %v", c.Config.Host.Name, err)
+	}
 	return 0, err
 }
 

@@ -48,7 +48,7 @@ func (c *Controller) evict(ctx context.Context, cached *cluster.Pod) string {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	eviction := &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, Labels: map[string]string{contract.LinkLabel: c.Link.ID}},
 		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
 	}
 	// A budget answers with Retry-After, and waiting for one pod would hold up the others.

@@ -90,7 +90,7 @@ func (t target) virtual(key string) bool {
 		return t.node.Name != ""
 	}
 	_, own := t.node.Labels[key]
-	return own && key != corev1.LabelOSStable || strings.HasPrefix(key, ownPrefix)
+	return own && key != corev1.LabelOSStable || strings.HasPrefix(key, ownPrefix) || strings.HasPrefix(key, contract.PolicyLabelPrefix)
 }
 
 // translate judges what it can of a term, and returns the rest for the host's scheduler.
