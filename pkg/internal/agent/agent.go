@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/exclave-dev/exclave/pkg/internal/admission"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 )
 
@@ -113,7 +114,9 @@ func (a *agent) serveMetrics(ctx context.Context) error {
 	return server.Start(ctx)
 }
 
-func (a *agent) serveAdmission(context.Context) error {
-	a.admitting.Store(true)
-	return nil
+func (a *agent) serveAdmission(ctx context.Context) error {
+	return admission.Serve(ctx, admission.Options{
+		Listener: a.Webhook, Local: a.local, External: a.External != nil, Address: a.Address,
+		Home: a.links.home, Ready: func() { a.admitting.Store(true) }, Log: a.Log,
+	})
 }
