@@ -40,8 +40,7 @@ demo: ## Show Exclave at work on real control planes; STAY=1 keeps them up to lo
 	@exec bin/demo $(if $(STAY),-stay)
 
 lab: ## As root: leave three whole clusters up, with Exclave running in them
-	@go build -o bin/demo ./test/demo
-	@exec bin/demo -lab
+	@bash test/lab/playground.sh
 
 image: ## Build IMAGE for ARCH into dist/image.tar; PUSH=1 also pushes it
 	GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o dist/exclave ./cmd/exclave

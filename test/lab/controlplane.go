@@ -154,13 +154,13 @@ func (l *Lab) daemon(ctx context.Context, fail context.CancelCauseFunc, dir, nam
 	cmd := l.keeper.adopt(exec.Command(path, args...))
 	// Collecting garbage is much of the CPU that an API server takes to start.
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOGC=400")
-	p, err := startProcess(cmd, filepath.Join(dir, name+".log"))
+	p, err := StartProcess(cmd, filepath.Join(dir, name+".log"))
 	if err != nil {
 		return err
 	}
 	go func() {
 		<-p.Done() // at the latest when the lab closes
-		fail(fmt.Errorf("%s exited:\n%s", name, tail(p.Log(), 15)))
+		fail(fmt.Errorf("%s exited:\n%s", name, p.Tail(15)))
 	}()
 	return nil
 }

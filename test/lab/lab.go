@@ -10,6 +10,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -151,9 +152,12 @@ func Missing(t testing.TB, why string) {
 }
 
 // Eventually fails the test unless check returns nil within two minutes.
+// $EXCLAVE_LAB_PATIENCE, such as 20s, shortens the wait for a test that is expected to fail.
 func Eventually(t testing.TB, what string, check func() error) {
 	t.Helper()
-	Within(t, 2*time.Minute, what, check)
+	limit, err := time.ParseDuration(cmp.Or(os.Getenv("EXCLAVE_LAB_PATIENCE"), "2m"))
+	must(t, err)
+	Within(t, limit, what, check)
 }
 
 // Within is Eventually with a limit of its own.

@@ -21,18 +21,19 @@ type Process struct {
 // Background starts a command, and kills it when the test ends. A failed test prints the end of its log.
 func Background(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
-	p, err := startProcess(cmd, filepath.Join(t.TempDir(), "log"))
+	p, err := StartProcess(cmd, filepath.Join(t.TempDir(), "log"))
 	must(t, err)
 	t.Cleanup(func() {
 		p.Kill()
 		if t.Failed() {
-			t.Logf("%s (pid %d):\n%s", cmd, p.PID(), tail(p.Log(), 100))
+			t.Logf("%s (pid %d):\n%s", cmd, p.PID(), p.Tail(100))
 		}
 	})
 	return p
 }
 
-func startProcess(cmd *exec.Cmd, logPath string) (*Process, error) {
+// StartProcess is Background for a program.
+func StartProcess(cmd *exec.Cmd, logPath string) (*Process, error) {
 	log, err := os.Create(logPath)
 	if err != nil {
 		return nil, err
@@ -104,8 +105,14 @@ func (p *Process) Wait(t testing.TB) int {
 	case <-time.After(2 * time.Minute):
 		t.Fatalf("%s is still running", p.cmd)
 	}
-	return p.cmd.ProcessState.ExitCode()
+	return p.Code()
 }
+
+// Code is Wait for a program, once Done is closed.
+func (p *Process) Code() int { return p.cmd.ProcessState.ExitCode() }
+
+// Tail returns the last n lines of Log.
+func (p *Process) Tail(n int) string { return tail(p.Log(), n) }
 
 func tail(text string, n int) string {
 	lines := slices.Collect(strings.Lines(text))
