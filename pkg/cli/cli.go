@@ -50,5 +50,6 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newValidateCommand(), newRenderCommand(), newVersionCommand(), newCompletionCommand())
 	root.AddCommand(newAgentCommand(), newRelayCommand())
+	root.AddCommand(newInstallCommand(), newUninstallCommand())
 	return root
 }

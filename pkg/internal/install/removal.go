@@ -1,0 +1,166 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/lease"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+// stopPatience is how long the reconcilers' pods get to end. One on a dead node
+// never does, and is stopped by the loss of its account instead.
+const stopPatience = 30 * time.Second
+
+const keptAnnotation = "exclave.dev/kept-because"
+
+var installedKinds = []schema.GroupVersionKind{
+	{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "ClusterRoleBinding"},
+	{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "RoleBinding"},
+	{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "Role"},
+	{Group: "policy", Version: "v1", Kind: "PodDisruptionBudget"},
+	{Version: "v1", Kind: "Secret"},
+	{Version: "v1", Kind: "ServiceAccount"},
+	{Version: "v1", Kind: "Service"},
+}
+
+func (u Uninstaller) stopReconcilers(ctx context.Context, l *leaver) error {
+	err := l.client.AppsV1().Deployments(contract.Namespace).Delete(ctx, Name, metav1.DeleteOptions{})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	u.Log.Info("stopping the reconcilers", "cluster", l.Cluster)
+	began := time.Now()
+	return poll(ctx, func() (string, error) {
+		pods, err := reconcilerPods(ctx, l.client)
+		if len(pods) > 0 && time.Since(began) < min(stopPatience, u.Timeout/2) {
+			return "pod " + pods[0].Name + " has not stopped", nil
+		}
+		return "", err
+	})
+}
+
+// revokeAccounts deletes what any installation made here, wherever it runs.
+func revokeAccounts(ctx context.Context, l *leaver) error {
+	_, err := sweep(ctx, l.client, installedKinds, Label)
+	return err
+}
+
+// clear removes the generated objects, the state, and Exclave's namespace.
+func (u Uninstaller) clear(ctx context.Context, l *leaver) error {
+	record, err := state.Read(ctx, l.client)
+	if err != nil {
+		return err
+	}
+	l.Summary = "nothing of Exclave's is left"
+	if record.Exists {
+		options := lease.Options{Identity: lease.NewIdentity(), Duration: 15 * time.Second, Impatient: true}
+		if err := lease.Hold(ctx, l.client, options, func(ctx context.Context, _ func() error) error { return u.clearState(ctx, l) }); err != nil {
+			return err
+		}
+	}
+	err = l.client.CoordinationV1().Leases(contract.Namespace).Delete(ctx, lease.Name, metav1.DeleteOptions{})
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return dropNamespace(ctx, l.client)
+}
+
+func (u Uninstaller) clearState(ctx context.Context, l *leaver) error {
+	store, record, inventory, err := state.Load(ctx, l.client)
+	if err != nil {
+		return err
+	}
+	if record.Err != nil {
+		return fmt.Errorf("%w; without it Exclave's objects cannot be told from yours, so run `exclave apply` first", record.Err)
+	}
+	r := decideRemoval(inventory)
+	removed, err := removeGenerated(ctx, l.client, record.Fleet, r.generated)
+	if err != nil {
+		return err
+	}
+	swept, err := removeLinkLeftovers(ctx, l.client, u.Fleet)
+	if err != nil {
+		return err
+	}
+	if err := markNamespace(ctx, l.client, r.keepNamespace); err != nil {
+		return err
+	}
+	l.Summary = fmt.Sprintf("Exclave's objects: %d removed; manifests: %d kept", removed+swept, r.manifests)
+	return store.Erase(ctx)
+}
+
+// dropNamespace deletes Exclave's namespace, unless the cluster's manifests are known to use it.
+func dropNamespace(ctx context.Context, c *cluster.Client) error {
+	namespace, err := c.CoreV1().Namespaces().Get(ctx, contract.Namespace, metav1.GetOptions{})
+	if err == nil && namespace.Annotations[keptAnnotation] == "" {
+		err = c.CoreV1().Namespaces().Delete(ctx, contract.Namespace, metav1.DeleteOptions{})
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// markNamespace records what only the state knows, so that a second uninstall keeps the namespace too.
+func markNamespace(ctx context.Context, c *cluster.Client, keep bool) error {
+	value := "null"
+	if keep {
+		value = `"it holds objects from the cluster's manifests"`
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, keptAnnotation, value)
+	_, err := c.CoreV1().Namespaces().Patch(ctx, contract.Namespace, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	return err
+}
+
+// removal is what becomes of an inventory.
+type removal struct {
+	generated []apply.Leftover
+	manifests int
+	// keepNamespace is true when the manifests have objects in Exclave's namespace.
+	keepNamespace bool
+}
+
+func decideRemoval(inventory apply.Inventory) removal {
+	var r removal
+	all := inventory.Advance("", nil)
+	// Pruning knows which generated objects hold data. Nodes go later, with their pods.
+	kept := all.DecidePrune(fleet.PruneAlways).Release
+	for _, object := range all.Leftovers {
+		switch {
+		case !object.Generated:
+			r.manifests++
+			r.keepNamespace = r.keepNamespace || object.Namespace == contract.Namespace || object.Is("", "Namespace") && object.Name == contract.Namespace
+		case !object.Is("", "Node") && !slices.Contains(kept, object.Ref):
+			r.generated = append(r.generated, object)
+		}
+	}
+	return r
+}
+
+func removeGenerated(ctx context.Context, c *cluster.Client, fleetName string, objects []apply.Leftover) (removed int, err error) {
+	applier := apply.New(ctx, c, apply.Options{Fleet: fleetName})
+	defer applier.Close()
+	applier.Want(apply.Inventory{Leftovers: objects})
+	refs := make([]apply.Ref, len(objects))
+	for i, object := range objects {
+		refs[i] = object.Ref
+	}
+	for _, removal := range applier.Remove(ctx, refs) {
+		if removal.Err != nil {
+			return removed, fmt.Errorf("delete %s: %w", removal.Ref, removal.Err)
+		}
+		if removal.Deleted {
+			removed++
+		}
+	}
+	return removed, nil
+}

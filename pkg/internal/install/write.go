@@ -1,0 +1,73 @@
+package install
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+const fieldManager = "exclave-install"
+
+// write makes the plan's objects in a cluster.
+func (in Installer) write(ctx context.Context, c *cluster.Client, name string) error {
+	objects, err := in.Objects(name)
+	if err != nil {
+		return err
+	}
+	if err := ensureNamespace(ctx, c, objects[0]); err != nil {
+		return err
+	}
+	for _, object := range objects[1:] {
+		if err := put(ctx, c, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ensureNamespace leaves an existing one as it is, and waits for one that an uninstall is still deleting.
+func ensureNamespace(ctx context.Context, c *cluster.Client, namespace render.Object) error {
+	return poll(ctx, func() (string, error) {
+		switch live, err := c.CoreV1().Namespaces().Get(ctx, namespace.Name, metav1.GetOptions{}); {
+		case apierrors.IsNotFound(err):
+			return "", put(ctx, c, namespace)
+		case err == nil && live.DeletionTimestamp != nil:
+			return "the namespace " + namespace.Name + " is being deleted", nil
+		default:
+			return "", err
+		}
+	})
+}
+
+func (in Installer) putSecret(ctx context.Context, c *cluster.Client, name string, data map[string][]byte) error {
+	objects, err := encode(&corev1.Secret{ObjectMeta: in.meta(contract.Namespace, name), Data: data})
+	if err != nil {
+		return err
+	}
+	return put(ctx, c, objects[0])
+}
+
+func put(ctx context.Context, c *cluster.Client, object render.Object) error {
+	resource, err := c.Resolve(ctx, schema.FromAPIVersionAndKind(object.APIVersion, object.Kind))
+	if err == nil {
+		_, err = c.Dynamic.Resource(resource.GroupVersionResource).Namespace(object.Namespace).
+			Patch(ctx, object.Name, types.ApplyPatchType, object.JSON, metav1.PatchOptions{FieldManager: fieldManager, Force: new(true)})
+	}
+	if err == nil {
+		return nil
+	}
+	if object.Kind == "Secret" {
+		err = cluster.Redact(err)
+	}
+	return fmt.Errorf("write %s: %w", apply.RefOf(object), err)
+}
