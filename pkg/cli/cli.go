@@ -51,5 +51,6 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newValidateCommand(), newRenderCommand(), newVersionCommand(), newCompletionCommand())
 	root.AddCommand(newAgentCommand(), newRelayCommand())
 	root.AddCommand(newInstallCommand(), newUninstallCommand())
+	root.AddCommand(newDiffCommand(), newApplyCommand(), newReconcileCommand(), newStatusCommand())
 	return root
 }

@@ -213,6 +213,9 @@ func (a *Applier) signal() {
 // VoidReceipts clears the receipts of objects whose ignored fields differ
 // between two sets of rules, because their fingerprints no longer compare.
 func (inv Inventory) VoidReceipts(before, after []fleet.IgnoreRule) {
+	if len(before)+len(after) == 0 {
+		return
+	}
 	was, is := compileIgnore(before), compileIgnore(after)
 	for i, entry := range inv.Entries {
 		var object unstructured.Unstructured

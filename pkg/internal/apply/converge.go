@@ -149,12 +149,10 @@ func (p *pass) judge(t *tracked, live *sighting) bool {
 		t.retry = retry{}
 		return false
 	}
-	repairs := p.options.Drift.Mode != fleet.DriftReport
-	now := repairs && t.retry.due() && t.fight.due()
-	if was == "" && !now {
+	if was == "" {
 		p.changes = append(p.changes, Change{RefOf(t.Object), Drifted, t.drift})
 	}
-	return now
+	return p.options.Drift.Mode != fleet.DriftReport && t.retry.due() && t.fight.due()
 }
 
 // driftOf says how an object differs from what was written, or nothing.

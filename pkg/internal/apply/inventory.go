@@ -127,3 +127,10 @@ func (inv Inventory) Objects() []render.Object {
 	}
 	return objects
 }
+
+// SameObjects reports whether two inventories want the same, receipts aside.
+func (inv Inventory) SameObjects(other Inventory) bool {
+	return slices.EqualFunc(inv.Entries, other.Entries, func(a, b Entry) bool {
+		return a.Generated == b.Generated && bytes.Equal(a.JSON, b.JSON)
+	})
+}

@@ -47,9 +47,12 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 		switch {
 		case l.Generated && holdsData(l.Ref):
 			p.Release = append(p.Release, l.Ref)
+		case l.Generated:
+			// Whatever the mode: a right or a link that was taken away must not stay.
+			p.Delete = append(p.Delete, l.Ref)
 		case mode == fleet.PruneNever:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "prune is Never"})
-		case mode != fleet.PruneAlways && !l.Generated && l.Among > smallCluster && 2*together > l.Among:
+		case mode != fleet.PruneAlways && l.Among > smallCluster && 2*together > l.Among:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Mass: true, Why: fmt.Sprintf(
 				"one revision removes %d of %d manifests; to go ahead, commit `prune: Always` for this cluster", together, l.Among)})
 		case l.Is("", "Namespace") && inhabited[l.Name]:

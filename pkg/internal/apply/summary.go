@@ -24,6 +24,8 @@ type Summary struct {
 	Unwritten int
 	// Hopeless is true when there are failures, and trying again is unlikely to mend any.
 	Hopeless bool
+	// Attempts is how often the least tried of the failures has been tried.
+	Attempts int
 	// Stalled is true when waiting will not make some object healthy.
 	Stalled bool
 	// NextPass is when a retry falls due; zero when none will.
@@ -84,6 +86,7 @@ func (s *Summary) failed(ref Ref, r retry) {
 	if r.err != nil {
 		s.Failed = append(s.Failed, Finding{ref.String(), r.err.Error()})
 		s.Hopeless = s.Hopeless && r.hopeless()
+		s.Attempts = min(cmp.Or(s.Attempts, r.failures), r.failures)
 		s.passAt(r.at)
 	}
 }

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+type applyCommand struct {
+	reachFlags
+	output outputFlag
+	wait   bool
+}
+
+func newApplyCommand() *cobra.Command {
+	var c applyCommand
+	cmd := &cobra.Command{
+		Use:   "apply [SOURCE]",
+		Short: "Make the clusters match the fleet, once",
+		Long: `Apply writes what differs to each cluster, prunes what has left Git, and waits
+until the clusters' own manifests are healthy. A cluster that fails stops only
+the waves after it. The exit status is 1 unless every cluster ends Ready.`,
+		Example: `  exclave apply
+  exclave apply https://github.com/example/fleet --ref main --wait=false
+  exclave apply --cluster hq --cluster store-lyon`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
+	}
+	c.register(cmd, 5*time.Minute, "how long to try, health included")
+	c.registerWriting(cmd)
+	c.output.register(cmd, "text", "json")
+	cmd.Flags().BoolVar(&c.wait, "wait", true, "wait for health; if false, waves keep their order but do not wait for it either")
+	return cmd
+}
+
+// appliedCluster is one element of `apply -o json`.
+type appliedCluster struct {
+	Cluster  string `json:"cluster"`
+	Done     bool   `json:"done"`
+	Revision string `json:"revision,omitempty"`
+	Reason   string `json:"reason"`
+	Message  string `json:"message,omitempty"`
+	tally
+}
+
+func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
+	ctx, cancel := c.limit(cmd)
+	defer cancel()
+	loaded, err := c.loadChosen(cmd, args)
+	if err != nil {
+		return err
+	}
+	defer loaded.Close()
+
+	progress := startProgress(cmd.ErrOrStderr())
+	options := c.reconcileOptions(loaded.source)
+	options.Observer = progress
+	reconciler := reconcile.New(options)
+	outcomes := reconciler.Apply(ctx, loaded.checkout.Revision, loaded.Repository, c.wait)
+	progress.stop()
+	printProblems(cmd.ErrOrStderr(), c.buildProblems(ctx, loaded, outcomes))
+
+	// The links of the clusters that did converge get credentials even when another used up the time.
+	issuing, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timeout)
+	defer cancel()
+	missing := reconciler.IssueCredentials(issuing, loaded.Fleet)
+	for _, id := range slices.Sorted(maps.Keys(missing)) {
+		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "warning: link %s: %s\n", id, oneLine(missing[id].Error()))
+	}
+
+	results := make([]appliedCluster, len(outcomes))
+	for i, outcome := range outcomes {
+		results[i] = resultOf(outcome, progress.tallies[outcome.Cluster])
+	}
+	if c.output.format == "json" {
+		err = printJSON(cmd.OutOrStdout(), results)
+	} else {
+		printApplied(cmd.OutOrStdout(), results)
+	}
+	if err == nil && slices.ContainsFunc(results, func(r appliedCluster) bool { return !r.Done }) {
+		return errFinding
+	}
+	return err
+}
+
+// buildProblems gives every mistake of the clusters that did not build, where a status holds only the first.
+func (c *applyCommand) buildProblems(ctx context.Context, loaded *loadedFleet, outcomes []reconcile.Outcome) fleet.Problems {
+	var broken []*fleet.Cluster
+	for _, outcome := range outcomes {
+		if outcome.Status.Reason == state.BuildFailed && outcome.Wanted == loaded.checkout.Revision {
+			broken = append(broken, loaded.Fleet.Cluster(outcome.Cluster))
+		}
+	}
+	// An error here is already in the cluster's status.
+	problems, _ := loaded.renderEach(ctx, broken, func(int, []render.Object) error { return nil })
+	return problems
+}
+
+func resultOf(outcome reconcile.Outcome, changes tally) appliedCluster {
+	status := outcome.Status
+	result := appliedCluster{
+		Cluster: outcome.Cluster, Done: outcome.Done, Revision: outcome.Revision,
+		Reason: string(status.Reason), Message: strings.Join(remarks(status), "; "), tally: changes,
+	}
+	switch {
+	case outcome.Skipped != "":
+		result.Reason, result.Message = "Skipped", outcome.Skipped
+	case outcome.Done && status.Reason == state.Progressing:
+		status.Message = ""
+		result.Reason, result.Message = "Applied", strings.Join(remarks(status), "; ")
+	case !outcome.Done && status.Reason == state.Ready:
+		result.Reason = string(state.Waiting)
+	}
+	return result
+}
+
+func printApplied(w io.Writer, results []appliedCluster) {
+	paint := coloursFor(w)
+	for _, result := range results {
+		word := paint.green(result.Reason)
+		if !result.Done {
+			word = paint.red(result.Reason)
+		}
+		line := paint.bold(result.Cluster) + ": " + word
+		if changed := result.String(); changed != "" || result.Done && result.Revision != "" {
+			line += fmt.Sprintf(" on %s (%s)", oneLine(reconcile.Short(result.Revision)), cmp.Or(changed, "nothing to change"))
+		}
+		if result.Message != "" {
+			line += ": " + oneLine(result.Message)
+		}
+		_, _ = fmt.Fprintln(w, line)
+	}
+}
+
+// tally counts what was done to one cluster's objects.
+type tally struct {
+	Created  int `json:"created"`
+	Updated  int `json:"updated"`
+	Repaired int `json:"repaired"`
+	Deleted  int `json:"deleted"`
+}
+
+func (t *tally) add(changes []apply.Change) {
+	for _, change := range changes {
+		switch change.Action {
+		case apply.Created:
+			t.Created++
+		case apply.Updated:
+			t.Updated++
+		case apply.Repaired:
+			t.Repaired++
+		case apply.Deleted:
+			t.Deleted++
+		case apply.Drifted, apply.Confirmed:
+		}
+	}
+}
+
+func (t tally) String() string {
+	var parts []string
+	for i, n := range []int{t.Created, t.Updated, t.Repaired, t.Deleted} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, []apply.Action{apply.Created, apply.Updated, apply.Repaired, apply.Deleted}[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	textdiff "github.com/rogpeppe/go-internal/diff"
+	"github.com/spf13/cobra"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
+)
+
+type diffCommand struct {
+	reachFlags
+	output outputFlag
+}
+
+func newDiffCommand() *cobra.Command {
+	var c diffCommand
+	cmd := &cobra.Command{
+		Use:   "diff [SOURCE]",
+		Short: "Show how the clusters differ from the fleet",
+		Long: `Diff shows what apply would create, change and prune, field by field, and writes
+nothing. The values in Secrets are masked. The exit status is 1 for a
+difference, and 2 when a cluster cannot be compared.`,
+		Example: `  exclave diff
+  exclave diff --ref my-branch --cluster gpu-east -o json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
+	}
+	c.register(cmd, 5*time.Minute, "how long to try")
+	c.output.register(cmd, "text", "json")
+	return cmd
+}
+
+// comparedCluster is one element of `diff -o json`.
+type comparedCluster struct {
+	Cluster string           `json:"cluster"`
+	Error   string           `json:"error,omitempty"`
+	Objects []comparedObject `json:"objects"`
+}
+
+type comparedObject struct {
+	apply.Ref
+	// Action is create, update, prune or hold.
+	Action string              `json:"action"`
+	Note   string              `json:"note,omitempty"`
+	Fields []apply.FieldChange `json:"fields,omitempty"`
+}
+
+func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
+	ctx, cancel := c.limit(cmd)
+	defer cancel()
+	loaded, err := c.loadChosen(cmd, args)
+	if err != nil {
+		return err
+	}
+	defer loaded.Close()
+
+	compared := []comparedCluster{}
+	var failures []error
+	differs := false
+	for _, comparison := range reconcile.New(c.reconcileOptions(loaded.source)).Diff(ctx, loaded.checkout.Revision, loaded.Repository) {
+		cluster, different := comparedFrom(comparison)
+		compared, differs = append(compared, cluster), differs || different
+		if comparison.Err != nil {
+			failures = append(failures, fmt.Errorf("cannot compare %s: %s", comparison.Cluster, oneLine(comparison.Err.Error())))
+		} else if comparison.BuildFailure != "" {
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", comparison.Cluster, oneLine(comparison.BuildFailure))
+		}
+	}
+	if c.output.format == "json" {
+		failures = append(failures, printJSON(cmd.OutOrStdout(), compared))
+	} else {
+		printCompared(cmd.OutOrStdout(), compared)
+	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+	if differs {
+		return errFinding
+	}
+	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "no differences in %s\n", count(len(compared), "cluster"))
+	return nil
+}
+
+func comparedFrom(comparison reconcile.Comparison) (cluster comparedCluster, differs bool) {
+	cluster = comparedCluster{Cluster: comparison.Cluster, Error: comparison.BuildFailure, Objects: []comparedObject{}}
+	if comparison.Err != nil {
+		cluster.Error = comparison.Err.Error()
+	}
+	actions := map[apply.Action]string{apply.Created: "create", apply.Updated: "update", apply.Deleted: "prune"}
+	for _, d := range comparison.Differences {
+		object := comparedObject{Ref: d.Ref, Action: actions[d.Action], Fields: d.Fields}
+		if d.Err != nil {
+			object.Note = "the cluster would refuse it: " + d.Err.Error()
+		}
+		cluster.Objects = append(cluster.Objects, object)
+	}
+	differs = len(cluster.Objects) > 0 || cluster.Error != ""
+	for _, held := range comparison.Held {
+		cluster.Objects = append(cluster.Objects, comparedObject{Ref: held.Ref, Action: "hold", Note: held.Why})
+		differs = differs || held.Mass
+	}
+	return cluster, differs
+}
+
+func printCompared(w io.Writer, compared []comparedCluster) {
+	paint := coloursFor(w)
+	labels := map[string]string{
+		"create": paint.green("+ create"), "update": paint.yellow("~ update"), "prune": paint.red("- prune "), "hold": "! hold  ",
+	}
+	for _, cluster := range compared {
+		if len(cluster.Objects) > 0 {
+			_, _ = fmt.Fprintln(w, paint.bold(cluster.Cluster))
+		}
+		for _, object := range cluster.Objects {
+			_, _ = fmt.Fprintln(w, " ", labels[object.Action], oneLine(strings.TrimSuffix(object.String()+": "+object.Note, ": ")))
+			for _, field := range object.Fields {
+				printField(w, field, paint)
+			}
+		}
+	}
+}
+
+func printField(w io.Writer, field apply.FieldChange, paint colours) {
+	const indent = "      "
+	var from, to string
+	if json.Unmarshal(field.From, &from) != nil || json.Unmarshal(field.To, &to) != nil || !strings.Contains(from+to, "\n") {
+		value := func(encoded json.RawMessage) string {
+			if encoded == nil {
+				return "(none)"
+			}
+			return oneLine(string(encoded))
+		}
+		_, _ = fmt.Fprintf(w, "%s%s: %s -> %s\n", indent, oneLine(field.Path), paint.red(value(field.From)), paint.green(value(field.To)))
+		return
+	}
+	// A file inside an object reads best line by line.
+	_, _ = fmt.Fprintf(w, "%s%s:\n", indent, oneLine(field.Path))
+	_, hunks, _ := strings.Cut(string(textdiff.Diff("live", []byte(from), "git", []byte(to))), "+++ git\n")
+	for line := range strings.Lines(hunks) {
+		switch line = oneLine(strings.TrimSuffix(line, "\n")); line[0] {
+		case '-':
+			line = paint.red(line)
+		case '+':
+			line = paint.green(line)
+		}
+		_, _ = fmt.Fprintln(w, indent+" ", line)
+	}
+}

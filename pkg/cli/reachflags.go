@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
+	"github.com/exclave-dev/exclave/pkg/internal/source"
+)
+
+const defaultLeaseDuration = 15 * time.Second
+
+// reachFlags are those of a command that reads a fleet and dials its clusters.
+type reachFlags struct {
+	sourceFlags
+	clusters      clusterFlags
+	dialer        cluster.Dialer
+	timeout       time.Duration
+	adopt         bool
+	leaseDuration time.Duration
+}
+
+func (f *reachFlags) register(cmd *cobra.Command, timeout time.Duration, timeoutUsage string) {
+	f.sourceFlags.register(cmd)
+	f.clusters.register(cmd, &f.sourceFlags)
+	f.timeout, f.leaseDuration = timeout, defaultLeaseDuration
+	cmd.Flags().StringVar(&f.dialer.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: $KUBECONFIG, then ~/.kube/config)")
+	cmd.Flags().Var((*positiveDuration)(&f.timeout), "timeout", timeoutUsage)
+}
+
+// registerWriting adds the flags of a command that takes Leases.
+func (f *reachFlags) registerWriting(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.adopt, "adopt", false, "take over a cluster that holds another fleet's or cluster's name")
+	cmd.Flags().Var((*leaseDuration)(&f.leaseDuration), "lease-duration", "how long others wait for this process if it dies holding a cluster")
+}
+
+// limit puts --timeout on all that a command does.
+func (f *reachFlags) limit(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	f.fetchTimeout = f.timeout
+	ctx, cancel := context.WithTimeoutCause(cmd.Context(), f.timeout, fmt.Errorf("--timeout of %s ran out", f.timeout))
+	cmd.SetContext(ctx)
+	return ctx, cancel
+}
+
+// loadChosen is load, and a check that --cluster and -l can be meant.
+func (f *reachFlags) loadChosen(cmd *cobra.Command, args []string) (*loadedFleet, error) {
+	loaded, err := f.load(cmd, args)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := f.clusters.choose(loaded.Fleet); err != nil {
+		loaded.Close()
+		return nil, err
+	}
+	return loaded, nil
+}
+
+// reconcileOptions suit a command that runs once, and says all that it has to say itself.
+func (f *reachFlags) reconcileOptions(from *source.Source) reconcile.Options {
+	klog.SetLogger(logr.Discard())
+	return reconcile.Options{
+		Source: from, Ref: f.options.Ref, Path: f.path, Builder: f.builder(), Dialer: f.dialer,
+		Choice: reconcile.Choice{Names: f.clusters.names, Labels: f.clusters.selector.Selector},
+		Adopt:  f.adopt, Timeout: f.timeout, LeaseDuration: f.leaseDuration, Log: slog.New(slog.DiscardHandler),
+	}
+}
+
+// leaseDuration is whole seconds, because that is all that a Lease can say.
+type leaseDuration time.Duration
+
+func (*leaseDuration) Type() string     { return "duration" }
+func (d *leaseDuration) String() string { return time.Duration(*d).String() }
+
+func (d *leaseDuration) Set(text string) error {
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 2*time.Second || duration%time.Second != 0 {
+		return errors.New("give whole seconds, at least 2s")
+	}
+	*d = leaseDuration(duration)
+	return nil
+}

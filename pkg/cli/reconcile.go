@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/klog/v2"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/build"
+	"github.com/exclave-dev/exclave/pkg/internal/notify"
+	"github.com/exclave-dev/exclave/pkg/internal/operate"
+	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
+)
+
+// webhookSecretVariable keeps the secret off the command line, where any user could read it.
+const webhookSecretVariable = "EXCLAVE_GIT_WEBHOOK_SECRET"
+
+type reconcileCommand struct {
+	reachFlags
+	interval      time.Duration
+	eventsAddress string
+	serving       operate.Options
+	logFormat     outputFlag
+	verbose       bool
+}
+
+func newReconcileCommand() *cobra.Command {
+	c := reconcileCommand{interval: 30 * time.Second}
+	cmd := &cobra.Command{
+		Use:   "reconcile SOURCE",
+		Short: "Keep the clusters matching Git, for ever",
+		Long: `Reconcile polls Git, applies each new commit wave by wave, and repairs drift as
+soon as a watch shows it. Run any number, anywhere: a Lease in each cluster says
+which of them serves it. Without Git it goes on from what the clusters store.`,
+		Example: `  exclave reconcile https://github.com/example/fleet --ref main
+  exclave reconcile git@github.com:example/fleet --cluster store-lyon --metrics-addr :8080`,
+		Args: cobra.ExactArgs(1),
+		RunE: c.run,
+	}
+	c.register(cmd, 5*time.Minute, "how long a checkout may take, and how long a cluster may be unhealthy before that is a failure")
+	c.registerWriting(cmd)
+	c.logFormat.register(cmd, "text", "json")
+	flags := cmd.Flags()
+	flags.Var((*positiveDuration)(&c.interval), "interval", "the time between polls of Git")
+	flags.StringVar(&c.dialer.InCluster, "in-cluster", "", "the `name` of the cluster whose pod this is; the others are then reached through Secrets there")
+	flags.StringVar(&c.eventsAddress, "events-addr", "", "the `URL` of Flux's notification-controller")
+	flags.StringVar(&c.serving.MetricsAddress, "metrics-addr", "", "the `address` that serves /metrics, /healthz and /readyz")
+	flags.StringVar(&c.serving.ProbeAddress, "probe-addr", "", "an `address` that serves /healthz and /readyz alone")
+	flags.StringVar(&c.serving.WebhookAddress, "git-webhook-addr", "", "the `address` at which a call signed with $"+webhookSecretVariable+" causes a poll")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log each object that is written")
+	return cmd
+}
+
+func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
+	from, err := c.open(args)
+	if err != nil {
+		return err
+	}
+	c.serving.Webhook.Secret = strings.TrimSpace(os.Getenv(webhookSecretVariable))
+	if c.serving.WebhookAddress != "" && c.serving.Webhook.Secret == "" {
+		return fmt.Errorf("--git-webhook-addr needs the webhook's secret in $%s", webhookSecretVariable)
+	}
+	options := c.reconcileOptions(from)
+	log := newLogger(cmd.ErrOrStderr(), c.logFormat.format, c.verbose)
+	observer := &reconcileObserver{log: log, metrics: operate.NewMetrics()}
+	if c.eventsAddress != "" {
+		if observer.flux, err = notify.New(c.eventsAddress, log); err != nil {
+			return err
+		}
+		observer.metrics.DroppedEvents = observer.flux.Dropped
+	}
+	options.Builder, options.Interval, options.Log, options.Observer = build.New(c.limits), c.interval, log, observer
+	reconciler := reconcile.New(options)
+	observer.metrics.Standings, c.serving.Webhook.Poll = reconciler.Standings, reconciler.Poll
+	if err := metrics.Registry.Register(observer.metrics); err != nil {
+		return err
+	}
+	c.serving.Ready = func() error {
+		if poll, _ := reconciler.Standings(); poll.Began.IsZero() {
+			return errors.New("the first poll of Git has not finished")
+		}
+		return nil
+	}
+
+	log.Info("reconciling", "source", from.String(), "identity", reconciler.Identity(), "interval", c.interval)
+	running, ctx := errgroup.WithContext(cmd.Context())
+	running.Go(func() error { return operate.Serve(ctx, c.serving) })
+	running.Go(func() error { reconciler.Run(ctx); return nil })
+	if observer.flux != nil {
+		running.Go(func() error { observer.flux.Run(ctx); return nil })
+	}
+	return running.Wait()
+}
+
+// newLogger also takes in what the Kubernetes libraries log.
+func newLogger(w io.Writer, format string, verbose bool) *slog.Logger {
+	options := &slog.HandlerOptions{}
+	if verbose {
+		options.Level = slog.LevelDebug
+	}
+	var handler slog.Handler = slog.NewTextHandler(w, options)
+	if format == "json" {
+		handler = slog.NewJSONHandler(w, options)
+	}
+	libraries := logr.FromSlogHandler(handler).V(1)
+	klog.SetLogger(libraries)
+	runtimelog.SetLogger(libraries)
+	return slog.New(handler)
+}
+
+// reconcileObserver sends what happens to the log, the metrics and Flux.
+type reconcileObserver struct {
+	log     *slog.Logger
+	metrics *operate.Metrics
+	flux    *notify.Notifier
+}
+
+func (*reconcileObserver) Progress(string, string) {}
+
+func (o *reconcileObserver) Event(event notify.Event) {
+	level := slog.LevelInfo
+	if event.Failure {
+		level = slog.LevelError
+	}
+	attributes := []slog.Attr{slog.String("cluster", event.Cluster), slog.String("reason", event.Reason)}
+	if event.Cluster == "" {
+		attributes = attributes[1:]
+	}
+	o.log.LogAttrs(context.Background(), level, event.Message, attributes...)
+	if o.flux != nil {
+		o.flux.Send(event)
+	}
+}
+
+func (o *reconcileObserver) Changed(cluster string, changes []apply.Change) {
+	o.metrics.Count(cluster, changes)
+	for _, change := range changes {
+		level := slog.LevelDebug
+		if change.Action == apply.Deleted {
+			level = slog.LevelInfo
+		}
+		o.log.Log(context.Background(), level, string(change.Action), "cluster", cluster, "object", change.String())
+	}
+	var sum tally
+	if sum.add(changes); sum.Created+sum.Updated > 0 {
+		o.log.Info(sum.String(), "cluster", cluster)
+	}
+}

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
+	"github.com/exclave-dev/exclave/pkg/internal/source"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+const watchInterval = 2 * time.Second
+
+type statusCommand struct {
+	reachFlags
+	output outputFlag
+	watch  bool
+
+	// fleet is the last valid one to be read, if any, and revision the last one tried.
+	fleet    *fleet.Fleet
+	revision source.Revision
+	invalid  string
+}
+
+func newStatusCommand() *cobra.Command {
+	var c statusCommand
+	cmd := &cobra.Command{
+		Use:   "status [SOURCE]",
+		Short: "Show how each cluster and link stands",
+		Long: `Status reads what each cluster stores of itself. It needs only to read ConfigMaps
+and Leases in exclave-system, and Nodes in a home. It works while Git is down or
+its newest commit is broken. The exit status is 1 if a cluster is not Ready.`,
+		Example: `  exclave status
+  exclave status https://github.com/example/fleet --watch
+  exclave status -l tier=store -o json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: c.run,
+	}
+	c.register(cmd, 10*time.Second, "how long to wait for Git, and for the clusters")
+	c.output.register(cmd, "text", "json")
+	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "print again whenever something changes")
+	return cmd
+}
+
+func (c *statusCommand) run(cmd *cobra.Command, args []string) error {
+	from, err := c.open(args)
+	if err != nil {
+		return err
+	}
+	reconciler, out := reconcile.New(c.reconcileOptions(from)), cmd.OutOrStdout()
+	var shown fleetStatus
+	for {
+		status, err := c.look(cmd, args, from, reconciler)
+		switch {
+		case c.watch && cmd.Context().Err() != nil:
+			return nil
+		case err != nil:
+			return err
+		case c.output.format == "json" && !reflect.DeepEqual(status, shown):
+			err = printJSON(out, status)
+		case c.output.format == "json":
+		case c.watch && isTerminal(out):
+			_, _ = fmt.Fprint(out, "\x1b[H\x1b[2J")
+			printStatus(out, status)
+		case !reflect.DeepEqual(status, shown):
+			if shown.Source != "" {
+				_, _ = fmt.Fprintln(out)
+			}
+			printStatus(out, status)
+		}
+		if shown = status; err != nil {
+			return err
+		}
+		if !c.watch {
+			return status.finding()
+		}
+		select {
+		case <-cmd.Context().Done():
+		case <-time.After(watchInterval):
+		}
+	}
+}
+
+func (c *statusCommand) look(cmd *cobra.Command, args []string, from *source.Source, reconciler *reconcile.Reconciler) (fleetStatus, error) {
+	unreadable := c.refresh(cmd, args, from)
+	if c.fleet != nil {
+		if _, err := c.clusters.choose(c.fleet); err != nil {
+			return fleetStatus{}, err
+		}
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
+	defer cancel()
+	clusters, links := reconciler.Survey(ctx, c.fleet)
+	status := newFleetStatus(clusters, links)
+	status.Source, status.Problem = from.String(), c.invalid
+	if unreadable != nil {
+		status.Problem = "it cannot be read: " + unreadable.Error()
+	} else {
+		status.Revision = c.revision.String()
+	}
+	if c.fleet == nil && len(clusters) == 0 {
+		return status, cmp.Or(unreadable, errFinding)
+	}
+	return status, nil
+}
+
+// refresh reads the fleet again if the source has moved.
+func (c *statusCommand) refresh(cmd *cobra.Command, args []string, from *source.Source) error {
+	c.fetchTimeout = c.timeout
+	if c.revision != (source.Revision{}) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
+		defer cancel()
+		if now, err := from.Resolve(ctx); err != nil || now == c.revision {
+			return err
+		}
+	}
+	loaded, err := c.loadQuietly(cmd.Context(), args, c.builder())
+	if err != nil {
+		return err
+	}
+	defer loaded.Close()
+	c.revision, c.invalid = loaded.checkout.Revision, ""
+	if loaded.Fleet != nil {
+		c.fleet = loaded.Fleet
+		return nil
+	}
+	c.invalid = "it does not validate"
+	printProblems(cmd.ErrOrStderr(), loaded.Problems)
+	return nil
+}
+
+// fleetStatus is `status -o json`.
+type fleetStatus struct {
+	Source   string          `json:"source"`
+	Revision string          `json:"revision,omitempty"`
+	Problem  string          `json:"problem,omitempty"`
+	Clusters []clusterStatus `json:"clusters"`
+	Links    []linkStatus    `json:"links"`
+}
+
+type clusterStatus struct {
+	Name     string `json:"name"`
+	Revision string `json:"revision,omitempty"`
+	Ready    bool   `json:"ready"`
+	Holder   string `json:"holder,omitempty"`
+	// Via is the home at which a Pull cluster reported.
+	Via string `json:"via,omitempty"`
+	state.Status
+}
+
+type linkStatus struct {
+	Home       string    `json:"home"`
+	Host       string    `json:"host"`
+	Peering    string    `json:"peering"`
+	Ready      bool      `json:"ready"`
+	Message    string    `json:"message,omitempty"`
+	Since      time.Time `json:"since,omitzero"`
+	Nodes      int       `json:"nodes"`
+	ReadyNodes int       `json:"readyNodes"`
+}
+
+func newFleetStatus(clusters []reconcile.ClusterReport, links []reconcile.LinkReport) fleetStatus {
+	status := fleetStatus{Clusters: []clusterStatus{}, Links: []linkStatus{}}
+	for _, c := range clusters {
+		status.Clusters = append(status.Clusters, clusterStatus{c.Name, c.Revision, c.Status.Reason == state.Ready, c.Holder, c.Via, c.Status})
+	}
+	for _, l := range links {
+		status.Links = append(status.Links, linkStatus{l.Home, l.Host, l.Peering, l.Ready, l.Message, l.Since, l.Nodes, l.ReadyNodes})
+	}
+	return status
+}
+
+// finding leaves out links, whose health is no cluster's, and clusters that were suspended on purpose.
+func (s fleetStatus) finding() error {
+	unready := func(c clusterStatus) bool { return !c.Ready && c.Reason != state.Suspended }
+	if s.Problem != "" || slices.ContainsFunc(s.Clusters, unready) {
+		return errFinding
+	}
+	return nil
+}

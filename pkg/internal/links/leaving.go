@@ -1,0 +1,168 @@
+package links
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// scope is how much has left Git.
+type scope string
+
+const (
+	wholeLink    scope = "link"
+	oneNamespace scope = "namespace"
+	oneNode      scope = "node"
+	// anyLink is on what all links share, and lasts while any departure does.
+	anyLink scope = "shared"
+)
+
+// Departure is a link, or one namespace or node of it, that has left Git.
+type Departure struct{ Link, Namespace, Node string }
+
+func (d Departure) String() string {
+	switch {
+	case d.Namespace != "":
+		return "namespace " + d.Namespace + " of link " + d.Link
+	case d.Node != "":
+		return "node " + d.Node
+	}
+	return "link " + d.Link
+}
+
+func departureOf(o render.Object, m marks) (Departure, bool) {
+	switch m.leaving {
+	case wholeLink:
+		return Departure{Link: m.link}, true
+	case oneNamespace:
+		return Departure{Link: m.link, Namespace: m.namespace}, true
+	case oneNode:
+		return Departure{Link: m.link, Node: o.Name}, true
+	case anyLink:
+	}
+	return Departure{}, false
+}
+
+// Retain returns next with what its departures need from previous, cordoned.
+func Retain(previous, next []render.Object) []render.Object {
+	at := map[apply.Identity]int{}
+	present := map[Departure]bool{}
+	for i, o := range next {
+		at[apply.RefOf(o).Identity()] = i
+		if m := marksOf(o); m.link != "" && m.leaving == "" {
+			present[Departure{Link: m.link}] = true
+			present[Departure{Link: m.link, Namespace: m.namespace}] = true
+		}
+	}
+	kept := slices.Clone(next)
+	for _, o := range previous {
+		m := marksOf(o)
+		i, stays := at[apply.RefOf(o).Identity()]
+		switch {
+		case stays && m.config:
+			kept[i] = withLeavingOffloads(kept[i], o)
+		case stays:
+		case m.shared:
+			kept = append(kept, markLeaving(o, anyLink))
+		case m.link == "":
+		case !present[Departure{Link: m.link}]:
+			kept = append(kept, markLeaving(o, wholeLink))
+		case !present[Departure{Link: m.link, Namespace: m.namespace}]:
+			kept = append(kept, markLeaving(o, oneNamespace))
+		case o.Kind == "Node":
+			kept = append(kept, markLeaving(o, oneNode))
+		}
+	}
+	return Release(kept, nil)
+}
+
+// Departures lists what is leaving among some objects.
+func Departures(objects []render.Object) []Departure {
+	var all []Departure
+	for _, o := range objects {
+		if d, leaving := departureOf(o, marksOf(o)); leaving {
+			all = append(all, d)
+		} else if config, ok := configOf(o); ok {
+			for _, offload := range config.Offloads {
+				if offload.Leaving {
+					all = append(all, Departure{Link: config.ID, Namespace: offload.Namespace})
+				}
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Departure) int { return cmp.Compare(a.String(), b.String()) })
+	return slices.Compact(all)
+}
+
+// Release returns the objects without what was retained for departures that are over.
+func Release(objects []render.Object, over []Departure) []render.Object {
+	kept := make([]render.Object, 0, len(objects))
+	for _, o := range objects {
+		if len(over) > 0 {
+			if d, leaving := departureOf(o, marksOf(o)); leaving && slices.Contains(over, d) {
+				continue
+			}
+			o = editConfig(o, func(config *contract.Link) bool {
+				before := len(config.Offloads)
+				config.Offloads = slices.DeleteFunc(config.Offloads, func(offload contract.Offload) bool {
+					return slices.Contains(over, Departure{Link: config.ID, Namespace: offload.Namespace})
+				})
+				return len(config.Offloads) != before
+			})
+		}
+		kept = append(kept, o)
+	}
+	if len(Departures(kept)) > 0 {
+		return kept
+	}
+	return slices.DeleteFunc(kept, func(o render.Object) bool { return marksOf(o).leaving == anyLink })
+}
+
+func markLeaving(o render.Object, waitsFor scope) render.Object {
+	o = editConfig(o, func(config *contract.Link) bool { config.Leaving = true; return true })
+	o = setField(o, string(waitsFor), "metadata", "annotations", leavingAnnotation)
+	if o.Kind == "Node" {
+		o = setField(o, true, "spec", "unschedulable")
+	}
+	return o
+}
+
+func withLeavingOffloads(next, previous render.Object) render.Object {
+	old, _ := configOf(previous)
+	return editConfig(next, func(config *contract.Link) (changed bool) {
+		for _, offload := range old.Offloads {
+			if config.Offload(offload.Namespace) == nil {
+				offload.Leaving, changed = true, true
+				config.Offloads = append(config.Offloads, offload)
+			}
+		}
+		slices.SortFunc(config.Offloads, func(a, b contract.Offload) int { return cmp.Compare(a.Namespace, b.Namespace) })
+		return changed
+	})
+}
+
+// editConfig returns any object but a link's config as it is.
+func editConfig(o render.Object, edit func(*contract.Link) (changed bool)) render.Object {
+	config, ok := configOf(o)
+	if !ok || !edit(&config) {
+		return o
+	}
+	// It has just been decoded, so it encodes.
+	text, _ := json.Marshal(config)
+	return setField(o, string(text), "data", contract.LinkKey)
+}
+
+// setField changes an object that Exclave generated, whose shape it can count on.
+func setField[T string | bool](o render.Object, value T, path ...string) render.Object {
+	var object unstructured.Unstructured
+	if object.UnmarshalJSON(o.JSON) == nil && unstructured.SetNestedField(object.Object, value, path...) == nil {
+		o.JSON, _ = json.Marshal(object.Object)
+	}
+	return o
+}

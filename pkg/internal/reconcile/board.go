@@ -1,0 +1,89 @@
+package reconcile
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+// Standing is how a cluster stands, as far as one reconciler knows.
+type Standing struct {
+	Revision string
+	Status   state.Status
+	// Held is true while this reconciler holds the cluster's Lease.
+	Held bool
+	// settling is true once Apply has begun on the cluster, and final once it has done all that it will.
+	settling, final bool
+}
+
+// Poll is the outcome of the last look at Git.
+type Poll struct {
+	Began time.Time
+	// Problem says why the last good revision is not known to be the newest.
+	Problem string
+	// CutOff is true when Git could not be read, and false for a commit that does not validate.
+	CutOff bool
+}
+
+// view is the part of the board that is the same for every cluster.
+type view struct {
+	poll Poll
+	// revision is the last good one, or nil. confirmed is the start of the last poll that led to it.
+	revision   *revision
+	confirmed  time.Time
+	membership *membership
+	// homes is replaced, never changed.
+	homes map[string]*homeReading
+}
+
+// board is all that a reconciler's goroutines share.
+type board struct {
+	mu       sync.Mutex
+	view     view
+	clusters map[string]Standing
+	changed  chan struct{}
+}
+
+func newBoard() *board {
+	return &board{clusters: map[string]Standing{}, changed: make(chan struct{})}
+}
+
+// look returns the view, and a channel that closes at the next change of anything.
+func (b *board) look() (view, <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.view, b.changed
+}
+
+func (b *board) update(change func(*view)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change(&b.view)
+	close(b.changed)
+	b.changed = make(chan struct{})
+}
+
+func (b *board) standing(name string) Standing {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.clusters[name]
+}
+
+func (b *board) post(name string, change func(*Standing)) {
+	b.update(func(*view) {
+		standing := b.clusters[name]
+		change(&standing)
+		b.clusters[name] = standing
+	})
+}
+
+func (b *board) remove(name string) { b.update(func(*view) { delete(b.clusters, name) }) }
+
+// Standings returns the last poll, and how each cluster stands.
+func (r *Reconciler) Standings() (Poll, map[string]Standing) {
+	r.board.mu.Lock()
+	defer r.board.mu.Unlock()
+	return r.board.view.poll, maps.Clone(r.board.clusters)
+}

@@ -1,0 +1,105 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/build"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/links"
+	"github.com/exclave-dev/exclave/pkg/internal/live"
+	"github.com/exclave-dev/exclave/pkg/internal/source"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+// sideBySide is how many clusters a command that only reads has open at once.
+const sideBySide = 64
+
+// Comparison is Git against one cluster.
+type Comparison struct {
+	Cluster     string
+	Differences []apply.Difference
+	// Held lists what has left Git and would stay.
+	Held []apply.Held
+	// BuildFailure says why its manifests do not build.
+	BuildFailure string
+	// Err says why the cluster could not be compared.
+	Err error
+}
+
+// Diff compares each chosen cluster with a repository. It writes nothing, and takes no Lease.
+func (r *Reconciler) Diff(ctx context.Context, id source.Revision, repository *build.Repository) []Comparison {
+	from := newRevision(id, repository, nil)
+	defer from.close()
+	read := map[string]*homeReading{}
+	for name, h := range r.Choice.membership(from.fleet).homes {
+		read[name] = r.readHome(ctx, from.fleet, h)
+	}
+	comparisons := make([]Comparison, len(from.fleet.Clusters))
+	var comparing errgroup.Group
+	comparing.SetLimit(sideBySide)
+	for i := range from.fleet.Clusters {
+		if of := &from.fleet.Clusters[i]; r.Choice.Serves(of) && (of.Suspend || r.skips(of) == "") {
+			comparing.Go(func() error {
+				comparisons[i].Cluster = of.Name
+				comparisons[i].Err = r.compare(ctx, from, of, read, &comparisons[i])
+				return nil
+			})
+		}
+	}
+	_ = comparing.Wait()
+	return slices.DeleteFunc(comparisons, func(c Comparison) bool { return c.Cluster == "" })
+}
+
+func (r *Reconciler) readHome(ctx context.Context, f *fleet.Fleet, h home) *homeReading {
+	client, err := r.dialHome(ctx, f, h.name)
+	if err != nil {
+		return &homeReading{err: err}
+	}
+	defer client.Close()
+	snapshot, err := live.Read(ctx, client, h.need)
+	return &homeReading{snapshot: snapshot, err: err}
+}
+
+func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Cluster, read map[string]*homeReading, result *Comparison) error {
+	client, record, err := r.contact(ctx, cluster.AddressOf(of))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := r.admit(member{Address: cluster.AddressOf(of), fleet: from.fleet.Name}, record); err != nil {
+		return err
+	}
+	p, err := renderProposal(ctx, from, of, read)
+	if result.BuildFailure = p.failure; err != nil || p.failure != "" {
+		return err
+	}
+	_, record, stored, err := state.Load(ctx, client)
+	if err := errors.Join(err, record.Err); err != nil {
+		return err
+	}
+	stored.VoidReceipts(record.Settings.Drift.Ignore, of.Drift.Ignore)
+	objects := links.Retain(stored.Objects(), p.over(stored.Objects()))
+	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))
+	inventory := stored.Advance(from.name, links.Release(objects, idle))
+
+	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Drift: of.Drift})
+	defer applier.Close()
+	applier.Want(inventory)
+	if result.Differences, err = applier.Diff(ctx); err != nil {
+		return err
+	}
+	plan := inventory.DecidePrune(of.Prune)
+	for _, ref := range plan.Delete {
+		if applier.Exists(ctx, ref) {
+			result.Differences = append(result.Differences, apply.Difference{Ref: ref, Action: apply.Deleted})
+		}
+	}
+	result.Held = slices.DeleteFunc(plan.Held, func(held apply.Held) bool { return !applier.Exists(ctx, held.Ref) })
+	return nil
+}

@@ -1,0 +1,52 @@
+package reconcile
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+// headWatch follows a cluster's record, whoever writes it. That is how waves
+// span reconcilers, and how a holder learns that its state was tampered with.
+type headWatch struct {
+	seen   func(state.Record)
+	mu     sync.Mutex
+	record state.Record
+}
+
+func newHeadWatch(first state.Record, seen func(state.Record)) *headWatch {
+	return &headWatch{record: first, seen: seen}
+}
+
+// latest may lag behind the holder's own writes. A record that was deleted keeps its ResourceVersion.
+func (h *headWatch) latest() state.Record {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.record
+}
+
+func (h *headWatch) follow(ctx context.Context, client *cluster.Client, failed context.CancelCauseFunc) {
+	var mirror *cluster.Mirror
+	mirror = cluster.NewMirror(func() {
+		record := state.Record{ResourceVersion: h.latest().ResourceVersion}
+		for _, object := range mirror.Objects() {
+			var stored corev1.ConfigMap
+			if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored) == nil {
+				record = state.RecordOf(&stored)
+			}
+		}
+		h.mu.Lock()
+		h.record = record
+		h.mu.Unlock()
+		h.seen(record)
+	})
+	client.Follow(ctx, cluster.Selection{
+		Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: contract.Namespace, Fields: "metadata.name=" + contract.StateName,
+	}, mirror, failed)
+}

@@ -1,0 +1,100 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/links"
+	"github.com/exclave-dev/exclave/pkg/internal/live"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// home is a cluster whose live namespaces or RBAC some render reads.
+type home struct {
+	name string
+	need live.Need
+}
+
+// homeReading is a home's last snapshot or, if there has been none, why not.
+type homeReading struct {
+	need     live.Need
+	snapshot render.LiveHome
+	err      error
+}
+
+// followHome keeps a home's reading on the board. A snapshot stays there through a cut.
+func (r *Reconciler) followHome(ctx context.Context, h home) {
+	post := func(reading *homeReading) {
+		r.board.update(func(v *view) {
+			if last := v.homes[h.name]; reading.err == nil || last == nil || last.need != h.need {
+				homes := map[string]*homeReading{}
+				maps.Copy(homes, v.homes)
+				homes[h.name], v.homes = reading, homes
+			}
+		})
+	}
+	for delay := time.Second; ctx.Err() == nil; delay = min(2*delay, 30*time.Second) {
+		view, _ := r.board.look()
+		client, err := r.dialHome(ctx, view.revision.fleet, h.name)
+		if err == nil {
+			err = live.Follow(ctx, client, h.need, func(snapshot render.LiveHome) {
+				delay = time.Second
+				post(&homeReading{need: h.need, snapshot: snapshot})
+			})
+			client.Close()
+		}
+		if ctx.Err() == nil {
+			r.Log.Warn("cannot read a home's namespaces and RBAC", "cluster", h.name, "error", err)
+			post(&homeReading{need: h.need, err: err})
+		}
+		pause(ctx, delay)
+	}
+}
+
+// dialHome reaches a home as this reconciler can, or else as the link of a host that it serves.
+func (r *Reconciler) dialHome(ctx context.Context, f *fleet.Fleet, name string) (*cluster.Client, error) {
+	of := f.Cluster(name)
+	if of == nil {
+		return nil, errors.New("it is no longer in the fleet")
+	}
+	err := errors.New("it is a Pull cluster")
+	if r.Choice.mayDial(name, of.Delivery) {
+		var client *cluster.Client
+		if client, err = r.Dialer.Dial(ctx, cluster.AddressOf(of)); err == nil {
+			return client, nil
+		}
+	}
+	for _, link := range f.Links {
+		if link.Home == name && link.AgentCluster == link.Host && r.Choice.Serves(f.Cluster(link.Host)) {
+			return r.dialAsLink(ctx, of, f.Cluster(link.Host))
+		}
+	}
+	return nil, err
+}
+
+func (r *Reconciler) dialAsLink(ctx context.Context, home, host *fleet.Cluster) (*cluster.Client, error) {
+	beside, _, err := r.contact(ctx, cluster.AddressOf(host))
+	if err != nil {
+		return nil, err
+	}
+	defer beside.Close()
+	configs, err := links.HomeConfigs(ctx, beside, contract.LinkID(home.Name, host.Name), home.Endpoints)
+	for _, config := range configs {
+		var client *cluster.Client
+		if client, err = cluster.New(config); err != nil {
+			continue
+		}
+		probe, cancel := context.WithTimeout(ctx, contactTimeout)
+		err = client.Discovery().RESTClient().Get().AbsPath("/version").Do(probe).Error()
+		if cancel(); err == nil {
+			return client, nil
+		}
+		client.Close()
+	}
+	return nil, errors.Join(err, errors.New("its link's credential reaches no endpoint"))
+}

@@ -1,0 +1,127 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+const (
+	// contactTimeout is how long a cluster may take over its first answer.
+	contactTimeout = 10 * time.Second
+	// patience is how long Git, or a guess at a cluster, has to itself before the next thing is tried too.
+	patience = 2 * time.Second
+)
+
+// recall staffs a reconciler that has never read a valid fleet, from what the clusters remember.
+func (r *Reconciler) recall(ctx context.Context) {
+	for wait := patience; ctx.Err() == nil; wait = min(2*wait, time.Minute) {
+		waiting, cancel := context.WithTimeout(ctx, wait)
+		seen, changed := r.board.look()
+		for seen.revision == nil && waiting.Err() == nil && (wait > patience || seen.poll.Began.IsZero()) {
+			await(waiting, changed)
+			seen, changed = r.board.look()
+		}
+		cancel()
+		if seen.revision != nil {
+			return
+		}
+		if members := r.remembered(ctx); len(members) > 0 {
+			r.Log.Warn("no fleet has been read from Git; repairing drift from what each cluster stores", "clusters", len(members))
+			r.board.update(func(v *view) {
+				if v.revision == nil {
+					v.membership = &membership{members: members}
+				}
+			})
+			return
+		}
+	}
+}
+
+// remembered finds the chosen clusters without Git. One cluster that holds this
+// source's state names the rest, and the newest state among them has the last word.
+func (r *Reconciler) remembered(ctx context.Context) map[string]member {
+	newest, found := r.findOne(ctx)
+	if !found {
+		return nil
+	}
+	records := r.readAll(ctx, slices.DeleteFunc(newest.Roster(), func(a cluster.Address) bool { return !r.Choice.mayBe(a.Name) }))
+	for _, record := range records {
+		if record.Err == nil && record.Fleet == newest.Fleet && record.Settings.Delivery == newest.Settings.Delivery && record.Taken.After(newest.Taken) {
+			newest = record
+		}
+	}
+	members := map[string]member{}
+	for _, address := range newest.Roster() {
+		if r.Choice.matches(address.Name, records[address.Name].Settings.Labels) {
+			members[address.Name] = member{Address: address, fleet: newest.Fleet}
+		}
+	}
+	return members
+}
+
+func (c Choice) mayBe(name string) bool { return len(c.Names) == 0 || slices.Contains(c.Names, name) }
+
+// findOne tries one guess after another, so that it dials as few strangers as it can.
+func (r *Reconciler) findOne(ctx context.Context) (state.Record, bool) {
+	guesses := r.Dialer.Guesses()
+	slices.SortStableFunc(guesses, func(a, b cluster.Address) int {
+		return slices.Index(r.Choice.Names, b.Name) - slices.Index(r.Choice.Names, a.Name)
+	})
+	var guessing sync.WaitGroup
+	defer guessing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan state.Record, len(guesses))
+	for pending := 0; len(guesses) > 0 || pending > 0; {
+		if len(guesses) > 0 {
+			address := guesses[0]
+			guessing.Go(func() { record, _ := r.read(ctx, address); answers <- record })
+			guesses, pending = guesses[1:], pending+1
+		}
+		select {
+		case record := <-answers:
+			if pending--; r.recognises(record) {
+				return record, true
+			}
+		case <-time.After(patience):
+		}
+	}
+	return state.Record{}, false
+}
+
+// recognises is true of state that came from this source, or of a cluster that the user named.
+func (r *Reconciler) recognises(record state.Record) bool {
+	named := slices.Contains(r.Choice.Names, record.Cluster) || record.Cluster == r.Dialer.InCluster
+	return record.Exists && record.Err == nil && r.Choice.mayDial(record.Cluster, record.Settings.Delivery) && (named || record.Source == r.source())
+}
+
+func (r *Reconciler) readAll(ctx context.Context, addresses []cluster.Address) map[string]state.Record {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var mu sync.Mutex
+	var reading sync.WaitGroup
+	records := map[string]state.Record{}
+	for _, address := range addresses {
+		reading.Go(func() {
+			record, _ := r.read(ctx, address)
+			mu.Lock()
+			defer mu.Unlock()
+			records[address.Name] = record
+		})
+	}
+	reading.Wait()
+	return records
+}
+
+func (r *Reconciler) read(ctx context.Context, address cluster.Address) (state.Record, error) {
+	client, record, err := r.contact(ctx, address)
+	if err == nil {
+		client.Close()
+	}
+	return record, err
+}

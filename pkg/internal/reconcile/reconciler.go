@@ -1,0 +1,115 @@
+// Package reconcile makes clusters match Git, once or for ever. A poller reads
+// Git; each cluster has a worker of its own that competes for that cluster's
+// Lease; and all that they share lies on one board. An error is never taken
+// for an empty fleet, and no cluster waits for another except by its wave.
+package reconcile
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/build"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/lease"
+	"github.com/exclave-dev/exclave/pkg/internal/notify"
+	"github.com/exclave-dev/exclave/pkg/internal/source"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+// Options configure a Reconciler.
+type Options struct {
+	Source *source.Source
+	// Ref is as the source was opened with, and Path is the fleet's folder.
+	Ref, Path string
+	Builder   *build.Builder
+	Dialer    cluster.Dialer
+	Choice    Choice
+	// Adopt takes over a cluster that holds another fleet's or cluster's name.
+	Adopt bool
+	// Interval is the time between polls of Git.
+	Interval time.Duration
+	// Timeout bounds a checkout, and how long a cluster may be unhealthy before that is a failure.
+	Timeout       time.Duration
+	LeaseDuration time.Duration
+	Log           *slog.Logger
+	Observer      Observer
+}
+
+// Observer is told what happens, from many goroutines. It must not block.
+type Observer interface {
+	Event(notify.Event)
+	Changed(cluster string, changes []apply.Change)
+	// Progress says in a few words what a cluster's worker is doing.
+	Progress(cluster, doing string)
+}
+
+// Reconciler serves the chosen clusters of one source.
+type Reconciler struct {
+	Options
+	identity string
+	board    *board
+	polls    chan struct{}
+	// once is set by Apply, whose workers stop when their clusters have settled.
+	once *onceOptions
+}
+
+// New makes a reconciler. It dials nothing.
+func New(options Options) *Reconciler {
+	return &Reconciler{Options: options, identity: lease.NewIdentity(), board: newBoard(), polls: make(chan struct{}, 1)}
+}
+
+// Identity is this reconciler's name in the Leases that it holds.
+func (r *Reconciler) Identity() string { return r.identity }
+
+// Poll asks for Git to be polled now.
+func (r *Reconciler) Poll() {
+	select {
+	case r.polls <- struct{}{}:
+	default:
+	}
+}
+
+// Run reconciles until ctx ends, and then releases its Leases.
+func (r *Reconciler) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	r.Poll()
+	running.Go(func() { r.poll(ctx, nil) })
+	running.Go(func() { r.recall(ctx) })
+
+	workers := newCrew(ctx, func(ctx context.Context, m member) { r.newWorker(m).run(ctx) })
+	homes := newCrew(ctx, r.followHome)
+	defer workers.wait()
+	defer homes.wait()
+	var staffed *membership
+	for ctx.Err() == nil {
+		view, changed := r.board.look()
+		if view.membership != staffed {
+			staffed = view.membership
+			workers.staff(staffed.members)
+			homes.staff(staffed.homes)
+		}
+		await(ctx, changed)
+	}
+}
+
+func (r *Reconciler) source() state.Source {
+	return state.Source{Location: r.Source.String(), Ref: r.Ref, Path: r.Path}
+}
+
+func await(ctx context.Context, signal <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-signal:
+	}
+}
+
+func pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}

@@ -1,0 +1,168 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+// saveInterval gathers small changes of status, such as a rollout's progress, into one write.
+const saveInterval = time.Second
+
+// bookkeeping is what a term has yet to store or to do.
+type bookkeeping struct {
+	saved   state.Head
+	savesAt time.Time
+	// newReceipts is true when the stored receipts are out of date.
+	newReceipts bool
+	summary     apply.Summary
+	// alarm is when the next step falls due, if nothing happens sooner.
+	alarm time.Time
+}
+
+func (t *term) wakeAt(at time.Time) {
+	if !at.IsZero() && (t.alarm.IsZero() || at.Before(t.alarm)) {
+		t.alarm = at
+	}
+}
+
+// note passes on what a step did.
+func (t *term) note(changes []apply.Change) {
+	for _, change := range changes {
+		t.newReceipts = t.newReceipts || change.Action != apply.Drifted && change.Action != apply.Deleted
+		if change.Action == apply.Repaired {
+			t.head.Status.LastRepair = state.Repair{Finding: apply.Finding{Object: change.String(), Detail: change.Detail}, At: time.Now().UTC()}
+		}
+	}
+	if len(changes) > 0 {
+		t.Observer.Changed(t.Name, changes)
+		t.announcer.drift(t.head, changes)
+	}
+}
+
+// report brings the status up to date. A transition is stored and announced at once.
+func (t *term) report(ctx context.Context, v view) error {
+	before := t.head.Status
+	t.summary = apply.Summary{}
+	if t.applier != nil {
+		t.summary = t.applier.Summary()
+		t.wakeAt(t.summary.NextPass)
+	}
+	t.head.Status = t.status(v)
+	status := &t.head.Status
+	if status.Reason != before.Reason {
+		status.Since = time.Now().UTC()
+	}
+	if status.Reason == state.Progressing {
+		t.wakeAt(status.Since.Add(t.Timeout))
+	}
+	if !reflect.DeepEqual(t.head, t.saved) || t.newReceipts {
+		if err := t.saveWhenDue(ctx); err != nil {
+			return err
+		}
+	}
+	t.publish()
+	revision := t.head.Revision
+	if status.Reason == state.BuildFailed && t.judged != nil {
+		revision = t.judged.revision.name
+	}
+	if t.head.Settings.Prune != fleet.PruneNever && status.Reason != state.PruneHeld && status.Held.Count > before.Held.Count {
+		t.announcer.notice(revision, string(state.PruneHeld), "not pruned: "+status.Held.String())
+	}
+	t.announcer.status(revision, *status)
+	if err := t.store.Sweep(ctx); err != nil && ctx.Err() == nil {
+		t.log.Warn("old state stays for now", "error", err)
+	}
+	return nil
+}
+
+func (t *term) saveWhenDue(ctx context.Context) error {
+	now, was := t.head.Status, t.saved.Status
+	transition := now.Reason != was.Reason || now.Written != was.Written || now.Behind != was.Behind
+	if !transition && t.savesAt.IsZero() {
+		t.savesAt = time.Now().Add(saveInterval)
+	}
+	if !transition && time.Now().Before(t.savesAt) {
+		t.wakeAt(t.savesAt)
+		return nil
+	}
+	return t.save(ctx, t.store.SaveHead)
+}
+
+func (t *term) save(ctx context.Context, write func(context.Context, state.Head, apply.Inventory) error) error {
+	if err := write(ctx, t.head, t.inventory); err != nil {
+		return err
+	}
+	t.saved, t.savesAt, t.newReceipts = t.head, time.Time{}, false
+	return nil
+}
+
+// saveBeforeLeaving spares the next holder from writing again what this one has written.
+func (t *term) saveBeforeLeaving(ctx context.Context) {
+	if t.adopting || t.head.Revision != t.saved.Revision || !t.newReceipts && t.savesAt.IsZero() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if err := t.save(ctx, t.store.SaveHead); err != nil {
+		t.log.Debug("the last status was not stored", "error", err)
+	}
+}
+
+// publish posts the head on the board, where a change wakes every worker.
+func (t *term) publish() {
+	if posted := t.board.standing(t.Name); posted.Revision != t.head.Revision || !reflect.DeepEqual(posted.Status, t.head.Status) {
+		t.board.post(t.Name, func(s *Standing) { s.Revision, s.Status = t.head.Revision, t.head.Status })
+		t.Observer.Progress(t.Name, cmp.Or(t.head.Status.Behind, t.head.Status.Message))
+	}
+}
+
+func (t *term) status(v view) state.Status {
+	held := slices.Clone(t.hasPods)
+	for _, h := range t.held {
+		held = append(held, apply.Finding{Object: h.String(), Detail: h.Why})
+	}
+	status := t.head.Status
+	status.Reason, status.Message = t.reason()
+	status.Written = t.applier != nil && t.summary.Unwritten == 0
+	status.Behind, status.CutOff = cmp.Or(v.poll.Problem, t.behind), v.poll.CutOff
+	status.Drifted, status.Contested = state.Abridge(t.summary.Drifted), state.Abridge(t.summary.Contested)
+	status.Held, status.Leaving = state.Abridge(held), state.Abridge(t.leaving)
+	return status
+}
+
+// reason gives the most pressing thing that there is to say of the cluster.
+func (t *term) reason() (state.Reason, string) {
+	was := t.head.Status
+	failed := state.Abridge(slices.Concat(t.summary.Failed, t.pruneFailures))
+	mass := slices.IndexFunc(t.held, func(h apply.Held) bool { return h.Mass })
+	unhealthy := state.Abridge(t.summary.Unhealthy).String()
+	switch {
+	case t.head.Settings.Suspend:
+		return state.Suspended, "nothing is written while `suspend` is true"
+	case t.damage != nil:
+		return state.Damaged, fmt.Sprintf("%v; nothing is written until it can be made anew from Git", t.damage)
+	case t.buildFailure != "":
+		return state.BuildFailed, t.buildFailure
+	case t.head.Revision == "":
+		return state.Waiting, "it has no revision yet"
+	case failed.Count > 0:
+		return state.ApplyFailed, failed.String()
+	case t.summary.Unwritten > 0:
+		return state.Progressing, "applying"
+	case mass >= 0:
+		return state.PruneHeld, "nothing was deleted: " + t.held[mass].Why
+	case unhealthy == "":
+		return state.Ready, ""
+	case t.summary.Stalled || was.Reason == state.Unhealthy || was.Reason == state.Progressing && time.Since(was.Since) >= t.Timeout:
+		return state.Unhealthy, unhealthy
+	}
+	return state.Progressing, "waiting for " + unhealthy
+}

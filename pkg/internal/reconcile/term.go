@@ -1,0 +1,209 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+// errTampered means that somebody else has written the state, so it must be read again.
+var errTampered = errors.New("the stored state was changed from outside")
+
+// term is a cluster's state in the hands of the holder of its Lease. One goroutine works it.
+type term struct {
+	*worker
+	client *cluster.Client
+	began  time.Time
+	inbox  *inbox
+	issuer *issuer
+
+	store     *state.Store
+	head      state.Head
+	inventory apply.Inventory
+	applier   *apply.Applier
+	// damage is why the stored objects could not be read, until Git replaces them.
+	damage error
+
+	verdict
+	chores
+	bookkeeping
+}
+
+// hold works the cluster for as long as its Lease is held.
+func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWatch) error {
+	w.log.Info("took the Lease")
+	w.standby = false
+	w.board.post(w.Name, func(s *Standing) { s.Held = true })
+	defer w.board.post(w.Name, func(s *Standing) { s.Held = false })
+
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	began, since := time.Now(), time.Time{}
+	if w.once == nil || w.Source.Remote() {
+		since = began
+		w.Poll()
+	}
+	in, issuer := &inbox{arrived: make(chan struct{}, 1)}, newIssuer(w, client)
+	helpers.Go(func() { w.propose(ctx, since, in) })
+	if w.once == nil {
+		helpers.Go(func() { issuer.run(ctx) })
+	}
+
+	for first := true; ; first = false {
+		t := &term{worker: w, client: client, began: began, inbox: in, issuer: issuer}
+		record, err := t.load(ctx)
+		if err != nil {
+			return err
+		}
+		if view, _ := w.board.look(); !first && record.Successor != "" && view.poll.CutOff {
+			return errYielded
+		}
+		if err := t.run(ctx, head); !errors.Is(err, errTampered) && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		pause(ctx, 100*time.Millisecond)
+	}
+}
+
+func (t *term) load(ctx context.Context) (record state.Record, err error) {
+	if t.store, record, t.inventory, err = state.Load(ctx, t.client); err != nil {
+		return record, fmt.Errorf("read the stored state: %w", err)
+	}
+	if err := t.admit(t.member, record); err != nil {
+		return record, err
+	}
+	t.head, t.saved, t.damage = record.Head, record.Head, record.Err
+	if record.Successor != "" {
+		// Saving withdraws the request.
+		t.saved = state.Head{}
+	}
+	if record.Exists && record.Owner != state.Owner(t.fleet, t.Name) {
+		t.log.Warn("adopting the cluster; what it held stays, and is not pruned", "from", record.Owner)
+		t.head, t.inventory, t.adopting = state.Head{}, apply.Inventory{}, true
+	}
+	t.head.Fleet, t.head.Cluster = t.fleet, t.Name
+	if t.head.Status.Reason == state.BuildFailed {
+		t.buildFailure = t.head.Status.Message
+	}
+	t.announcer.assume(t.head)
+	t.reviewChores()
+	return record, nil
+}
+
+func (t *term) run(ctx context.Context, head *headWatch) (err error) {
+	defer t.closeApplier()
+	defer func() {
+		if ctx.Err() != nil || err == nil {
+			t.saveBeforeLeaving(ctx)
+		}
+	}()
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	for ctx.Err() == nil {
+		view, changed := t.board.look()
+		if t.once == nil && t.tampered(head.latest()) {
+			return errTampered
+		}
+		t.alarm = time.Time{}
+		if err := t.step(ctx, view); err != nil || t.settled(view) {
+			return err
+		}
+		if alarm.Stop(); !t.alarm.IsZero() {
+			alarm.Reset(time.Until(t.alarm))
+		}
+		var drifted <-chan struct{}
+		if t.applier != nil {
+			drifted = t.applier.Changed()
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-t.inbox.arrived:
+		case <-drifted:
+		case <-alarm.C:
+		}
+	}
+	return ctx.Err()
+}
+
+// step does whatever is due. With nothing due it makes no request.
+func (t *term) step(ctx context.Context, v view) error {
+	proposal, pass, done := t.inbox.take(ctx)
+	defer done()
+	if err := t.consider(ctx, proposal); err != nil {
+		return err
+	}
+	if !t.mayWrite(v, proposal) {
+		return nil
+	}
+	var changes []apply.Change
+	if t.head.Settings.Suspend || t.damage != nil || t.head.Revision == "" {
+		t.closeApplier()
+	} else {
+		t.openApplier(ctx)
+		changes = t.applier.Converge(pass)
+		if pass.Err() == nil {
+			deleted, err := t.doChores(ctx, v)
+			if changes = append(changes, deleted...); err != nil {
+				return err
+			}
+		}
+	}
+	t.note(changes)
+	if pass.Err() != nil {
+		return nil
+	}
+	return t.report(ctx, v)
+}
+
+// mayWrite holds back stored objects for a moment, in case Git has something newer to say of them.
+func (t *term) mayWrite(v view, p *proposal) bool {
+	if t.once != nil {
+		return t.judged != nil
+	}
+	deadline := t.began.Add(patience)
+	if p != nil || v.poll.Began.After(t.began) && v.poll.Problem != "" || time.Now().After(deadline) {
+		// An adopted cluster keeps its names until there is something to put in it.
+		return !t.adopting
+	}
+	t.wakeAt(deadline)
+	return false
+}
+
+func (t *term) openApplier(ctx context.Context) {
+	if t.applier == nil {
+		t.applier = apply.New(ctx, t.client, apply.Options{
+			Fleet: t.fleet, Drift: t.head.Settings.Drift, Follow: t.once == nil || t.once.wait,
+			Progress: func(done, total int) { t.Observer.Progress(t.Name, fmt.Sprintf("applying %d/%d", done, total)) },
+		})
+		t.applier.Want(t.inventory)
+	}
+}
+
+func (t *term) closeApplier() {
+	if t.applier != nil {
+		t.applier.Close()
+		t.applier = nil
+	}
+}
+
+// tampered is true when the watch shows a record that this term did not write.
+func (t *term) tampered(seen state.Record) bool {
+	own := t.store.ResourceVersion()
+	if own == "" {
+		return false
+	}
+	order, err := resourceversion.CompareResourceVersion(seen.ResourceVersion, own)
+	return err == nil && (order > 0 || order == 0 && !seen.Exists)
+}
