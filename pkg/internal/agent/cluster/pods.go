@@ -6,8 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -63,6 +65,12 @@ func (p *Pod) Decode() *corev1.Pod {
 	return pod
 }
 
+// GetObjectKind makes a Pod a runtime.Object.
+func (*Pod) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject returns the same Pod, since none is ever changed.
+func (p *Pod) DeepCopyObject() runtime.Object { return p }
+
 // Finished reports whether a pod has ended for good.
 func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
@@ -70,12 +78,12 @@ func Finished(pod *corev1.Pod) bool {
 
 // HomePods is the source of all of a home's pods: any of them may name a virtual node.
 func HomePods() Source {
-	return pods("home pods", SlimHomePod, ByNode, func(pod *Pod) []string { return []string{pod.NodeName} })
+	return pods("home pods", slimHomePod, ByNode, func(pod *Pod) []string { return []string{pod.NodeName} })
 }
 
 // HostPods is the source of all of a host's pods: those of others use up its nodes.
 func HostPods() Source {
-	return pods("host pods", SlimHostPod, ByLink, func(pod *Pod) []string {
+	return pods("host pods", slimHostPod, ByLink, func(pod *Pod) []string {
 		if pod.Link == "" {
 			return nil
 		}
@@ -88,7 +96,18 @@ func pods(name string, slim func(*corev1.Pod) (*Pod, error), index string, value
 		Name:    name,
 		Example: &corev1.Pod{},
 		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
-			return c.Client.CoreV1().Pods("").List(ctx, options)
+			page, err := c.Client.CoreV1().Pods("").List(ctx, options)
+			if err != nil {
+				return nil, err
+			}
+			// The informer would hold every page before it slimmed the first.
+			list := &metainternalversion.List{ListMeta: page.ListMeta, Items: make([]runtime.Object, len(page.Items))}
+			for i := range page.Items {
+				if list.Items[i], err = slim(&page.Items[i]); err != nil {
+					return nil, err
+				}
+			}
+			return list, nil
 		},
 		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
 			return c.Client.CoreV1().Pods("").Watch(ctx, options)
@@ -103,14 +122,14 @@ func pods(name string, slim func(*corev1.Pod) (*Pod, error), index string, value
 	}
 }
 
-// SlimHomePod returns what is cached of a home pod.
-func SlimHomePod(pod *corev1.Pod) (*Pod, error) {
+// slimHomePod returns what is cached of a home pod.
+func slimHomePod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
 	return slim, slim.encode(pod)
 }
 
-// SlimHostPod returns what is cached of a host pod.
-func SlimHostPod(pod *corev1.Pod) (*Pod, error) {
+// slimHostPod returns what is cached of a host pod.
+func slimHostPod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
 	if !slim.Finished {
 		for name, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {

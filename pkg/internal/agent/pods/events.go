@@ -24,12 +24,15 @@ func (c *Controller) BringEventsHome(ctx context.Context) error {
 	}
 	var watches sync.WaitGroup
 	for _, offload := range c.Config.Offloads {
-		feed := &eventFeed{Controller: c, offload: &offload, since: since}
+		feed := &eventFeed{Controller: c, offload: &offload, since: since, version: anyVersion}
 		watches.Go(func() { wait.UntilWithContext(ctx, feed.watch, 2*time.Second) })
 	}
 	watches.Wait()
 	return nil
 }
+
+// anyVersion starts a watch with what there is. Asking for the very latest times out on older etcds.
+const anyVersion = "0"
 
 type eventFeed struct {
 	*Controller
@@ -51,7 +54,7 @@ func (f *eventFeed) watch(ctx context.Context) {
 	for change := range stream.ResultChan() {
 		event, ok := change.Object.(*corev1.Event)
 		if !ok { // The version is too old: start again from what there is.
-			f.version = ""
+			f.version = anyVersion
 			return
 		}
 		f.version = event.ResourceVersion
