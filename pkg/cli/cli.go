@@ -48,7 +48,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(newValidateCommand(), newRenderCommand(), newVersionCommand(), newCompletionCommand())
+	root.AddCommand(newValidateCommand(), newRenderCommand(), newPlanCommand(), newVersionCommand(), newCompletionCommand())
 	root.AddCommand(newAgentCommand(), newRelayCommand())
 	root.AddCommand(newInstallCommand(), newUninstallCommand())
 	root.AddCommand(newDiffCommand(), newApplyCommand(), newReconcileCommand(), newStatusCommand())

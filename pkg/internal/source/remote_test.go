@@ -235,6 +235,7 @@ func BenchmarkCheckout(b *testing.B) {
 		files[fmt.Sprintf("apps/%d/%d.yaml", i%4, i)] = strings.Repeat(fmt.Sprintf("name: app-%d\n", i), 20)
 	}
 	server.Commit(b, files)
+	server.Git(b, "repack", "-adq") // as a forge keeps it
 	s := must(Open(server.URL, Options{}))
 	for b.Loop() {
 		checkout := must(s.Checkout(b.Context()))

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+const hidden = `"***"`
+
+// compareObjects says what the reconciler does to get from one list to the
+// other, and what the cluster then holds.
+func compareObjects(before, after []render.Object, mode fleet.Prune) (changes []Change, remaining []render.Object) {
+	if slices.EqualFunc(before, after, func(a, b render.Object) bool { return bytes.Equal(a.JSON, b.JSON) }) {
+		return nil, after
+	}
+	old := make(map[apply.Identity]render.Object, len(before))
+	for _, o := range before {
+		old[apply.RefOf(o).Identity()] = o
+	}
+	inventory := apply.Inventory{}.Advance("base", before).Advance("head", after)
+	for _, o := range inventory.Objects() {
+		if was, existed := old[apply.RefOf(o).Identity()]; !existed {
+			changes = append(changes, changeOf(Add, o, ""))
+		} else if fields := compareFields(was, o); len(fields) > 0 {
+			change := changeOf(Update, o, "")
+			change.Fields = fields
+			changes = append(changes, change)
+		}
+	}
+
+	pruning := inventory.DecidePrune(mode)
+	for _, ref := range pruning.Delete {
+		changes = append(changes, changeOf(Prune, old[ref.Identity()], ""))
+	}
+	remaining = slices.Clip(after)
+	for _, held := range pruning.Held {
+		changes = append(changes, changeOf(Hold, old[held.Identity()], held.Why))
+		remaining = append(remaining, old[held.Identity()])
+	}
+	for _, ref := range pruning.Release {
+		changes = append(changes, changeOf(Leave, old[ref.Identity()], "it may hold data, so it is never pruned"))
+	}
+	return changes, remaining
+}
+
+func changeOf(action Action, o render.Object, why string) Change {
+	ref := apply.RefOf(o)
+	change := Change{
+		Action: action, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Why: why, generated: o.Generated,
+		holdsData: ref.Is("", "Namespace") || ref.Is("", "PersistentVolume") || ref.Is("", "PersistentVolumeClaim") ||
+			ref.Is("apiextensions.k8s.io", "CustomResourceDefinition"),
+	}
+	if o.Generated {
+		change.link = gjson.GetBytes(o.JSON, "metadata.labels."+gjson.Escape(contract.LinkLabel)).Str
+	}
+	return change
+}
+
+func compareFields(before, after render.Object) []apply.FieldChange {
+	if bytes.Equal(before.JSON, after.JSON) {
+		return nil
+	}
+	fields := apply.Compare(decodeObject(before), decodeObject(after))
+	if !apply.RefOf(after).Is("", "Secret") {
+		return fields
+	}
+	// Annotations may hold a whole earlier manifest, so little of a Secret is shown.
+	for i, field := range fields {
+		if field.Path != "type" && field.Path != "immutable" && !strings.HasPrefix(field.Path, "metadata.labels") {
+			fields[i] = hide(field)
+		}
+	}
+	return fields
+}
+
+func hide(field apply.FieldChange) apply.FieldChange {
+	if field.From != nil {
+		field.From = json.RawMessage(hidden)
+	}
+	if field.To != nil {
+		field.To = json.RawMessage(hidden)
+	}
+	return field
+}
+
+// decodeObject also opens the JSON in Exclave's own configs, so that a plan names the setting that changed.
+func decodeObject(o render.Object) map[string]any {
+	object, _ := decode(o.JSON).(map[string]any)
+	if data, ok := object["data"].(map[string]any); ok && o.Generated && o.Kind == "ConfigMap" {
+		for key, value := range data {
+			if text, _ := value.(string); strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
+				data[key] = decode([]byte(text))
+			}
+		}
+	}
+	return object
+}
+
+// decode takes valid JSON, and keeps its numbers exact.
+func decode(encoded []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value)
+	return value
+}
