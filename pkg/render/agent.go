@@ -12,8 +12,7 @@ import (
 )
 
 // agent adds the cluster's one agent, with the most replicas that its links or its
-// webhook ask for, if any. Its pods name no link, so links come and go
-// without a restart.
+// webhook ask for. Its pods name no link, so links come and go without a restart.
 func (r *renderer) agent(links []*link, replicas int32) {
 	for _, l := range links {
 		if r.is(l.Agent.Cluster) {
@@ -74,44 +73,11 @@ func agentContainer() corev1.Container {
 	}
 }
 
-// podTemplate runs Exclave's image under the account of that name, and labels
-// the pod with it. The pod meets the restricted profile with no fixed user,
-// which OpenShift would refuse, and stays on real nodes, apart from its peers.
+// podTemplate runs Exclave's image under the account of that name.
 func (r *renderer) podTemplate(name string, container corev1.Container) corev1.PodTemplateSpec {
 	if r.Fleet.Image == "" {
 		r.errorf(r.Fleet.Position, "Fleet %q: image is required, because Cluster %q runs a pod of Exclave's", r.Fleet.Name, r.cluster.Name)
 	}
 	container.Image = r.Fleet.Image
-	container.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
-	container.SecurityContext = &corev1.SecurityContext{
-		AllowPrivilegeEscalation: new(false),
-		ReadOnlyRootFilesystem:   new(true),
-		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-	}
-	labels := map[string]string{contract.NameLabel: name}
-	spec := corev1.PodSpec{
-		ServiceAccountName: name,
-		EnableServiceLinks: new(false),
-		Containers:         []corev1.Container{container},
-		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot:   new(true),
-			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
-		Affinity: &corev1.Affinity{
-			NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
-				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
-					{Key: contract.HostLabel, Operator: corev1.NodeSelectorOpDoesNotExist},
-					{Key: corev1.LabelOSStable, Operator: corev1.NodeSelectorOpIn, Values: []string{"linux"}},
-				}}},
-			}},
-			PodAntiAffinity: &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{
-				Weight:          100,
-				PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: labels}},
-			}}},
-		},
-	}
-	for _, secret := range r.Fleet.ImagePullSecrets {
-		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
-	}
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: spec}
+	return contract.PodTemplate(name, container, r.Fleet.ImagePullSecrets)
 }

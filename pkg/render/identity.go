@@ -31,7 +31,7 @@ func (r *renderer) snapshotRights(l *link) []rbacv1.PolicyRule {
 		return nil
 	}
 	var rules []rbacv1.PolicyRule
-	if slices.ContainsFunc(l.policies, func(p *fleet.Policy) bool { return slices.ContainsFunc(p.Namespaces, isGlob) }) {
+	if slices.ContainsFunc(l.policies, hasGlobs) {
 		rules = append(rules, allow("list watch", "", "namespaces"))
 	}
 	if slices.ContainsFunc(l.policies, func(p *fleet.Policy) bool { return p.RBAC.Mirror && p.RBAC.From == fleet.RBACFromLive }) {

@@ -2,13 +2,11 @@ package render
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -116,7 +114,7 @@ func nodesConfig(n fleet.Nodes) contract.Nodes {
 func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
 	offload := contract.Offload{
 		Namespace:         namespace,
-		HostNamespace:     hostNamespace(p, namespace),
+		HostNamespace:     p.HostNamespace(namespace),
 		Policy:            p.Name,
 		PodSelector:       p.PodSelector,
 		Placement:         contract.Placement(p.Placement),
@@ -134,48 +132,6 @@ func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
 		offload.Reflect = append(offload.Reflect, contract.ReflectedKind(kind))
 	}
 	return offload
-}
-
-// namespacesOf returns a policy's concrete namespaces, sorted: those that it
-// names, and those in Git or in the snapshot that its globs match.
-func (r *renderer) namespacesOf(p *fleet.Policy) []string {
-	if names, done := r.covered[p.Name]; done {
-		return names
-	}
-	names := slices.DeleteFunc(slices.Clone(p.Namespaces), isGlob)
-	if len(names) < len(p.Namespaces) {
-		for _, name := range r.homeNamespaceNames(p.Home) {
-			if !covers(p, name) {
-				continue
-			}
-			if mapped := hostNamespace(p, name); len(validation.IsDNS1123Label(mapped)) > 0 || isReserved(mapped) {
-				r.warnf(p.Position, "OffloadPolicy %q: namespace %q stays at home, because a host cannot call it %q; rename it, or change namespaceMapping", p.Name, name, mapped)
-				continue
-			}
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	r.covered[p.Name] = slices.Compact(names)
-	return r.covered[p.Name]
-}
-
-// homeNamespaceNames returns the namespaces that Git or the snapshot shows in a home.
-func (r *renderer) homeNamespaceNames(home string) []string {
-	names := slices.Clone(r.Live[home].Namespaces)
-	for _, o := range r.Manifests[home] {
-		if key := keyOf(o); key.GroupKind == namespaceKind {
-			names = append(names, key.name)
-		} else if key.namespace != "" {
-			names = append(names, key.namespace)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-func isReserved(namespace string) bool {
-	return namespace == contract.Namespace || strings.HasPrefix(namespace, "kube-")
 }
 
 // configCluster is where the link's config and its Secret are kept.
@@ -197,17 +153,4 @@ func (r *renderer) linkConfig(l *link) {
 	meta := l.meta(contract.Namespace, contract.LinkName(l.ID))
 	meta.Labels[contract.ConfigLabel] = contract.LinkConfig
 	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: configText(l.Link)}})
-}
-
-func isGlob(s string) bool { return strings.ContainsAny(s, "*?[") }
-
-func covers(p *fleet.Policy, namespace string) bool {
-	return !isReserved(namespace) && slices.ContainsFunc(p.Namespaces, func(g string) bool { ok, _ := path.Match(g, namespace); return ok })
-}
-
-func hostNamespace(p *fleet.Policy, namespace string) string {
-	if p.NamespaceMapping == fleet.Prefixed {
-		return p.Home + "-" + namespace
-	}
-	return namespace
 }

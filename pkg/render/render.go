@@ -40,13 +40,13 @@ func Reads(f *fleet.Fleet, cluster string) []string {
 	for _, l := range linksAt(f, cluster) {
 		if slices.ContainsFunc(l.Policies, func(name string) bool {
 			policy := f.Policy(name)
-			return slices.ContainsFunc(policy.Namespaces, isGlob) || policy.RBAC.Mirror && l.Host == cluster
+			return hasGlobs(policy) || policy.RBAC.Mirror && l.Host == cluster
 		}) {
 			reads = append(reads, l.Home)
 		}
 	}
 	for _, home := range webhookHomes(f, cluster) {
-		if slices.ContainsFunc(f.Policies, func(p fleet.Policy) bool { return p.Home == home.Name && slices.ContainsFunc(p.Namespaces, isGlob) }) {
+		if slices.ContainsFunc(f.Policies, func(p fleet.Policy) bool { return p.Home == home.Name && hasGlobs(&p) }) {
 			reads = append(reads, home.Name)
 		}
 	}

@@ -131,7 +131,12 @@ func (s *server) follow(ctx context.Context, what string,
 	once := func() error {
 		ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 		defer cancel()
-		watcher, err := open(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + contract.WebhookName, TimeoutSeconds: new(int64(9 * 60))})
+		watcher, err := open(ctx, metav1.ListOptions{
+			FieldSelector:  "metadata.name=" + contract.WebhookName,
+			TimeoutSeconds: new(int64(9 * 60)),
+			// Asking for the very latest times out where etcd sends no progress reports.
+			ResourceVersion: "0",
+		})
 		if err != nil {
 			return err
 		}

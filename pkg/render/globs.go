@@ -1,0 +1,55 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+func hasGlobs(p *fleet.Policy) bool { return slices.ContainsFunc(p.Namespaces, fleet.IsGlob) }
+
+// namespacesOf returns a policy's concrete namespaces, sorted: those that it
+// names, and those in Git or in the snapshot that its globs match.
+func (r *renderer) namespacesOf(p *fleet.Policy) []string {
+	if names, done := r.covered[p.Name]; done {
+		return names
+	}
+	names := slices.DeleteFunc(slices.Clone(p.Namespaces), fleet.IsGlob)
+	if len(names) < len(p.Namespaces) {
+		for _, name := range r.homeNamespaceNames(p.Home) {
+			if !p.Covers(name) {
+				continue
+			}
+			if mapped := p.HostNamespace(name); len(validation.IsDNS1123Label(mapped)) > 0 || isReserved(mapped) {
+				r.warnf(p.Position, "OffloadPolicy %q: namespace %q stays at home, because a host cannot call it %q; rename it, or change namespaceMapping", p.Name, name, mapped)
+				continue
+			}
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	r.covered[p.Name] = slices.Compact(names)
+	return r.covered[p.Name]
+}
+
+// homeNamespaceNames returns the namespaces that Git or the snapshot shows in a home.
+func (r *renderer) homeNamespaceNames(home string) []string {
+	names := slices.Clone(r.Live[home].Namespaces)
+	for _, o := range r.Manifests[home] {
+		if key := keyOf(o); key.GroupKind == namespaceKind {
+			names = append(names, key.name)
+		} else if key.namespace != "" {
+			names = append(names, key.namespace)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func isReserved(namespace string) bool {
+	return namespace == contract.Namespace || strings.HasPrefix(namespace, "kube-")
+}

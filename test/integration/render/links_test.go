@@ -1,0 +1,190 @@
+package render_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/rendered"
+)
+
+// The home has a link of each node mode, and the host has two homes.
+const linksFleet = `
+clusters: {home: {}, host: {}, pooled: {}, mapped: {}, kept: {}, rival: {}}
+clusters: home: spec: admission: "Policy"
+peerings: {
+	host: spec: {home: "home", hosts: names: ["host"], quota: cpu: 2}
+	pooled: spec: {home: "home", hosts: names: ["pooled"], nodes: {mode: "Pool", pools: [{name: "gpu", selector: matchLabels: gpu: "yes"}]}}
+	mapped: spec: {home: "home", hosts: names: ["mapped"], nodes: mode: "PerNode"}
+	kept: spec: {home: "home", hosts: names: ["kept"], nodes: {mode: "PerNode", keepNames: true}}
+	rival: spec: {home: "rival", hosts: names: ["host"], nodes: mode: "PerNode", scheduling: "Host", agent: runIn: "External"}
+}
+policies: {
+	shop: spec: {home: "home", namespaces: ["shop"]}
+	rival: spec: {home: "rival", namespaces: ["shop"], namespaceMapping: "Prefixed", placement: "HostsOnly"}
+}
+`
+
+func TestLinkIdentity(t *testing.T) {
+	l := lab.Start(t, lab.Options{Clusters: lab.Named("home", "host", "rival"), NoBinary: true})
+	in := render.Input{Fleet: rendered.Fleet(t, linksFleet)}
+	for _, c := range l.Clusters {
+		objects, _ := rendered.Cluster(t, in, c.Name)
+		// Steering has tests of its own.
+		objects = slices.DeleteFunc(objects, func(o render.Object) bool { return strings.HasPrefix(o.Kind, "MutatingAdmissionPolicy") })
+		rendered.Apply(t, c.Client, objects)
+	}
+	t.Run("AtHome", func(t *testing.T) { atHome(t, l.Cluster("home")) })
+	t.Run("InTheHost", func(t *testing.T) { inTheHost(t, l.Cluster("host")) })
+	t.Run("External", func(t *testing.T) { external(t, l.Cluster("rival")) })
+}
+
+const (
+	touch       = `{"metadata":{"annotations":{"touched":"yes"}}}`
+	notLabelled = "only objects that carry its own"
+	notOwnPod   = "only its own pods"
+	notOwnNode  = "one of its own names"
+)
+
+func atHome(t *testing.T, c *lab.Cluster) {
+	const own = "home-to-host"
+	claimed := pod("shop/claimed", "", "kept-1")
+	claimed.SetLabels(map[string]string{"exclave.dev/served-by": "home-to-kept"})
+	seed(t, c,
+		object("v1 Node /real", ""), virtualNode("a.mapped", "home-to-mapped", "mapped"), virtualNode("kept-1", "home-to-kept", "kept"),
+		object("coordination.k8s.io/v1 Lease kube-node-lease/real", ""),
+		object("v1 Secret shop/password", ""), object("v1 Secret bank/password", ""),
+		object("v1 Secret exclave-system/exclave-link-home-to-host", own), object("v1 Secret exclave-system/kubeconfigs", ""),
+		pod("shop/own", "", "exclave-host"), pod("shop/pooled", "", "exclave-pooled-gpu"), pod("shop/mapped", "", "a.mapped"),
+		pod("shop/kept", "", "kept-1"), claimed, pod("shop/real", "", "real"), pod("shop/waiting", "", ""), pod("bank/stray", "", "exclave-host"))
+	link, pooled := as(t, c, "exclave-link-"+own), as(t, c, "exclave-link-home-to-pooled")
+	mapped, kept := as(t, c, "exclave-link-home-to-mapped"), as(t, c, "exclave-link-home-to-kept")
+	agent := as(t, c, "exclave-agent")
+	const lease = "coordination.k8s.io/v1 Lease "
+
+	tryAll(t, []attempt{
+		{link, "reads a Secret of its namespace", get("v1 Secret shop/password"), allowed},
+		{link, "reads no other namespace's Secret", get("v1 Secret bank/password"), byRBAC},
+		{link, "reads no credentials", get("v1 Secret exclave-system/kubeconfigs"), byRBAC},
+		{link, "changes no Secret", patch("v1 Secret shop/password", touch), byRBAC},
+		{link, "makes no pod", create(pod("shop/new", own, "")), byRBAC},
+
+		{link, "reports its node", patchStatus("v1 Node /exclave-host", touch), allowed},
+		{pooled, "reports its pool", patchStatus("v1 Node /exclave-pooled-gpu", touch), allowed},
+		{link, "changes no real node", patchStatus("v1 Node /real", touch), notLabelled},
+		{link, "claims no real node", patchStatus("v1 Node /real", `{"metadata":{"labels":{"exclave.dev/link":"home-to-host"}}}`), notLabelled},
+		{link, "changes no other link's node", patchStatus("v1 Node /exclave-pooled-gpu", touch), notLabelled},
+		{link, "poses as no other host", patchStatus("v1 Node /exclave-host", `{"metadata":{"labels":{"exclave.dev/host":"pooled"}}}`), notOwnNode},
+		{mapped, "makes a PerNode node", create(virtualNode("b.example.com.mapped", "home-to-mapped", "mapped")), allowed},
+		{mapped, "makes no node of another name", create(virtualNode("b", "home-to-mapped", "mapped")), notOwnNode},
+		{mapped, "keeps its nodes tainted", patch("v1 Node /a.mapped", `{"spec":{"taints":null}}`), notOwnNode},
+		{mapped, "deletes its node", remove("v1 Node /a.mapped"), allowed},
+		{mapped, "deletes no real node", remove("v1 Node /real"), notLabelled},
+		{kept, "makes a node with a kept name", create(virtualNode("kept-2", "home-to-kept", "kept")), allowed},
+		{kept, "changes no real node with kept names", patch("v1 Node /real", touch), notLabelled},
+
+		{link, "makes its node's Lease", create(object(lease+"kube-node-lease/exclave-host", own)), allowed},
+		{link, "renews no real node's Lease", patch(lease+"kube-node-lease/real", touch), notLabelled},
+		{link, "makes no other node's Lease", create(object(lease+"kube-node-lease/a.mapped", own)), "Leases of its own nodes"},
+		{kept, "makes no other node's Lease with kept names", create(object(lease+"kube-node-lease/a.mapped", "home-to-kept")), "Leases of its own nodes"},
+
+		{link, "reports its pod", patchStatus("v1 Pod shop/own", touch), allowed},
+		{link, "deletes its pod", remove("v1 Pod shop/own"), allowed},
+		{link, "evicts its pod", evict("own", own), allowed},
+		{link, "refuses a stray pod", patchStatus("v1 Pod bank/stray", touch), allowed},
+		{mapped, "reports a PerNode pod", patchStatus("v1 Pod shop/mapped", touch), allowed},
+		{kept, "reports a pod with kept names", patchStatus("v1 Pod shop/kept", touch), allowed},
+		{link, "reports no other link's pod", patchStatus("v1 Pod shop/pooled", touch), notOwnPod},
+		{link, "claims no other link's pod", patchStatus("v1 Pod shop/pooled", `{"metadata":{"labels":{"exclave.dev/served-by":"home-to-host"}}}`), notOwnPod},
+		{link, "deletes no other link's pod", remove("v1 Pod shop/mapped"), notOwnPod},
+		{link, "deletes no real node's pod", remove("v1 Pod shop/real"), notOwnPod},
+		{link, "deletes no waiting pod", remove("v1 Pod shop/waiting"), notOwnPod},
+		{link, "evicts no other link's pod", evict("pooled", own), notOwnPod},
+		{link, "evicts under no other label", evict("pooled", "nobody"), notLabelled},
+		{kept, "deletes no real node's pod with kept names", remove("v1 Pod shop/real"), "its own nodes"},
+
+		{link, "gets its pod's token", token("shop", "default", own, "own"), allowed},
+		{mapped, "gets a PerNode pod's token", token("shop", "default", "home-to-mapped", "mapped"), allowed},
+		{kept, "gets a claimed pod's token with kept names", token("shop", "default", "home-to-kept", "claimed"), allowed},
+		{link, "gets no other link's pod's token", token("shop", "default", own, "pooled"), notOwnPod},
+		{link, "gets no real node's pod's token", token("shop", "default", own, "real"), notOwnPod},
+		{kept, "gets no real node's pod's token with kept names", token("shop", "default", "home-to-kept", "real"), notOwnPod},
+		{link, "gets no token without its label", token("shop", "default", "", "real"), notLabelled},
+		{link, "gets no unbound token", token("shop", "default", own, ""), "bound to a pod"},
+		{link, "gets no token for a stray pod", token("bank", "default", own, "stray"), byRBAC},
+		{link, "renews its own token", token("exclave-system", "exclave-link-"+own, "", ""), allowed},
+		{link, "gets no other link's token", token("exclave-system", "exclave-link-home-to-pooled", own, ""), byRBAC},
+
+		{link, "writes its status", create(object("v1 ConfigMap exclave-system/exclave-status-"+own, own)), allowed},
+		{link, "writes no other link's status", create(object("v1 ConfigMap exclave-system/exclave-status-home-to-kept", own)), "its own status"},
+		{link, "gives the agent no orders", create(object("v1 ConfigMap exclave-system/exclave-status-"+own, own, "metadata: {labels: {exclave.dev/config: link}}")), "its own status"},
+
+		{agent, "the agent reads a link's credentials", get("v1 Secret exclave-system/exclave-link-" + own), allowed},
+		{agent, "the agent reads no reconciler's credentials", get("v1 Secret exclave-system/kubeconfigs"), byRBAC},
+		{agent, "the agent reads no user's Secret", get("v1 Secret shop/password"), byRBAC},
+		{agent, "the agent changes no link's config", patch("v1 ConfigMap exclave-system/exclave-link-"+own, touch), byRBAC},
+
+		{c.Client, "others still change nodes", patch("v1 Node /real", touch), allowed},
+		{c.Client, "others still delete pods", remove("v1 Pod shop/own"), allowed},
+		{c.Client, "others still get tokens", token("shop", "default", own, "real"), allowed},
+	})
+}
+
+func inTheHost(t *testing.T, c *lab.Cluster) {
+	const own = "home-to-host"
+	// No controller runs here to count usage, and a quota without it refuses every pod.
+	check(t, patchStatus("v1 ResourceQuota shop/exclave", `{"status":{"hard":{"requests.cpu":"2"},"used":{"requests.cpu":"0"}}}`)(t.Context(), c.Client))
+	seed(t, c,
+		object("v1 Node /real", ""),
+		object("v1 Secret shop/local", ""), object("v1 Secret rival-shop/password", "rival-to-host"), object("v1 Secret bank/password", ""),
+		pod("shop/own", own, ""), pod("shop/local", "", ""), pod("rival-shop/theirs", "rival-to-host", ""))
+	link := as(t, c, "exclave-link-"+own)
+	large := object("v1 Pod shop/large", own, "spec: {containers: [{name: main, image: example.com/app, resources: {requests: {cpu: '3'}}}]}")
+
+	tryAll(t, []attempt{
+		{link, "makes a pod that states no requests", create(pod("shop/new", own, "")), allowed},
+		{link, "deletes its pod", remove("v1 Pod shop/own"), allowed},
+		{link, "copies a Secret", create(object("v1 Secret shop/copy", own)), allowed},
+		{link, "makes nothing without its label", create(pod("shop/new", "", "")), notLabelled},
+		{link, "makes nothing with another link's label", create(pod("shop/new", "rival-to-host", "")), notLabelled},
+		{link, "makes no pod elsewhere", create(pod("bank/new", own, "")), byRBAC},
+		{link, "reads no other namespace's Secret", get("v1 Secret bank/password"), byRBAC},
+		{link, "reads no other link's Secret", get("v1 Secret rival-shop/password"), byRBAC},
+		{link, "deletes no other link's pod", remove("v1 Pod rival-shop/theirs"), byRBAC},
+		{link, "deletes no pod of the host's", remove("v1 Pod shop/local"), notOwnPod},
+		{link, "overwrites no Secret of the host's", patch("v1 Secret shop/local", `{"metadata":{"labels":{"exclave.dev/link":"home-to-host"}}}`), notLabelled},
+		{link, "changes no real node", patch("v1 Node /real", touch), byRBAC},
+		{link, "gets no account's token by a Secret", create(object("v1 Secret shop/token", own,
+			"type: kubernetes.io/service-account-token", "metadata: {annotations: {kubernetes.io/service-account.name: default}}")), "an account's token"},
+		{link, "gets no account's token by asking", token("shop", "default", own, "own"), byRBAC},
+		{link, "meets Pod Security", create(pod("shop/new", own, "", "hostPID: true")), "PodSecurity"},
+		{link, "lifts no Pod Security", patch("v1 Namespace /shop", touch), byRBAC},
+		{link, "meets its quota", create(large), "exceeded quota"},
+		{link, "lifts no quota", remove("v1 ResourceQuota shop/exclave"), byRBAC},
+		{c.Client, "others still delete its pods", remove("v1 Pod shop/own"), allowed},
+	})
+}
+
+// external covers a link that does the scheduling, and whose agent serves the webhook from outside.
+func external(t *testing.T, c *lab.Cluster) {
+	const own, webhook = "rival-to-host", "admissionregistration.k8s.io/v1 MutatingWebhookConfiguration /exclave-webhook"
+	seed(t, c, pod("shop/waiting", "", ""), pod("bank/waiting", "", ""))
+	link := as(t, c, "exclave-link-"+own)
+	watching := func(resource string) string {
+		return `{"webhooks":[{"name":"a.exclave.dev","sideEffects":"None","admissionReviewVersions":["v1"],"clientConfig":{"url":"https://127.0.0.1:1"},` +
+			`"rules":[{"operations":["CREATE"],"apiGroups":[""],"apiVersions":["v1"],"resources":["` + resource + `"]}]}]}`
+	}
+
+	tryAll(t, []attempt{
+		{link, "binds a pod to its node", bind("waiting", "a.host"), allowed},
+		{link, "binds no pod to another node", bind("waiting", "real"), notOwnPod},
+		{link, "reports a waiting pod", patchStatus("v1 Pod shop/waiting", touch), allowed},
+		{link, "gets a waiting pod's token", token("shop", "default", own, "waiting"), allowed},
+		{link, "reports no waiting pod elsewhere", patchStatus("v1 Pod bank/waiting", touch), notOwnPod},
+		{link, "takes no reconciler's Lease", create(object("coordination.k8s.io/v1 Lease exclave-system/exclave-reconciler", own)), "its own Lease"},
+		{link, "has its webhook see pods", replace(webhook, watching("pods")), allowed},
+		{link, "has its webhook see no Secrets", replace(webhook, watching("secrets")), "only new pods and DaemonSets"},
+	})
+}
