@@ -2,13 +2,12 @@ package render
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 
 	"github.com/tidwall/gjson"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 )
@@ -21,8 +20,9 @@ type catalog struct {
 	// roles holds ClusterRoles too, under an empty namespace.
 	roles    map[roleKey]*rbacv1.ClusterRole
 	bindings []binding
-	// groups are the API groups that the home's CRDs in Git add.
-	groups []string
+	// groups are the API groups that a rule for every group is spelt out in:
+	// the built-in ones, and those that the home's CRDs and roles name.
+	groups sets.Set[string]
 }
 
 type catalogKey struct {
@@ -48,7 +48,7 @@ func (r *renderer) catalogOf(p *fleet.Policy) *catalog {
 	if c := r.catalogs[key]; c != nil {
 		return c
 	}
-	c := &catalog{live: key.live, accounts: map[string][]string{}, roles: map[roleKey]*rbacv1.ClusterRole{}}
+	c := &catalog{live: key.live, accounts: map[string][]string{}, roles: map[roleKey]*rbacv1.ClusterRole{}, groups: sets.KeySet(builtin().resources)}
 	objects := home.RBAC
 	if !c.live {
 		objects = r.Manifests[p.Home]
@@ -63,9 +63,15 @@ func (r *renderer) catalogOf(p *fleet.Policy) *catalog {
 	}
 	for _, o := range r.Manifests[p.Home] {
 		if o.Kind == "CustomResourceDefinition" {
-			c.groups = append(c.groups, gjson.GetBytes(o.JSON, "spec.group").Str)
+			c.groups.Insert(gjson.GetBytes(o.JSON, "spec.group").Str)
 		}
 	}
+	for _, role := range c.roles {
+		for _, rule := range role.Rules {
+			c.groups.Insert(rule.APIGroups...)
+		}
+	}
+	c.groups.Delete("*")
 	r.catalogs[key] = c
 	return c
 }
@@ -136,11 +142,4 @@ func (c *catalog) aggregate(role *rbacv1.ClusterRole, seen map[*rbacv1.ClusterRo
 		}
 	}
 	return rules
-}
-
-// knownGroups returns the API groups that a rule for every group is spelt out in.
-func (c *catalog) knownGroups() []string {
-	groups := slices.AppendSeq(slices.Clone(c.groups), maps.Keys(builtin().resources))
-	slices.Sort(groups)
-	return slices.Compact(groups)
 }

@@ -18,13 +18,16 @@ import (
 func encode(object runtime.Object, fleetName string) Object {
 	kinds, _, err := scheme.Scheme.ObjectKinds(object)
 	must(err)
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	// The round trip sorts the keys, and starts far sooner than apimachinery's converter.
+	text, err := json.Marshal(object)
 	must(err)
+	var fields map[string]any
+	must(json.Unmarshal(text, &fields))
 	delete(fields, "status")
 	u := unstructured.Unstructured{Object: fields}
 	u.SetGroupVersionKind(kinds[0])
 	must(unstructured.SetNestedField(fields, fleetName, "metadata", "labels", contract.FleetLabel))
-	text, err := json.Marshal(fields)
+	text, err = json.Marshal(fields)
 	must(err)
 	return Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), Generated: true, JSON: text}
 }

@@ -41,16 +41,16 @@ func namespaceLimits(access contract.APIAccess) limits {
 		only(read, "", "namespaces namespaces/status namespaces/finalize"),
 		// A quota does not count a pod whose status says that it has ended.
 		only(read, "", "resourcequotas resourcequotas/status limitranges pods/status pods/binding bindings"),
-		only(read, rbacv1.GroupName, "*"),
+		only(read, rbacv1.GroupName, "roles rolebindings clusterroles clusterrolebindings"),
 		only(read, "networking.k8s.io", "networkpolicies"),
 		// The namespace may hold accounts of the host's own.
-		only(none, "", "serviceaccounts/token"),
+		only(read, "", "serviceaccounts/token"),
 		only(ordinary, "", "serviceaccounts"),
 		// OpenShift has its own spelling of most of the above.
-		only(read, "authorization.openshift.io", "*"),
-		only(read, "project.openshift.io", "*"),
-		only(read, "quota.openshift.io", "*"),
-		only(read, "security.openshift.io", "*"),
+		only(read, "authorization.openshift.io", "roles rolebindings rolebindingrestrictions clusterroles clusterrolebindings"),
+		only(read, "project.openshift.io", "projects"),
+		only(read, "quota.openshift.io", "clusterresourcequotas"),
+		only(read, "security.openshift.io", "securitycontextconstraints"),
 	)
 	if access == contract.APIAccessHome {
 		// Its Secrets hold tokens for the home, which they do not at home.
@@ -77,6 +77,9 @@ func clusterLimits() limits {
 		only(read, "operator.openshift.io", "*"),
 		only(read, "machineconfiguration.openshift.io", "*"),
 		only(none, servedGroup, "*"),
+		// These are built in, but not served by default.
+		only(read, "internal.apiserver.k8s.io", "*"),
+		only(read, "storagemigration.k8s.io", "*"),
 	)
 	for _, group := range slices.Sorted(maps.Keys(builtin().resources)) {
 		ls = append(ls, only(read, group, "*")...)

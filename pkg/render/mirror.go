@@ -107,7 +107,7 @@ func (r *renderer) mirrorBinding(l *link, c *catalog, b binding, subjects []rbac
 		}
 		targets = mirrored{b.namespace: targets[b.namespace]}
 	} else if slices.Contains(l.host.Hosting.ClusterRoles, b.role.Name) {
-		kept, left := clusterLimits().narrow(rules, c.knownGroups())
+		kept, left := clusterLimits().narrow(rules, c.groups)
 		r.warnLeftOut(b, "outside the mapped namespaces", left)
 		r.grant(l.meta("", name+":"+l.ID), subjects, append(kept, readableURLs(rules)...))
 	} else {
@@ -118,7 +118,7 @@ func (r *renderer) mirrorBinding(l *link, c *catalog, b binding, subjects []rbac
 	for _, namespace := range slices.Sorted(maps.Keys(targets)) {
 		o := targets[namespace]
 		if _, done := narrowed[o.APIAccess]; !done {
-			kept, left := namespaceLimits(o.APIAccess).narrow(rules, c.knownGroups())
+			kept, left := namespaceLimits(o.APIAccess).narrow(rules, c.groups)
 			r.warnLeftOut(b, "in the mapped namespaces", left)
 			narrowed[o.APIAccess] = kept
 		}

@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // narrow splits rules into what the limits permit and what they leave out. RBAC
 // cannot subtract, so a wildcard that covers something limited is spelt out
 // over the groups and resources that are known.
-func (ls limits) narrow(rules []rbacv1.PolicyRule, groups []string) (kept []rbacv1.PolicyRule, left grants) {
+func (ls limits) narrow(rules []rbacv1.PolicyRule, groups sets.Set[string]) (kept []rbacv1.PolicyRule, left grants) {
 	n := narrowing{limits: ls, groups: groups, kept: grants{}, left: grants{}}
 	for _, rule := range rules {
 		for _, group := range rule.APIGroups {
@@ -24,7 +25,7 @@ func (ls limits) narrow(rules []rbacv1.PolicyRule, groups []string) (kept []rbac
 
 type narrowing struct {
 	limits
-	groups     []string
+	groups     sets.Set[string]
 	kept, left grants
 }
 
@@ -54,7 +55,7 @@ func (n narrowing) split(group, resource string, names, verbs []string) {
 	switch {
 	case group == "*":
 		n.left.add(unknown, resource, nil, beyond(permitted, rest)...)
-		for _, group := range n.groups {
+		for group := range n.groups {
 			if known[group] == nil || isPattern(resource) || slices.Contains(known[group], resource) {
 				n.split(group, resource, names, rest)
 			}

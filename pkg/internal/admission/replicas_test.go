@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -117,7 +116,7 @@ func replicasAtHome(t *testing.T, c *lab.Cluster) {
 			"namespaces": func(w *admissionv1.MutatingWebhook) { w.NamespaceSelector = nil },
 			"service":    func(w *admissionv1.MutatingWebhook) { w.ClientConfig.Service.Name = "another" },
 		} {
-			lab.Within(t, 10*time.Second, "a change of "+what+" is refused", func() error {
+			lab.Eventually(t, "a change of "+what+" is refused", func() error {
 				live, err := webhooks.Get(t.Context(), contract.WebhookName, metav1.GetOptions{})
 				check(t, err)
 				change(&live.Webhooks[0])

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
@@ -47,7 +46,7 @@ func TestAdmission(t *testing.T) {
 			check(t, c.CreateNamespace(t.Context(), namespace))
 		}
 		// Policies come into force one by one.
-		lab.Within(t, 10*time.Second, c.Name+" steers", func() error {
+		lab.Eventually(t, c.Name+" steers", func() error {
 			for _, namespace := range []string{"other", "either", "prefer", "east", "jobs"} {
 				pod := template(t, namespace, "labels: {kind: step, team: a, size: s}", "tolerations: [{operator: Exists}]")
 				if got, err := admit(t.Context(), c, pod, false); err != nil || got.Spec.Affinity == nil || namespace != "other" && len(got.Spec.Tolerations) == 1 {
@@ -86,7 +85,7 @@ func TestAdmission(t *testing.T) {
 		`)
 		pod := template(t, "east", "", "")
 		for _, c := range l.Clusters {
-			lab.Within(t, 10*time.Second, c.Name+" has the new rules", func() error {
+			lab.Eventually(t, c.Name+" has the new rules", func() error {
 				if got, err := admit(t.Context(), c, pod, false); err != nil || outcomeOf(t, got, nodes).Cut != "7" {
 					return errors.Join(errors.New("not yet"), err)
 				}

@@ -113,10 +113,10 @@ func lifts(verb, group, resource string, mapped bool) bool {
 	reads := verb == "get" || verb == "list" || verb == "watch"
 	base, _, _ := strings.Cut(resource, "/")
 	switch {
-	case resource == "serviceaccounts/token", resource == "serviceaccounts" && verb == "impersonate":
+	case resource == "serviceaccounts" && verb == "impersonate":
 		return true
 	case slices.Contains([]string{"namespaces", "resourcequotas", "limitranges", "networkpolicies", "securitycontextconstraints"}, base),
-		group == rbacv1.GroupName, resource == "pods/status":
+		group == rbacv1.GroupName, resource == "pods/status", resource == "serviceaccounts/token":
 		return !reads
 	case mapped || group == "example.com":
 		return false
@@ -128,6 +128,7 @@ func lifts(verb, group, resource string, mapped bool) bool {
 func listed(warnings fleet.Problems, verb, group, resource string) bool {
 	special := slices.Index(verbs, verb) >= slices.Index(verbs, "bind")
 	_, subresource, _ := strings.Cut(resource, "/")
+	builtIn := group != "example.com" && group != "security.openshift.io"
 	spellings := []string{resource, "*", "*/" + subresource}
 	for _, warning := range warnings {
 		_, list, _ := strings.Cut(warning.Message, "left out in the mapped namespaces: ")
@@ -138,7 +139,7 @@ func listed(warnings fleet.Problems, verb, group, resource string) bool {
 			}
 			for left := range strings.SplitSeq(leftResources, ", ") {
 				leftResource, leftGroup, _ := strings.Cut(left, ".")
-				if slices.Contains(spellings, leftResource) && (leftGroup == group || leftGroup == "(unknown)" && group == "example.com") {
+				if slices.Contains(spellings, leftResource) && (leftGroup == group || leftGroup == "(unknown)" && !builtIn) {
 					return true
 				}
 			}

@@ -77,7 +77,9 @@ func (d dice) subject(bindingNamespace string) rbacv1.Subject {
 // randomRBAC returns roles, some of them aggregated, and bindings to those and to built-in ones.
 func randomRBAC(t *testing.T, d dice) []render.Object {
 	var objects []render.Object
-	kind := func(name string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "rbac.authorization.k8s.io/v1", Kind: name} }
+	kind := func(name string) metav1.TypeMeta {
+		return metav1.TypeMeta{APIVersion: "rbac.authorization.k8s.io/v1", Kind: name}
+	}
 	clusterRoles := []string{"view", "edit", "admin", "cluster-admin", "absent", "sum"}
 
 	objects = append(objects, rendered.Object(t, rbacv1.ClusterRole{

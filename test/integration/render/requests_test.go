@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -35,16 +34,15 @@ type attempt struct {
 }
 
 const (
-	patience = 3 * time.Second
-	allowed  = ""
-	byRBAC   = "cannot "
+	allowed = ""
+	byRBAC  = "cannot "
 )
 
 func tryAll(t *testing.T, attempts []attempt) {
 	for _, a := range attempts {
 		t.Run(a.what, func(t *testing.T) {
 			// An API server takes a moment to see new roles, policies and pods.
-			lab.Within(t, patience, a.what, func() error {
+			lab.Eventually(t, a.what, func() error {
 				switch err := a.request(t.Context(), client.NewDryRunClient(a.who)); {
 				case a.refusal == allowed:
 					return err

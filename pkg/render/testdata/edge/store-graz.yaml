@@ -1,0 +1,950 @@
+# manifests.yaml:22:1: warning: ClusterRoleBinding "till-view" is narrowed to the mapped namespaces; to mirror it cluster-wide, add "view" to the host's hosting.clusterRoles
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+    pod-security.kubernetes.io/enforce: baseline
+  name: checkout
+spec: {}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    pod-security.kubernetes.io/enforce: restricted
+  name: exclave-system
+spec: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - '*/*'
+  validations:
+  - expression: variables.wasOwn && variables.isOwn || variables.homePod || variables.renewal
+      || oldObject == null && request.resource.group in ['authentication.k8s.io',
+      'authorization.k8s.io', 'certificates.k8s.io'] || authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource).namespace(variables.space).name(variables.name).check('amend').allowed()
+    message: a link may write only objects that carry its own exclave.dev/link label
+    reason: Forbidden
+  - expression: '!variables.homePod || oldObject != null && oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
+      == variables.link || variables.servesNode'
+    message: a link may write only its own pods
+    reason: Forbidden
+  - expression: variables.resource != '/nodes' || object == null || variables.servesNode
+      && authorizer.group('exclave.dev').resource('hosts').name(object.?metadata.?labels[?'exclave.dev/host'].orValue('')).check('serve').allowed()
+      && (object.?spec.?taints.orValue([]).exists(t, t.key == 'exclave.dev/virtual'
+      && t.effect == 'NoSchedule') || oldObject != null && !oldObject.?spec.?taints.orValue([]).exists(t,
+      t.key == 'exclave.dev/virtual' && t.effect == 'NoSchedule'))
+    message: a link's node must have one of its own names, its host's label and the
+      exclave.dev/virtual taint
+    reason: Forbidden
+  - expression: variables.space != 'kube-node-lease' || variables.servesNode
+    message: a link may write only the Leases of its own nodes
+    reason: Forbidden
+  - expression: variables.resource != '/secrets' || object == null || object.?type.orValue('')
+      != 'kubernetes.io/service-account-token'
+    message: a link may not make a Secret that the cluster would fill with an account's
+      token
+    reason: Forbidden
+  - expression: variables.subresource != 'token' || variables.renewal || object.spec.?boundObjectRef.?kind.orValue('')
+      == 'Pod'
+    message: a link may ask only for tokens that are bound to a pod
+    reason: Forbidden
+  - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
+      in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
+      == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
+      : ''exclave-link-'') + variables.link'
+    message: in exclave-system a link may write only its own status and its own Lease
+    reason: Forbidden
+  variables:
+  - expression: request.userInfo.username.substring(50)
+    name: link
+  - expression: request.resource.group + '/' + request.resource.resource
+    name: resource
+  - expression: request.?subResource.orValue('')
+    name: subresource
+  - expression: request.?namespace.orValue('')
+    name: space
+  - expression: '(object != null ? object : oldObject).?metadata.?name.orValue('''')'
+    name: name
+  - expression: oldObject == null || oldObject.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: wasOwn
+  - expression: object == null || object.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: isOwn
+  - expression: 'variables.resource != ''/pods'' ? variables.name : variables.subresource
+      == ''binding'' ? object.target.name : oldObject.spec.?nodeName.orValue('''')'
+    name: node
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''serve'').allowed()'
+    name: servesNode
+  - expression: variables.resource == '/pods' && (variables.subresource == 'binding'
+      || !variables.wasOwn)
+    name: homePod
+  - expression: variables.subresource == 'token' && variables.space == 'exclave-system'
+    name: renewal
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-default
+  namespace: checkout
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: till
+  namespace: checkout
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: true
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-link-hq-to-store-graz
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-relay-hq-to-store-graz
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  - nodes/metrics
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-cluster-mirror:till-view
+  namespace: checkout
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - bindings
+  - configmaps
+  - endpoints
+  - events
+  - limitranges
+  - namespaces
+  - namespaces/status
+  - persistentvolumeclaims
+  - persistentvolumeclaims/status
+  - pods
+  - pods/log
+  - pods/status
+  - replicationcontrollers
+  - replicationcontrollers/scale
+  - replicationcontrollers/status
+  - resourcequotas
+  - resourcequotas/status
+  - serviceaccounts
+  - services
+  - services/status
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  - daemonsets
+  - daemonsets/status
+  - deployments
+  - deployments/scale
+  - deployments/status
+  - replicasets
+  - replicasets/scale
+  - replicasets/status
+  - statefulsets
+  - statefulsets/scale
+  - statefulsets/status
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - autoscaling
+  resources:
+  - horizontalpodautoscalers
+  - horizontalpodautoscalers/status
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  - cronjobs/status
+  - jobs
+  - jobs/status
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - extensions
+  resources:
+  - daemonsets
+  - daemonsets/status
+  - deployments
+  - deployments/scale
+  - deployments/status
+  - ingresses
+  - ingresses/status
+  - networkpolicies
+  - replicasets
+  - replicasets/scale
+  - replicasets/status
+  - replicationcontrollers/scale
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
+  - ingresses/status
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  - poddisruptionbudgets/status
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  - resourceclaims/status
+  - resourceclaimtemplates
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-link-hq-to-store-graz
+  namespace: checkout
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - pods
+  - podtemplates
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/ephemeralcontainers
+  - pods/resize
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - pods/attach
+  - pods/exec
+  - pods/portforward
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-mirror:till
+  namespace: checkout
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+  - get
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - exclave-agent
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-agent-hq-to-store-graz
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-hq-to-store-graz
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-hq-to-store-graz
+  resources:
+  - configmaps
+  verbs:
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - exclave-link-hq-to-store-graz
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-attach-hq-to-store-graz
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - relay-hq-to-store-graz-0
+  resources:
+  - pods/portforward
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - relay-hq-to-store-graz
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-hq-to-store-graz
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-state
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-link-hq-to-store-graz
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-relay-hq-to-store-graz
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-relay-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-cluster-mirror:till-view
+  namespace: checkout
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-cluster-mirror:till-view
+subjects:
+- kind: ServiceAccount
+  name: till
+  namespace: checkout
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-link-hq-to-store-graz
+  namespace: checkout
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-mirror:till
+  namespace: checkout
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-mirror:till
+subjects:
+- kind: ServiceAccount
+  name: till
+  namespace: checkout
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-agent
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-agent-hq-to-store-graz
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-agent-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-attach-hq-to-store-graz
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-attach-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  link.json: |
+    {
+      "version": 1,
+      "id": "hq-to-store-graz",
+      "fleet": "stores",
+      "peering": "stores",
+      "home": {
+        "name": "hq",
+        "runsPods": true
+      },
+      "host": {
+        "name": "store-graz",
+        "state": "Active",
+        "labels": {
+          "jurisdiction": "eu",
+          "tier": "store"
+        },
+        "podSecurity": "baseline"
+      },
+      "agent": {
+        "runIn": "Host",
+        "cluster": "store-graz",
+        "replicas": 1
+      },
+      "nodes": {
+        "mode": "Aggregate"
+      },
+      "scheduling": "Home",
+      "network": "Tunnel",
+      "offloads": [
+        {
+          "namespace": "checkout",
+          "hostNamespace": "checkout",
+          "policy": "checkout",
+          "placement": "HostsOnly",
+          "apiAccess": "Host",
+          "mirrorRBAC": true,
+          "onDisconnect": "Keep",
+          "rescheduleAfter": "5m0s"
+        }
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: link
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+spec:
+  ports:
+  - name: api
+    port: 443
+    protocol: TCP
+    targetPort: api
+  selector:
+    app.kubernetes.io/name: relay-hq-to-store-graz
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: exclave-agent
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: exclave-agent
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: exclave.dev/host
+                operator: DoesNotExist
+              - key: kubernetes.io/os
+                operator: In
+                values:
+                - linux
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: exclave-agent
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+      - args:
+        - agent
+        env:
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        image: lab.local/exclave:dev
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: agent
+        ports:
+        - containerPort: 9443
+          name: webhook
+          protocol: TCP
+        - containerPort: 8081
+          name: health
+          protocol: TCP
+        - containerPort: 8080
+          name: metrics
+          protocol: TCP
+        readinessProbe:
+          failureThreshold: 5
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          requests:
+            cpu: 50m
+            memory: 128Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: exclave-agent
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+spec:
+  podManagementPolicy: Parallel
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: relay-hq-to-store-graz
+  serviceName: relay-hq-to-store-graz
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: relay-hq-to-store-graz
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: exclave.dev/host
+                operator: DoesNotExist
+              - key: kubernetes.io/os
+                operator: In
+                values:
+                - linux
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: relay-hq-to-store-graz
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+      - args:
+        - relay
+        - --address=$(POD_IP)
+        - --listen=api=6443
+        - --node-metrics
+        env:
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        image: lab.local/exclave:dev
+        name: relay
+        ports:
+        - containerPort: 6443
+          name: api
+          protocol: TCP
+        resources:
+          requests:
+            cpu: 10m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: relay-hq-to-store-graz
+  updateStrategy:
+    type: RollingUpdate

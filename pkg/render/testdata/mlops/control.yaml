@@ -1,0 +1,1559 @@
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    pod-security.kubernetes.io/enforce: restricted
+  name: exclave-system
+spec: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-link-pods
+spec:
+  matchConditions:
+  - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
+      && params != null && params.metadata.name == (request.subResource == ''token''
+      ? dyn(object).spec.?boundObjectRef.?name.orValue('''') : request.name)'
+    name: links-only-and-this-pod
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - serviceaccounts/token
+      - pods/eviction
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  validations:
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+    message: a link may evict, and ask for the tokens of, only its own pods
+    reason: Forbidden
+  variables:
+  - expression: params.spec.?nodeName.orValue('')
+    name: node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - '*/*'
+  validations:
+  - expression: variables.wasOwn && variables.isOwn || variables.homePod || variables.renewal
+      || oldObject == null && request.resource.group in ['authentication.k8s.io',
+      'authorization.k8s.io', 'certificates.k8s.io'] || authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource).namespace(variables.space).name(variables.name).check('amend').allowed()
+    message: a link may write only objects that carry its own exclave.dev/link label
+    reason: Forbidden
+  - expression: '!variables.homePod || oldObject != null && oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
+      == variables.link || variables.servesNode'
+    message: a link may write only its own pods
+    reason: Forbidden
+  - expression: variables.resource != '/nodes' || object == null || variables.servesNode
+      && authorizer.group('exclave.dev').resource('hosts').name(object.?metadata.?labels[?'exclave.dev/host'].orValue('')).check('serve').allowed()
+      && (object.?spec.?taints.orValue([]).exists(t, t.key == 'exclave.dev/virtual'
+      && t.effect == 'NoSchedule') || oldObject != null && !oldObject.?spec.?taints.orValue([]).exists(t,
+      t.key == 'exclave.dev/virtual' && t.effect == 'NoSchedule'))
+    message: a link's node must have one of its own names, its host's label and the
+      exclave.dev/virtual taint
+    reason: Forbidden
+  - expression: variables.space != 'kube-node-lease' || variables.servesNode
+    message: a link may write only the Leases of its own nodes
+    reason: Forbidden
+  - expression: variables.resource != '/secrets' || object == null || object.?type.orValue('')
+      != 'kubernetes.io/service-account-token'
+    message: a link may not make a Secret that the cluster would fill with an account's
+      token
+    reason: Forbidden
+  - expression: variables.subresource != 'token' || variables.renewal || object.spec.?boundObjectRef.?kind.orValue('')
+      == 'Pod'
+    message: a link may ask only for tokens that are bound to a pod
+    reason: Forbidden
+  - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
+      in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
+      == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
+      : ''exclave-link-'') + variables.link'
+    message: in exclave-system a link may write only its own status and its own Lease
+    reason: Forbidden
+  variables:
+  - expression: request.userInfo.username.substring(50)
+    name: link
+  - expression: request.resource.group + '/' + request.resource.resource
+    name: resource
+  - expression: request.?subResource.orValue('')
+    name: subresource
+  - expression: request.?namespace.orValue('')
+    name: space
+  - expression: '(object != null ? object : oldObject).?metadata.?name.orValue('''')'
+    name: name
+  - expression: oldObject == null || oldObject.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: wasOwn
+  - expression: object == null || object.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: isOwn
+  - expression: 'variables.resource != ''/pods'' ? variables.name : variables.subresource
+      == ''binding'' ? object.target.name : oldObject.spec.?nodeName.orValue('''')'
+    name: node
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''serve'').allowed()'
+    name: servesNode
+  - expression: variables.resource == '/pods' && (variables.subresource == 'binding'
+      || !variables.wasOwn)
+    name: homePod
+  - expression: variables.subresource == 'token' && variables.space == 'exclave-system'
+    name: renewal
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-webhook
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-agent'
+    name: its-agent-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - admissionregistration.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - mutatingwebhookconfigurations
+  validations:
+  - expression: size(object.?webhooks.orValue([])) == size(oldObject.?webhooks.orValue([]))
+      && object.?webhooks.orValue([]).all(w, oldObject.?webhooks.orValue([]).exists(o,
+      w.name == o.name && w.?rules == o.?rules && w.?namespaceSelector == o.?namespaceSelector
+      && w.?objectSelector == o.?objectSelector && w.?matchConditions == o.?matchConditions
+      && w.?failurePolicy == o.?failurePolicy && w.?timeoutSeconds == o.?timeoutSeconds
+      && w.?clientConfig.?url == o.?clientConfig.?url && w.?clientConfig.?service
+      == o.?clientConfig.?service))
+    message: an agent may change only the CA bundle of its webhooks
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: control-to-gpu-east
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/served-by
+        operator: NotIn
+        values:
+        - control-to-gpu-east
+  policyName: exclave-link-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: control-to-gpu-west
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/served-by
+        operator: NotIn
+        values:
+        - control-to-gpu-west
+  policyName: exclave-link-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-webhook
+spec:
+  policyName: exclave-webhook
+  validationActions:
+  - Deny
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-kubelet-control-to-gpu-east
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-kubelet-control-to-gpu-west
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  - nodes/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+  - amend
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - gpu-east
+  resources:
+  - hosts
+  verbs:
+  - serve
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - exclave-gpu-east
+  resources:
+  - nodes
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  - nodes/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+  - amend
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - gpu-west
+  resources:
+  - hosts
+  verbs:
+  - serve
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - exclave-gpu-west
+  resources:
+  - nodes
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-webhook
+rules:
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - exclave-webhook
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - amend
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - exclave-agent
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-agent-control-to-gpu-east
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-control-to-gpu-east
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-control-to-gpu-east
+  resources:
+  - configmaps
+  verbs:
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - exclave-link-control-to-gpu-east
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-agent-control-to-gpu-west
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-control-to-gpu-west
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-control-to-gpu-west
+  resources:
+  - configmaps
+  verbs:
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - exclave-link-control-to-gpu-west
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-control-to-gpu-east
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-control-to-gpu-east
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-control-to-gpu-west
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-control-to-gpu-west
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-webhook
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-webhook
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - amend
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+  namespace: kube-node-lease
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+  namespace: kube-node-lease
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-kubelet-control-to-gpu-east
+  namespace: kube-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-kubelet-control-to-gpu-west
+  namespace: kube-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+    exclave.dev/namespace: pipelines
+  name: exclave-link-control-to-gpu-east
+  namespace: pipelines
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+    exclave.dev/namespace: pipelines
+  name: exclave-link-control-to-gpu-west
+  namespace: pipelines
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-kubelet-control-to-gpu-east
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-kubelet-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-kubelet-control-to-gpu-west
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-kubelet-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-webhook
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-webhook
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-agent
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-agent-control-to-gpu-east
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-agent-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-agent-control-to-gpu-west
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-agent-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-webhook
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-webhook
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+  namespace: kube-node-lease
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+  namespace: kube-node-lease
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-kubelet-control-to-gpu-east
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-kubelet-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-kubelet-control-to-gpu-west
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-kubelet-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+    exclave.dev/namespace: pipelines
+  name: exclave-link-control-to-gpu-east
+  namespace: pipelines
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+    exclave.dev/namespace: pipelines
+  name: exclave-link-control-to-gpu-west
+  namespace: pipelines
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-webhook
+  namespace: exclave-system
+type: Opaque
+---
+apiVersion: v1
+data:
+  link.json: |
+    {
+      "version": 1,
+      "id": "control-to-gpu-east",
+      "fleet": "mlops",
+      "peering": "training",
+      "home": {
+        "name": "control",
+        "runsPods": true
+      },
+      "host": {
+        "name": "gpu-east",
+        "state": "Active",
+        "labels": {
+          "purpose": "training",
+          "topology.kubernetes.io/region": "east"
+        },
+        "podSecurity": "baseline"
+      },
+      "agent": {
+        "runIn": "Home",
+        "cluster": "control",
+        "replicas": 2
+      },
+      "nodes": {
+        "mode": "Aggregate"
+      },
+      "quota": {
+        "cpu": "64",
+        "memory": "256Gi",
+        "nvidia.com/gpu": "8"
+      },
+      "scheduling": "Home",
+      "network": "Tunnel",
+      "offloads": [
+        {
+          "namespace": "pipelines",
+          "hostNamespace": "pipelines",
+          "policy": "pipelines",
+          "podSelector": {
+            "matchExpressions": [
+              {
+                "key": "workflows.argoproj.io/workflow",
+                "operator": "Exists"
+              }
+            ]
+          },
+          "placement": "HostsOnly",
+          "keepTogether": [
+            "workflows.argoproj.io/workflow"
+          ],
+          "apiAccess": "Home",
+          "onDisconnect": "Auto",
+          "rescheduleAfter": "5m0s"
+        }
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: link
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  link.json: |
+    {
+      "version": 1,
+      "id": "control-to-gpu-west",
+      "fleet": "mlops",
+      "peering": "training",
+      "home": {
+        "name": "control",
+        "runsPods": true
+      },
+      "host": {
+        "name": "gpu-west",
+        "state": "Active",
+        "labels": {
+          "purpose": "training",
+          "topology.kubernetes.io/region": "west"
+        },
+        "podSecurity": "baseline"
+      },
+      "agent": {
+        "runIn": "Home",
+        "cluster": "control",
+        "replicas": 2
+      },
+      "nodes": {
+        "mode": "Aggregate"
+      },
+      "quota": {
+        "cpu": "64",
+        "memory": "256Gi",
+        "nvidia.com/gpu": "8"
+      },
+      "scheduling": "Home",
+      "network": "Tunnel",
+      "offloads": [
+        {
+          "namespace": "pipelines",
+          "hostNamespace": "pipelines",
+          "policy": "pipelines",
+          "podSelector": {
+            "matchExpressions": [
+              {
+                "key": "workflows.argoproj.io/workflow",
+                "operator": "Exists"
+              }
+            ]
+          },
+          "placement": "HostsOnly",
+          "keepTogether": [
+            "workflows.argoproj.io/workflow"
+          ],
+          "apiAccess": "Home",
+          "onDisconnect": "Auto",
+          "rescheduleAfter": "5m0s"
+        }
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: link
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  steering.json: |
+    {
+      "version": 1,
+      "home": "control",
+      "rules": [
+        {
+          "policy": "pipelines",
+          "namespaces": [
+            "pipelines"
+          ],
+          "podSelector": {
+            "matchExpressions": [
+              {
+                "key": "workflows.argoproj.io/workflow",
+                "operator": "Exists"
+              }
+            ]
+          },
+          "placement": "HostsOnly",
+          "keepTogether": [
+            "workflows.argoproj.io/workflow"
+          ],
+          "onDisconnect": "Auto",
+          "rescheduleAfter": "5m0s",
+          "scheduling": "Home"
+        }
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: steering
+    exclave.dev/fleet: mlops
+  name: exclave-steering-control
+  namespace: exclave-system
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-agent
+  namespace: exclave-system
+spec:
+  ports:
+  - name: webhook
+    port: 443
+    protocol: TCP
+    targetPort: 9443
+  selector:
+    app.kubernetes.io/name: exclave-agent
+  type: ClusterIP
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: exclave-agent
+  strategy:
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    type: RollingUpdate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: exclave-agent
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: exclave.dev/host
+                operator: DoesNotExist
+              - key: kubernetes.io/os
+                operator: In
+                values:
+                - linux
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: exclave-agent
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+      - args:
+        - agent
+        env:
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        image: lab.local/exclave:dev
+        livenessProbe:
+          failureThreshold: 6
+          httpGet:
+            path: /healthz
+            port: health
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: agent
+        ports:
+        - containerPort: 9443
+          name: webhook
+          protocol: TCP
+        - containerPort: 8081
+          name: health
+          protocol: TCP
+        - containerPort: 8080
+          name: metrics
+          protocol: TCP
+        readinessProbe:
+          failureThreshold: 5
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          requests:
+            cpu: 50m
+            memory: 128Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: exclave-agent
+---
+apiVersion: v1
+kind: Node
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/host: gpu-east
+    exclave.dev/link: control-to-gpu-east
+    exclave.dev/node-mode: Aggregate
+    kubernetes.io/hostname: exclave-gpu-east
+    kubernetes.io/os: linux
+    node.kubernetes.io/exclude-disruption: "true"
+    node.kubernetes.io/exclude-from-external-load-balancers: "true"
+    policy.exclave.dev/pipelines: "true"
+    purpose: training
+    topology.kubernetes.io/region: east
+    type: virtual-kubelet
+  name: exclave-gpu-east
+spec:
+  taints:
+  - effect: NoSchedule
+    key: exclave.dev/virtual
+---
+apiVersion: v1
+kind: Node
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/host: gpu-west
+    exclave.dev/link: control-to-gpu-west
+    exclave.dev/node-mode: Aggregate
+    kubernetes.io/hostname: exclave-gpu-west
+    kubernetes.io/os: linux
+    node.kubernetes.io/exclude-disruption: "true"
+    node.kubernetes.io/exclude-from-external-load-balancers: "true"
+    policy.exclave.dev/pipelines: "true"
+    purpose: training
+    topology.kubernetes.io/region: west
+    type: virtual-kubelet
+  name: exclave-gpu-west
+spec:
+  taints:
+  - effect: NoSchedule
+    key: exclave.dev/virtual
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-agent
+  namespace: exclave-system
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: exclave-agent
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+  name: exclave-webhook
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: exclave-agent
+      namespace: exclave-system
+      path: /steer/control
+      port: 443
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: pipelines.pods.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - pipelines
+  objectSelector:
+    matchExpressions:
+    - key: workflows.argoproj.io/workflow
+      operator: Exists
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: exclave-agent
+      namespace: exclave-system
+      path: /steer/control
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!has(object.metadata.deletionTimestamp) && [(request.resource.resource
+      == ''pods'' ? dyn(object) : dyn(object).spec.template).?metadata.?labels.orValue({})].all(labels,
+      true && ("workflows.argoproj.io/workflow" in labels))'
+    name: selected
+  matchPolicy: Equivalent
+  name: pipelines.daemonsets.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - pipelines
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: exclave-agent
+      namespace: exclave-system
+      path: /steer/control
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(!(request.resource.resource == ''pods'') || dyn(object).spec.?nodeName.orValue('''')
+      == '''') && (request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
+      t.?key.orValue('''') in (request.resource.resource == ''pods'' ? [''''] : ['''',
+      "exclave.dev/virtual"]) && t.?effect.orValue('''') in ['''', ''NoSchedule''])'
+    name: tolerates-virtual-nodes
+  matchPolicy: Equivalent
+  name: stay-home.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - exclave-system
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2

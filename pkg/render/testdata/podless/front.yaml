@@ -1,0 +1,681 @@
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+  name: batch
+spec: {}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    pod-security.kubernetes.io/enforce: restricted
+  name: exclave-system
+spec: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
+  name: exclave-link-pods
+spec:
+  matchConditions:
+  - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
+      && params != null && params.metadata.name == (request.subResource == ''token''
+      ? dyn(object).spec.?boundObjectRef.?name.orValue('''') : request.name)'
+    name: links-only-and-this-pod
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - serviceaccounts/token
+      - pods/eviction
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  validations:
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+    message: a link may evict, and ask for the tokens of, only its own pods
+    reason: Forbidden
+  variables:
+  - expression: params.spec.?nodeName.orValue('')
+    name: node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - '*/*'
+  validations:
+  - expression: variables.wasOwn && variables.isOwn || variables.homePod || variables.renewal
+      || oldObject == null && request.resource.group in ['authentication.k8s.io',
+      'authorization.k8s.io', 'certificates.k8s.io'] || authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource).namespace(variables.space).name(variables.name).check('amend').allowed()
+    message: a link may write only objects that carry its own exclave.dev/link label
+    reason: Forbidden
+  - expression: '!variables.homePod || oldObject != null && oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
+      == variables.link || variables.servesNode'
+    message: a link may write only its own pods
+    reason: Forbidden
+  - expression: variables.resource != '/nodes' || object == null || variables.servesNode
+      && authorizer.group('exclave.dev').resource('hosts').name(object.?metadata.?labels[?'exclave.dev/host'].orValue('')).check('serve').allowed()
+      && (object.?spec.?taints.orValue([]).exists(t, t.key == 'exclave.dev/virtual'
+      && t.effect == 'NoSchedule') || oldObject != null && !oldObject.?spec.?taints.orValue([]).exists(t,
+      t.key == 'exclave.dev/virtual' && t.effect == 'NoSchedule'))
+    message: a link's node must have one of its own names, its host's label and the
+      exclave.dev/virtual taint
+    reason: Forbidden
+  - expression: variables.space != 'kube-node-lease' || variables.servesNode
+    message: a link may write only the Leases of its own nodes
+    reason: Forbidden
+  - expression: variables.resource != '/secrets' || object == null || object.?type.orValue('')
+      != 'kubernetes.io/service-account-token'
+    message: a link may not make a Secret that the cluster would fill with an account's
+      token
+    reason: Forbidden
+  - expression: variables.subresource != 'token' || variables.renewal || object.spec.?boundObjectRef.?kind.orValue('')
+      == 'Pod'
+    message: a link may ask only for tokens that are bound to a pod
+    reason: Forbidden
+  - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
+      in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
+      == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
+      : ''exclave-link-'') + variables.link'
+    message: in exclave-system a link may write only its own status and its own Lease
+    reason: Forbidden
+  variables:
+  - expression: request.userInfo.username.substring(50)
+    name: link
+  - expression: request.resource.group + '/' + request.resource.resource
+    name: resource
+  - expression: request.?subResource.orValue('')
+    name: subresource
+  - expression: request.?namespace.orValue('')
+    name: space
+  - expression: '(object != null ? object : oldObject).?metadata.?name.orValue('''')'
+    name: name
+  - expression: oldObject == null || oldObject.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: wasOwn
+  - expression: object == null || object.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: isOwn
+  - expression: 'variables.resource != ''/pods'' ? variables.name : variables.subresource
+      == ''binding'' ? object.target.name : oldObject.spec.?nodeName.orValue('''')'
+    name: node
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''serve'').allowed()'
+    name: servesNode
+  - expression: variables.resource == '/pods' && (variables.subresource == 'binding'
+      || !variables.wasOwn)
+    name: homePod
+  - expression: variables.subresource == 'token' && variables.space == 'exclave-system'
+    name: renewal
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+  name: exclave-webhook
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-link-front-to-workers'
+    name: its-agent-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - admissionregistration.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - mutatingwebhookconfigurations
+  validations:
+  - expression: size(object.?webhooks.orValue([])) == size(oldObject.?webhooks.orValue([]))
+      && object.?webhooks.orValue([]).all(w, oldObject.?webhooks.orValue([]).exists(o,
+      w.name == o.name && w.?rules == o.?rules && w.?namespaceSelector == o.?namespaceSelector
+      && w.?objectSelector == o.?objectSelector && w.?matchConditions == o.?matchConditions
+      && w.?failurePolicy == o.?failurePolicy && w.?timeoutSeconds == o.?timeoutSeconds
+      && w.?clientConfig.?url == o.?clientConfig.?url && w.?clientConfig.?service
+      == o.?clientConfig.?service))
+    message: an agent may change only the CA bundle of its webhooks
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-link-front-to-workers
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: front-to-workers
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/served-by
+        operator: NotIn
+        values:
+        - front-to-workers
+  policyName: exclave-link-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+  name: exclave-webhook
+spec:
+  policyName: exclave-webhook
+  validationActions:
+  - Deny
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-kubelet-front-to-workers
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-link-front-to-workers
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  - nodes/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+  - amend
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - workers
+  resources:
+  - hosts
+  verbs:
+  - serve
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - exclave-workers
+  resources:
+  - nodes
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+  name: exclave-webhook
+rules:
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - exclave-webhook
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - amend
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+    exclave.dev/namespace: batch
+  name: exclave-link-front-to-workers
+  namespace: batch
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-front-to-workers
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-front-to-workers
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-link-front-to-workers
+  namespace: kube-node-lease
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-kubelet-front-to-workers
+  namespace: kube-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-kubelet-front-to-workers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-kubelet-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-link-front-to-workers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+  name: exclave-webhook
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-webhook
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+    exclave.dev/namespace: batch
+  name: exclave-link-front-to-workers
+  namespace: batch
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-link-front-to-workers
+  namespace: kube-node-lease
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-kubelet-front-to-workers
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-kubelet-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: v1
+kind: Node
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/host: workers
+    exclave.dev/link: front-to-workers
+    exclave.dev/node-mode: Aggregate
+    kubernetes.io/hostname: exclave-workers
+    kubernetes.io/os: linux
+    node.kubernetes.io/exclude-disruption: "true"
+    node.kubernetes.io/exclude-from-external-load-balancers: "true"
+    policy.exclave.dev/batch: "true"
+    type: virtual-kubelet
+  name: exclave-workers
+spec:
+  taints:
+  - effect: NoSchedule
+    key: exclave.dev/virtual
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+  name: exclave-webhook
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    url: https://198.18.0.2:30043/steer/front
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: batch.pods.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - batch
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    url: https://198.18.0.2:30043/steer/front
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!has(object.metadata.deletionTimestamp) && true'
+    name: selected
+  matchPolicy: Equivalent
+  name: batch.daemonsets.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - batch
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    url: https://198.18.0.2:30043/steer/front
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(!(request.resource.resource == ''pods'') || dyn(object).spec.?nodeName.orValue('''')
+      == '''') && (request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
+      t.?key.orValue('''') in (request.resource.resource == ''pods'' ? [''''] : ['''',
+      "exclave.dev/virtual"]) && t.?effect.orValue('''') in ['''', ''NoSchedule''])'
+    name: tolerates-virtual-nodes
+  matchPolicy: Equivalent
+  name: stay-home.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - exclave-system
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2

@@ -1,0 +1,1307 @@
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    pod-security.kubernetes.io/enforce: restricted
+  name: exclave-system
+spec: {}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+  name: shop
+spec: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
+  name: exclave-link-pods
+spec:
+  matchConditions:
+  - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
+      && params != null && params.metadata.name == (request.subResource == ''token''
+      ? dyn(object).spec.?boundObjectRef.?name.orValue('''') : request.name)'
+    name: links-only-and-this-pod
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - serviceaccounts/token
+      - pods/eviction
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  validations:
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+    message: a link may evict, and ask for the tokens of, only its own pods
+    reason: Forbidden
+  variables:
+  - expression: params.spec.?nodeName.orValue('')
+    name: node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - '*/*'
+  validations:
+  - expression: variables.wasOwn && variables.isOwn || variables.homePod || variables.renewal
+      || oldObject == null && request.resource.group in ['authentication.k8s.io',
+      'authorization.k8s.io', 'certificates.k8s.io'] || authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource).namespace(variables.space).name(variables.name).check('amend').allowed()
+    message: a link may write only objects that carry its own exclave.dev/link label
+    reason: Forbidden
+  - expression: '!variables.homePod || oldObject != null && oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
+      == variables.link || variables.servesNode'
+    message: a link may write only its own pods
+    reason: Forbidden
+  - expression: variables.resource != '/nodes' || object == null || variables.servesNode
+      && authorizer.group('exclave.dev').resource('hosts').name(object.?metadata.?labels[?'exclave.dev/host'].orValue('')).check('serve').allowed()
+      && (object.?spec.?taints.orValue([]).exists(t, t.key == 'exclave.dev/virtual'
+      && t.effect == 'NoSchedule') || oldObject != null && !oldObject.?spec.?taints.orValue([]).exists(t,
+      t.key == 'exclave.dev/virtual' && t.effect == 'NoSchedule'))
+    message: a link's node must have one of its own names, its host's label and the
+      exclave.dev/virtual taint
+    reason: Forbidden
+  - expression: variables.space != 'kube-node-lease' || variables.servesNode
+    message: a link may write only the Leases of its own nodes
+    reason: Forbidden
+  - expression: variables.resource != '/secrets' || object == null || object.?type.orValue('')
+      != 'kubernetes.io/service-account-token'
+    message: a link may not make a Secret that the cluster would fill with an account's
+      token
+    reason: Forbidden
+  - expression: variables.subresource != 'token' || variables.renewal || object.spec.?boundObjectRef.?kind.orValue('')
+      == 'Pod'
+    message: a link may ask only for tokens that are bound to a pod
+    reason: Forbidden
+  - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
+      in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
+      == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
+      : ''exclave-link-'') + variables.link'
+    message: in exclave-system a link may write only its own status and its own Lease
+    reason: Forbidden
+  variables:
+  - expression: request.userInfo.username.substring(50)
+    name: link
+  - expression: request.resource.group + '/' + request.resource.resource
+    name: resource
+  - expression: request.?subResource.orValue('')
+    name: subresource
+  - expression: request.?namespace.orValue('')
+    name: space
+  - expression: '(object != null ? object : oldObject).?metadata.?name.orValue('''')'
+    name: name
+  - expression: oldObject == null || oldObject.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: wasOwn
+  - expression: object == null || object.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: isOwn
+  - expression: 'variables.resource != ''/pods'' ? variables.name : variables.subresource
+      == ''binding'' ? object.target.name : oldObject.spec.?nodeName.orValue('''')'
+    name: node
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''serve'').allowed()'
+    name: servesNode
+  - expression: variables.resource == '/pods' && (variables.subresource == 'binding'
+      || !variables.wasOwn)
+    name: homePod
+  - expression: variables.subresource == 'token' && variables.space == 'exclave-system'
+    name: renewal
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-link-app-to-dc-a
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: app-to-dc-a
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/served-by
+        operator: NotIn
+        values:
+        - app-to-dc-a
+  policyName: exclave-link-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-link-app-to-dc-b
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: app-to-dc-b
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/served-by
+        operator: NotIn
+        values:
+        - app-to-dc-b
+  policyName: exclave-link-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-link-app-to-dc-c
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: app-to-dc-c
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/served-by
+        operator: NotIn
+        values:
+        - app-to-dc-c
+  policyName: exclave-link-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-kubelet-app-to-dc-a
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-kubelet-app-to-dc-b
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-kubelet-app-to-dc-c
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-link-app-to-dc-a
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  - nodes/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+  - amend
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - dc-a
+  resources:
+  - hosts
+  verbs:
+  - serve
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - '*.dc-a'
+  resources:
+  - nodes
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-link-app-to-dc-b
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  - nodes/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+  - amend
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - dc-b
+  resources:
+  - hosts
+  verbs:
+  - serve
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - '*.dc-b'
+  resources:
+  - nodes
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-link-app-to-dc-c
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  - nodes/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+  - amend
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - dc-c
+  resources:
+  - hosts
+  verbs:
+  - serve
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - '*.dc-c'
+  resources:
+  - nodes
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-app-to-dc-a
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-app-to-dc-a
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-app-to-dc-b
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-app-to-dc-b
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-app-to-dc-c
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-app-to-dc-c
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-link-app-to-dc-a
+  namespace: kube-node-lease
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-link-app-to-dc-b
+  namespace: kube-node-lease
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-link-app-to-dc-c
+  namespace: kube-node-lease
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-kubelet-app-to-dc-a
+  namespace: kube-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-kubelet-app-to-dc-b
+  namespace: kube-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-kubelet-app-to-dc-c
+  namespace: kube-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+    exclave.dev/namespace: shop
+  name: exclave-link-app-to-dc-a
+  namespace: shop
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+    exclave.dev/namespace: shop
+  name: exclave-link-app-to-dc-b
+  namespace: shop
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+    exclave.dev/namespace: shop
+  name: exclave-link-app-to-dc-c
+  namespace: shop
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-kubelet-app-to-dc-a
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-kubelet-app-to-dc-a
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-kubelet-app-to-dc-b
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-kubelet-app-to-dc-b
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-kubelet-app-to-dc-c
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-kubelet-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-link-app-to-dc-a
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-app-to-dc-a
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-link-app-to-dc-b
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-app-to-dc-b
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-link-app-to-dc-c
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-a
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-b
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-link-app-to-dc-a
+  namespace: kube-node-lease
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-a
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-link-app-to-dc-b
+  namespace: kube-node-lease
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-b
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-link-app-to-dc-c
+  namespace: kube-node-lease
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-kubelet-app-to-dc-a
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-kubelet-app-to-dc-a
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-kubelet-app-to-dc-b
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-kubelet-app-to-dc-b
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-kubelet-app-to-dc-c
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-kubelet-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+    exclave.dev/namespace: shop
+  name: exclave-link-app-to-dc-a
+  namespace: shop
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-a
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+    exclave.dev/namespace: shop
+  name: exclave-link-app-to-dc-b
+  namespace: shop
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-b
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+    exclave.dev/namespace: shop
+  name: exclave-link-app-to-dc-c
+  namespace: shop
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+  name: exclave-stay-home
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!(request.resource.resource == ''pods'' && ''kubernetes.io/config.mirror''
+      in object.metadata.?annotations.orValue({}))'
+    name: not-static
+  - expression: '(!(request.resource.resource == ''pods'') || dyn(object).spec.?nodeName.orValue('''')
+      == '''') && (request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
+      t.?key.orValue('''') in (request.resource.resource == ''pods'' ? [''''] : ['''',
+      "exclave.dev/virtual"]) && t.?effect.orValue('''') in ['''', ''NoSchedule''])
+      && !(request.namespace in ["shop"] && true)'
+    name: selected
+  matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - exclave-system
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - pods
+      scope: Namespaced
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - daemonsets
+      scope: Namespaced
+  mutations:
+  - jsonPatch:
+      expression: |-
+        (!variables.spec.?affinity.hasValue() ? [JSONPatch{op: 'add', path: variables.path + '/affinity', value: {}}] : [])
+        + (!variables.spec.?affinity.?nodeAffinity.hasValue() ? [JSONPatch{op: 'add', path: variables.path + '/affinity/nodeAffinity', value: {}}] : [])
+        + [JSONPatch{op: 'add', path: variables.path + '/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution', value: {'nodeSelectorTerms': variables.terms.filter(t, size(t.?matchExpressions.orValue([])) + size(t.?matchFields.orValue([])) == 0 || t.?matchExpressions.orValue([]).exists(e, e.key == "exclave.dev/host" && e.operator == "DoesNotExist" && e.?values.orValue([]) == []))
+        + (size(variables.terms) == 0 ? [dyn({})] : variables.terms.filter(t, !(size(t.?matchExpressions.orValue([])) + size(t.?matchFields.orValue([])) == 0 || t.?matchExpressions.orValue([]).exists(e, e.key == "exclave.dev/host" && e.operator == "DoesNotExist" && e.?values.orValue([]) == [])))).map(t, dyn({'matchExpressions': dyn(t.?matchExpressions.orValue([]) + [dyn({"key": dyn("exclave.dev/host"), "operator": dyn("DoesNotExist")})]), 'matchFields': dyn(t.?matchFields.orValue([]))}))}}]
+    patchType: JSONPatch
+  reinvocationPolicy: IfNeeded
+  variables:
+  - expression: request.resource.resource == 'pods'
+    name: isPod
+  - expression: 'variables.isPod ? ''/spec'' : ''/spec/template/spec'''
+    name: path
+  - expression: '(request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec'
+    name: spec
+  - expression: '(request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).?metadata.?labels.orValue({})'
+    name: labels
+  - expression: variables.spec.?nodeName.orValue('') == ''
+    name: unbound
+  - expression: object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false)).map(o,
+      o.kind)
+    name: owners
+  - expression: '!variables.isPod || ''DaemonSet'' in variables.owners'
+    name: daemon
+  - expression: variables.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])
+    name: terms
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+  name: exclave-steer-shop
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!(request.resource.resource == ''pods'' && ''kubernetes.io/config.mirror''
+      in object.metadata.?annotations.orValue({}))'
+    name: not-static
+  - expression: "true"
+    name: selected
+  matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: In
+        values:
+        - shop
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - pods
+      scope: Namespaced
+    - apiGroups:
+      - apps
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - daemonsets
+      scope: Namespaced
+  mutations:
+  - jsonPatch:
+      expression: |-
+        [JSONPatch{op: 'add', path: variables.path + '/tolerations', value: (variables.daemon || 'StatefulSet' in variables.owners || variables.spec.?restartPolicy.orValue('') in ['Never', 'OnFailure'] ? [dyn({"effect": dyn("NoSchedule"), "key": dyn("exclave.dev/virtual"), "operator": dyn("Exists")}), dyn({"effect": dyn("NoExecute"), "key": dyn("node.kubernetes.io/not-ready"), "operator": dyn("Exists")}), dyn({"effect": dyn("NoExecute"), "key": dyn("node.kubernetes.io/unreachable"), "operator": dyn("Exists")})] : [dyn({"effect": dyn("NoSchedule"), "key": dyn("exclave.dev/virtual"), "operator": dyn("Exists")}), dyn({"effect": dyn("NoExecute"), "key": dyn("node.kubernetes.io/not-ready"), "operator": dyn("Exists"), "tolerationSeconds": dyn(30)}), dyn({"effect": dyn("NoExecute"), "key": dyn("node.kubernetes.io/unreachable"), "operator": dyn("Exists"), "tolerationSeconds": dyn(30)})]) + variables.spec.?tolerations.orValue([]).filter(t, !((t.?key.orValue('') + ':' + t.?effect.orValue('')) in ["exclave.dev/virtual:NoSchedule", "node.kubernetes.io/not-ready:NoExecute", "node.kubernetes.io/unreachable:NoExecute"]))}]
+        + (variables.daemon && (!variables.isPod || variables.unbound) ? (!variables.spec.?affinity.hasValue() ? [JSONPatch{op: 'add', path: variables.path + '/affinity', value: {}}] : [])
+        + (!variables.spec.?affinity.?nodeAffinity.hasValue() ? [JSONPatch{op: 'add', path: variables.path + '/affinity/nodeAffinity', value: {}}] : [])
+        + [JSONPatch{op: 'add', path: variables.path + '/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution', value: {'nodeSelectorTerms': variables.terms.filter(t, size(t.?matchExpressions.orValue([])) + size(t.?matchFields.orValue([])) == 0 || t.?matchExpressions.orValue([]).exists(e, e.key == "policy.exclave.dev/shop" && e.operator == "Exists" && e.?values.orValue([]) == []) && t.?matchExpressions.orValue([]).exists(e, e.key == "exclave.dev/node-mode" && e.operator == "In" && e.?values.orValue([]) == ["PerNode"]))
+        + (size(variables.terms) == 0 ? [dyn({})] : variables.terms.filter(t, !(size(t.?matchExpressions.orValue([])) + size(t.?matchFields.orValue([])) == 0 || t.?matchExpressions.orValue([]).exists(e, e.key == "policy.exclave.dev/shop" && e.operator == "Exists" && e.?values.orValue([]) == []) && t.?matchExpressions.orValue([]).exists(e, e.key == "exclave.dev/node-mode" && e.operator == "In" && e.?values.orValue([]) == ["PerNode"])))).map(t, dyn({'matchExpressions': dyn(t.?matchExpressions.orValue([]) + [dyn({"key": dyn("policy.exclave.dev/shop"), "operator": dyn("Exists")}), dyn({"key": dyn("exclave.dev/node-mode"), "operator": dyn("In"), "values": dyn([dyn("PerNode")])})]), 'matchFields': dyn(t.?matchFields.orValue([]))}))}}] : [])
+        + (!variables.daemon && variables.unbound ? (!variables.spec.?affinity.hasValue() ? [JSONPatch{op: 'add', path: variables.path + '/affinity', value: {}}] : [])
+        + (!variables.spec.?affinity.?nodeAffinity.hasValue() ? [JSONPatch{op: 'add', path: variables.path + '/affinity/nodeAffinity', value: {}}] : [])
+        + [JSONPatch{op: 'add', path: variables.path + '/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution', value: {'nodeSelectorTerms': variables.terms.filter(t, size(t.?matchExpressions.orValue([])) + size(t.?matchFields.orValue([])) == 0 || t.?matchExpressions.orValue([]).exists(e, e.key == "policy.exclave.dev/shop" && e.operator == "Exists" && e.?values.orValue([]) == []))
+        + (size(variables.terms) == 0 ? [dyn({})] : variables.terms.filter(t, !(size(t.?matchExpressions.orValue([])) + size(t.?matchFields.orValue([])) == 0 || t.?matchExpressions.orValue([]).exists(e, e.key == "policy.exclave.dev/shop" && e.operator == "Exists" && e.?values.orValue([]) == [])))).map(t, dyn({'matchExpressions': dyn(t.?matchExpressions.orValue([]) + [dyn({"key": dyn("policy.exclave.dev/shop"), "operator": dyn("Exists")})]), 'matchFields': dyn(t.?matchFields.orValue([]))}))}}] : [])
+    patchType: JSONPatch
+  reinvocationPolicy: IfNeeded
+  variables:
+  - expression: request.resource.resource == 'pods'
+    name: isPod
+  - expression: 'variables.isPod ? ''/spec'' : ''/spec/template/spec'''
+    name: path
+  - expression: '(request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec'
+    name: spec
+  - expression: '(request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).?metadata.?labels.orValue({})'
+    name: labels
+  - expression: variables.spec.?nodeName.orValue('') == ''
+    name: unbound
+  - expression: object.metadata.?ownerReferences.orValue([]).filter(o, o.?controller.orValue(false)).map(o,
+      o.kind)
+    name: owners
+  - expression: '!variables.isPod || ''DaemonSet'' in variables.owners'
+    name: daemon
+  - expression: variables.spec.?affinity.?nodeAffinity.?requiredDuringSchedulingIgnoredDuringExecution.?nodeSelectorTerms.orValue([])
+    name: terms
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+  name: exclave-stay-home
+spec:
+  policyName: exclave-stay-home
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+  name: exclave-steer-shop
+spec:
+  policyName: exclave-steer-shop

@@ -1,0 +1,818 @@
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+  name: default
+spec: {}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    pod-security.kubernetes.io/enforce: restricted
+  name: exclave-system
+spec: {}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+  name: web
+spec: {}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-link-pods
+spec:
+  matchConditions:
+  - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
+      && params != null && params.metadata.name == (request.subResource == ''token''
+      ? dyn(object).spec.?boundObjectRef.?name.orValue('''') : request.name)'
+    name: links-only-and-this-pod
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - serviceaccounts/token
+      - pods/eviction
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  validations:
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+    message: a link may evict, and ask for the tokens of, only its own pods
+    reason: Forbidden
+  variables:
+  - expression: params.spec.?nodeName.orValue('')
+    name: node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - '*'
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - '*/*'
+  validations:
+  - expression: variables.wasOwn && variables.isOwn || variables.homePod || variables.renewal
+      || oldObject == null && request.resource.group in ['authentication.k8s.io',
+      'authorization.k8s.io', 'certificates.k8s.io'] || authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource).namespace(variables.space).name(variables.name).check('amend').allowed()
+    message: a link may write only objects that carry its own exclave.dev/link label
+    reason: Forbidden
+  - expression: '!variables.homePod || oldObject != null && oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
+      == variables.link || variables.servesNode'
+    message: a link may write only its own pods
+    reason: Forbidden
+  - expression: variables.resource != '/nodes' || object == null || variables.servesNode
+      && authorizer.group('exclave.dev').resource('hosts').name(object.?metadata.?labels[?'exclave.dev/host'].orValue('')).check('serve').allowed()
+      && (object.?spec.?taints.orValue([]).exists(t, t.key == 'exclave.dev/virtual'
+      && t.effect == 'NoSchedule') || oldObject != null && !oldObject.?spec.?taints.orValue([]).exists(t,
+      t.key == 'exclave.dev/virtual' && t.effect == 'NoSchedule'))
+    message: a link's node must have one of its own names, its host's label and the
+      exclave.dev/virtual taint
+    reason: Forbidden
+  - expression: variables.space != 'kube-node-lease' || variables.servesNode
+    message: a link may write only the Leases of its own nodes
+    reason: Forbidden
+  - expression: variables.resource != '/secrets' || object == null || object.?type.orValue('')
+      != 'kubernetes.io/service-account-token'
+    message: a link may not make a Secret that the cluster would fill with an account's
+      token
+    reason: Forbidden
+  - expression: variables.subresource != 'token' || variables.renewal || object.spec.?boundObjectRef.?kind.orValue('')
+      == 'Pod'
+    message: a link may ask only for tokens that are bound to a pod
+    reason: Forbidden
+  - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
+      in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
+      == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
+      : ''exclave-link-'') + variables.link'
+    message: in exclave-system a link may write only its own status and its own Lease
+    reason: Forbidden
+  variables:
+  - expression: request.userInfo.username.substring(50)
+    name: link
+  - expression: request.resource.group + '/' + request.resource.resource
+    name: resource
+  - expression: request.?subResource.orValue('')
+    name: subresource
+  - expression: request.?namespace.orValue('')
+    name: space
+  - expression: '(object != null ? object : oldObject).?metadata.?name.orValue('''')'
+    name: name
+  - expression: oldObject == null || oldObject.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: wasOwn
+  - expression: object == null || object.?metadata.?labels[?'exclave.dev/link'].orValue('')
+      == variables.link
+    name: isOwn
+  - expression: 'variables.resource != ''/pods'' ? variables.name : variables.subresource
+      == ''binding'' ? object.target.name : oldObject.spec.?nodeName.orValue('''')'
+    name: node
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''serve'').allowed()'
+    name: servesNode
+  - expression: variables.resource == '/pods' && (variables.subresource == 'binding'
+      || !variables.wasOwn)
+    name: homePod
+  - expression: variables.subresource == 'token' && variables.space == 'exclave-system'
+    name: renewal
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-nodes-team-a-to-shared
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-link-team-a-to-shared'
+      && params != null
+    name: this-link-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - pods
+      - pods/status
+      - pods/binding
+    - apiGroups:
+      - coordination.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - leases
+  paramKind:
+    apiVersion: v1
+    kind: Node
+  validations:
+  - expression: 'params.metadata.name != (request.resource.resource == ''leases''
+      ? object.metadata.name : oldObject == null ? dyn(object).target.name : dyn(oldObject).spec.?nodeName.orValue(''''))'
+    message: a link may write only the pods and Leases of its own nodes
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+  name: exclave-webhook
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-link-team-a-to-shared'
+    name: its-agent-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - admissionregistration.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - mutatingwebhookconfigurations
+  validations:
+  - expression: size(object.?webhooks.orValue([])) == size(oldObject.?webhooks.orValue([]))
+      && object.?webhooks.orValue([]).all(w, oldObject.?webhooks.orValue([]).exists(o,
+      w.name == o.name && w.?rules == o.?rules && w.?namespaceSelector == o.?namespaceSelector
+      && w.?objectSelector == o.?objectSelector && w.?matchConditions == o.?matchConditions
+      && w.?failurePolicy == o.?failurePolicy && w.?timeoutSeconds == o.?timeoutSeconds
+      && w.?clientConfig.?url == o.?clientConfig.?url && w.?clientConfig.?service
+      == o.?clientConfig.?service))
+    message: an agent may change only the CA bundle of its webhooks
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-link-team-a-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-a-to-shared
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/served-by
+        operator: NotIn
+        values:
+        - team-a-to-shared
+  policyName: exclave-link-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-links
+spec:
+  policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-nodes-team-a-to-shared
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: NotIn
+        values:
+        - team-a-to-shared
+  policyName: exclave-nodes-team-a-to-shared
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+  name: exclave-webhook
+spec:
+  policyName: exclave-webhook
+  validationActions:
+  - Deny
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-kubelet-team-a-to-shared
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-link-team-a-to-shared
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  - nodes/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+  - amend
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - shared
+  resources:
+  - hosts
+  verbs:
+  - serve
+- apiGroups:
+  - exclave.dev
+  resources:
+  - nodes
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+  name: exclave-webhook
+rules:
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - exclave-webhook
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - amend
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: default
+  name: exclave-link-team-a-to-shared
+  namespace: default
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/binding
+  verbs:
+  - create
+- apiGroups:
+  - exclave.dev
+  resources:
+  - unscheduled
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-team-a-to-shared
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-team-a-to-shared
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-link-team-a-to-shared
+  namespace: kube-node-lease
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-kubelet-team-a-to-shared
+  namespace: kube-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: web
+  name: exclave-link-team-a-to-shared
+  namespace: web
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/binding
+  verbs:
+  - create
+- apiGroups:
+  - exclave.dev
+  resources:
+  - unscheduled
+  verbs:
+  - serve
+  - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-kubelet-team-a-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-kubelet-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-link-team-a-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+  name: exclave-webhook
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-webhook
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: default
+  name: exclave-link-team-a-to-shared
+  namespace: default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-link-team-a-to-shared
+  namespace: kube-node-lease
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-kubelet-team-a-to-shared
+  namespace: kube-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-kubelet-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: web
+  name: exclave-link-team-a-to-shared
+  namespace: web
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+  name: exclave-webhook
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    url: https://198.18.0.2:30043/steer/team-a
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  name: team-a.pods.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - default
+      - web
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    url: https://198.18.0.2:30043/steer/team-a
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '!has(object.metadata.deletionTimestamp) && true'
+    name: selected
+  matchPolicy: Equivalent
+  name: team-a.daemonsets.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - default
+      - web
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    url: https://198.18.0.2:30043/steer/team-a
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '(!(request.resource.resource == ''pods'') || dyn(object).spec.?nodeName.orValue('''')
+      == '''') && (request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
+      t.?key.orValue('''') in (request.resource.resource == ''pods'' ? [''''] : ['''',
+      "exclave.dev/virtual"]) && t.?effect.orValue('''') in ['''', ''NoSchedule''])'
+    name: tolerates-virtual-nodes
+  matchPolicy: Equivalent
+  name: stay-home.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - exclave-system
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2
