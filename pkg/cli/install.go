@@ -3,29 +3,26 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/install"
 )
 
 type installCommand struct {
-	source   sourceFlags
-	clusters clusterFlags
-	request  install.Request
+	reachFlags
+	request install.Request
 
-	kubeconfig, eventsAddr, outputDir string
-	timeout, interval                 time.Duration
-	export, wait                      bool
+	eventsAddr, outputDir string
+	interval              time.Duration
+	export, wait          bool
 }
 
 func newInstallCommand() *cobra.Command {
-	c := installCommand{timeout: 5 * time.Minute}
+	var c installCommand
 	cmd := &cobra.Command{
 		Use:   "install SOURCE --into CLUSTER",
 		Short: "Run reconcilers in a cluster",
@@ -44,8 +41,7 @@ too, and the fleet has no hub to lose.`,
 		Args: cobra.ExactArgs(1),
 		RunE: c.run,
 	}
-	c.source.register(cmd)
-	c.clusters.register(cmd, &c.source)
+	c.register(cmd, 5*time.Minute, "how long to wait for each cluster, and for the pods")
 	flags := cmd.Flags()
 	flags.StringVar(&c.request.Into, "into", "", "the `cluster` to run the reconcilers in")
 	flags.StringVar(&c.request.GitSecret, "git-secret", "", "the `name` of a Secret in exclave-system, laid out as Flux's (default: a copy of the credentials that this command uses)")
@@ -55,15 +51,13 @@ too, and the fleet has no hub to lose.`,
 	flags.BoolVar(&c.export, "export", false, "only print the objects, without the Secrets that hold credentials")
 	flags.StringVar(&c.outputDir, "output-dir", "", "as --export, but write CLUSTER.yaml files to this `folder`")
 	flags.BoolVar(&c.wait, "wait", true, "wait until the reconcilers run")
-	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: as for kubectl)")
-	flags.Var((*positiveDuration)(&c.timeout), "timeout", "how long to wait for each cluster")
 	_ = cmd.MarkFlagRequired("into")
-	_ = cmd.RegisterFlagCompletionFunc("into", c.source.completeClusters)
+	_ = cmd.RegisterFlagCompletionFunc("into", c.completeClusters)
 	return cmd
 }
 
 func (c *installCommand) run(cmd *cobra.Command, args []string) error {
-	from, err := c.source.open(args)
+	from, err := c.open(args)
 	if err != nil {
 		return err
 	}
@@ -75,8 +69,8 @@ func (c *installCommand) run(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("%w, or a Secret with --git-secret", err)
 		}
 	}
-	c.source.fetchTimeout = min(c.timeout, defaultFetchTimeout)
-	loaded, err := c.source.load(cmd, args)
+	c.fetchTimeout = min(c.timeout, defaultFetchTimeout)
+	loaded, err := c.load(cmd, args)
 	if err != nil {
 		return err
 	}
@@ -89,15 +83,15 @@ func (c *installCommand) run(cmd *cobra.Command, args []string) error {
 		return c.print(cmd, plan)
 	}
 	outcomes, err := install.Installer{
-		Plan: plan, Dialer: cluster.Dialer{Kubeconfig: c.kubeconfig}, Timeout: c.timeout, Wait: c.wait,
-		Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
+		Plan: plan, Dialer: c.dialer, Timeout: c.timeout, Wait: c.wait,
+		Log: plainLogger(cmd.ErrOrStderr()),
 	}.Install(cmd.Context())
 	return errors.Join(err, printOutcomes(cmd, outcomes))
 }
 
 func (c *installCommand) plan(cmd *cobra.Command, f *fleet.Fleet) (_ *install.Plan, err error) {
 	r := c.request
-	r.Fleet = f
+	r.Fleet, r.Named = f, c.clusters.names
 	if r.Selected, err = c.clusters.dialled(f); err != nil {
 		return nil, err
 	}
@@ -107,7 +101,7 @@ func (c *installCommand) plan(cmd *cobra.Command, f *fleet.Fleet) (_ *install.Pl
 	if selector := c.clusters.selector.String(); selector != "" {
 		r.SelectionFlags = append(r.SelectionFlags, "--selector="+selector)
 	}
-	r.ReconcileFlags = []string{"--path=" + c.source.path}
+	r.ReconcileFlags = []string{"--path=" + c.path}
 	for _, name := range []string{"ref", "interval", "events-addr", "build-timeout", "build-memory"} {
 		if flag := cmd.Flag(name); flag.Changed {
 			r.ReconcileFlags = append(r.ReconcileFlags, fmt.Sprintf("--%s=%s", name, flag.Value))

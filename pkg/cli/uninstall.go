@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,13 +11,12 @@ import (
 )
 
 type uninstallCommand struct {
-	source      sourceFlags
-	clusters    clusterFlags
-	uninstaller install.Uninstaller
+	reachFlags
+	force bool
 }
 
 func newUninstallCommand() *cobra.Command {
-	c := uninstallCommand{uninstaller: install.Uninstaller{Timeout: 2 * time.Minute}}
+	var c uninstallCommand
 	cmd := &cobra.Command{
 		Use:   "uninstall [SOURCE]",
 		Short: "Remove Exclave from clusters",
@@ -35,24 +33,19 @@ While pods run across a link it changes nothing, unless --force is given.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
-	c.source.register(cmd)
-	c.clusters.register(cmd, &c.source)
-	flags := cmd.Flags()
-	flags.BoolVar(&c.uninstaller.Force, "force", false, "delete the pods that run across links")
-	flags.StringVar(&c.uninstaller.Dialer.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: as for kubectl)")
-	flags.Var((*positiveDuration)(&c.uninstaller.Timeout), "timeout", "how long to wait for each cluster")
+	c.register(cmd, 2*time.Minute, "how long to wait for each cluster")
+	cmd.Flags().BoolVar(&c.force, "force", false, "delete the pods that run across links")
 	return cmd
 }
 
 func (c *uninstallCommand) run(cmd *cobra.Command, args []string) error {
-	u := c.uninstaller
-	c.source.options.SkipDigest, c.source.fetchTimeout = true, min(u.Timeout, defaultFetchTimeout)
-	loaded, err := c.source.load(cmd, args)
+	c.options.SkipDigest, c.fetchTimeout = true, min(c.timeout, defaultFetchTimeout)
+	loaded, err := c.load(cmd, args)
 	if err != nil {
 		return err
 	}
 	defer loaded.Close()
-	u.Fleet, u.Log = loaded.Fleet, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	u := install.Uninstaller{Fleet: loaded.Fleet, Dialer: c.dialer, Timeout: c.timeout, Force: c.force, Log: plainLogger(cmd.ErrOrStderr())}
 	if u.Clusters, err = c.clusters.dialled(u.Fleet); err != nil {
 		return err
 	}

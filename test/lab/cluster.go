@@ -2,11 +2,13 @@ package lab
 
 import (
 	"context"
+	"log/slog"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,7 +48,7 @@ func (l *Lab) add(name string, admin, exclave *rest.Config) (c *Cluster, err err
 	if c.Dynamic, err = dynamic.NewForConfig(admin); err != nil {
 		return nil, err
 	}
-	c.Client, err = client.NewWithWatch(admin, client.Options{})
+	c.Client, err = client.NewWithWatch(admin, client.Options{Log: logr.FromSlogHandler(slog.DiscardHandler)})
 	return c, err
 }
 

@@ -30,7 +30,7 @@ func (in Installer) enrol(ctx context.Context, into *cluster.Client, c *fleet.Cl
 		return err
 	}
 	defer remote.Close()
-	if err := checkOwner(ctx, remote, in.Fleet.Name, c.Name); err != nil {
+	if err := in.claim(ctx, remote, c.Name); err != nil {
 		return err
 	}
 	if err := in.write(ctx, remote, c.Name); err != nil {
@@ -80,7 +80,7 @@ func (in Installer) token(ctx context.Context, c *cluster.Client, name string) (
 	if err != nil {
 		return "", err
 	}
-	in.Log.Warn("it runs no token controller, so its token expires; install again before then",
+	in.Log.Warn("it runs no token controller, so its token expires; install again by this time",
 		"cluster", name, "expires", issued.Status.ExpirationTimestamp.UTC().Format(time.RFC3339))
 	return issued.Status.Token, nil
 }

@@ -58,14 +58,16 @@ func (in Installer) Install(ctx context.Context) ([]Outcome, error) {
 		err := within(ctx, in.Timeout, func(ctx context.Context) error { return in.enrol(ctx, into, c) })
 		outcomes[i] = Outcome{Cluster: c.Name, Summary: "account " + AccountName(in.Into) + " is ready", Err: err}
 	})
+	outcomes = append(outcomes, in.issueCredentials(ctx, into)...)
 
 	if err := within(ctx, in.Timeout, func(ctx context.Context) error { return in.write(ctx, into, in.Into) }); err != nil {
 		return outcomes, fmt.Errorf("cluster %s: %w", in.Into, err)
 	}
-	deployed := Outcome{Cluster: in.Into, Summary: "2 reconcilers are installed"}
+	serving := fmt.Sprintf(", to serve %d of the fleet's %d clusters", len(in.served), len(in.Fleet.Clusters))
+	deployed := Outcome{Cluster: in.Into, Summary: "2 reconcilers are installed" + serving}
 	if in.Wait {
 		in.Log.Info("waiting for the reconcilers to start", "cluster", in.Into)
-		deployed.Summary = "2 reconcilers are running"
+		deployed.Summary = "2 reconcilers are running" + serving
 		if err := within(ctx, in.Timeout, func(ctx context.Context) error { return awaitRollout(ctx, into) }); err != nil {
 			deployed.Err = fmt.Errorf("%w: %w", ErrNotRunning, err)
 		}
@@ -75,17 +77,10 @@ func (in Installer) Install(ctx context.Context) ([]Outcome, error) {
 
 // prepare checks all that can be checked before the first write, and then stores the Git credentials.
 func (in Installer) prepare(ctx context.Context, into *cluster.Client) error {
-	if err := checkOwner(ctx, into, in.Fleet.Name, in.Into); err != nil {
-		return err
-	}
 	if err := in.checkSecrets(ctx, into); err != nil {
 		return err
 	}
-	objects, err := in.Objects(in.Into)
-	if err != nil {
-		return err
-	}
-	if err := ensureNamespace(ctx, into, objects[0]); err != nil || !in.copiesGitCredentials() {
+	if err := in.claim(ctx, into, in.Into); err != nil || !in.copiesGitCredentials() {
 		return err
 	}
 	in.Log.Info("copying your Git credentials into a Secret", "cluster", in.Into, "secret", contract.Namespace+"/"+GitSecretName)

@@ -46,7 +46,7 @@ func removeLinkLeftovers(ctx context.Context, c *cluster.Client, f *fleet.Fleet)
 			}
 		}
 	}
-	removed, err := sweep(ctx, c, kinds, contract.LinkLabel)
+	removed, err := sweep(ctx, c, kinds, contract.LinkLabel, madeForLink)
 	if err != nil {
 		return removed, err
 	}
@@ -60,6 +60,15 @@ func removeLinkLeftovers(ctx context.Context, c *cluster.Client, f *fleet.Fleet)
 	return removed, nil
 }
 
+// madeForLink is true of virtual nodes, of links' Secrets, and of what the server records as an agent's.
+func madeForLink(object metav1.Object) bool {
+	if object.GetNamespace() == "" && object.GetLabels()[contract.HostLabel] != "" {
+		return true
+	}
+	return object.GetNamespace() == contract.Namespace ||
+		slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == contract.AgentName })
+}
+
 // offloadedPods lists a cluster's pods that cross a link, as their home or as their host.
 func offloadedPods(ctx context.Context, c *cluster.Client) ([]corev1.Pod, error) {
 	hosted, err := c.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: contract.LinkLabel + "," + contract.NamespaceLabel})
@@ -71,7 +80,7 @@ func offloadedPods(ctx context.Context, c *cluster.Client) ([]corev1.Pod, error)
 }
 
 func podsOnVirtualNodes(ctx context.Context, c *cluster.Client) ([]corev1.Pod, error) {
-	nodes, err := c.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: contract.LinkLabel})
+	nodes, err := c.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: contract.LinkLabel + "," + contract.HostLabel})
 	if err != nil {
 		return nil, err
 	}
@@ -95,8 +104,9 @@ func needed(pods []corev1.Pod) []corev1.Pod {
 	})
 }
 
-// sweep deletes the objects of those kinds that have a label, in every namespace.
-func sweep(ctx context.Context, c *cluster.Client, kinds []schema.GroupVersionKind, label string) (removed int, err error) {
+// sweep deletes the objects of those kinds that have a label, in every
+// namespace. Labels get copied, so ours has the last word.
+func sweep(ctx context.Context, c *cluster.Client, kinds []schema.GroupVersionKind, label string, ours func(metav1.Object) bool) (removed int, err error) {
 	for _, kind := range kinds {
 		resource, err := c.Resolve(ctx, kind)
 		if errors.Is(err, cluster.ErrNotServed) {
@@ -110,6 +120,9 @@ func sweep(ctx context.Context, c *cluster.Client, kinds []schema.GroupVersionKi
 			return removed, fmt.Errorf("list %s: %w", resource.Resource, err)
 		}
 		for _, object := range list.Items {
+			if !ours(&object) {
+				continue
+			}
 			if err := deleteObject(ctx, objects.Namespace(object.GetNamespace()), &object); client.IgnoreNotFound(err) != nil {
 				return removed, fmt.Errorf("delete %s %s: %w", kind.Kind, client.ObjectKeyFromObject(&object), err)
 			}

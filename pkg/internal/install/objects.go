@@ -36,10 +36,7 @@ const (
 // Objects returns what is made in the cluster of that name, in the order of
 // writing. The Secrets that hold credentials are not among them.
 func (p *Plan) Objects(name string) ([]render.Object, error) {
-	objects := []runtime.Object{
-		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: contract.Namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}},
-		&corev1.ServiceAccount{ObjectMeta: p.meta(contract.Namespace, AccountName(p.Into))},
-	}
+	objects := []runtime.Object{systemNamespace(), &corev1.ServiceAccount{ObjectMeta: p.meta(contract.Namespace, AccountName(p.Into))}}
 	if slices.Contains(p.Served(), name) {
 		// A cluster's manifests can be of any kind, and grant any right.
 		objects = append(objects, &rbacv1.ClusterRoleBinding{
@@ -55,6 +52,10 @@ func (p *Plan) Objects(name string) ([]render.Object, error) {
 		objects = append(objects, p.tokenSecret())
 	}
 	return encode(objects...)
+}
+
+func systemNamespace() *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: contract.Namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}}
 }
 
 func (p *Plan) meta(namespace, name string) metav1.ObjectMeta {

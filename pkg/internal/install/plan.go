@@ -37,6 +37,8 @@ type Request struct {
 	// Selected is the clusters that the user's flags pick, and SelectionFlags those flags.
 	Selected       []*fleet.Cluster
 	SelectionFlags []string
+	// Named is the clusters that --cluster names.
+	Named []string
 	// URL is the Git URL, without credentials.
 	URL string
 	// ReconcileFlags are passed on to the reconcilers.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,8 +54,12 @@ func (u Uninstaller) stopReconcilers(ctx context.Context, l *leaver) error {
 
 // revokeAccounts deletes what any installation made here, wherever it runs.
 func revokeAccounts(ctx context.Context, l *leaver) error {
-	_, err := sweep(ctx, l.client, installedKinds, Label)
+	_, err := sweep(ctx, l.client, installedKinds, Label, madeByInstall)
 	return err
+}
+
+func madeByInstall(object metav1.Object) bool {
+	return object.GetNamespace() == contract.Namespace || strings.HasPrefix(object.GetName(), Name)
 }
 
 // clear removes the generated objects, the state, and Exclave's namespace.

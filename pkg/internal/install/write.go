@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
@@ -18,16 +19,24 @@ import (
 
 const fieldManager = "exclave-install"
 
-// write makes the plan's objects in a cluster.
+// claim makes sure that a cluster is the one meant, and has Exclave's namespace.
+func (in Installer) claim(ctx context.Context, c *cluster.Client, name string) error {
+	if err := checkOwner(ctx, c, in.Fleet.Name, name); err != nil {
+		return err
+	}
+	return ensureNamespace(ctx, c)
+}
+
+// write makes the plan's objects in a cluster that has been claimed.
 func (in Installer) write(ctx context.Context, c *cluster.Client, name string) error {
 	objects, err := in.Objects(name)
 	if err != nil {
 		return err
 	}
-	if err := ensureNamespace(ctx, c, objects[0]); err != nil {
-		return err
-	}
-	for _, object := range objects[1:] {
+	for _, object := range objects {
+		if object.Kind == "Namespace" {
+			continue
+		}
 		if err := put(ctx, c, object); err != nil {
 			return err
 		}
@@ -36,13 +45,14 @@ func (in Installer) write(ctx context.Context, c *cluster.Client, name string) e
 }
 
 // ensureNamespace leaves an existing one as it is, and waits for one that an uninstall is still deleting.
-func ensureNamespace(ctx context.Context, c *cluster.Client, namespace render.Object) error {
+func ensureNamespace(ctx context.Context, c *cluster.Client) error {
 	return poll(ctx, func() (string, error) {
-		switch live, err := c.CoreV1().Namespaces().Get(ctx, namespace.Name, metav1.GetOptions{}); {
+		switch live, err := c.CoreV1().Namespaces().Get(ctx, contract.Namespace, metav1.GetOptions{}); {
 		case apierrors.IsNotFound(err):
-			return "", put(ctx, c, namespace)
+			_, err := c.CoreV1().Namespaces().Create(ctx, systemNamespace(), metav1.CreateOptions{FieldManager: fieldManager})
+			return "", client.IgnoreAlreadyExists(err)
 		case err == nil && live.DeletionTimestamp != nil:
-			return "the namespace " + namespace.Name + " is being deleted", nil
+			return "the namespace " + contract.Namespace + " is being deleted", nil
 		default:
 			return "", err
 		}
