@@ -4,6 +4,7 @@ package fleet
 // messages and the reference. A @default attribute does so for a default that
 // is no plain value.
 
+// What names and marks a document.
 #Metadata: {
 	// A name that no other document of its kind has.
 	name!: #DNSLabel

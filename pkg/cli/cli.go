@@ -52,5 +52,6 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newAgentCommand(), newRelayCommand())
 	root.AddCommand(newInstallCommand(), newUninstallCommand())
 	root.AddCommand(newDiffCommand(), newApplyCommand(), newReconcileCommand(), newStatusCommand())
+	root.AddCommand(newInitCommand(), newExplainCommand())
 	return root
 }

@@ -133,7 +133,8 @@ func (c *checker) onward(arriving guarded, host string) []guarded {
 		for o := range c.offloads[host].Overlapping(mapped) {
 			i := slices.IndexFunc(next, func(g guarded) bool { return g.policy == o.policy })
 			if i < 0 {
-				i, next = len(next), append(next, guarded{policy: o.policy})
+				i = len(next)
+				next = append(next, guarded{policy: o.policy})
 			}
 			if both := narrower(mapped, o.pattern()); !slices.Contains(next[i].patterns, both) {
 				next[i].patterns = append(next[i].patterns, both)

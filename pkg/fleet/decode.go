@@ -73,7 +73,7 @@ func (f *Fleet) add(s *source, data []byte) error {
 		}
 		f.Peerings = append(f.Peerings, p)
 	case kindPolicy:
-		p := Policy{HostsPosition: s.at("hosts")}
+		p := Policy{HostsPosition: s.at("hosts"), PlacementPosition: s.at("placement")}
 		if err := unmarshal(s, data, &p.Meta, &p); err != nil {
 			return err
 		}

@@ -20,8 +20,9 @@ type Policy struct {
 	Services          []Service             `json:"services,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
-	// HostsPosition is where Hosts was written.
-	HostsPosition Position `json:"hostsPosition,omitzero"`
+	// HostsPosition and PlacementPosition are where those fields were written.
+	HostsPosition     Position `json:"hostsPosition,omitzero"`
+	PlacementPosition Position `json:"placementPosition,omitzero"`
 }
 
 // RBAC says whether a home's rights are mirrored in its hosts, and from where.

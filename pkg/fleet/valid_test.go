@@ -134,3 +134,20 @@ func TestSelectorMatches(t *testing.T) {
 		}
 	}
 }
+
+func TestImportsOfTheSchemaAndOfVendoredPackages(t *testing.T) {
+	f := mustLoad(t, withBase(map[string]string{
+		"clusters/more.cue": `package fleet
+import (
+	schema "exclave.dev/schemas:fleet"
+	"example.org/sites"
+)
+clusters: (sites.name): schema.#Cluster & {spec: wave: 2}
+`,
+		"cue.mod/module.cue":                  `module: "example.com/shop"`,
+		"cue.mod/pkg/example.org/sites/a.cue": "package sites\nname: \"rome\"\n",
+	}))
+	if rome := f.Cluster("rome"); rome == nil || rome.Wave != 2 {
+		t.Errorf("rome = %+v", rome)
+	}
+}

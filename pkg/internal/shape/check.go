@@ -117,7 +117,7 @@ func (c *checker) list(s *Shape, n *document.Node, path string) *document.Node {
 func (c *checker) entries(s *Shape, n *document.Node, path string) *document.Node {
 	kept := &document.Node{Position: n.Position, Kind: document.Map}
 	for _, entry := range n.Fields {
-		if !s.Key.matches(entry.Name) {
+		if !s.Key.Matches(entry.Name) {
 			c.report(entry.Position, "%s key %s is not %s", Display(path), Quote(entry.Name), s.Key.Words())
 			c.Lost = append(c.Lost, path)
 		} else if entry.Value = c.value(s.Elem, entry.Value, entry.Position, join(path, entry.Name)); entry.Value != nil {

@@ -31,7 +31,8 @@ func (s *Shape) armFor(n *document.Node) *Shape {
 	return nil
 }
 
-func (s *Shape) matches(text string) bool {
+// Matches reports whether a string is one that the shape allows.
+func (s *Shape) Matches(text string) bool {
 	match := func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) }
 	miss := func(pattern *regexp.Regexp) bool { return !match(pattern) }
 	return (s.Choices == nil || slices.Contains(s.Choices, text)) &&
@@ -55,7 +56,7 @@ func (c *checker) scalar(s *Shape, expected string, n *document.Node, name strin
 		c.report(n.Position, "%s %s has a leading zero, which YAML reads as octal; remove the zero", name, n.Text)
 	case n.Kind != document.String && !s.inRange(n):
 		c.report(n.Position, "%s %s is not %s", name, n.Text, expected)
-	case n.Kind != document.String || s.matches(n.Text):
+	case n.Kind != document.String || s.Matches(n.Text):
 		return n
 	case s.Choices != nil:
 		c.report(n.Position, "%s %s is not %s%s", name, Quote(n.Text), expected, spelling.Hint(n.Text, s.Choices))
@@ -85,7 +86,7 @@ func (s *Shape) respell(text string) string {
 		}
 	}
 	for _, candidate := range candidates {
-		if s.matches(candidate) {
+		if s.Matches(candidate) {
 			return "; did you mean " + Quote(candidate) + "?"
 		}
 	}
@@ -109,7 +110,7 @@ func wrongType(s *Shape, n *document.Node, name string) string {
 	message := fmt.Sprintf("%s %s is %s, and must be %s", name, written, n.Kind, s.Words())
 	_, notWhole := strconv.Atoi(n.Text)
 	switch word := strings.ToLower(n.Text); {
-	case s.Type == document.String && s.matches(n.Text):
+	case s.Type == document.String && s.Matches(n.Text):
 		return fmt.Sprintf("%s %s is %s, and must be a string; put it in quotes: %q", name, written, n.Kind, n.Text)
 	case s.Type == document.Bool && slices.Contains([]string{"true", "yes", "y", "on", "1"}, word):
 		return message + "; write true, with no quotes"
