@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/exclave-dev/exclave/pkg/internal/build"
+	_ "github.com/exclave-dev/exclave/pkg/internal/headstart"
 	"github.com/exclave-dev/exclave/pkg/internal/source"
 )
 

@@ -16,6 +16,8 @@ import (
 	"sync"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build/child"
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
 )
 
 // Builder builds one checkout after another, and reuses what has not changed.
@@ -25,14 +27,14 @@ type Builder struct {
 
 	mu        sync.Mutex
 	fleet     *builtFleet
-	manifests map[string][]*part // by a Cluster's manifests path
+	manifests map[string][]*child.Part // by a Cluster's manifests path
 	// The patched objects that the newest checkout has used, and that the one before did.
-	patched, patchedBefore map[patchKey]patchedObject
+	patched, patchedBefore map[patchKey]child.Patched
 }
 
 type builtFleet struct {
 	path     string
-	reads    reads
+	reads    files.Reads
 	fleet    *fleet.Fleet
 	problems fleet.Problems
 }
@@ -41,8 +43,8 @@ type builtFleet struct {
 func New(limits Limits) *Builder {
 	return &Builder{
 		children:  newPool(limits.withDefaults()),
-		manifests: map[string][]*part{},
-		patched:   map[patchKey]patchedObject{},
+		manifests: map[string][]*child.Part{},
+		patched:   map[patchKey]child.Patched{},
 	}
 }
 
@@ -53,34 +55,34 @@ func (b *Builder) Load(ctx context.Context, dir, folder string) (*Repository, er
 	if !filepath.IsLocal(folder) {
 		return nil, fmt.Errorf("--path %s is outside the repository; give a folder from the repository's root, such as clusters", folder)
 	}
-	files, err := openTree(dir)
+	tree, err := files.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	built, err := b.loadFleet(ctx, files, folder)
+	built, err := b.loadFleet(ctx, tree, folder)
 	if err != nil {
-		files.close()
+		tree.Close()
 		return nil, err
 	}
 	if built.fleet != nil {
 		b.keepOnly(built.fleet)
 	}
-	return &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, files: files}, nil
+	return &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, tree: tree}, nil
 }
 
-func (b *Builder) loadFleet(ctx context.Context, files *tree, folder string) (*builtFleet, error) {
+func (b *Builder) loadFleet(ctx context.Context, tree *files.Tree, folder string) (*builtFleet, error) {
 	b.mu.Lock()
 	last := b.fleet
 	b.mu.Unlock()
-	if last != nil && last.path == folder && last.reads.holdIn(files) {
+	if last != nil && last.path == folder && last.reads.HoldIn(tree) {
 		return last, nil
 	}
-	answer, err := b.children.ask(ctx, request{Dir: files.dir, Fleet: folder})
+	answer, err := b.children.ask(ctx, child.Request{Dir: tree.Dir, Fleet: folder})
 	if err != nil {
 		return nil, err
 	}
 	if answer.Refusal != "" {
-		return &builtFleet{problems: problemAt(fileStart(folder), "loading the fleet %s", answer.Refusal)}, nil
+		return &builtFleet{problems: child.ProblemAt(child.FileStart(folder), "loading the fleet %s", answer.Refusal)}, nil
 	}
 	built := &builtFleet{path: folder, reads: answer.Reads, problems: answer.Problems}
 	if err := json.Unmarshal(answer.Fleet, &built.fleet); err != nil {
@@ -102,16 +104,6 @@ func (b *Builder) keepOnly(f *fleet.Fleet) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.DeleteFunc(b.manifests, func(path string, _ []*part) bool { return !used[path] })
-	b.patchedBefore, b.patched = b.patched, map[patchKey]patchedObject{}
-}
-
-func fileStart(file string) fleet.Position { return fleet.Position{File: file, Line: 1, Column: 1} }
-
-func problemAt(at fleet.Position, format string, args ...any) fleet.Problems {
-	return fleet.Problems{{Position: at, Message: fmt.Sprintf(format, args...)}}
-}
-
-func warningAt(at fleet.Position, format string, args ...any) fleet.Problems {
-	return fleet.Problems{{Position: at, Message: fmt.Sprintf(format, args...), Warning: true}}
+	maps.DeleteFunc(b.manifests, func(path string, _ []*child.Part) bool { return !used[path] })
+	b.patchedBefore, b.patched = b.patched, map[patchKey]child.Patched{}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func TestBuildsOnlyWhatChanged(t *testing.T) {
-	state := files{
+	state := layout{
 		"clusters/fleet.yaml":     fleetOf("manifests: [one, plain]", "manifests: [two, one]", "manifests: [one]"),
 		"one/kustomization.yaml":  "resources: [../link]\nnamePrefix: one-",
 		"two/kustomization.yaml":  "resources: [a.yaml]",
@@ -26,20 +26,20 @@ func TestBuildsOnlyWhatChanged(t *testing.T) {
 	builder := New(Limits{})
 	for _, step := range []struct {
 		name   string
-		change files
+		change layout
 		built  string
 		holds  string
 	}{
 		{"the first time", nil, "one two", "one-base"},
-		{"an unrelated file", files{"README.md": "x", "two/unused.yaml": "x"}, "", "one-base"},
-		{"a base's file", files{"base/a.yaml": configMap("edited")}, "one", "one-edited"},
-		{"a link's target", files{"link": "-> next"}, "one", "one-next"},
-		{"a new plain file", files{"plain/sub/b.yaml": configMap("added")}, "", "added"},
-		{"a plain file", files{"plain/a.yaml": configMap("again")}, "", "again"},
-		{"a folder gets a kustomization", files{"plain/kustomization.yaml": "resources: [a.yaml]\nnameSuffix: -k"}, "plain", "again-k"},
-		{"a missing file", files{"next/kustomization.yaml": "resources: [b.yaml]"}, "one", ""},
-		{"the missing file arrives", files{"next/b.yaml": configMap("late")}, "one", "one-late"},
-		{"a new fleet file", files{"clusters/more.cue": "package fleet\nfleet: spec: image: \"x:1\""}, "", "one-late"},
+		{"an unrelated file", layout{"README.md": "x", "two/unused.yaml": "x"}, "", "one-base"},
+		{"a base's file", layout{"base/a.yaml": configMap("edited")}, "one", "one-edited"},
+		{"a link's target", layout{"link": "-> next"}, "one", "one-next"},
+		{"a new plain file", layout{"plain/sub/b.yaml": configMap("added")}, "", "added"},
+		{"a plain file", layout{"plain/a.yaml": configMap("again")}, "", "again"},
+		{"a folder gets a kustomization", layout{"plain/kustomization.yaml": "resources: [a.yaml]\nnameSuffix: -k"}, "plain", "again-k"},
+		{"a missing file", layout{"next/kustomization.yaml": "resources: [b.yaml]"}, "one", ""},
+		{"the missing file arrives", layout{"next/b.yaml": configMap("late")}, "one", "one-late"},
+		{"a new fleet file", layout{"clusters/more.cue": "package fleet\nfleet: spec: image: \"x:1\""}, "", "one-late"},
 	} {
 		maps.Copy(state, step.change)
 		r := load(t, builder, state.writeTo(t, t.TempDir()))
@@ -59,14 +59,14 @@ func TestBuildsOnlyWhatChanged(t *testing.T) {
 		}
 	}
 
-	load(t, builder, repositoryOf(t, files{"clusters/fleet.yaml": fleetOf("manifests: [two]")}))
+	load(t, builder, repositoryOf(t, layout{"clusters/fleet.yaml": fleetOf("manifests: [two]")}))
 	if kept := slices.Collect(maps.Keys(builder.manifests)); !slices.Equal(kept, []string{"two"}) {
 		t.Errorf("the cache holds %v, want only what the newest fleet lists", kept)
 	}
 }
 
 func TestSharedManifestsAreBuiltOnce(t *testing.T) {
-	r := load(t, New(Limits{}), repositoryOf(t, files{
+	r := load(t, New(Limits{}), repositoryOf(t, layout{
 		"clusters/fleet.yaml": fleetOf("manifests: [app]", "manifests: [app]"), "app/kustomization.yaml": "resources: [a.yaml]", "app/a.yaml": configMap("a"),
 	}))
 	first, spent := jsonOf(t, r, "a"), r.KustomizeTime()
@@ -77,7 +77,7 @@ func TestSharedManifestsAreBuiltOnce(t *testing.T) {
 
 func TestUnchangedCheckoutStartsNoChild(t *testing.T) {
 	builder := New(Limits{})
-	dir := repositoryOf(t, files{
+	dir := repositoryOf(t, layout{
 		"clusters/fleet.yaml": fleetOf("manifests: [app], patches: [{path: p.yaml}]"),
 		"app/a.yaml":          configMap("a"), "app/b.yaml": configMap("b"), "p.yaml": configMap("a") + "data: {k: patched}",
 	})
@@ -97,7 +97,7 @@ func TestUnchangedCheckoutStartsNoChild(t *testing.T) {
 
 func TestCustomSchemaDoesNotOutliveItsBuild(t *testing.T) {
 	const deployment = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: NAME}]}}}}"
-	r := load(t, New(Limits{}), repositoryOf(t, files{
+	r := load(t, New(Limits{}), repositoryOf(t, layout{
 		"clusters/fleet.yaml":       fleetOf("manifests: [custom, app]"),
 		"custom/kustomization.yaml": "openapi: {path: schema.json}\nresources: [a.yaml]\npatches: [{path: a.yaml}]",
 		"custom/schema.json":        `{"definitions": {}}`,

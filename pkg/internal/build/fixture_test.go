@@ -15,10 +15,10 @@ import (
 // marker is a Secret's value, which no message may hold.
 const marker = "hunter2-marker"
 
-// files holds contents by path. One that starts with "-> " is a symbolic link.
-type files map[string]string
+// layout holds contents by path. One that starts with "-> " is a symbolic link.
+type layout map[string]string
 
-func (f files) writeTo(t testing.TB, dir string) string {
+func (f layout) writeTo(t testing.TB, dir string) string {
 	t.Helper()
 	for name, content := range f {
 		name = filepath.Join(dir, name)
@@ -45,8 +45,8 @@ func fleetOf(specs ...string) string {
 }
 
 // repositoryOf adds, unless there is one, a fleet whose cluster a lists the folder app.
-func repositoryOf(t testing.TB, f files) string {
-	dir := files{"clusters/fleet.yaml": fleetOf("manifests: [app]")}.writeTo(t, t.TempDir())
+func repositoryOf(t testing.TB, f layout) string {
+	dir := layout{"clusters/fleet.yaml": fleetOf("manifests: [app]")}.writeTo(t, t.TempDir())
 	return f.writeTo(t, dir)
 }
 

@@ -3,17 +3,11 @@ package build
 import (
 	"cmp"
 	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/build/child"
 )
 
-// The limits that cannot be set.
-const (
-	maxObjects   = 100_000
-	maxBytesRead = 1 << 30
-)
-
-const refusalObjects = "holds more than the limit of 100,000 objects a cluster; move some to another cluster"
-
-// The defaults of those that can. A fleet loads in seconds, but kustomize's
+// The default limits. A fleet loads in seconds, but kustomize's
 // time grows with the square of a kustomization's size.
 const (
 	DefaultFleetTime    = 30 * time.Second
@@ -38,7 +32,7 @@ func (l Limits) withDefaults() Limits {
 	return l
 }
 
-func (l Limits) timeFor(r request) time.Duration {
+func (l Limits) timeFor(r child.Request) time.Duration {
 	if r.Fleet != "" {
 		return cmp.Or(l.Time, DefaultFleetTime)
 	}

@@ -25,7 +25,7 @@ func TestNoNetwork(t *testing.T) {
 		"patches: [{path: URL/p.yaml}]", "configMapGenerator: [{name: a, files: [k=URL/f]}]", "openapi: {path: URL/s.json}",
 		"transformers: [URL/t.yaml]", "transformers: [transformer.yaml]",
 	} {
-		dir := repositoryOf(t, files{
+		dir := repositoryOf(t, layout{
 			"app/kustomization.yaml": strings.ReplaceAll(strings.ReplaceAll(kustomization, "?ref=main", ""), "URL", url),
 			"app/transformer.yaml":   "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: '" + url + "/p.yaml'}",
 		})
@@ -39,7 +39,7 @@ func TestNoNetwork(t *testing.T) {
 
 func TestNoProgram(t *testing.T) {
 	ran := filepath.Join(t.TempDir(), "ran")
-	dir := repositoryOf(t, files{
+	dir := repositoryOf(t, layout{
 		"app/kustomization.yaml": "generators: [plugin.yaml]",
 		"app/plugin.yaml":        "{apiVersion: x/v1, kind: X, metadata: {name: x, annotations: {config.kubernetes.io/function: 'exec: {path: ./run}'}}}",
 		"app/run":                "#!/bin/sh\n: >" + ran,
@@ -55,9 +55,9 @@ func TestNoProgram(t *testing.T) {
 }
 
 func TestNothingOutside(t *testing.T) {
-	outside := files{"a.yaml": configMap(marker), "kustomization.yaml": "resources: [a.yaml]"}.writeTo(t, t.TempDir())
+	outside := layout{"a.yaml": configMap(marker), "kustomization.yaml": "resources: [a.yaml]"}.writeTo(t, t.TempDir())
 	up, builder := "../../"+filepath.Base(outside), New(Limits{})
-	for _, repository := range []files{
+	for _, repository := range []layout{
 		{"app/a.yaml": "-> " + outside + "/a.yaml"},
 		{"app/a.yaml": configMap("a"), "app/more": "-> " + up},
 		{"app": "-> " + outside},
@@ -66,6 +66,7 @@ func TestNothingOutside(t *testing.T) {
 		{"app/kustomization.yaml": "resources: [base]", "app/base": "-> " + up},
 		{"app/kustomization.yaml": "configMapGenerator: [{name: a, files: [f]}]", "app/f": "-> " + up + "/a.yaml"},
 		{"app/kustomization.yaml": "generators: [g.yaml]", "app/g.yaml": "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: g}, files: [" + outside + "/a.yaml]}"},
+		{"app/kustomization.yaml": "configMapGenerator: [{name: a, files: [f]}]", "app/f": "-> ../.git/config", ".git/config": marker},
 		{"clusters/fleet.yaml": fleetOf("patches: [{path: p.yaml}]"), "p.yaml": "-> " + outside + "/a.yaml"},
 	} {
 		_, problems := renderOf(t, load(t, builder, repositoryOf(t, repository)), "a")
@@ -77,7 +78,7 @@ func TestNothingOutside(t *testing.T) {
 }
 
 func TestFileSize(t *testing.T) {
-	for _, repository := range []files{{"app/big.yaml": ""}, {"app/big.yaml": "", "app/kustomization.yaml": "resources: [big.yaml]"}} {
+	for _, repository := range []layout{{"app/big.yaml": ""}, {"app/big.yaml": "", "app/kustomization.yaml": "resources: [big.yaml]"}} {
 		dir := repositoryOf(t, repository)
 		if err := os.Truncate(filepath.Join(dir, "app/big.yaml"), 64<<20+1); err != nil {
 			t.Fatal(err)
@@ -89,11 +90,11 @@ func TestFileSize(t *testing.T) {
 
 func TestObjectCount(t *testing.T) {
 	var many strings.Builder
-	for i := range maxObjects + 1 {
+	for i := range 100_001 {
 		fmt.Fprintf(&many, "---\n{apiVersion: v1, kind: X, metadata: {name: a%d}}\n", i)
 	}
-	for _, repository := range []files{{"app/a.yaml": many.String()}, {"app/a.yaml": many.String(), "app/kustomization.yaml": "resources: [a.yaml]"}} {
-		_, problems := renderOf(t, load(t, New(Limits{Parallel: 1}), repositoryOf(t, repository)), "a")
+	for _, repository := range []layout{{"app/a.yaml": many.String()}, {"app/a.yaml": many.String(), "app/kustomization.yaml": "resources: [a.yaml]"}} {
+		_, problems := renderOf(t, load(t, New(Limits{Parallel: 1, Time: time.Hour}), repositoryOf(t, repository)), "a")
 		contains(t, problems, "100,000 objects a cluster")
 	}
 }
@@ -104,7 +105,7 @@ func TestAliasBomb(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	}
 	builder := New(Limits{})
-	for _, repository := range []files{
+	for _, repository := range []layout{
 		{"app/a.yaml": bomb},
 		{"app/a.yaml": bomb, "app/kustomization.yaml": "resources: [a.yaml]"},
 		{"app/kustomization.yaml": fmt.Sprintf("patches: [{patch: %q}]", bomb)},
@@ -131,9 +132,9 @@ func TestTimeAndMemory(t *testing.T) {
 		cue    string
 	}{
 		"time limit of 500ms":     {Limits{Time: 500 * time.Millisecond}, endlessCUE},
-		"memory limit of 100 MiB": {Limits{Memory: 100 << 20}, hungryCUE},
+		"memory limit of 100 MiB": {Limits{Memory: 100 << 20, Time: time.Hour}, hungryCUE},
 	} {
-		r, err := New(test.limits).Load(t.Context(), repositoryOf(t, files{"clusters/x.cue": test.cue}), "clusters")
+		r, err := New(test.limits).Load(t.Context(), repositoryOf(t, layout{"clusters/x.cue": test.cue}), "clusters")
 		if err != nil || r.Fleet != nil {
 			t.Fatalf("Load = %v, %v", r, err)
 		}
@@ -146,8 +147,8 @@ func TestCancelEndsTheChild(t *testing.T) {
 	builder := New(Limits{Time: time.Hour})
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	if _, err := builder.Load(ctx, repositoryOf(t, files{"clusters/x.cue": endlessCUE}), "clusters"); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := builder.Load(ctx, repositoryOf(t, layout{"clusters/x.cue": endlessCUE}), "clusters"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("error = %v", err)
 	}
-	contains(t, jsonOf(t, load(t, builder, repositoryOf(t, files{"app/a.yaml": configMap("a")})), "a"), "ConfigMap")
+	contains(t, jsonOf(t, load(t, builder, repositoryOf(t, layout{"app/a.yaml": configMap("a")})), "a"), "ConfigMap")
 }

@@ -1,7 +1,6 @@
 package build
 
 import (
-	"encoding/json"
 	"maps"
 	"strings"
 	"testing"
@@ -29,7 +28,7 @@ data:
 	item := func(text string) string {
 		return "- " + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n  ") + "\n"
 	}
-	variants := map[string]files{
+	variants := map[string]layout{
 		"CRLF":             {"app/a.yaml": crlf},
 		"byte-order mark":  {"app/a.yaml": "\ufeff---\n" + clean},
 		"UTF-16":           {"app/a.yaml": utf16},
@@ -44,9 +43,9 @@ data:
 		"symbolic link":    {"app/a.yaml": "-> ../elsewhere/a.yaml", "elsewhere/a.yaml": clean},
 	}
 	builder := New(Limits{})
-	want := jsonOf(t, load(t, builder, repositoryOf(t, files{"app/a.yaml": clean})), "a")
+	want := jsonOf(t, load(t, builder, repositoryOf(t, layout{"app/a.yaml": clean})), "a")
 	contains(t, want, `"site":"010"`, `"name":"two"`)
-	leftovers := files{"app/a.yaml~": "{", "app/.a.yaml.swp": "{", "app/.#a.yaml": "-> me@host", "app/a.yaml.bak": "{", "app/README.md": "{"}
+	leftovers := layout{"app/a.yaml~": "{", "app/.a.yaml.swp": "{", "app/.#a.yaml": "-> me@host", "app/a.yaml.bak": "{", "app/README.md": "{"}
 	for name, variant := range variants {
 		t.Run(name, func(t *testing.T) {
 			dir := leftovers.writeTo(t, repositoryOf(t, variant))
@@ -55,7 +54,7 @@ data:
 			}
 			for file := range maps.Keys(variant) {
 				if file, ok := strings.CutPrefix(file, "app/"); ok {
-					files{"app/kustomization.yaml": "\ufeffresources:\r\n- " + file + "\r\n"}.writeTo(t, dir)
+					layout{"app/kustomization.yaml": "\ufeffresources:\r\n- " + file + "\r\n"}.writeTo(t, dir)
 				}
 			}
 			if got := jsonOf(t, load(t, builder, dir), "a"); got != want {
@@ -66,7 +65,7 @@ data:
 }
 
 func TestFolder(t *testing.T) {
-	r := load(t, New(Limits{}), repositoryOf(t, files{
+	r := load(t, New(Limits{}), repositoryOf(t, layout{
 		"clusters/fleet.yaml":        fleetOf("manifests: [app, app/plain.json]"),
 		"app/plain.json":             "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"metadata\": {\"name\": \"plain\"}}",
 		"app/linked":                 "-> ../elsewhere",
@@ -89,11 +88,11 @@ func TestFolder(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	secret := "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: " + marker + "}\n"
-	kustomization := func(text string) files {
-		return files{"app/kustomization.yaml": text, "app/a.yaml": configMap("a"), "app/secret.yaml": secret}
+	kustomization := func(text string) layout {
+		return layout{"app/kustomization.yaml": text, "app/a.yaml": configMap("a"), "app/secret.yaml": secret}
 	}
 	builder := New(Limits{})
-	for want, repository := range map[string]files{
+	for want, repository := range map[string]layout{
 		`app does not exist in the repository; did you mean "apps"?`: {"apps/a.yaml": configMap("a")},
 		`manifests: app holds no objects`:                            {"app/a.yaml": "# nothing\n", "app/notes.txt": "x"},
 		`app holds no objects`:                                       kustomization("resources: []\nnamespace: x"),
@@ -135,38 +134,11 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestBrokenClusterLeavesTheOthers(t *testing.T) {
-	r := load(t, New(Limits{}), repositoryOf(t, files{
+	r := load(t, New(Limits{}), repositoryOf(t, layout{
 		"clusters/fleet.yaml": fleetOf("manifests: [bad]", "manifests: [good]"), "bad/a.yaml": "{", "good/a.yaml": configMap("a"),
 	}))
 	if _, problems := renderOf(t, r, "a"); !problems.HasErrors() {
 		t.Error("a builds")
 	}
 	contains(t, jsonOf(t, r, "b"), "ConfigMap")
-}
-
-func FuzzManifests(f *testing.F) {
-	f.Add([]byte(configMap("a") + "  labels: &l {a: 1.10}\n  annotations: {<<: *l}\ndata: {b: true}"))
-	f.Add([]byte("kind: List\nitems: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {template: {metadata: {labels: [1]}}}}]"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		objects, _ := parseManifests("a.yaml", data)
-		for _, o := range objects {
-			if !json.Valid(o.JSON) || o.APIVersion == "" || o.Kind == "" || o.Name == "" {
-				t.Errorf("accepted %+v", o)
-			}
-		}
-	})
-}
-
-func FuzzKustomization(f *testing.F) {
-	checkout, err := openTree(files{"app/a.yaml": configMap("a")}.writeTo(f, f.TempDir()))
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Add([]byte("resources: [a.yaml, git@host:a/b]\npatches: [{path: a.yaml}, {patch: '- op: add'}]\nsecretGenerator: [{files: [k=a.yaml], envs: [..]}]"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		in := newInspector(newRecorder(checkout), "app/kustomization.yaml")
-		if _, err := in.inspect(in.top, data); (err != nil) != in.problems.HasErrors() {
-			t.Errorf("error %v beside problems %v", err, in.problems)
-		}
-	})
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build/child"
 	"github.com/exclave-dev/exclave/pkg/internal/document"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
@@ -27,13 +28,6 @@ type patchSet struct {
 }
 
 type patchKey struct{ patches, object [sha256.Size]byte }
-
-type patchedObject struct {
-	// Object has no JSON when a patch deleted it.
-	Object render.Object
-	// Matched holds the indexes of the patches that applied.
-	Matched []int
-}
 
 type patchText struct {
 	text    string
@@ -52,12 +46,12 @@ func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster) (*patchS
 				return nil, nil, err
 			}
 			if patch.Patch = file.text; file.failure != nil {
-				problems = append(problems, problemAt(patch.Position, "patch: %v", file.failure)...)
+				problems = append(problems, child.ProblemAt(patch.Position, "patch: %v", file.failure)...)
 			}
 		}
 		filter, err := filterFor(*patch)
 		if err != nil {
-			problems = append(problems, problemAt(patch.Position, "the patch's target is invalid: %v", err)...)
+			problems = append(problems, child.ProblemAt(patch.Position, "the patch's target is invalid: %v", err)...)
 		}
 		set.filters = append(set.filters, filter)
 		if err := json.NewEncoder(digest).Encode(fleet.Patch{Patch: patch.Patch, Target: patch.Target}); err != nil {
@@ -69,9 +63,9 @@ func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster) (*patchS
 }
 
 func (r *Repository) readPatchFile(name string) patchText {
-	data, err := r.files.ReadFile(name)
+	data, err := r.tree.ReadFile(name)
 	if err != nil {
-		return patchText{failure: r.files.explain(name, err)}
+		return patchText{failure: r.tree.Explain(name, err)}
 	}
 	if text, problems := document.Text(name, data); problems == nil {
 		data = text // otherwise the child says what is wrong with it
@@ -87,7 +81,7 @@ func filterFor(patch fleet.Patch) (func(render.Object) bool, error) {
 			return strings.Contains(patch.Patch, o.Kind) && strings.Contains(patch.Patch, o.Name)
 		}, nil
 	}
-	target := selectorOf(patch.Target)
+	target := child.Selector(patch.Target)
 	pattern, err := types.NewSelectorRegex(&target)
 	if err != nil {
 		return nil, err
@@ -103,13 +97,6 @@ func filterFor(patch fleet.Patch) (func(render.Object) bool, error) {
 	}, err
 }
 
-func selectorOf(t *fleet.Target) types.Selector {
-	return types.Selector{
-		ResId:         resid.ResId{Gvk: resid.Gvk{Group: t.Group, Version: t.Version, Kind: t.Kind}, Namespace: t.Namespace, Name: t.Name},
-		LabelSelector: t.LabelSelector, AnnotationSelector: t.AnnotationSelector,
-	}
-}
-
 func labelsOf(o render.Object) labels.Set {
 	var object struct{ Metadata struct{ Labels labels.Set } }
 	_ = json.Unmarshal(o.JSON, &object) // labels that are not strings match nothing
@@ -121,7 +108,7 @@ func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen fu
 	if len(s.patches) == 0 {
 		return objects, nil, nil
 	}
-	step := request{Patches: s.patches}
+	step := child.Request{Patches: s.patches}
 	var asked []int
 	for i, o := range objects {
 		if !chosen(o) || !slices.ContainsFunc(s.filters, func(passes func(render.Object) bool) bool { return passes(o) }) {
@@ -137,12 +124,12 @@ func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen fu
 	if _, parsed := s.builder.cachedPatch(s.key(render.Object{})); !parsed || asked != nil {
 		answer, err := s.builder.children.ask(ctx, step)
 		if answer.Refusal != "" {
-			answer.Problems = problemAt(s.patches[0].Position, "patching %s", answer.Refusal)
+			answer.Problems = child.ProblemAt(s.patches[0].Position, "patching %s", answer.Refusal)
 		}
 		if err != nil || answer.Problems.HasErrors() {
 			return nil, answer.Problems, err
 		}
-		s.builder.cachePatch(s.key(render.Object{}), patchedObject{})
+		s.builder.cachePatch(s.key(render.Object{}), child.Patched{})
 		for n, i := range asked {
 			s.builder.cachePatch(s.key(objects[i]), answer.Patched[n])
 			s.record(&objects[i], answer.Patched[n])
@@ -154,7 +141,7 @@ func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen fu
 
 func (s *patchSet) key(o render.Object) patchKey { return patchKey{s.digest, sha256.Sum256(o.JSON)} }
 
-func (s *patchSet) record(o *render.Object, result patchedObject) {
+func (s *patchSet) record(o *render.Object, result child.Patched) {
 	result.Object.Generated, result.Object.Position = o.Generated, o.Position
 	*o = result.Object
 	for _, i := range result.Matched {
@@ -169,15 +156,15 @@ func (s *patchSet) unmatched() (problems fleet.Problems) {
 		switch {
 		case s.matched[i]:
 		case patch.Target == nil:
-			problems = append(problems, problemAt(patch.Position, "this patch names no object of the cluster; check its apiVersion, kind, name and namespace against `exclave render`")...)
+			problems = append(problems, child.ProblemAt(patch.Position, "this patch names no object of the cluster; check its apiVersion, kind, name and namespace against `exclave render`")...)
 		default:
-			problems = append(problems, warningAt(patch.Position, "this patch's target matches no object of the cluster; check it against `exclave render`")...)
+			problems = append(problems, child.WarningAt(patch.Position, "this patch's target matches no object of the cluster; check it against `exclave render`")...)
 		}
 	}
 	return problems
 }
 
-func (b *Builder) cachedPatch(key patchKey) (patchedObject, bool) {
+func (b *Builder) cachedPatch(key patchKey) (child.Patched, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	result, cached := b.patchedBefore[key]
@@ -189,7 +176,7 @@ func (b *Builder) cachedPatch(key patchKey) (patchedObject, bool) {
 	return result, cached
 }
 
-func (b *Builder) cachePatch(key patchKey, result patchedObject) {
+func (b *Builder) cachePatch(key patchKey, result child.Patched) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.patched[key] = result

@@ -27,7 +27,7 @@ func TestPatchesAgreeWithKustomize(t *testing.T) {
 		`{target: {name: settings}, patch: "- {op: replace, path: /metadata/name, value: renamed}"}, {target: {name: settings}, patch: "- {op: add, path: /data/c, value: d}"}`,
 		`{target: {namespace: shop, group: apps, version: v1}, patch: "{kind: x, metadata: {name: x}, spec: {paused: true}}"}`,
 	} {
-		r := load(t, builder, repositoryOf(t, files{
+		r := load(t, builder, repositoryOf(t, layout{
 			"clusters/fleet.yaml":  fleetOf("manifests: [k/app.yaml], patches: ["+patches+"]", "manifests: [k]"),
 			"k/app.yaml":           patchedApp,
 			"k/kustomization.yaml": "sortOptions: {order: fifo}\nresources: [app.yaml]\npatches: [" + patches + "]",
@@ -51,7 +51,7 @@ func TestPatchMistakes(t *testing.T) {
 		`{target: {kind: Secret}, patch: "{kind: x, metadata: {name: x}, stringData: [x]}"}`:    `fails on Secret "db"`,
 		`{target: {kind: Secret}, patch: "- {op: remove, path: /metadata}"}`:                    `fails on Secret "db"`,
 	} {
-		_, problems := renderOf(t, load(t, builder, repositoryOf(t, files{
+		_, problems := renderOf(t, load(t, builder, repositoryOf(t, layout{
 			"clusters/fleet.yaml": fleetOf("manifests: [app], patches: [" + patch + "]"), "app/a.yaml": patchedApp,
 		})), "a")
 		contains(t, problems, "clusters/fleet.yaml:3:", want)
@@ -63,7 +63,7 @@ func edgeWith(t *testing.T, cue string) *Repository {
 	if err := os.CopyFS(dir, os.DirFS("../../../examples/edge")); err != nil {
 		t.Fatal(err)
 	}
-	return load(t, New(Limits{}), files{"clusters/patches.cue": "package fleet\n" + cue}.writeTo(t, dir))
+	return load(t, New(Limits{}), layout{"clusters/patches.cue": "package fleet\n" + cue}.writeTo(t, dir))
 }
 
 func TestPatchesReachGeneratedObjectsAndKeepTheMarks(t *testing.T) {

@@ -8,48 +8,30 @@ import (
 	"slices"
 	"time"
 
-	"sigs.k8s.io/kustomize/api/konfig"
-
-	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build/child"
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
 	"github.com/exclave-dev/exclave/pkg/internal/document"
-	"github.com/exclave-dev/exclave/pkg/render"
 )
-
-// unit is the least that is built at a time: one plain file, or one kustomization.
-type unit struct {
-	// Path is the file; for a kustomization, its kustomization.yaml.
-	Path      string
-	Kustomize bool
-}
-
-// part is a built unit.
-type part struct {
-	Unit          unit
-	Objects       []render.Object
-	Problems      fleet.Problems
-	Reads         reads
-	KustomizeTime time.Duration
-}
 
 // builtPath is one entry of a Cluster's manifests.
 type builtPath struct {
-	parts []*part
+	parts []*child.Part
 	// failure is what is wrong with the path as a whole.
 	failure string
 }
 
 func (r *Repository) buildPath(ctx context.Context, name string) (*builtPath, error) {
-	finder := unitFinder{files: r.files, visited: map[string]bool{}}
+	finder := unitFinder{tree: r.tree, visited: map[string]bool{}}
 	if err := finder.find(name); err != nil {
 		return &builtPath{failure: err.Error()}, nil
 	}
 	parts, stale := r.reuse(name, finder.units)
 	for _, batch := range batches(finder.units, stale) {
-		units := make([]unit, len(batch))
+		units := make([]child.Unit, len(batch))
 		for i, index := range batch {
 			units[i] = finder.units[index]
 		}
-		answer, err := r.builder.children.ask(ctx, request{Dir: r.files.dir, Units: units})
+		answer, err := r.builder.children.ask(ctx, child.Request{Dir: r.tree.Dir, Units: units})
 		if err != nil {
 			return nil, fmt.Errorf("building %s: %w", name, err)
 		}
@@ -66,23 +48,23 @@ func (r *Repository) buildPath(ctx context.Context, name string) (*builtPath, er
 	r.builder.mu.Unlock()
 
 	built := &builtPath{parts: parts}
-	if !slices.ContainsFunc(parts, func(p *part) bool { return len(p.Objects) > 0 || p.Problems.HasErrors() }) {
+	if !slices.ContainsFunc(parts, func(p *child.Part) bool { return len(p.Objects) > 0 || p.Problems.HasErrors() }) {
 		built.failure = name + " holds no objects; add a .yaml, .yml or .json manifest, or take the path out of manifests to remove what it held"
 	}
 	return built, nil
 }
 
 // reuse returns the cached part of each unit whose files are unchanged, and the indexes of the others.
-func (r *Repository) reuse(name string, units []unit) (parts []*part, stale []int) {
-	cached := map[unit]*part{}
+func (r *Repository) reuse(name string, units []child.Unit) (parts []*child.Part, stale []int) {
+	cached := map[child.Unit]*child.Part{}
 	r.builder.mu.Lock()
 	for _, p := range r.builder.manifests[name] {
 		cached[p.Unit] = p
 	}
 	r.builder.mu.Unlock()
-	parts = make([]*part, len(units))
+	parts = make([]*child.Part, len(units))
 	for i, u := range units {
-		if p := cached[u]; p != nil && p.Reads.holdIn(r.files) {
+		if p := cached[u]; p != nil && p.Reads.HoldIn(r.tree) {
 			parts[i] = p
 		} else {
 			stale = append(stale, i)
@@ -92,7 +74,7 @@ func (r *Repository) reuse(name string, units []unit) (parts []*part, stale []in
 }
 
 // batches puts all plain files in one step, and each kustomization in its own.
-func batches(units []unit, stale []int) (steps [][]int) {
+func batches(units []child.Unit, stale []int) (steps [][]int) {
 	var plain []int
 	for _, i := range stale {
 		if units[i].Kustomize {
@@ -107,7 +89,7 @@ func batches(units []unit, stale []int) (steps [][]int) {
 	return steps
 }
 
-func (r *Repository) noteTime(p *part) {
+func (r *Repository) noteTime(p *child.Part) {
 	if !p.Unit.Kustomize {
 		return
 	}
@@ -122,35 +104,35 @@ func (r *Repository) noteTime(p *part) {
 // unitFinder walks a manifests path. As in Flux, a folder with a kustomization
 // is built as one, and is not looked into further.
 type unitFinder struct {
-	files   *tree
+	tree    *files.Tree
 	visited map[string]bool
-	units   []unit
+	units   []child.Unit
 }
 
 func (f *unitFinder) find(name string) error {
-	info, err := f.files.Stat(name)
+	info, err := f.tree.Stat(name)
 	switch {
 	case err != nil:
-		return f.files.explain(name, err)
+		return f.tree.Explain(name, err)
 	case info.IsDir():
 		return f.walk(name)
 	default:
-		f.units = append(f.units, unit{Path: name, Kustomize: isKustomization(name)})
+		f.units = append(f.units, child.Unit{Path: name, Kustomize: child.IsKustomization(name)})
 		return nil
 	}
 }
 
 func (f *unitFinder) walk(dir string) error {
-	actual, err := f.files.resolve(dir)
+	actual, err := f.tree.Resolve(dir)
 	if err != nil || f.visited[actual] {
 		return err // symbolic links may lead here twice, or in a circle
 	}
 	f.visited[actual] = true
-	entries, err := f.files.ReadDir(dir)
+	entries, err := f.tree.ReadDir(dir)
 	if err != nil {
-		return f.files.explain(dir, err)
+		return f.tree.Explain(dir, err)
 	}
-	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return isKustomization(e.Name()) }); i >= 0 {
+	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return child.IsKustomization(e.Name()) }); i >= 0 {
 		return f.find(path.Join(dir, entries[i].Name()))
 	}
 	for _, entry := range entries {
@@ -161,9 +143,9 @@ func (f *unitFinder) walk(dir string) error {
 		}
 		if entry.Type()&fs.ModeSymlink != 0 {
 			// A link that cannot be followed may have stood for a folder of manifests.
-			info, err := f.files.Stat(name)
+			info, err := f.tree.Stat(name)
 			if err != nil {
-				return f.files.explain(name, err)
+				return f.tree.Explain(name, err)
 			}
 			isFolder = info.IsDir()
 		}
@@ -172,12 +154,8 @@ func (f *unitFinder) walk(dir string) error {
 				return err
 			}
 		} else if document.IsData(name) {
-			f.units = append(f.units, unit{Path: name})
+			f.units = append(f.units, child.Unit{Path: name})
 		}
 	}
 	return nil
-}
-
-func isKustomization(name string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/build/child"
 )
 
 const (
@@ -34,21 +36,21 @@ func newPool(limits Limits) *pool {
 	return p
 }
 
-func (p *pool) ask(ctx context.Context, r request) (response, error) {
+func (p *pool) ask(ctx context.Context, r child.Request) (child.Response, error) {
 	token, err := p.wait(ctx)
 	if err != nil {
-		return response{}, err
+		return child.Response{}, err
 	}
 	defer func() { <-token }()
-	child := p.takeIdle()
-	if child == nil {
-		if child, err = startProcess(p.limits); err != nil {
-			return response{}, fmt.Errorf("starting the build's child process: %w", err)
+	worker := p.takeIdle()
+	if worker == nil {
+		if worker, err = startProcess(p.limits); err != nil {
+			return child.Response{}, fmt.Errorf("starting the build's child process: %w", err)
 		}
 	}
-	answer, usable, err := child.ask(ctx, r, p.limits)
+	answer, usable, err := worker.ask(ctx, r, p.limits)
 	if usable {
-		p.putIdle(child)
+		p.putIdle(worker)
 	}
 	return answer, err
 }
@@ -75,28 +77,28 @@ func (p *pool) takeIdle() *process {
 	if len(p.idle) == 0 {
 		return nil
 	}
-	child := p.idle[len(p.idle)-1]
+	worker := p.idle[len(p.idle)-1]
 	p.idle = p.idle[:len(p.idle)-1]
-	child.idle.Stop()
-	return child
+	worker.idle.Stop()
+	return worker
 }
 
-func (p *pool) putIdle(child *process) {
+func (p *pool) putIdle(worker *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = append(p.idle, child)
-	child.idle = time.AfterFunc(idleTime, func() {
+	p.idle = append(p.idle, worker)
+	worker.idle = time.AfterFunc(idleTime, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if i := slices.Index(p.idle, child); i >= 0 {
+		if i := slices.Index(p.idle, worker); i >= 0 {
 			p.idle = slices.Delete(p.idle, i, i+1)
-			child.end()
+			worker.End()
 		}
 	})
 }
 
 func (p *pool) endIdle() {
-	for child := p.takeIdle(); child != nil; child = p.takeIdle() {
-		child.end()
+	for worker := p.takeIdle(); worker != nil; worker = p.takeIdle() {
+		worker.End()
 	}
 }

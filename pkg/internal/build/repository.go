@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build/child"
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -21,7 +22,7 @@ type Repository struct {
 	Problems fleet.Problems
 
 	builder    *Builder
-	files      *tree
+	tree       *files.Tree
 	paths      once[*builtPath]
 	patchFiles once[patchText]
 	// lent holds the manifests that other clusters' renders read.
@@ -33,7 +34,7 @@ type Repository struct {
 
 // Close lets go of the checkout.
 func (r *Repository) Close() error {
-	r.files.close()
+	r.tree.Close()
 	r.builder.children.endIdle()
 	return nil
 }
@@ -103,7 +104,7 @@ func (r *Repository) Render(ctx context.Context, cluster string, live render.Sna
 		return nil, problems, nil
 	}
 	problems = append(problems, patches.unmatched()...)
-	if len(objects) > maxObjects {
+	if len(objects) > child.MaxObjects {
 		problems = append(problems, tooManyObjects(c)...)
 	}
 	if problems.HasErrors() {
@@ -134,13 +135,13 @@ func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownMa
 			return nil, err
 		}
 		if built.failure != "" {
-			problems = append(problems, problemAt(manifest.Position, "manifests: %s", built.failure)...)
+			problems = append(problems, child.ProblemAt(manifest.Position, "manifests: %s", built.failure)...)
 		}
 		for _, part := range built.parts {
 			objects, problems = append(objects, part.Objects...), append(problems, part.Problems...)
 		}
 	}
-	if len(objects) > maxObjects {
+	if len(objects) > child.MaxObjects {
 		return &ownManifests{problems: append(problems, tooManyObjects(c)...)}, nil
 	}
 	objects, duplicates := distinct(objects)
@@ -153,7 +154,7 @@ func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownMa
 }
 
 func tooManyObjects(c *fleet.Cluster) fleet.Problems {
-	return problemAt(c.Position, "Cluster %q has more than the limit of 100,000 objects a cluster; move some to another cluster", c.Name)
+	return child.ProblemAt(c.Position, "Cluster %q has more than the limit of 100,000 objects a cluster; move some to another cluster", c.Name)
 }
 
 // distinct drops what overlapping paths list twice, and reports an object that is stated twice.
@@ -163,29 +164,15 @@ func distinct(objects []render.Object) ([]render.Object, fleet.Problems) {
 	kept := objects[:0]
 	var problems fleet.Problems
 	for _, o := range objects {
-		id := identity{groupOf(o.APIVersion), o.Kind, o.Namespace, o.Name}
+		id := identity{child.GroupOf(o.APIVersion), o.Kind, o.Namespace, o.Name}
 		switch i, seen := first[id]; {
 		case !seen:
 			first[id] = len(kept)
 			kept = append(kept, o)
 		case kept[i].Position != o.Position || string(kept[i].JSON) != string(o.JSON):
-			problems = append(problems, problemAt(o.Position, "%s is a duplicate of the one at %s, in the same cluster; remove one, or change it with a patch",
-				describe(o), kept[i].Position)...)
+			problems = append(problems, child.ProblemAt(o.Position, "%s is a duplicate of the one at %s, in the same cluster; remove one, or change it with a patch",
+				child.Describe(o), kept[i].Position)...)
 		}
 	}
 	return kept, problems
-}
-
-func groupOf(apiVersion string) string {
-	if group, _, found := strings.Cut(apiVersion, "/"); found {
-		return group
-	}
-	return ""
-}
-
-func describe(o render.Object) string {
-	if o.Namespace == "" {
-		return fmt.Sprintf("%s %q", o.Kind, o.Name)
-	}
-	return fmt.Sprintf("%s %q", o.Kind, o.Namespace+"/"+o.Name)
 }

@@ -1,4 +1,4 @@
-package build
+package child
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
 	"github.com/exclave-dev/exclave/pkg/internal/document"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
@@ -27,8 +28,8 @@ const (
 // inspector sees each file on its way to kustomize. It stops what kustomize must
 // not get, and reports mistakes at their lines, which kustomize cannot.
 type inspector struct {
-	files *recorder
-	top   string
+	from *files.Recorder
+	top  string
 
 	roles          map[string]role
 	kustomizations map[string]string // by folder
@@ -45,9 +46,9 @@ type origin struct {
 	position  fleet.Position
 }
 
-func newInspector(files *recorder, top string) *inspector {
+func newInspector(from *files.Recorder, top string) *inspector {
 	return &inspector{
-		files: files, top: top,
+		from: from, top: top,
 		roles: map[string]role{}, kustomizations: map[string]string{}, origins: map[[2]string][]origin{},
 	}
 }
@@ -56,7 +57,7 @@ func newInspector(files *recorder, top string) *inspector {
 func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
 	defer func(start time.Time) { in.spent += time.Since(start) }(time.Now())
 	role, listed := in.roles[name]
-	kustomization := isKustomization(name) && !listed
+	kustomization := IsKustomization(name) && !listed
 	if role == roleSecretData {
 		in.secrets.add(string(data))
 	}
@@ -93,13 +94,13 @@ func (in *inspector) noteResource(node *document.Node) fleet.Problems {
 	if node.Kind == document.Map && len(node.Fields) == 0 {
 		return nil
 	}
-	if groupOf(node.TextAt("apiVersion")) != "kustomize.config.k8s.io" {
+	if GroupOf(node.TextAt("apiVersion")) != "kustomize.config.k8s.io" {
 		if problems := checkManifest(node); problems != nil {
 			return problems
 		}
 	}
-	if in.resources++; in.resources == maxObjects+1 {
-		return problemAt(fileStart(in.top), "this kustomization %s", refusalObjects)
+	if in.resources++; in.resources == MaxObjects+1 {
+		return ProblemAt(FileStart(in.top), "this kustomization %s", refusalObjects)
 	}
 	key := [2]string{node.TextAt("kind"), node.TextAt("metadata", "name")}
 	in.origins[key] = append(in.origins[key], origin{node.TextAt("metadata", "namespace"), fleet.Position(node.Position)})
@@ -114,7 +115,7 @@ func (in *inspector) origin(o render.Object) fleet.Position {
 			return candidate.position
 		}
 	}
-	return fileStart(in.top)
+	return FileStart(in.top)
 }
 
 // inspectInline checks YAML that is written as a string inside a kustomization.

@@ -1,12 +1,15 @@
-package build
+package child
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
 )
 
 // mount is where kustomize sees the repository. It is the same on every machine,
@@ -15,7 +18,7 @@ const mount = "/exclave-repository"
 
 // kustomizeFS is the repository as kustomize's file system, read-only.
 type kustomizeFS struct {
-	files     *recorder
+	from      *files.Recorder
 	inspector *inspector
 }
 
@@ -28,7 +31,7 @@ func inRepository(name string) (string, error) {
 	if inside, ok := strings.CutPrefix(name, mount+"/"); ok {
 		return inside, nil
 	}
-	return "", tidy(name, errOutside)
+	return "", fmt.Errorf("%s %w", name, files.ErrOutside)
 }
 
 func (k *kustomizeFS) ReadFile(name string) ([]byte, error) {
@@ -36,9 +39,9 @@ func (k *kustomizeFS) ReadFile(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := k.files.ReadFile(name)
-	if errors.Is(err, errFileSize) {
-		k.inspector.problems = append(k.inspector.problems, problemAt(fileStart(name), "%v", k.files.files.explain(name, err))...)
+	data, err := k.from.ReadFile(name)
+	if errors.Is(err, files.ErrFileSize) {
+		k.inspector.problems = append(k.inspector.problems, ProblemAt(FileStart(name), "%v", k.from.Explain(name, err))...)
 	}
 	if err != nil {
 		return nil, err
@@ -51,7 +54,7 @@ func (k *kustomizeFS) CleanedAbs(name string) (filesys.ConfirmedDir, string, err
 	if err != nil {
 		return "", "", err
 	}
-	if name, err = k.files.resolve(name); err != nil {
+	if name, err = k.from.Resolve(name); err != nil {
 		return "", "", err
 	}
 	if name = path.Join(mount, name); k.IsDir(name) {
@@ -65,7 +68,7 @@ func (k *kustomizeFS) stat(name string) (exists, isDir bool) {
 	if err != nil {
 		return false, false
 	}
-	info, err := k.files.Stat(name)
+	info, err := k.from.Stat(name)
 	return err == nil, err == nil && info.IsDir()
 }
 

@@ -1,4 +1,6 @@
-package build
+// Package files reads a checkout and nothing outside it, and records what a build
+// asked, so that the build can be reused for as long as the answers hold.
+package files
 
 import (
 	"cmp"
@@ -16,20 +18,25 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/spelling"
 )
 
+// The reasons for refusing a file, each worded to follow its name.
 var (
-	errOutside    = errors.New("leads outside the repository; keep what it needs inside, and make symbolic links relative")
-	errFileSize   = errors.New("is larger than the limit of 64 MiB a file; split it")
+	ErrOutside    = errors.New("leads outside the repository; keep what it needs inside, and make symbolic links relative")
+	ErrFileSize   = errors.New("is larger than the limit of 64 MiB a file; split it")
+	errGitFolder  = errors.New("is Git's own, and so outside the repository's files; a build does not read it")
 	errNotRegular = errors.New("is not an ordinary file")
 )
 
-// tree is a checkout's files. Nothing outside it can be read through it, by a
+// Tree is a checkout's files. Nothing outside it can be read through it, by a
 // path or by a symbolic link. Names are clean, with slashes, from its root.
-type tree struct {
-	dir  string
+type Tree struct {
+	Dir  string
 	root *os.Root
+	// workTree says that .git is here too. In CI it holds a token.
+	workTree bool
 }
 
-func openTree(dir string) (*tree, error) {
+// Open opens the checkout at dir.
+func Open(dir string) (*Tree, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -38,17 +45,22 @@ func openTree(dir string) (*tree, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
-	return &tree{dir: dir, root: root}, err
+	if err != nil {
+		return nil, err
+	}
+	_, missing := root.Lstat(".git")
+	return &Tree{Dir: dir, root: root, workTree: missing == nil}, nil
 }
 
-func (t *tree) close() { _ = t.root.Close() }
+// Close lets go of the folder.
+func (t *Tree) Close() { _ = t.root.Close() }
 
-func (t *tree) Stat(name string) (fs.FileInfo, error) {
+func (t *Tree) Stat(name string) (fs.FileInfo, error) {
 	info, err := t.root.Stat(name)
 	return info, tidy(name, err)
 }
 
-func (t *tree) ReadDir(name string) ([]fs.DirEntry, error) {
+func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
 	if info, err := t.Stat(name); err == nil && !info.IsDir() {
 		return nil, tidy(name, syscall.ENOTDIR) // opening a named pipe would wait for ever
 	}
@@ -56,7 +68,13 @@ func (t *tree) ReadDir(name string) ([]fs.DirEntry, error) {
 	return entries, tidy(name, err)
 }
 
-func (t *tree) ReadFile(name string) ([]byte, error) {
+// ReadFile reads an ordinary file that is within the limit.
+func (t *Tree) ReadFile(name string) ([]byte, error) {
+	if t.workTree {
+		if actual, _ := t.Resolve(name); strings.Contains("/"+strings.ToLower(actual), "/.git/") {
+			return nil, tidy(name, errGitFolder)
+		}
+	}
 	file, err := t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, tidy(name, err)
@@ -68,7 +86,7 @@ func (t *tree) ReadFile(name string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, tidy(name, errNotRegular)
 	case info.Size() > document.MaxFileSize:
-		return nil, tidy(name, errFileSize)
+		return nil, tidy(name, ErrFileSize)
 	default:
 		data := make([]byte, info.Size())
 		_, err := io.ReadFull(file, data)
@@ -76,16 +94,16 @@ func (t *tree) ReadFile(name string) ([]byte, error) {
 	}
 }
 
-// resolve returns a name with its symbolic links followed.
-func (t *tree) resolve(name string) (string, error) {
+// Resolve returns a name with its symbolic links followed.
+func (t *Tree) Resolve(name string) (string, error) {
 	if _, err := t.Stat(name); err != nil {
 		return "", err
 	}
-	actual, err := filepath.EvalSymlinks(filepath.Join(t.dir, name))
+	actual, err := filepath.EvalSymlinks(filepath.Join(t.Dir, name))
 	if err != nil {
 		return "", tidy(name, err)
 	}
-	actual, err = filepath.Rel(t.dir, actual)
+	actual, err = filepath.Rel(t.Dir, actual)
 	return filepath.ToSlash(actual), err
 }
 
@@ -98,14 +116,14 @@ func tidy(name string, err error) error {
 		err = inner.Err
 	}
 	if strings.Contains(err.Error(), "escapes from parent") { // os does not export this error
-		err = errOutside
+		err = ErrOutside
 	}
 	return &fs.PathError{Op: "open", Path: name, Err: err}
 }
 
-// explain words an error of the tree's for the user.
-func (t *tree) explain(name string, err error) error {
-	for _, known := range []error{errOutside, errFileSize, errNotRegular} {
+// Explain words an error of the tree's for the user.
+func (t *Tree) Explain(name string, err error) error {
+	for _, known := range []error{ErrOutside, ErrFileSize, errGitFolder, errNotRegular} {
 		if errors.Is(err, known) {
 			return fmt.Errorf("%s %w", name, known)
 		}

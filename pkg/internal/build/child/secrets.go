@@ -1,4 +1,4 @@
-package build
+package child
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ import (
 const plainTextAdvice = "is committed in plain text, where all who can read the repository can read it; commit a SealedSecret or an ExternalSecret in its place"
 
 func isSecret(node *document.Node) bool {
-	return node.TextAt("kind") == "Secret" && groupOf(node.TextAt("apiVersion")) == ""
+	return node.TextAt("kind") == "Secret" && GroupOf(node.TextAt("apiVersion")) == ""
 }
 
 func secretWarnings(node *document.Node) fleet.Problems {
@@ -23,12 +23,12 @@ func secretWarnings(node *document.Node) fleet.Problems {
 	}
 	at, name := fleet.Position(node.Position), node.TextAt("metadata", "name")
 	if node.Get("sops") != nil {
-		return warningAt(at, "Secret %q is encrypted with SOPS, which Exclave does not decrypt, so the cluster will refuse it; use a SealedSecret, an ExternalSecret or a SOPS operator", name)
+		return WarningAt(at, "Secret %q is encrypted with SOPS, which Exclave does not decrypt, so the cluster will refuse it; use a SealedSecret, an ExternalSecret or a SOPS operator", name)
 	}
 	if len(scalars(node.Get("data")))+len(scalars(node.Get("stringData"))) == 0 {
 		return nil
 	}
-	return warningAt(at, "Secret %q %s", name, plainTextAdvice)
+	return WarningAt(at, "Secret %q %s", name, plainTextAdvice)
 }
 
 // scalars returns every value under a node, which may be nil.

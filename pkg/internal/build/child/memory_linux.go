@@ -1,4 +1,7 @@
-package build
+// The race detector maps far more memory than any limit.
+//go:build !race
+
+package child
 
 import "syscall"
 
@@ -8,6 +11,3 @@ func capAllocations(bytes int64) {
 	// It fails only where a lower limit is in force already.
 	_ = syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: uint64(bytes), Max: uint64(bytes)})
 }
-
-// executable still names this very program after an upgrade has replaced its file.
-func executable() (string, error) { return "/proc/self/exe", nil }

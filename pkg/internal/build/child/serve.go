@@ -1,96 +1,97 @@
-package build
+package child
 
 import (
 	"context"
 	"encoding/gob"
 	"encoding/json"
-	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
+	"github.com/exclave-dev/exclave/pkg/internal/build/launch"
 )
 
 // Any program that links this package can be its own child, test binaries too.
 func init() {
-	if settings := os.Getenv(childVariable); settings != "" {
-		os.Exit(serve(settings))
+	if os.Getenv(launch.Variable) != "" {
+		os.Exit(serve())
 	}
 }
 
-func serve(settings string) int {
-	var memory int64
-	var gcPercent int
-	if _, err := fmt.Sscan(settings, &memory, &gcPercent); err != nil {
-		fmt.Fprintf(os.Stderr, "exclave: %s is for Exclave's own use; unset it\n", childVariable)
-		return 2
-	}
+func serve() int {
 	answers := gob.NewEncoder(os.Stdout)
 	os.Stdout = os.Stderr // so that no library's printing reaches the answers
 	signal.Ignore(os.Interrupt)
 	refuseNetwork()
-	limitMemory(memory, gcPercent)
 
 	// Reading goes on during a step, so that the child never outlives its parent.
-	requests := make(chan request)
+	requests := make(chan Request)
 	go func() {
 		for decoder := gob.NewDecoder(os.Stdin); ; {
-			var r request
+			var r Request
 			if decoder.Decode(&r) != nil {
-				os.Exit(0)
+				os.Exit(1)
 			}
 			requests <- r
 		}
 	}()
-	for {
-		if answers.Encode(handle(<-requests)) != nil {
-			return 1
-		}
+	r := <-requests
+	limitMemory(r.Memory)
+	var warming sync.WaitGroup
+	if r.Eager && r.Fleet != "" {
+		warming.Go(warmKustomize)
 	}
+	for answers.Encode(handle(r)) == nil {
+		r = <-requests
+		warming.Wait() // kustomize keeps global state
+	}
+	return 1
 }
 
-func handle(r request) response {
+func handle(r Request) Response {
 	if r.Patches != nil {
 		return patchObjects(r.Patches, r.Objects)
 	}
-	files, err := openTree(r.Dir)
+	tree, err := files.Open(r.Dir)
 	if err != nil {
-		return response{Error: err.Error()}
+		return Response{Error: err.Error()}
 	}
-	defer files.close()
+	defer tree.Close()
 	if r.Fleet == "" {
-		return buildUnits(files, r.Units)
+		return buildUnits(tree, r.Units)
 	}
-	recorded := newRecorder(files)
+	recorded := files.NewRecorder(tree)
 	loaded, problems := fleet.Load(recorded, r.Fleet)
 	encoded, err := json.Marshal(loaded)
 	if err != nil {
-		return response{Error: err.Error()}
+		return Response{Error: err.Error()}
 	}
-	return response{Fleet: encoded, Problems: problems, Reads: recorded.reads}
+	return Response{Fleet: encoded, Problems: problems, Reads: recorded.Reads}
 }
 
-func buildUnits(files *tree, units []unit) response {
-	var answer response
+func buildUnits(tree *files.Tree, units []Unit) Response {
+	var answer Response
 	var objects, bytes int
 	for _, u := range units {
-		recorded := newRecorder(files)
-		built := &part{Unit: u, Reads: recorded.reads}
+		recorded := files.NewRecorder(tree)
+		built := &Part{Unit: u, Reads: recorded.Reads}
 		if u.Kustomize {
 			built.Objects, built.Problems, built.KustomizeTime = kustomize(recorded, u.Path)
 		} else {
 			built.Objects, built.Problems = readPlain(recorded, u.Path)
 		}
-		if objects += len(built.Objects); objects > maxObjects {
-			return response{Refusal: refusalObjects}
+		if objects += len(built.Objects); objects > MaxObjects {
+			return Response{Refusal: refusalObjects}
 		}
-		if bytes += recorded.bytes; bytes > maxBytesRead {
-			return response{Refusal: errReadTooMuch.Error()}
+		if bytes += recorded.Bytes; bytes > files.MaxBytesRead {
+			return Response{Refusal: files.ErrReadTooMuch.Error()}
 		}
 		answer.Parts = append(answer.Parts, built)
 	}
@@ -117,8 +118,7 @@ func refuseNetwork() {
 	}
 }
 
-func limitMemory(limit int64, gcPercent int) {
-	debug.SetGCPercent(gcPercent)
+func limitMemory(limit int64) {
 	debug.SetMemoryLimit(limit / 10 * 9)
 	debug.SetMaxStack(int(min(limit, 1<<30)))
 	capAllocations(2*limit + 512<<20)
@@ -126,7 +126,7 @@ func limitMemory(limit int64, gcPercent int) {
 		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 		for range time.Tick(10 * time.Millisecond) {
 			if metrics.Read(samples); samples[0].Value.Uint64()-samples[1].Value.Uint64() > uint64(limit) {
-				os.Exit(exitMemory)
+				os.Exit(ExitMemory)
 			}
 		}
 	}()

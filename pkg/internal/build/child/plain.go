@@ -1,4 +1,4 @@
-package build
+package child
 
 import (
 	"cmp"
@@ -7,15 +7,16 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
 	"github.com/exclave-dev/exclave/pkg/internal/document"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
 // readPlain reads a file of manifests, without kustomize.
-func readPlain(files *recorder, name string) ([]render.Object, fleet.Problems) {
-	data, err := files.ReadFile(name)
+func readPlain(from *files.Recorder, name string) ([]render.Object, fleet.Problems) {
+	data, err := from.ReadFile(name)
 	if err != nil {
-		return nil, problemAt(fileStart(name), "%v", files.files.explain(name, err))
+		return nil, ProblemAt(FileStart(name), "%v", from.Explain(name, err))
 	}
 	return parseManifests(name, data)
 }
@@ -24,7 +25,7 @@ func parseManifests(name string, data []byte) ([]render.Object, fleet.Problems) 
 	nodes, problems := readDocuments(name, data)
 	var objects []render.Object
 	for _, node := range nodes {
-		if groupOf(node.TextAt("apiVersion")) == "exclave.dev" {
+		if GroupOf(node.TextAt("apiVersion")) == "exclave.dev" {
 			continue // the fleet's own documents may sit beside a cluster's manifests
 		}
 		mistakes := checkManifest(node)
@@ -34,7 +35,7 @@ func parseManifests(name string, data []byte) ([]render.Object, fleet.Problems) 
 		problems = append(problems, secretWarnings(node)...)
 		object, err := encode(node)
 		if err != nil {
-			problems = append(problems, problemAt(object.Position, "%v", err)...)
+			problems = append(problems, ProblemAt(object.Position, "%v", err)...)
 			continue
 		}
 		objects = append(objects, object)
@@ -55,13 +56,13 @@ func readDocuments(name string, data []byte) ([]*document.Node, fleet.Problems) 
 func checkManifest(node *document.Node) fleet.Problems {
 	at := fleet.Position(node.Position)
 	if node.Kind != document.Map {
-		return problemAt(at, "this document is %s, and a manifest is a mapping with apiVersion, kind and metadata.name; fix it, or move it out of the manifests", node.Kind)
+		return ProblemAt(at, "this document is %s, and a manifest is a mapping with apiVersion, kind and metadata.name; fix it, or move it out of the manifests", node.Kind)
 	}
-	if groupOf(node.TextAt("apiVersion")) == "kustomize.config.k8s.io" {
-		return problemAt(at, "kustomize finds a kustomization only by the name kustomization.yaml; rename this file")
+	if GroupOf(node.TextAt("apiVersion")) == "kustomize.config.k8s.io" {
+		return ProblemAt(at, "kustomize finds a kustomization only by the name kustomization.yaml; rename this file")
 	}
 	if node.Get("metadata", "generateName") != nil && node.Get("metadata", "name") == nil {
-		return problemAt(at, "an object with only metadata.generateName cannot be found again to update or prune; give it a metadata.name")
+		return ProblemAt(at, "an object with only metadata.generateName cannot be found again to update or prune; give it a metadata.name")
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata"}, {"metadata", "name"}} {
 		parent, key := node.Get(path[:len(path)-1]...), path[len(path)-1]
@@ -70,19 +71,19 @@ func checkManifest(node *document.Node) fleet.Problems {
 		}
 		for _, field := range parent.Fields {
 			if field.Name != key && strings.EqualFold(field.Name, key) {
-				return problemAt(fleet.Position(field.Position), "field %q has the wrong letter case; write %q", field.Name, key)
+				return ProblemAt(fleet.Position(field.Position), "field %q has the wrong letter case; write %q", field.Name, key)
 			}
 		}
-		return problemAt(fleet.Position(parent.Position), "this document has no %s; add it, or move the file out of the manifests if it is not one", strings.Join(path, "."))
+		return ProblemAt(fleet.Position(parent.Position), "this document has no %s; add it, or move the file out of the manifests if it is not one", strings.Join(path, "."))
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		if value := node.Get(path...); value != nil && value.Kind != document.String && value.Kind != document.Null {
-			return problemAt(fleet.Position(value.Position), "%s is %s, and must be a string; put it in quotes", strings.Join(path, "."), value.Kind)
+			return ProblemAt(fleet.Position(value.Position), "%s is %s, and must be a string; put it in quotes", strings.Join(path, "."), value.Kind)
 		}
 	}
 	for _, key := range []string{"labels", "annotations"} {
 		if value := node.Get("metadata", key); value != nil && value.Kind != document.Map && value.Kind != document.Null {
-			return problemAt(fleet.Position(value.Position), "metadata.%s is %s, and must be a mapping; write each as 'key: value'", key, value.Kind)
+			return ProblemAt(fleet.Position(value.Position), "metadata.%s is %s, and must be a mapping; write each as 'key: value'", key, value.Kind)
 		}
 	}
 	return nil
@@ -100,7 +101,7 @@ func textMaps(apiVersion, kind string) [][]string {
 			paths = append(paths, append(spec[:len(spec):len(spec)], rest...))
 		}
 	}
-	switch group := cmp.Or(groupOf(apiVersion), "core"); {
+	switch group := cmp.Or(GroupOf(apiVersion), "core"); {
 	case group == "batch" && kind == "CronJob":
 		workload("spec", "jobTemplate", "spec")
 	case group == "apps" || group == "batch":
@@ -139,7 +140,7 @@ func encode(node *document.Node) (render.Object, error) {
 	}
 	var err error
 	if object.JSON, err = json.Marshal(value); err != nil {
-		return object, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", describe(object))
+		return object, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", Describe(object))
 	}
 	return object, nil
 }

@@ -1,4 +1,4 @@
-package build
+package child
 
 import (
 	"path"
@@ -9,10 +9,12 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -21,15 +23,15 @@ import (
 const largeKustomization = 1500
 
 // kustomize builds the kustomization in file, and says how long kustomize itself took.
-func kustomize(files *recorder, file string) ([]render.Object, fleet.Problems, time.Duration) {
-	inspector := newInspector(files, file)
+func kustomize(from *files.Recorder, file string) ([]render.Object, fleet.Problems, time.Duration) {
+	inspector := newInspector(from, file)
 	options := krusty.MakeDefaultOptions()
 	// As in Flux, a kustomization may use any file of the repository.
 	options.LoadRestrictions = types.LoadRestrictionsNone
 	options.Reorder = krusty.ReorderOptionUnspecified
 
 	start := time.Now()
-	result, err := krusty.MakeKustomizer(options).Run(&kustomizeFS{files: files, inspector: inspector}, path.Join(mount, path.Dir(file)))
+	result, err := krusty.MakeKustomizer(options).Run(&kustomizeFS{from: from, inspector: inspector}, path.Join(mount, path.Dir(file)))
 	if inspector.customSchema {
 		defer openapi.ResetOpenAPI() // it is global, and would shape the next build
 	}
@@ -46,17 +48,25 @@ func kustomize(files *recorder, file string) ([]render.Object, fleet.Problems, t
 		object, err := encodeResource(r)
 		object.Position = inspector.origin(object)
 		if err != nil {
-			problems = append(problems, problemAt(object.Position, "%s: %s", describe(object), inspector.secrets.clean(err.Error()))...)
+			problems = append(problems, ProblemAt(object.Position, "%s: %s", Describe(object), inspector.secrets.clean(err.Error()))...)
 		} else if object.APIVersion == "" {
-			problems = append(problems, problemAt(object.Position, "%s has no apiVersion; add it", describe(object))...)
+			problems = append(problems, ProblemAt(object.Position, "%s has no apiVersion; add it", Describe(object))...)
 		}
 		objects = append(objects, object)
 	}
 	if len(objects) > largeKustomization {
-		problems = append(problems, warningAt(fileStart(file),
+		problems = append(problems, WarningAt(FileStart(file),
 			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests, or use a plain folder", len(objects))...)
 	}
 	return objects, problems, time.Since(start) - inspector.spent
+}
+
+// warmKustomize has kustomize parse its built-in settings, which is most of a small build's time.
+func warmKustomize() {
+	empty := filesys.MakeFsInMemory()
+	if empty.WriteFile("/kustomization.yaml", []byte("namespace: any")) == nil {
+		_, _ = krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(empty, "/")
+	}
 }
 
 func encodeResource(r *resource.Resource) (render.Object, error) {
@@ -83,9 +93,9 @@ func (in *inspector) explain(err error) fleet.Problems {
 	message, file := err.Error(), in.top
 	switch {
 	case strings.Contains(message, errRemote{}.Error()):
-		return problemAt(fileStart(file), "a transformer or generator names a URL, and %v", errRemote{})
+		return ProblemAt(FileStart(file), "a transformer or generator names a URL, and %v", errRemote{})
 	case strings.Contains(message, "external plugins disabled"), strings.Contains(message, "--enable-helm"):
-		return problemAt(fileStart(file), "a transformer or generator is a plugin, and a build runs no program; commit its output")
+		return ProblemAt(FileStart(file), "a transformer or generator is a plugin, and a build runs no program; commit its output")
 	}
 	const marker = " path '" + mount
 	if i := strings.LastIndex(message, marker); i >= 0 {
@@ -95,5 +105,5 @@ func (in *inspector) explain(err error) fleet.Problems {
 		}
 	}
 	message = strings.NewReplacer(mount+"/", "", mount, ".", "accumulating resources: ", "", "accumulation err=", "").Replace(message)
-	return problemAt(fileStart(file), "kustomize: %s", in.secrets.clean(message))
+	return ProblemAt(FileStart(file), "kustomize: %s", in.secrets.clean(message))
 }

@@ -1,4 +1,4 @@
-package build
+package child
 
 import (
 	"errors"
@@ -65,7 +65,7 @@ func (in *inspector) checkKustomization(file string, node *document.Node) (probl
 				refer(roleSecretData, generatorFiles(item)...)
 				in.secrets.add(scalars(item.Get("literals"))...)
 				if item.Get("literals") != nil || generatorFiles(item) != nil {
-					problems = append(problems, warningAt(fleet.Position(item.Position), "Secret %q %s", item.TextAt("name"), plainTextAdvice)...)
+					problems = append(problems, WarningAt(fleet.Position(item.Position), "Secret %q %s", item.TextAt("name"), plainTextAdvice)...)
 				}
 			}
 		case "openapi":
@@ -73,11 +73,11 @@ func (in *inspector) checkKustomization(file string, node *document.Node) (probl
 			refer(roleBytes, field.Value.Get("path"))
 		case "helmcharts", "helmchartinflationgenerator":
 			if len(items) > 0 {
-				problems = append(problems, problemAt(at, "%s would run helm, and a build runs no program; commit the output of `helm template`, or a HelmRelease for Flux", field.Name)...)
+				problems = append(problems, ProblemAt(at, "%s would run helm, and a build runs no program; commit the output of `helm template`, or a HelmRelease for Flux", field.Name)...)
 			}
 		default:
 			if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, name) }) {
-				problems = append(problems, problemAt(at, "a kustomization has no field %q%s", field.Name, spelling.Hint(field.Name, known))...)
+				problems = append(problems, ProblemAt(at, "a kustomization has no field %q%s", field.Name, spelling.Hint(field.Name, known))...)
 			}
 		}
 	}
@@ -119,25 +119,25 @@ func (in *inspector) checkReference(dir string, reference *document.Node, role r
 	}
 	at, name := fleet.Position(reference.Position), path.Join(dir, reference.Text)
 	if path.IsAbs(reference.Text) || name == ".." || strings.HasPrefix(name, "../") {
-		return problemAt(at, "%q is outside the repository; a build reads nothing there, so copy it in", reference.Text)
+		return ProblemAt(at, "%q is outside the repository; a build reads nothing there, so copy it in", reference.Text)
 	}
-	info, err := in.files.Stat(name)
+	info, err := in.from.Stat(name)
 	isFile := err == nil && !info.IsDir()
 	if urlLike.MatchString(reference.Text) || gitLike.MatchString(reference.Text) && !isFile {
-		return problemAt(at, "%q is remote, and a build reaches no network; copy it into the repository (`kustomize localize` does that)",
+		return ProblemAt(at, "%q is remote, and a build reaches no network; copy it into the repository (`kustomize localize` does that)",
 			userInfo.ReplaceAllString(reference.Text, "//"))
 	}
 	if err != nil {
 		if errors.Is(err, fs.ErrNotExist) {
-			_, _ = in.files.ReadDir(path.Dir(name)) // the hint depends on it
+			_, _ = in.from.ReadDir(path.Dir(name)) // the hint depends on it
 		}
-		return problemAt(at, "%v", in.files.files.explain(name, err))
+		return ProblemAt(at, "%v", in.from.Explain(name, err))
 	}
 	if !isFile && !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(file string) bool {
-		_, err := in.files.Stat(path.Join(name, file))
+		_, err := in.from.Stat(path.Join(name, file))
 		return err == nil
 	}) {
-		return problemAt(at, "the folder %s has no kustomization.yaml; add one, or list its files", name)
+		return ProblemAt(at, "the folder %s has no kustomization.yaml; add one, or list its files", name)
 	}
 	// Bytes stay bytes, even if the same file is a resource too.
 	if before, listed := in.roles[name]; isFile && (!listed || role < before) {

@@ -1,4 +1,4 @@
-package build
+package child
 
 import (
 	"errors"
@@ -9,6 +9,8 @@ import (
 	"sigs.k8s.io/kustomize/api/provider"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -17,8 +19,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
-// patcher is the child's side of a patchSet: kustomize's two kinds of patch, on
-// one object at a time.
+// patcher applies kustomize's two kinds of patch, to one object at a time.
 type patcher struct {
 	factory *resource.Factory
 	patches []parsedPatch
@@ -31,7 +32,7 @@ type parsedPatch struct {
 	merges []*resource.Resource
 }
 
-func patchObjects(patches []fleet.Patch, objects []render.Object) (answer response) {
+func patchObjects(patches []fleet.Patch, objects []render.Object) (answer Response) {
 	p := &patcher{factory: provider.NewDepProvider().GetResourceFactory()}
 	for _, patch := range patches {
 		answer.Problems = append(answer.Problems, p.parse(patch)...)
@@ -40,7 +41,7 @@ func patchObjects(patches []fleet.Patch, objects []render.Object) (answer respon
 		if answer.Problems != nil {
 			break
 		}
-		var result patchedObject
+		var result Patched
 		result, answer.Problems = p.patch(object)
 		answer.Patched = append(answer.Patched, result)
 	}
@@ -51,7 +52,7 @@ func (p *patcher) parse(patch fleet.Patch) fleet.Problems {
 	nodes, problems := readDocuments(patch.Path, []byte(patch.Patch))
 	for i, problem := range problems {
 		if patch.Path == "" {
-			problems[i] = problemAt(patch.Position, "line %d of this patch: %s", problem.Line, problem.Message)[0]
+			problems[i] = ProblemAt(patch.Position, "line %d of this patch: %s", problem.Line, problem.Message)[0]
 		}
 	}
 	for _, node := range nodes {
@@ -62,31 +63,31 @@ func (p *patcher) parse(patch fleet.Patch) fleet.Problems {
 	case problems != nil:
 		return problems
 	case len(nodes) == 0:
-		return problemAt(patch.Position, "this patch is empty; write it, or remove it")
+		return ProblemAt(patch.Position, "this patch is empty; write it, or remove it")
 	case len(nodes) > 1 && patch.Target != nil:
-		return problemAt(patch.Position, "a patch with a target is one document; make each a patch of its own")
+		return ProblemAt(patch.Position, "a patch with a target is one document; make each a patch of its own")
 	case nodes[0].Kind == document.List && patch.Target == nil:
-		return problemAt(patch.Position, "a JSON patch needs a target; add one, such as target: {kind: Deployment, name: web}")
+		return ProblemAt(patch.Position, "a JSON patch needs a target; add one, such as target: {kind: Deployment, name: web}")
 	case nodes[0].Kind != document.List:
 		var err error
 		if parsed.merges, err = p.factory.SliceFromBytes([]byte(patch.Patch)); err != nil || len(parsed.merges) == 0 {
-			return problemAt(patch.Position, "this is neither a JSON patch (a list of op, path and value) nor a strategic merge patch (with apiVersion, kind and metadata.name)")
+			return ProblemAt(patch.Position, "this is neither a JSON patch (a list of op, path and value) nor a strategic merge patch (with apiVersion, kind and metadata.name)")
 		}
 	}
 	p.patches = append(p.patches, parsed)
 	return nil
 }
 
-func (p *patcher) patch(object render.Object) (patchedObject, fleet.Problems) {
-	var result patchedObject
+func (p *patcher) patch(object render.Object) (Patched, fleet.Problems) {
+	var result Patched
 	r, err := p.factory.FromBytes(object.JSON)
 	if err != nil {
-		return result, problemAt(object.Position, "%s cannot be patched: %s", describe(object), p.clean(object, err))
+		return result, ProblemAt(object.Position, "%s cannot be patched: %s", Describe(object), p.clean(object, err))
 	}
 	marks := r.GetLabels(contract.FleetLabel, contract.LinkLabel, contract.NamespaceLabel, contract.SharedLabel)
 	var last fleet.Position
-	fail := func(err error) (patchedObject, fleet.Problems) {
-		return result, problemAt(last, "this patch fails on %s: %s", describe(object), p.clean(object, err))
+	fail := func(err error) (Patched, fleet.Problems) {
+		return result, ProblemAt(last, "this patch fails on %s: %s", Describe(object), p.clean(object, err))
 	}
 	for i, patch := range p.patches {
 		matched, err := patch.applyTo(r)
@@ -148,7 +149,7 @@ func (p parsedPatch) applyTo(r *resource.Resource) (matched bool, err error) {
 	if err := one.Append(r); err != nil {
 		return false, err
 	}
-	selected, err := one.Select(selectorOf(p.Target))
+	selected, err := one.Select(Selector(p.Target))
 	if err != nil || len(selected) == 0 {
 		return false, err
 	}
@@ -160,4 +161,12 @@ func (p parsedPatch) applyTo(r *resource.Resource) (matched bool, err error) {
 		return true, fmt.Errorf("%w; check the path against `exclave render`", err)
 	}
 	return true, nil
+}
+
+// Selector is a patch's target as kustomize states it.
+func Selector(t *fleet.Target) types.Selector {
+	return types.Selector{
+		ResId:         resid.ResId{Gvk: resid.Gvk{Group: t.Group, Version: t.Version, Kind: t.Kind}, Namespace: t.Namespace, Name: t.Name},
+		LabelSelector: t.LabelSelector, AnnotationSelector: t.AnnotationSelector,
+	}
 }

@@ -1,0 +1,5 @@
+//go:build !linux || race
+
+package child
+
+func capAllocations(int64) {}

@@ -1,0 +1,96 @@
+// Package launch starts this program again as a build's child process. It
+// imports only the standard library, so it is ready early in a program's start.
+package launch
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync/atomic"
+)
+
+// Variable is set in a child's environment, and makes it one.
+const Variable = "EXCLAVE_BUILD_CHILD"
+
+// Process is a child. Its owner calls End.
+type Process struct {
+	Stdin  io.Writer
+	Stdout io.Reader
+	// Crash may be read after End.
+	Crash   Crash
+	command *exec.Cmd
+}
+
+// ahead is the child that Ahead started, until Fast hands it out.
+var ahead atomic.Pointer[Process]
+
+// Ahead starts the child that Fast will return next. One that is never asked
+// for ends with this process.
+func Ahead() {
+	if p, err := Fast(); err == nil {
+		ahead.Store(p)
+	}
+}
+
+// Fast starts a child that spends memory to finish sooner.
+func Fast() (*Process, error) {
+	if p := ahead.Swap(nil); p != nil {
+		return p, nil
+	}
+	return start("GOGC=400")
+}
+
+// Lean starts a child that gives up some speed to stay small.
+func Lean() (*Process, error) { return start("GOGC=50") }
+
+func start(tuning string) (_ *Process, err error) {
+	// This path still names the running program after an upgrade has replaced its file.
+	self := "/proc/self/exe"
+	if runtime.GOOS != "linux" {
+		if self, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	p := &Process{command: exec.Command(self)}
+	p.command.Args = []string{"exclave-build"}
+	// The child gets no credentials, no PATH to find programs on, and no folder for temporary files.
+	p.command.Env = []string{Variable + "=1", tuning, "TMPDIR=" + os.DevNull, "CUE_REGISTRY=none"}
+	p.command.Stderr = &p.Crash
+	if p.Stdin, err = p.command.StdinPipe(); err != nil {
+		return nil, err
+	}
+	if p.Stdout, err = p.command.StdoutPipe(); err != nil {
+		return nil, err
+	}
+	return p, p.command.Start()
+}
+
+// Kill stops the child at once, and may be called from any goroutine.
+func (p *Process) Kill() { _ = p.command.Process.Kill() }
+
+// End kills the child and waits for it.
+func (p *Process) End() {
+	p.Kill()
+	_ = p.command.Wait()
+}
+
+// State says how the child ended.
+func (p *Process) State() *os.ProcessState { return p.command.ProcessState }
+
+// Crash keeps only the kind of a child's crash, because its text may quote a Secret.
+type Crash struct {
+	tail                  string
+	OutOfMemory, Panicked bool
+}
+
+func (l *Crash) Write(data []byte) (int, error) {
+	text := l.tail + string(data)
+	for _, sign := range []string{"out of memory", "cannot allocate memory", "stack overflow"} {
+		l.OutOfMemory = l.OutOfMemory || strings.Contains(text, sign)
+	}
+	l.Panicked = l.Panicked || strings.Contains(text, "panic: ")
+	l.tail = text[max(0, len(text)-32):]
+	return len(data), nil
+}
