@@ -17,6 +17,8 @@ import (
 
 // Client is the agent's end of the streams to one relay's pods.
 type Client struct {
+	// AwaitCluster, if set, blocks while the relay's cluster is known to be out of reach.
+	AwaitCluster func(context.Context)
 	// Connect reaches a pod's attach port. Its context covers only the connecting.
 	Connect func(ctx context.Context, pod string) (io.ReadWriteCloser, error)
 	// Targets is all that the relay can reach through this agent.
@@ -58,6 +60,9 @@ func (c *Client) keepAttached(ctx context.Context, pod string) {
 	log := c.Log.With("relay", pod)
 	pause, warned := shortest, time.Time{}
 	for {
+		if c.AwaitCluster != nil {
+			c.AwaitCluster(ctx)
+		}
 		start := time.Now()
 		err := c.attachOnce(ctx, pod, log)
 		if ctx.Err() != nil {

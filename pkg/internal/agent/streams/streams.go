@@ -38,12 +38,12 @@ func client(l *link.Link, end *cluster.Connection) *relay.Client {
 	return &relay.Client{
 		Targets: relay.Targets{},
 		Log:     l.Log.With("cluster", end.Name),
-		Connect: func(ctx context.Context, pod string) (io.ReadWriteCloser, error) {
-			for health, changed := end.Health.Get(); !health.Up; health, changed = end.Health.Get() {
-				if !cluster.Await(ctx, changed) {
-					return nil, fmt.Errorf("cluster %s is out of reach", end.Name)
-				}
+		AwaitCluster: func(ctx context.Context) {
+			for health, changed := end.Health.Get(); !health.Up && cluster.Await(ctx, changed); {
+				health, changed = end.Health.Get()
 			}
+		},
+		Connect: func(ctx context.Context, pod string) (io.ReadWriteCloser, error) {
 			config, err := end.Config()
 			if err != nil {
 				return nil, err
