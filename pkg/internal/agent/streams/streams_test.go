@@ -1,0 +1,90 @@
+package streams
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"k8s.io/client-go/util/cert"
+
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+func TestTheProxyIsShutUnlessAPolicySaysHome(t *testing.T) {
+	home := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer home.Close()
+	ca, err := cert.EncodeCertificates(home.Certificate())
+	if err != nil {
+		t.Fatal(err)
+	}
+	connection, err := cluster.NewConnection("home")
+	if err != nil {
+		t.Fatal(err)
+	}
+	connection.SetAccess(cluster.Access{Endpoints: []cluster.Endpoint{{URL: home.URL, CA: string(ca)}}})
+	var probes sync.WaitGroup
+	probes.Go(func() { connection.Run(t.Context()) })
+	t.Cleanup(probes.Wait)
+	for health, changed := connection.Health.Get(); !health.Up; health, changed = connection.Health.Get() {
+		<-changed
+	}
+	l := &link.Link{Home: connection, Host: connection, Log: slog.New(slog.DiscardHandler)}
+	streams := New(l)
+	if len(streams.Host.Targets) != 1 || len(streams.Home.Targets) != 0 {
+		t.Errorf("the host's relay reaches %v, and the home's %v", streams.Host.Targets, streams.Home.Targets)
+	}
+
+	for _, access := range []contract.APIAccess{contract.APIAccessNone, contract.APIAccessHome, contract.APIAccessHost} {
+		l.Configs.Set(&contract.Link{Offloads: []contract.Offload{{APIAccess: access}}})
+		// The relay's argument must not choose the address.
+		conn, err := streams.Host.Targets[contract.TargetAPI](t.Context(), "127.0.0.1:1")
+		if open := err == nil; open != (access == contract.APIAccessHome) {
+			t.Fatalf("%s: got %v", access, err)
+		}
+		if err != nil {
+			continue
+		}
+		// The server itself answers, so nothing on the way has ended TLS.
+		_, _ = io.WriteString(conn, "GET / HTTP/1.0\r\n\r\n")
+		if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), "HTTP request to an HTTPS server") {
+			t.Errorf("the home answered %q", answer)
+		}
+		_ = conn.Close()
+	}
+}
+
+func TestFollowRestartsOnlyForWhatItPicks(t *testing.T) {
+	l := &link.Link{}
+	l.Configs.Set(&contract.Link{Agent: contract.Agent{Replicas: 1}})
+	started, picked := make(chan int32), make(chan bool, 10)
+	var follower sync.WaitGroup
+	t.Cleanup(follower.Wait)
+	follower.Go(func() {
+		_ = Follow(t.Context(), l,
+			func(config *contract.Link) int32 { picked <- config.Leaving; return config.Agent.Replicas },
+			func(ctx context.Context, replicas int32) error {
+				select {
+				case started <- replicas:
+				case <-ctx.Done():
+				}
+				<-ctx.Done()
+				return nil
+			})
+	})
+	<-started
+	l.Configs.Set(&contract.Link{Agent: contract.Agent{Replicas: 1}, Leaving: true})
+	for leaving := false; !leaving; {
+		leaving = <-picked
+	}
+	l.Configs.Set(&contract.Link{Agent: contract.Agent{Replicas: 2}})
+	if replicas := <-started; replicas != 2 {
+		t.Errorf("it started again with %d replicas", replicas)
+	}
+}
