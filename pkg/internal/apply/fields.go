@@ -80,7 +80,7 @@ func itemIndex(items []any, key string) int {
 	case "v":
 		return slices.IndexFunc(items, func(item any) bool { return encodesAs(item, text) })
 	case "i":
-		if i, err := strconv.Atoi(text); err == nil && i < len(items) {
+		if i, err := strconv.Atoi(text); err == nil && i >= 0 && i < len(items) {
 			return i
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -28,11 +30,13 @@ type Address struct {
 	Name    string          `json:"name"`
 	Context string          `json:"context,omitempty"`
 	Secret  fleet.SecretKey `json:"secret,omitzero"`
+	// Endpoints are joined by spaces, so that addresses compare.
+	Endpoints string `json:"endpoints,omitempty"`
 }
 
 // AddressOf returns a cluster's address.
 func AddressOf(c *fleet.Cluster) Address {
-	address := Address{Name: c.Name, Context: c.Context}
+	address := Address{Name: c.Name, Context: c.Context, Endpoints: strings.Join(c.Endpoints, " ")}
 	if c.KubeconfigSecret != nil {
 		address.Secret = *c.KubeconfigSecret
 	}
@@ -54,7 +58,36 @@ func (d Dialer) Dial(ctx context.Context, address Address) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(config)
+	if d.InCluster == "" || d.InCluster == address.Name || address.Endpoints == "" {
+		return New(config)
+	}
+	// Endpoints are how other clusters reach it, and this process is in one.
+	var configs []*rest.Config
+	for endpoint := range strings.FieldsSeq(address.Endpoints + " " + config.Host) {
+		config := rest.CopyConfig(config)
+		config.Host = endpoint
+		configs = append(configs, config)
+	}
+	return FirstToAnswer(ctx, configs)
+}
+
+// FirstToAnswer tries several ways to one cluster in turn.
+func FirstToAnswer(ctx context.Context, configs []*rest.Config) (*Client, error) {
+	const patience = 3 * time.Second
+	err := errors.New("there is none")
+	for _, config := range configs {
+		var client *Client
+		if client, err = New(config); err != nil {
+			continue
+		}
+		probe, cancel := context.WithTimeout(ctx, patience)
+		err = client.Discovery().RESTClient().Get().AbsPath("/version").Do(probe).Error()
+		if cancel(); err == nil {
+			return client, nil
+		}
+		client.Close()
+	}
+	return nil, fmt.Errorf("no endpoint answers: %w", err)
 }
 
 // Config finds a cluster's credentials.

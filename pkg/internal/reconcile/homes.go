@@ -84,17 +84,8 @@ func (r *Reconciler) dialAsLink(ctx context.Context, home, host *fleet.Cluster) 
 	}
 	defer beside.Close()
 	configs, err := links.HomeConfigs(ctx, beside, contract.LinkID(home.Name, host.Name), home.Endpoints)
-	for _, config := range configs {
-		var client *cluster.Client
-		if client, err = cluster.New(config); err != nil {
-			continue
-		}
-		probe, cancel := context.WithTimeout(ctx, contactTimeout)
-		err = client.Discovery().RESTClient().Get().AbsPath("/version").Do(probe).Error()
-		if cancel(); err == nil {
-			return client, nil
-		}
-		client.Close()
+	if err != nil {
+		return nil, err
 	}
-	return nil, errors.Join(err, errors.New("its link's credential reaches no endpoint"))
+	return cluster.FirstToAnswer(ctx, configs)
 }

@@ -1,0 +1,108 @@
+package apply
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+func object(apiVersion, kind, namespace, name string) render.Object {
+	return render.Object{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name, JSON: []byte(`{}`)}
+}
+
+func generated(o render.Object) render.Object { o.Generated = true; return o }
+
+func configMaps(first, count int) []render.Object {
+	objects := make([]render.Object, count)
+	for i := range objects {
+		objects[i] = object("v1", "ConfigMap", "app", fmt.Sprint("c", first+i))
+	}
+	return objects
+}
+
+func TestDecidePrune(t *testing.T) {
+	type revisions = [][]render.Object
+	type counts struct{ Delete, Held, Mass, Release int }
+	namespace := object("v1", "Namespace", "", "app")
+	data := []render.Object{
+		namespace, object("v1", "PersistentVolumeClaim", "app", "disk"), object("v1", "PersistentVolume", "", "disk"),
+		object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "gadgets.example.com"),
+	}
+	for name, test := range map[string]struct {
+		mode      fleet.Prune
+		revisions revisions
+		want      counts
+	}{
+		"one of twenty":               {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(1, 19)}, counts{Delete: 1}},
+		"exactly half":                {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(0, 10)}, counts{Delete: 10}},
+		"over half":                   {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(0, 9)}, counts{Held: 11, Mass: 11}},
+		"all of ten":                  {fleet.PruneGuarded, revisions{configMaps(0, 10), nil}, counts{Delete: 10}},
+		"all of twenty, under Always": {fleet.PruneAlways, revisions{configMaps(0, 20), nil}, counts{Delete: 20}},
+		"most of them come back":      {fleet.PruneGuarded, revisions{configMaps(0, 20), nil, configMaps(1, 19)}, counts{Delete: 1}},
+		"growth does not free them":   {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(100, 30), configMaps(100, 90)}, counts{Held: 20, Mass: 20}},
+		"data, under Guarded":         {fleet.PruneGuarded, revisions{data, nil}, counts{Held: 4}},
+		"data, under Always":          {fleet.PruneAlways, revisions{data, nil}, counts{Delete: 4}},
+		"a namespace still in use":    {fleet.PruneAlways, revisions{append(configMaps(0, 1), namespace), configMaps(0, 1)}, counts{Held: 1}},
+		"a mapped namespace":          {fleet.PruneAlways, revisions{{generated(namespace)}, nil}, counts{Release: 1}},
+		"Never":                       {fleet.PruneNever, revisions{configMaps(0, 2), nil}, counts{Held: 2}},
+		"a revoked right, under Never": {
+			fleet.PruneNever, revisions{{generated(object("rbac.authorization.k8s.io/v1", "Role", "app", "r"))}, nil}, counts{Delete: 1},
+		},
+		"another API version": {
+			fleet.PruneAlways, revisions{{object("autoscaling/v1", "HorizontalPodAutoscaler", "", "h")}, {object("autoscaling/v2", "HorizontalPodAutoscaler", "default", "h")}}, counts{},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var inv Inventory
+			for i, objects := range test.revisions {
+				inv = inv.Advance(fmt.Sprint(i), objects)
+			}
+			plan := inv.DecidePrune(test.mode)
+			got := counts{Delete: len(plan.Delete), Held: len(plan.Held), Release: len(plan.Release)}
+			got.Mass = len(slices.DeleteFunc(plan.Held, func(h Held) bool { return !h.Mass }))
+			if diff := cmp.Diff(test.want, got); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestInventoryListsAllThatWasEverWantedOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var inv Inventory
+		ever := map[Identity]int{}
+		for i := range rapid.IntRange(1, 6).Draw(t, "revisions") {
+			objects := configMaps(rapid.IntRange(0, 10).Draw(t, "first"), rapid.IntRange(0, 10).Draw(t, "count"))
+			for _, o := range objects {
+				ever[RefOf(o).Identity()] = 1
+			}
+			inv = inv.Advance(fmt.Sprint(i), objects)
+		}
+		listed := map[Identity]int{}
+		for _, entry := range inv.Entries {
+			listed[RefOf(entry.Object).Identity()]++
+		}
+		for _, leftover := range inv.Leftovers {
+			listed[leftover.Identity()]++
+		}
+		if diff := cmp.Diff(ever, listed); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
+func TestOnlyUnchangedObjectsKeepTheirReceipts(t *testing.T) {
+	objects := configMaps(0, 2)
+	inv := Inventory{}.Advance("1", objects)
+	inv.Entries[0].Receipt, inv.Entries[1].Receipt = 7, 7
+	objects[1].JSON = []byte(`{"data":{}}`)
+	if next := inv.Advance("2", objects); next.Entries[0].Receipt != 7 || next.Entries[1].Receipt != 0 {
+		t.Errorf("got %+v", next.Entries)
+	}
+}

@@ -1,0 +1,145 @@
+package reconcile_test
+
+import (
+	"net/url"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/exclave-dev/exclave/test/gitserver"
+	"github.com/exclave-dev/exclave/test/lab"
+)
+
+func TestNoHub(t *testing.T) {
+	play(t,
+		scenario{"killed", func(s *scene) { holderFails(s, syscall.SIGKILL) }},
+		scenario{"frozen", func(s *scene) { holderFails(s, syscall.SIGSTOP) }},
+		scenario{"late-write", lateWrite},
+		scenario{"git-down", gitDown},
+		scenario{"git-faults", gitFaults},
+		scenario{"yield", cutOffHolderYields},
+		scenario{"apply-and-lease", applyRespectsLease},
+	)
+}
+
+// holderFails stops the holder part of the way through a revision that the next commit takes back.
+func holderFails(s *scene, signal syscall.Signal) {
+	const doomed = 600
+	revision := s.commit(s.fleet(specs{"a": "prune: Always", "b": ""}), gitserver.Files{"a/zone.yaml": s.configMap("zone", "1")})
+	holder := s.reconcile()
+	s.awaitReady(revision, s.a, s.b)
+	standby := s.reconcile()
+	standby.AwaitLog(s, "standing by")
+
+	created, err := s.a.Clientset.CoreV1().ConfigMaps(s.name).Watch(s.Context(), nameIs("doomed-0"))
+	s.must(err)
+	defer created.Stop()
+	s.commit(gitserver.Files{"a/doomed.yaml": s.configMaps("doomed", 0, doomed, "2"), "a/zone.yaml": s.configMap("zone", "2")})
+	<-created.ResultChan()
+	holder.Signal(signal)
+	s.Logf("stopped after %d of %d objects", s.count(s.a, "doomed"), doomed)
+
+	newest := "main@sha1:" + s.git.Commit(s, gitserver.Files{"a/zone.yaml": s.configMap("zone", "3")}, "a/doomed.yaml")
+	s.awaitHolder(s.a, standby)
+	s.awaitReady(newest, s.a, s.b)
+	s.expectValue(s.a, "zone", "3")
+	settled := s.get(s.a, "zone").ResourceVersion
+	if signal == syscall.SIGSTOP {
+		holder.Signal(syscall.SIGCONT)
+		holder.AwaitLog(s, "standing by")
+	}
+	s.eventually("no orphans", func() error { return equal(s.count(s.a, "doomed"), 0) })
+	s.rest(s.a, time.Now())
+	s.must(equal(s.get(s.a, "zone").ResourceVersion, settled))
+	s.must(equal(s.stored(s.a).Revision, newest))
+}
+
+// lateWrite is a former holder's request that the network delivers after its object has been pruned.
+func lateWrite(s *scene) {
+	s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/one.yaml": s.configMap("one", "1")})
+	s.reconcile()
+	s.awaitValue(s.a, "one", "1")
+	s.awaitReady("main@sha1:"+s.git.Commit(s, nil, "a/one.yaml"), s.a)
+	s.expectValue(s.a, "one", absent)
+	late := s.a.Command("kubectl", "apply", "--server-side", "--field-manager=exclave", "-f", "-")
+	late.Stdin = strings.NewReader(strings.Replace(s.configMap("one", "1"), "{name", "{labels: {exclave.dev/fleet: "+s.name+"}, name", 1))
+	lab.Run(s, late).OK(s)
+	s.awaitValue(s.a, "one", absent)
+}
+
+func gitDown(s *scene) {
+	revision := s.commit(s.fleet(specs{"a": "", "b": "", "c": "suspend: false"}))
+	first := s.reconcile()
+	s.awaitReady(revision, s.a, s.b, s.c)
+	next := s.commit(s.fleet(specs{"a": "", "b": "", "c": "suspend: true"}))
+	s.awaitReady(next, s.a, s.b)
+	s.awaitReason(s.c, revision, "Suspended")
+	first.Kill()
+	s.git.Stop()
+	for _, c := range s.lab.Clusters {
+		s.delete(c, "anchor")
+	}
+
+	s.reconcile()
+	s.awaitValue(s.a, "anchor", "here")
+	s.awaitValue(s.b, "anchor", "here")
+	s.awaitState(s.c, "is cut off", func(state stored) bool { return state.Status.CutOff })
+	s.expectValue(s.c, "anchor", absent)
+	s.expect(s.exclave("status").Exits(s, 1).Stdout, "Git cannot be read", "True")
+
+	s.git.Restart(s)
+	s.awaitReady(s.commit(gitserver.Files{"a/one.yaml": s.configMap("one", "1")}), s.a, s.b)
+}
+
+func gitFaults(s *scene) {
+	revision := s.commit(s.fleet(specs{"a": ""}))
+	s.reconcile("--timeout=3s")
+	s.awaitReady(revision, s.a)
+	behind := func(cause string) {
+		s.awaitState(s.a, "says "+cause, func(state stored) bool { return strings.Contains(state.Status.Behind, cause) })
+		s.delete(s.a, "anchor")
+		s.awaitValue(s.a, "anchor", "here")
+	}
+	s.git.Hang()
+	behind("did not answer")
+	s.git.Resume()
+	s.git.SetToken("another")
+	behind("credentials")
+	s.git.SetToken("")
+	s.awaitState(s.a, "has caught up", func(state stored) bool { return state.Status.Behind == "" })
+}
+
+func cutOffHolderYields(s *scene) {
+	revision := s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/one.yaml": s.configMap("one", "1")})
+	through, err := url.Parse(s.git.URL)
+	s.must(err)
+	proxy := lab.NewProxy(s, through.Host)
+	through.Host = proxy.Address
+	cutOff := s.lab.StartExclave(s, "reconcile", through.String(), "--interval=200ms", "--lease-duration=4s", "--timeout=3s")
+	s.awaitReady(revision, s.a)
+	proxy.Stall()
+
+	revision = s.commit(gitserver.Files{"a/one.yaml": s.configMap("one", "2")})
+	connected := s.reconcile()
+	s.awaitHolder(s.a, connected)
+	s.awaitReady(revision, s.a)
+
+	// Back in charge, and with only the older commit in its memory, it must keep to what is stored.
+	connected.Signal(syscall.SIGTERM)
+	s.awaitHolder(s.a, cutOff)
+	s.delete(s.a, "one")
+	s.awaitValue(s.a, "one", "2")
+	s.must(equal(s.stored(s.a).Revision, revision))
+}
+
+func applyRespectsLease(s *scene) {
+	revision := s.commit(s.fleet(specs{"a": ""}))
+	holder := s.reconcile("--interval=1h")
+	s.awaitReady(revision, s.a)
+	s.commit(gitserver.Files{"a/one.yaml": s.configMap("one", "1")})
+	s.expect(s.exclave("apply", "--lease-duration=4s").Exits(s, 1).Stdout, "a: Refused", "is renewing its Lease")
+	holder.Kill()
+	s.exclave("apply", "--lease-duration=4s").OK(s)
+	s.expectValue(s.a, "one", "1")
+}
