@@ -17,10 +17,8 @@ import (
 // verdict is what came of the newest proposal.
 type verdict struct {
 	// judged is the last rendered proposal to be looked at, and taken is true once it is in force.
-	judged *proposal
-	taken  bool
-	// adopting is true while the stored state is still another's.
-	adopting     bool
+	judged       *proposal
+	taken        bool
 	buildFailure string
 	// blocker is the cluster whose wave holds the proposal back, and behind says so.
 	blocker string
@@ -73,7 +71,8 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 	if isNew {
 		now := time.Now().UTC()
 		t.head.Revision, t.head.Taken = p.revision.name, now
-		t.head.Status = state.Status{Reason: state.Progressing, Message: "applying", Since: now, LastRepair: t.head.Status.LastRepair}
+		was := t.head.Status
+		t.head.Status = state.Status{Reason: state.Progressing, Message: "applying", Since: now, Held: was.Held, LastRepair: was.LastRepair}
 		t.log.Info("taking a revision", "revision", t.head.Revision, "objects", len(p.objects), "kustomize", p.revision.kustomizeTime())
 	}
 	if t.damage != nil {
@@ -83,7 +82,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 	if err := t.replace(ctx, p.over(t.inventory.Objects()), isNew); err != nil {
 		return err
 	}
-	if t.damage, t.adopting = nil, false; isNew {
+	if t.damage = nil; isNew {
 		t.announcer.revision(t.head.Revision)
 		t.publish()
 	}

@@ -14,6 +14,9 @@ type Standing struct {
 	Status   state.Status
 	// Held is true while this reconciler holds the cluster's Lease.
 	Held bool
+	// holder is the other reconciler that holds it, and passOn tells that one to poll.
+	holder string
+	passOn chan struct{}
 	// settling is true once Apply has begun on the cluster, and final once it has done all that it will.
 	settling, final bool
 }

@@ -16,12 +16,14 @@ import (
 // span reconcilers, and how a holder learns that its state was tampered with.
 type headWatch struct {
 	seen   func(state.Record)
+	asked  func()
 	mu     sync.Mutex
 	record state.Record
 }
 
-func newHeadWatch(first state.Record, seen func(state.Record)) *headWatch {
-	return &headWatch{record: first, seen: seen}
+// newHeadWatch calls seen with each record, and askedToPoll when another reconciler does.
+func newHeadWatch(first state.Record, seen func(state.Record), askedToPoll func()) *headWatch {
+	return &headWatch{record: first, seen: seen, asked: askedToPoll}
 }
 
 // latest may lag behind the holder's own writes. A record that was deleted keeps its ResourceVersion.
@@ -40,6 +42,9 @@ func (h *headWatch) follow(ctx context.Context, client *cluster.Client, failed c
 			if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored) == nil {
 				record = state.RecordOf(&stored)
 			}
+		}
+		if record.PollRequest != "" && record.PollRequest != h.latest().PollRequest {
+			h.asked()
 		}
 		h.mu.Lock()
 		h.record = record

@@ -56,12 +56,7 @@ func (i *issuer) served() map[string]linkEnds {
 	return i.links
 }
 
-func (i *issuer) nudge() {
-	select {
-	case i.nudged <- struct{}{}:
-	default:
-	}
-}
+func (i *issuer) nudge() { signal(i.nudged) }
 
 func (i *issuer) run(ctx context.Context) {
 	// A cluster with no agent needs no watches.

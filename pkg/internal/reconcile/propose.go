@@ -63,10 +63,7 @@ func (in *inbox) put(p *proposal) {
 	if in.proposal = p; in.interrupt != nil && (p.rendered || p.cluster.Suspend) {
 		in.interrupt()
 	}
-	select {
-	case in.arrived <- struct{}{}:
-	default:
-	}
+	signal(in.arrived)
 }
 
 // take returns the newest proposal, and a context that the next one ends.

@@ -64,11 +64,17 @@ func New(options Options) *Reconciler {
 // Identity is this reconciler's name in the Leases that it holds.
 func (r *Reconciler) Identity() string { return r.identity }
 
-// Poll asks for Git to be polled now.
+// Poll asks for Git to be polled now, here and by the holders of the other
+// clusters, since a webhook's call reaches only one reconciler of several.
 func (r *Reconciler) Poll() {
-	select {
-	case r.polls <- struct{}{}:
-	default:
+	signal(r.polls)
+	_, standings := r.Standings()
+	told := map[string]bool{"": true}
+	for _, standing := range standings {
+		if !told[standing.holder] && standing.Status.Reason != state.Unreachable {
+			told[standing.holder] = true
+			signal(standing.passOn)
+		}
 	}
 }
 
@@ -76,7 +82,7 @@ func (r *Reconciler) Poll() {
 func (r *Reconciler) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	r.Poll()
+	signal(r.polls)
 	running.Go(func() { r.poll(ctx, nil) })
 	running.Go(func() { r.recall(ctx) })
 
@@ -100,10 +106,18 @@ func (r *Reconciler) source() state.Source {
 	return state.Source{Location: r.Source.String(), Ref: r.Ref, Path: r.Path}
 }
 
-func await(ctx context.Context, signal <-chan struct{}) {
+// signal never waits: a channel of one says that there is something to look at.
+func signal(to chan<- struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+func await(ctx context.Context, signalled <-chan struct{}) {
 	select {
 	case <-ctx.Done():
-	case <-signal:
+	case <-signalled:
 	}
 }
 

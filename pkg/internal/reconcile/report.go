@@ -60,8 +60,8 @@ func (t *term) report(ctx context.Context, v view) error {
 	if status.Reason != before.Reason {
 		status.Since = time.Now().UTC()
 	}
-	if status.Reason == state.Progressing {
-		t.wakeAt(status.Since.Add(t.Timeout))
+	if overdue := status.Since.Add(t.Timeout); status.Reason == state.Progressing && time.Now().Before(overdue) {
+		t.wakeAt(overdue)
 	}
 	if !reflect.DeepEqual(t.head, t.saved) || t.newReceipts {
 		if err := t.saveWhenDue(ctx); err != nil {
@@ -106,7 +106,7 @@ func (t *term) save(ctx context.Context, write func(context.Context, state.Head,
 
 // saveBeforeLeaving spares the next holder from writing again what this one has written.
 func (t *term) saveBeforeLeaving(ctx context.Context) {
-	if t.adopting || t.head.Revision != t.saved.Revision || !t.newReceipts && t.savesAt.IsZero() {
+	if t.head.Revision != t.saved.Revision || !t.newReceipts && t.savesAt.IsZero() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
@@ -141,6 +141,7 @@ func (t *term) status(v view) state.Status {
 // reason gives the most pressing thing that there is to say of the cluster.
 func (t *term) reason() (state.Reason, string) {
 	was := t.head.Status
+	overdue := was.Reason == state.Unhealthy || was.Reason == state.Progressing && time.Since(was.Since) >= t.Timeout
 	failed := state.Abridge(slices.Concat(t.summary.Failed, t.pruneFailures))
 	mass := slices.IndexFunc(t.held, func(h apply.Held) bool { return h.Mass })
 	unhealthy := state.Abridge(t.summary.Unhealthy).String()
@@ -161,7 +162,7 @@ func (t *term) reason() (state.Reason, string) {
 		return state.PruneHeld, "nothing was deleted: " + t.held[mass].Why
 	case unhealthy == "":
 		return state.Ready, ""
-	case t.summary.Stalled || was.Reason == state.Unhealthy || was.Reason == state.Progressing && time.Since(was.Since) >= t.Timeout:
+	case t.summary.Stalled || overdue && t.once == nil:
 		return state.Unhealthy, unhealthy
 	}
 	return state.Progressing, "waiting for " + unhealthy

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
@@ -42,7 +41,7 @@ type term struct {
 func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWatch) error {
 	w.log.Info("took the Lease")
 	w.standby = false
-	w.board.post(w.Name, func(s *Standing) { s.Held = true })
+	w.board.post(w.Name, func(s *Standing) { s.Held, s.holder = true, "" })
 	defer w.board.post(w.Name, func(s *Standing) { s.Held = false })
 
 	var helpers sync.WaitGroup
@@ -52,7 +51,7 @@ func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWat
 	began, since := time.Now(), time.Time{}
 	if w.once == nil || w.Source.Remote() {
 		since = began
-		w.Poll()
+		signal(w.polls)
 	}
 	in, issuer := &inbox{arrived: make(chan struct{}, 1)}, newIssuer(w, client)
 	helpers.Go(func() { w.propose(ctx, since, in) })
@@ -86,13 +85,14 @@ func (t *term) load(ctx context.Context) (record state.Record, err error) {
 	t.head, t.saved, t.damage = record.Head, record.Head, record.Err
 	if record.Successor != "" {
 		// Saving withdraws the request.
-		t.saved = state.Head{}
+		t.saved.Version = 0
 	}
 	if record.Exists && record.Owner != state.Owner(t.fleet, t.Name) {
 		t.log.Warn("adopting the cluster; what it held stays, and is not pruned", "from", record.Owner)
-		t.head, t.inventory, t.adopting = state.Head{}, apply.Inventory{}, true
+		t.head, t.inventory = state.Head{}, apply.Inventory{}
+		t.store.Disown()
 	}
-	t.head.Fleet, t.head.Cluster = t.fleet, t.Name
+	t.head.Version, t.head.Fleet, t.head.Cluster = state.Version, t.fleet, t.Name
 	if t.head.Status.Reason == state.BuildFailed {
 		t.buildFailure = t.head.Status.Message
 	}
@@ -112,8 +112,8 @@ func (t *term) run(ctx context.Context, head *headWatch) (err error) {
 	defer alarm.Stop()
 	for ctx.Err() == nil {
 		view, changed := t.board.look()
-		if t.once == nil && t.tampered(head.latest()) {
-			return errTampered
+		if err := t.heed(head.latest(), view); err != nil {
+			return err
 		}
 		t.alarm = time.Time{}
 		if err := t.step(ctx, view); err != nil || t.settled(view) {
@@ -174,8 +174,7 @@ func (t *term) mayWrite(v view, p *proposal) bool {
 	}
 	deadline := t.began.Add(patience)
 	if p != nil || v.poll.Began.After(t.began) && v.poll.Problem != "" || time.Now().After(deadline) {
-		// An adopted cluster keeps its names until there is something to put in it.
-		return !t.adopting
+		return true
 	}
 	t.wakeAt(deadline)
 	return false
@@ -198,12 +197,17 @@ func (t *term) closeApplier() {
 	}
 }
 
-// tampered is true when the watch shows a record that this term did not write.
-func (t *term) tampered(seen state.Record) bool {
-	own := t.store.ResourceVersion()
-	if own == "" {
-		return false
+// heed acts on what others have written to the head.
+func (t *term) heed(seen state.Record, v view) error {
+	switch news, tampered := t.store.Notice(seen); {
+	case tampered:
+		return errTampered
+	case !news || seen.Successor == "":
+	case v.poll.CutOff:
+		return errYielded
+	default:
+		// Git is back, and saving withdraws the request.
+		t.saved.Version = 0
 	}
-	order, err := resourceversion.CompareResourceVersion(seen.ResourceVersion, own)
-	return err == nil && (order > 0 || order == 0 && !seen.Exists)
+	return nil
 }

@@ -101,8 +101,9 @@ func (w *worker) session(ctx context.Context) error {
 	defer following.Wait()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	head := newHeadWatch(record, w.see)
+	head := newHeadWatch(record, w.see, func() { signal(w.polls) })
 	if w.once == nil {
+		following.Go(func() { w.passOnPolls(ctx, client) })
 		following.Go(func() { head.follow(ctx, client, end) })
 	} else if w.onlooker {
 		return nil
@@ -167,27 +168,4 @@ func ensureNamespace(ctx context.Context, client *cluster.Client, record state.R
 		return fmt.Errorf("create the namespace %s: %w", contract.Namespace, err)
 	}
 	return nil
-}
-
-// standBy asks for the Lease if its holder is cut off from Git and a poll since then shows that this reconciler is not.
-func (w *worker) standBy(ctx context.Context, client *cluster.Client, record state.Record, holder string) {
-	if !w.standby {
-		w.log.Info("standing by", "holder", holder)
-		w.Observer.Progress(w.Name, "waiting for the Lease of "+holder+" to lapse")
-	}
-	w.standby = true
-	view, _ := w.board.look()
-	switch {
-	case !record.Status.CutOff || record.Successor != "" || w.once != nil:
-		w.sawCutOff = time.Time{}
-	case w.sawCutOff.IsZero():
-		w.sawCutOff = time.Now()
-		w.Poll()
-	case view.poll.Began.After(w.sawCutOff) && !view.poll.CutOff:
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if err := state.AskForLease(ctx, client, w.identity); err != nil {
-			w.log.Warn("cannot ask for the Lease", "error", err)
-		}
-	}
 }

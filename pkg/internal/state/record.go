@@ -2,8 +2,11 @@ package state
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,6 +26,8 @@ const (
 	ownerAnnotation = "exclave.dev/owner"
 	// successorAnnotation is how a reconciler that reaches Git asks for the Lease.
 	successorAnnotation = "exclave.dev/successor"
+	// pollAnnotation changes when a reconciler passes on a Git webhook's call.
+	pollAnnotation = "exclave.dev/poll"
 )
 
 // Record is the head's ConfigMap as it was seen. Reading it needs no right to Secrets.
@@ -35,9 +40,12 @@ type Record struct {
 	// Owner is "FLEET/CLUSTER"; empty if that is lost too.
 	Owner           string
 	Successor       string
+	PollRequest     string
 	ResourceVersion string
 
 	roster []byte
+	// content is a digest of all but the requests.
+	content [sha256.Size]byte
 }
 
 // Owner joins the names that mark a cluster's state.
@@ -68,12 +76,17 @@ func RecordOf(stored *corev1.ConfigMap) Record {
 	}
 	r := Record{
 		Exists: true, Owner: stored.Annotations[ownerAnnotation], Successor: stored.Annotations[successorAnnotation],
-		ResourceVersion: stored.ResourceVersion, roster: stored.BinaryData[rosterKey],
+		PollRequest: stored.Annotations[pollAnnotation], ResourceVersion: stored.ResourceVersion,
+		roster: stored.BinaryData[rosterKey], content: contentOf(stored),
 	}
 	if r.Head, r.Err = ParseHead(stored.Data[contract.StateKey]); r.Err == nil {
 		r.Owner = Owner(r.Fleet, r.Cluster)
 	}
 	return r
+}
+
+func contentOf(stored *corev1.ConfigMap) [sha256.Size]byte {
+	return sha256.Sum256(slices.Concat([]byte(stored.Data[contract.StateKey]+stored.Data[chunksKey]), stored.BinaryData[receiptsKey]))
 }
 
 // Roster lists the clusters that a reconciler of this one may dial, as of its revision.
@@ -87,7 +100,16 @@ func (r Record) Roster() []cluster.Address {
 
 // AskForLease tells a holder that is cut off from Git of one that is not.
 func AskForLease(ctx context.Context, client *cluster.Client, identity string) error {
-	patch := fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, successorAnnotation, identity)
+	return annotate(ctx, client, successorAnnotation, identity)
+}
+
+// AskForPoll tells every reconciler that watches a cluster to poll Git.
+func AskForPoll(ctx context.Context, client *cluster.Client) error {
+	return annotate(ctx, client, pollAnnotation, rand.Text())
+}
+
+func annotate(ctx context.Context, client *cluster.Client, key, value string) error {
+	patch := fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, key, value)
 	_, err := client.CoreV1().ConfigMaps(contract.Namespace).Patch(ctx, contract.StateName, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 	return err
 }

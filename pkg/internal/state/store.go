@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
@@ -31,6 +33,7 @@ const (
 type Store struct {
 	client          *cluster.Client
 	resourceVersion string
+	content         [sha256.Size]byte
 	salt            []byte
 	roster          []byte
 	// current is what the head names, and present is every chunk in the cluster.
@@ -56,7 +59,7 @@ func Load(ctx context.Context, client *cluster.Client) (*Store, Record, apply.In
 		packed[name], s.present[name] = secret.Data[chunkKey], true
 	}
 	record := RecordOf(stored)
-	s.resourceVersion, s.roster = record.ResourceVersion, record.roster
+	s.resourceVersion, s.content, s.roster = record.ResourceVersion, record.content, record.roster
 	if !record.Exists || record.Err != nil {
 		return s, record, apply.Inventory{}, nil
 	}
@@ -97,8 +100,23 @@ func (s *Store) unpack(packed map[string][]byte, receipts []byte) (apply.Invento
 	return inv, nil
 }
 
-// ResourceVersion is that of the head as this store last read or wrote it.
-func (s *Store) ResourceVersion() string { return s.resourceVersion }
+// Notice takes in a record from a watch, which may lag behind the store's own
+// writes. It reports whether that is news, and whether somebody else has changed
+// the state itself, so that it must be loaded again. A deleted record keeps its version.
+func (s *Store) Notice(seen Record) (news, tampered bool) {
+	order, err := resourceversion.CompareResourceVersion(seen.ResourceVersion, s.resourceVersion)
+	if err != nil || order < 0 || order == 0 && seen.Exists {
+		return false, false
+	}
+	if !seen.Exists || seen.content != s.content {
+		return true, true
+	}
+	s.resourceVersion = seen.ResourceVersion
+	return true, false
+}
+
+// Disown makes the next save let go of the objects that were loaded.
+func (s *Store) Disown() { s.current = nil }
 
 // SetRoster changes what the next save stores as the roster.
 func (s *Store) SetRoster(roster []cluster.Address) {
@@ -147,7 +165,6 @@ func (s *Store) createChunk(ctx context.Context, name string, c chunk) error {
 }
 
 func (s *Store) swap(ctx context.Context, head Head, inv apply.Inventory, chunks []string) error {
-	head.Version = Version
 	text, err := json.MarshalIndent(head, "", "  ")
 	if err != nil {
 		return err
@@ -173,7 +190,7 @@ func (s *Store) swap(ctx context.Context, head Head, inv apply.Inventory, chunks
 	if err != nil {
 		return fmt.Errorf("store the state: %w", err)
 	}
-	s.resourceVersion, s.current = stored.ResourceVersion, chunks
+	s.resourceVersion, s.content, s.current = stored.ResourceVersion, contentOf(stored), chunks
 	return nil
 }
 

@@ -171,8 +171,10 @@ func gitWebhook(s *scene) {
 	ports := lab.FreePorts(2)
 	hook, metrics := fmt.Sprint("127.0.0.1:", ports[0]), fmt.Sprint("127.0.0.1:", ports[1])
 	revision := s.commit(s.fleet(specs{"a": ""}))
-	s.reconcile("--interval=1h", "--git-webhook-addr", hook, "--metrics-addr", metrics, "-o", "json").AwaitLog(s, `"cluster":"a"`)
+	s.reconcile("--interval=1h", "--lease-duration=8s", "--metrics-addr", metrics, "-o", "json").AwaitLog(s, `"cluster":"a"`)
 	s.awaitReady(revision, s.a)
+	// The call goes to the one that does not hold the Lease.
+	s.reconcile("--interval=1h", "--git-webhook-addr", hook).AwaitLog(s, "standing by")
 	s.expect(s.call("GET", "http://"+metrics+"/readyz", "", nil), "200 OK")
 	s.expect(s.call("GET", "http://"+metrics+"/healthz", "", nil), "200 OK")
 

@@ -1,0 +1,43 @@
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
+)
+
+// standBy asks for the Lease if its holder is cut off from Git and a poll since then shows that this reconciler is not.
+func (w *worker) standBy(ctx context.Context, client *cluster.Client, record state.Record, holder string) {
+	if w.board.standing(w.Name).holder != holder {
+		w.board.post(w.Name, func(s *Standing) { s.holder = holder })
+		w.log.Info("standing by", "holder", holder)
+		w.Observer.Progress(w.Name, "waiting for the Lease of "+holder+" to lapse")
+	}
+	w.standby = true
+	view, _ := w.board.look()
+	switch {
+	case !record.Status.CutOff || record.Successor != "" || w.once != nil:
+		w.sawCutOff = time.Time{}
+	case w.sawCutOff.IsZero():
+		w.sawCutOff = time.Now()
+		signal(w.polls)
+	case view.poll.Began.After(w.sawCutOff) && !view.poll.CutOff:
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if err := state.AskForLease(ctx, client, w.identity); err != nil {
+			w.log.Warn("cannot ask for the Lease", "error", err)
+		}
+	}
+}
+
+func (w *worker) passOnPolls(ctx context.Context, client *cluster.Client) {
+	passOn := make(chan struct{}, 1)
+	w.board.post(w.Name, func(s *Standing) { s.passOn = passOn })
+	for await(ctx, passOn); ctx.Err() == nil; await(ctx, passOn) {
+		if err := state.AskForPoll(ctx, client); err != nil {
+			w.log.Warn("cannot pass a webhook's call on to the holder", "error", err)
+		}
+	}
+}
