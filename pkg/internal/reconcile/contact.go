@@ -34,7 +34,7 @@ func (r *Reconciler) contact(ctx context.Context, address cluster.Address) (*clu
 	}
 	client.Close()
 	if call, ok := errors.AsType[*url.Error](err); ok {
-		if err = call.Err; call.Timeout() {
+		if err = call.Err; call.Timeout() || ctx.Err() != nil {
 			err = fmt.Errorf("no answer in %s", time.Since(began).Round(time.Second))
 		}
 	}

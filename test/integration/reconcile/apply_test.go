@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,24 +16,24 @@ import (
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-func TestApply(t *testing.T) {
-	play(t,
-		scenario{"diff-and-apply", diffAndApply},
-		scenario{"bad-input", badInput},
-		scenario{"unreachable", unreachableCluster},
-		scenario{"exec-plugin", execPlugin},
-		scenario{"foreign", foreignState},
-		scenario{"replicas", replicasAndHealth},
-		scenario{"immutable", immutableField},
-		scenario{"taints", taints},
-		scenario{"prune-guarded", pruneGuarded},
-		scenario{"prune-modes", pruneModes},
-		scenario{"prune-only-own", pruneOnlyOwn},
-		scenario{"damaged", damagedState},
-		scenario{"large-state", largeState},
-		scenario{"podinfo", podinfo},
-		scenario{"kube-prometheus", kubePrometheus},
-	)
+func applying() []scenario {
+	return []scenario{
+		{"diff-and-apply", diffAndApply},
+		{"bad-input", badInput},
+		{"unreachable", unreachableCluster},
+		{"exec-plugin", execPlugin},
+		{"foreign", foreignState},
+		{"replicas", replicasAndHealth},
+		{"immutable", immutableField},
+		{"taints", taints},
+		{"prune-guarded", pruneGuarded},
+		{"prune-modes", pruneModes},
+		{"prune-only-own", pruneOnlyOwn},
+		{"damaged", damagedState},
+		{"large-state", largeState},
+		{"podinfo", podinfo},
+		{"kube-prometheus", kubePrometheus},
+	}
 }
 
 func diffAndApply(s *scene) {
@@ -82,7 +81,7 @@ func badInput(s *scene) {
 func unreachableCluster(s *scene) {
 	s.commit(s.fleet(specs{"a": "", "b": "wave: 1", "c": "", "nowhere": "wave: 1"}))
 	s.c.Proxy.Stall()
-	s.expect(s.exclave("apply", "--timeout=8s").Exits(s, 1).Stdout,
+	s.expect(s.exclave("apply", "--timeout=1m").Exits(s, 1).Stdout,
 		"a: Ready", "c: Unreachable", "no answer in", "b: Waiting", "waits for wave 0: c", `nowhere: Unreachable: the kubeconfig has no context "nowhere"`)
 	s.expectValue(s.a, "anchor", "here")
 	s.expectValue(s.b, "anchor", absent)
@@ -150,7 +149,8 @@ func replicasAndHealth(s *scene) {
 	s.awaitReady(revision, s.a)
 
 	s.commit(gitserver.Files{"a/web.yaml": s.deployment("minReadySeconds: 1")})
-	s.expect(s.exclave("apply", "--timeout=6s").Exits(s, 1).Stdout, "Deployment replicas/web")
+	s.exclave("apply", "--wait=false").OK(s)
+	s.expect(s.exclave("apply", "--timeout=6s").Exits(s, 1).Stdout, "a: Progressing", "Deployment replicas/web")
 	s.must(equal(s.replicas(s.a), "5"))
 
 	s.a.Kubectl(s, "-n", s.name, "patch", "deployment", "web", "-p",

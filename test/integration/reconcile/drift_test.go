@@ -5,26 +5,25 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-func TestReconcile(t *testing.T) {
-	play(t,
-		scenario{"drift", driftIsRepaired},
-		scenario{"commits", commitsArrive},
-		scenario{"report-and-ignore", reportAndIgnore},
-		scenario{"rival", rivalController},
-		scenario{"suspend", suspend},
-		scenario{"membership", clustersComeAndGo},
-		scenario{"waves", waves},
-		scenario{"cut", oneClusterCut},
-		scenario{"rotation", credentialsRotate},
-		scenario{"capi", clusterAPISecret},
-	)
+func reconciling() []scenario {
+	return []scenario{
+		{"drift", driftIsRepaired},
+		{"commits", commitsArrive},
+		{"report-and-ignore", reportAndIgnore},
+		{"rival", rivalController},
+		{"suspend", suspend},
+		{"membership", clustersComeAndGo},
+		{"waves", waves},
+		{"cut", oneClusterCut},
+		{"rotation", credentialsRotate},
+		{"capi", clusterAPISecret},
+	}
 }
 
 func driftIsRepaired(s *scene) {

@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"testing"
 
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -24,13 +23,13 @@ import (
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-func TestOperating(t *testing.T) {
-	play(t,
-		scenario{"events", eventsReachFlux},
-		scenario{"hung-receiver", hungReceiver},
-		scenario{"git-webhook", gitWebhook},
-		scenario{"secrets", secretsStaySecret},
-	)
+func operating() []scenario {
+	return []scenario{
+		{"events", eventsReachFlux},
+		{"hung-receiver", hungReceiver},
+		{"git-webhook", gitWebhook},
+		{"secrets", secretsStaySecret},
+	}
 }
 
 // receiver answers 429 to an event that it has seen, by the fields that notification-controller compares.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -12,15 +11,15 @@ import (
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-// TestLinks runs no agent, so the scenarios make and remove a link's pods themselves.
-func TestLinks(t *testing.T) {
-	play(t,
-		scenario{"credentials", linkCredentials},
-		scenario{"leaving", linkLeavesInOrder},
-		scenario{"lost", lostHost},
-		scenario{"live", globsAndLiveRBAC},
-		scenario{"live-pull", pullHostReadsHome},
-	)
+// linking runs no agent, so the scenarios make and remove a link's pods themselves.
+func linking() []scenario {
+	return []scenario{
+		{"credentials", linkCredentials},
+		{"leaving", linkLeavesInOrder},
+		{"lost", lostHost},
+		{"live", globsAndLiveRBAC},
+		{"live-pull", pullHostReadsHome},
+	}
 }
 
 const linkSecret = "exclave-link-a-to-b"

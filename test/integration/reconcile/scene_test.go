@@ -37,9 +37,10 @@ type scenario struct {
 	run  func(*scene)
 }
 
-func play(t *testing.T, scenarios ...scenario) {
+// TestScenarios shares one lab. Other people's manifests come last, because they leave discovery broken.
+func TestScenarios(t *testing.T) {
 	l := lab.Start(t, lab.Options{Clusters: []lab.Spec{{Name: "a"}, {Name: "b"}, {Name: "c", Proxied: true}}})
-	for _, scenario := range scenarios {
+	for _, scenario := range slices.Concat(reconciling(), takingOver(), operating(), linking(), applying()) {
 		t.Run(scenario.name, func(t *testing.T) {
 			s := &scene{T: t, lab: l, name: scenario.name, a: l.Cluster("a"), b: l.Cluster("b"), c: l.Cluster("c")}
 			t.Cleanup(s.forget)

@@ -4,23 +4,22 @@ import (
 	"net/url"
 	"strings"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-func TestNoHub(t *testing.T) {
-	play(t,
-		scenario{"killed", func(s *scene) { holderFails(s, syscall.SIGKILL) }},
-		scenario{"frozen", func(s *scene) { holderFails(s, syscall.SIGSTOP) }},
-		scenario{"late-write", lateWrite},
-		scenario{"git-down", gitDown},
-		scenario{"git-faults", gitFaults},
-		scenario{"yield", cutOffHolderYields},
-		scenario{"apply-and-lease", applyRespectsLease},
-	)
+func takingOver() []scenario {
+	return []scenario{
+		{"killed", func(s *scene) { holderFails(s, syscall.SIGKILL) }},
+		{"frozen", func(s *scene) { holderFails(s, syscall.SIGSTOP) }},
+		{"late-write", lateWrite},
+		{"git-down", gitDown},
+		{"git-faults", gitFaults},
+		{"yield", cutOffHolderYields},
+		{"apply-and-lease", applyRespectsLease},
+	}
 }
 
 // holderFails stops the holder part of the way through a revision that the next commit takes back.
