@@ -22,7 +22,8 @@ func (l *loader) decode() *Fleet {
 	for _, file := range shape.Files() {
 		_ = instance.AddSyntax(file) // A failure is kept in instance.Err, and fails every document.
 	}
-	schema := cuecontext.New().BuildInstance(instance)
+	context := cuecontext.New()
+	schema := context.BuildInstance(instance)
 
 	f := &Fleet{}
 	slices.SortStableFunc(l.sources, func(a, b *source) int { return strings.Compare(a.name, b.name) })
@@ -30,7 +31,7 @@ func (l *loader) decode() *Fleet {
 		if s.node == nil || l.byName[s.key()] != s {
 			continue
 		}
-		value := schema.LookupPath(cue.MakePath(cue.Def(s.kind.Name))).Unify(schema.Context().BuildExpr(cuefiles.Expr(s.node)))
+		value := schema.LookupPath(cue.MakePath(cue.Def(s.kind.Name))).Unify(context.BuildExpr(cuefiles.Expr(s.node)))
 		data, err := value.MarshalJSON()
 		if err == nil {
 			err = f.add(s, data)

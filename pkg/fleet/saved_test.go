@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -90,24 +91,27 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestFilesThatAreRefused(t *testing.T) {
-	bomb := header + "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString(header + "a0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := range 9 {
-		bomb += strings.NewReplacer("N", string(rune('1'+i)), "P", string(rune('0'+i))).Replace("aN: &aN [*aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP]\n")
+		fmt.Fprintf(&bomb, "a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	}
 	for name, test := range map[string]struct {
 		file *fstest.MapFile
 		want string
 	}{
-		"alias bomb":    {file(bomb), "limit of 16 MiB"},
-		"own anchor":    {file("a: &a [*a]"), "inside its own anchor"},
-		"deep":          {file(strings.Repeat("[", 20000)), "limit of 10,000 levels"},
-		"large":         {&fstest.MapFile{Data: make([]byte, 64<<20+1)}, "limit of 64 MiB"},
-		"Latin-1":       {file("a: 1\n# Z\xfcrich\n"), "x.yaml:2:1: this line is not UTF-8"},
-		"link upwards":  {link("../../x.yaml"), "out of the repository"},
-		"absolute link": {link("/x.yaml"), "out of the repository"},
-		"dangling link": {link("gone.yaml"), "cannot follow this symbolic link"},
-		"link loop":     {link("x.yaml"), "round in a loop"},
-		"pipe":          {&fstest.MapFile{Mode: fs.ModeNamedPipe}, "not a regular file"},
+		"alias bomb":     {file(bomb.String()), "limit of 16 MiB"},
+		"own anchor":     {file("a: &a [*a]"), "inside its own anchor"},
+		"deep":           {file(strings.Repeat("[", 20000)), "limit of 10,000 levels"},
+		"large":          {&fstest.MapFile{Data: make([]byte, 64<<20+1)}, "limit of 64 MiB"},
+		"no-break space": {file("a: 1\nb:\u00a02\nc: 3\n"), "x.yaml:2:3: this is a no-break space"},
+		"JSON comment":   {file("{\n  // note\n  \"a\": {\"b\": 1}\n}"), "x.yaml:2:3: // starts no comment"},
+		"Latin-1":        {file("a: 1\n# Z\xfcrich\n"), "x.yaml:2:1: this line is not UTF-8"},
+		"link upwards":   {link("../../x.yaml"), "out of the repository"},
+		"absolute link":  {link("/x.yaml"), "out of the repository"},
+		"dangling link":  {link("gone.yaml"), "cannot follow this symbolic link"},
+		"link loop":      {link("x.yaml"), "round in a loop"},
+		"pipe":           {&fstest.MapFile{Mode: fs.ModeNamedPipe}, "not a regular file"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo := withBase(nil)

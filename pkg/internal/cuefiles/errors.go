@@ -52,7 +52,9 @@ func (e *evaluation) describe(err error, near document.Position) []document.Prob
 		}
 		if !seen[at] {
 			seen[at] = true
-			problems = append(problems, document.Problem{Position: at, Message: strings.TrimPrefix(strings.Join(one.Path(), ".")+": "+message(one), ": ")})
+			// CUE's path names the clauses on the way too, as in for[].
+			fields := slices.DeleteFunc(slices.Clone(one.Path()), func(step string) bool { return strings.HasSuffix(step, "[]") })
+			problems = append(problems, document.Problem{Position: at, Message: strings.TrimPrefix(strings.Join(fields, ".")+": "+message(one), ": ")})
 		}
 	}
 	return problems

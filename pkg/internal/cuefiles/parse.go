@@ -6,6 +6,7 @@ package cuefiles
 
 import (
 	"fmt"
+	"strings"
 
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/errors"
@@ -30,7 +31,7 @@ func Parse(name string, data []byte) (*ast.File, []document.Problem) {
 		first := errors.Errors(err)[0]
 		at := position(first.Position())
 		at.File = name
-		return file, []document.Problem{{Position: at, Message: "invalid CUE: " + message(first)}}
+		return file, []document.Problem{{Position: at, Message: "invalid CUE: " + strings.Replace(message(first), "'IDENT' ", "", 1)}}
 	}
 	for _, decl := range file.Decls {
 		if attr, ok := decl.(*ast.Attribute); ok {
