@@ -12,15 +12,17 @@ import (
 	"cuelang.org/go/cue/cuecontext"
 
 	"github.com/exclave-dev/exclave/pkg/internal/cuefiles"
-	"github.com/exclave-dev/exclave/pkg/internal/shape"
 )
 
 // decode unifies each document with its definition, which has the last word on
 // its shape and fills in the defaults.
 func (l *loader) decode() *Fleet {
 	instance := build.NewContext().NewInstance("", nil)
-	for _, file := range shape.Files() {
-		_ = instance.AddSyntax(file) // A failure is kept in instance.Err, and fails every document.
+	for _, file := range l.schema.Files {
+		// The root only sends documents to their definitions, and is slow to evaluate.
+		if file.Filename != "root.cue" {
+			_ = instance.AddSyntax(file) // A failure is kept in instance.Err, and fails every document.
+		}
 	}
 	context := cuecontext.New()
 	schema := context.BuildInstance(instance)

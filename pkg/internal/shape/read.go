@@ -31,7 +31,8 @@ func Files() []*ast.File {
 func Read() *Schema {
 	r := reader{definitions: map[string]*ast.Field{}, shapes: map[string]*Shape{}}
 	var roots []*ast.Field
-	for _, file := range Files() {
+	schema := &Schema{Files: Files()}
+	for _, file := range schema.Files {
 		for _, decl := range file.Decls {
 			if field, ok := decl.(*ast.Field); ok && strings.HasPrefix(label(field), "#") {
 				r.definitions[label(field)] = field
@@ -40,7 +41,6 @@ func Read() *Schema {
 			}
 		}
 	}
-	schema := &Schema{}
 	for _, root := range roots {
 		definition := root.Value
 		byName, many := definition.(*ast.StructLit)

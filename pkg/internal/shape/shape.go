@@ -6,6 +6,8 @@ package shape
 import (
 	"regexp"
 
+	"cuelang.org/go/cue/ast"
+
 	"github.com/exclave-dev/exclave/pkg/internal/document"
 )
 
@@ -13,6 +15,8 @@ import (
 type Schema struct {
 	APIVersion string
 	Kinds      []Kind
+	// Files is the CUE that was read, which its holder may compile once.
+	Files []*ast.File
 }
 
 // Kind is one kind of document.

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+	"unicode"
 
 	"github.com/exclave-dev/exclave/pkg/internal/reference"
 	"github.com/exclave-dev/exclave/pkg/internal/shape"
@@ -26,7 +27,6 @@ var templates embed.FS
 const schemaPath = ".exclave/schema.json"
 
 var (
-	plainPath = regexp.MustCompile(`^[\pL\pN_ ./@+-]+$`)
 	// release matches a version that go install can fetch anywhere.
 	release = regexp.MustCompile(`^v\d+\.\d+\.\d+(-(alpha|beta|rc)\.?\d*)?$`)
 	// plainScalar matches text that every YAML reader takes for that string, but for notText.
@@ -54,7 +54,7 @@ type File struct {
 // Files returns the starter files. The fleet's is the first.
 func Files(o Options) ([]File, error) {
 	schema := shape.Read()
-	if o.Path = path.Clean(filepath.ToSlash(o.Path)); !fs.ValidPath(o.Path) || !plainPath.MatchString(o.Path) {
+	if o.Path = path.Clean(filepath.ToSlash(o.Path)); !fs.ValidPath(o.Path) || strings.ContainsFunc(o.Path, unsafeInPath) {
 		return nil, fmt.Errorf("--path %q must be a folder inside the repository, of letters, digits, spaces and _./@+-", o.Path)
 	}
 	if image := schema.Kind("Fleet").Shape.Field("spec").Shape.Field("image").Shape; o.Image != "" && !image.Matches(o.Image) {
@@ -78,6 +78,11 @@ func Files(o Options) ([]File, error) {
 	forEditors, err := reference.JSONSchema(schema)
 	err = cmp.Or(err, parsed.ExecuteTemplate(&fleet, "fleet.yaml", data), parsed.ExecuteTemplate(&workflow, "workflow.yaml", data))
 	return []File{{fleetPath, fleet.Bytes()}, {".github/workflows/exclave.yaml", workflow.Bytes()}, {schemaPath, forEditors}}, err
+}
+
+// unsafeInPath keeps a path from holding one of the workflow's expressions.
+func unsafeInPath(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_ ./@+-", r)
 }
 
 // scalar writes text as YAML. Each of Go's escapes is one of YAML's too.
