@@ -25,14 +25,9 @@ func (l *loader) readCUE(name string, data []byte) {
 	file, problems := cuefiles.Parse(name, data)
 	switch {
 	case file != nil && file.PackageName() == "":
-		l.addForeign(false, fileProblem(name, "this file names no package; start it with 'package fleet'"))
-		l.addForeign(false, problems...)
-		l.unread(kindFleet + " " + string(data))
+		l.addForeign(kindFleet+" "+string(data), append(problems, fileProblem(name, "this file names no package; start it with 'package fleet'"))...)
 	case file != nil && file.PackageName() != cuefiles.Package:
-		l.addForeign(false, fileProblem(name, "this file is in the package %s, which nothing imports; a fleet's files say 'package fleet'", shape.Quote(file.PackageName())))
-		if spelling.Nearest(file.PackageName(), []string{cuefiles.Package}) != "" {
-			l.unread(kindFleet + " " + string(data))
-		}
+		l.addForeign(kindFleet+" "+string(data), fileProblem(name, "this file is in the package %s, which nothing imports; a fleet's files say 'package fleet'", shape.Quote(file.PackageName())))
 	case problems != nil:
 		l.add(nil, problems...)
 		l.cueBroken = true
@@ -56,7 +51,7 @@ func (l *loader) readData(name string, data []byte) {
 			l.admit(n)
 		} else if !skipped && !strings.HasPrefix(path.Base(name), ".") {
 			skipped = true
-			l.addForeign(true, document.Problem{Position: n.Position, Message: skipMessage(n)})
+			l.foreign = append(l.foreign, foreignProblems{problems: []document.Problem{{Position: n.Position, Message: skipMessage(n)}}, warning: true})
 		}
 	}
 }
@@ -72,29 +67,36 @@ func skipMessage(n *document.Node) string {
 // noteUnread reports what could not be read, and remembers the words of those documents.
 func (l *loader) noteUnread(name string, data []byte, problems []document.Problem) {
 	text, _ := document.Text(name, data)
+	unread := brokenSections(string(text), problems)
 	if text == nil {
-		text = []byte(strings.ReplaceAll(string(data), "\x00", ""))
-		l.unread(string(text))
+		// Enough of a file in another encoding to tell whose it is.
+		unread = strings.ReplaceAll(string(data), "\x00", "")
 	}
-	if ourAPIVersion.Match(text) {
+	if ourAPIVersion.Match(text) || ourAPIVersion.MatchString(unread) {
 		l.add(nil, problems...)
+		l.unread(unread)
 	} else {
-		l.addForeign(false, problems...)
+		l.addForeign(unread, problems...)
 	}
+}
+
+func brokenSections(text string, problems []document.Problem) string {
 	lines := map[int]bool{}
 	for _, p := range problems {
 		lines[p.Line] = true
 	}
+	var sections []string
 	line := 1
-	for section := range strings.SplitSeq(string(text), "\n---") {
+	for section := range strings.SplitSeq(text, "\n---") {
 		broken := false
 		for end := line + strings.Count(section, "\n"); line <= end; line++ {
 			broken = broken || lines[line]
 		}
 		if broken {
-			l.unread(section)
+			sections = append(sections, section)
 		}
 	}
+	return strings.Join(sections, "\n")
 }
 
 // loosely returns a top-level field's text, even if its key is misspelt.

@@ -41,7 +41,7 @@ func (l *loader) readFolder() bool {
 func (l *loader) walk(dir string, seen map[string]bool) {
 	entries, err := fs.ReadDir(l.repo, dir)
 	if err != nil {
-		l.addForeign(false, fileProblem(dir, "cannot read this folder: %s", cause(err)))
+		l.addForeign(kindFleet, fileProblem(dir, "cannot read this folder: %s", cause(err)))
 	}
 	for _, entry := range entries {
 		written := path.Join(dir, entry.Name())
@@ -53,8 +53,7 @@ func (l *loader) walk(dir string, seen map[string]bool) {
 		if entry.Type()&fs.ModeSymlink != 0 {
 			if name, isDir, err = l.follow(written); err != nil {
 				if wanted || path.Ext(written) == "" {
-					l.addForeign(false, fileProblem(written, "cannot follow this symbolic link: %s", cause(err)))
-					l.unread(kindFleet)
+					l.addForeign(kindFleet, fileProblem(written, "cannot follow this symbolic link: %s", cause(err)))
 				}
 				continue
 			}
@@ -65,8 +64,7 @@ func (l *loader) walk(dir string, seen map[string]bool) {
 		if seen[name] = true; isDir {
 			l.walk(name, seen)
 		} else if data, err := l.readFile(name); err != nil {
-			l.addForeign(false, fileProblem(name, "cannot read this file: %s", cause(err)))
-			l.unread(kindFleet)
+			l.addForeign(kindFleet, fileProblem(name, "cannot read this file: %s", cause(err)))
 		} else if isCUE(written) {
 			l.readCUE(name, data)
 		} else {

@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"cuelang.org/go/cue/ast"
 
@@ -28,9 +26,11 @@ func Load(repo fs.FS, dir string) (*Fleet, Problems) {
 	var f *Fleet
 	if l.readFolder() && l.withinLimit() && l.evaluate() && l.withinLimit() {
 		f = l.decode()
+	}
+	if l.settleForeign(f); f != nil {
 		newChecker(l, f).run()
 	}
-	problems := l.collect(f)
+	problems := l.problems()
 	if problems.HasErrors() {
 		return nil, problems
 	}
@@ -136,41 +136,12 @@ func (l *loader) keep(s *source, checked shape.Checked) {
 	l.add(s, checked.Problems...)
 	if s.node, s.lost = checked.Node, checked.Lost; s.node == nil {
 		l.unread(s.kind.Name + " " + s.name)
-	}
-}
-
-// collect gives the problems in order. Those about other people's files count
-// only where the fleet has no other use for the file.
-func (l *loader) collect(f *Fleet) Problems {
-	problems := l.problems()
-	used := map[string]bool{}
-	for _, name := range l.imported {
-		used[name] = true
-	}
-	if f != nil {
-		for _, c := range f.Clusters {
-			for _, manifest := range c.Manifests {
-				used[manifest.Path] = true
-			}
-			for _, patch := range c.Patches {
-				used[patch.Path] = true
-			}
+	} else if s.name == "" {
+		// The name may have been under a misspelt key.
+		if s.name = s.node.TextAt("metadata", "name"); s.name != "" && l.byName[s.key()] == nil {
+			l.byName[s.key()] = s
 		}
 	}
-	for _, p := range l.foreign {
-		name := p.File
-		for !used[name] && strings.Contains(name, "/") {
-			name = path.Dir(name)
-		}
-		// With no fleet, nobody knows which folders are manifests.
-		if !used[name] && !used["."] && (f != nil || !p.Warning) {
-			problems = append(problems, p)
-		}
-	}
-	slices.SortStableFunc(problems, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
-	})
-	return slices.Compact(problems)
 }
 
 func fileProblem(name, format string, args ...any) document.Problem {

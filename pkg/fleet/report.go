@@ -1,7 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -14,9 +16,10 @@ type report struct {
 	entries []reportEntry
 	index   map[Problem]int
 	// foreign holds problems with files that may be somebody else's.
-	foreign Problems
+	foreign []foreignProblems
 	// unreadWords holds the words of what could not be read. A name among them
-	// may well exist, so it is not reported as unknown.
+	// may well exist, so it is not reported as unknown. Add words only beside an
+	// error, or a fleet could pass with checks left out.
 	unreadWords map[string]bool
 }
 
@@ -56,12 +59,6 @@ func (r *report) warn(s *source, at Position, format string, args ...any) {
 	r.record(s, Problem{Position: at, Message: fmt.Sprintf(format, args...), Warning: true})
 }
 
-func (r *report) addForeign(warning bool, problems ...document.Problem) {
-	for _, p := range problems {
-		r.foreign = append(r.foreign, Problem{Position(p.Position), oneLine(p.Message), warning})
-	}
-}
-
 func (r *report) unread(text string) {
 	if r.unreadWords == nil {
 		r.unreadWords = map[string]bool{}
@@ -86,6 +83,9 @@ func (r *report) problems() Problems {
 		entry.Message = oneLine(entry.Message)
 		problems = append(problems, entry.Problem)
 	}
+	slices.SortStableFunc(problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
 	return problems
 }
 

@@ -151,3 +151,13 @@ clusters: (sites.name): schema.#Cluster & {spec: wave: 2}
 		t.Errorf("rome = %+v", rome)
 	}
 }
+
+func TestCUECopiesFromYAML(t *testing.T) {
+	f := mustLoad(t, withBase(map[string]string{
+		"clusters/rome.yaml": header + "kind: Cluster\nmetadata: {name: rome, labels: {a: b}}\nspec: {drift: {mode: Report, ignore: [{paths: [/a]}]}}\n",
+		"clusters/more.cue":  "package fleet\nclusters: milan: {metadata: labels: clusters.rome.metadata.labels, spec: drift: clusters.rome.spec.drift}\n",
+	}))
+	if rome, milan := f.Cluster("rome"), f.Cluster("milan"); milan.Labels["a"] != "b" || !reflect.DeepEqual(milan.Drift, rome.Drift) {
+		t.Errorf("milan = %+v", milan)
+	}
+}

@@ -45,7 +45,7 @@ type walker struct {
 }
 
 // node returns a value's node, or nil for an error. written is the same value in
-// the YAML, if it is there. given is false for what only the schema supplied.
+// the YAML, if it is there. given is false for a default of the schema's.
 func (w *walker) node(m member, written *document.Node, near document.Position, path string) (n *document.Node, given bool) {
 	own := w.userPosition(m.value.Pos())
 	if written != nil {
@@ -53,8 +53,10 @@ func (w *walker) node(m member, written *document.Node, near document.Position, 
 		own, w.writtenNear = written.Position, written.Position
 		defer func() { w.writtenNear = outer }()
 	}
-	n, given = &document.Node{Position: cmp.Or(own, near)}, own != document.Position{}
-	v, _ := m.value.Default()
+	// What CUE copies from a YAML document has no position either, but is no default.
+	v, isDefault := m.value.Default()
+	placed := own != document.Position{}
+	n, given = &document.Node{Position: cmp.Or(own, near)}, placed || !isDefault
 	if m.unset {
 		w.problems = append(w.problems, w.unset(m.value, cmp.Or(w.writtenNear, near), path))
 		return nil, true
@@ -73,13 +75,13 @@ func (w *walker) node(m member, written *document.Node, near document.Position, 
 	default:
 		before := len(w.problems)
 		if fields, err := members(v); err == nil && (fields != nil || kind == cue.StructKind) {
-			given = w.fields(n, fields, written, path) || given
+			w.fields(n, fields, written, path)
 			// The struct itself may be at fault, as when a condition in it has no answer.
 			if kind == cue.StructKind && v.Err() == nil || len(w.problems) > before {
-				return n, given
+				return n, true
 			}
 		}
-		if !given {
+		if !placed {
 			return nil, false // a default that depends on a value which is reported itself
 		}
 		w.problems = append(w.problems, w.explain(v, written, n.Position, cmp.Or(w.writtenNear, near), path))
@@ -100,11 +102,11 @@ func (w *walker) items(n *document.Node, v cue.Value, written *document.Node, pa
 	}
 }
 
-func (w *walker) fields(n *document.Node, fields []member, written *document.Node, path string) (given bool) {
+func (w *walker) fields(n *document.Node, fields []member, written *document.Node, path string) {
 	n.Kind = document.Map
 	for _, field := range fields {
-		value, fieldGiven := w.node(field, written.Get(field.name), n.Position, strings.TrimPrefix(path+"."+field.name, "."))
-		if !fieldGiven {
+		value, given := w.node(field, written.Get(field.name), n.Position, strings.TrimPrefix(path+"."+field.name, "."))
+		if !given {
 			continue
 		}
 		at := n.Position
@@ -113,7 +115,6 @@ func (w *walker) fields(n *document.Node, fields []member, written *document.Nod
 		} else if value != nil {
 			at = value.Position
 		}
-		n.Fields, given = append(n.Fields, document.Field{Position: at, Name: field.name, Value: value}), true
+		n.Fields = append(n.Fields, document.Field{Position: at, Name: field.name, Value: value})
 	}
-	return given
 }
