@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
 )
 
 // linger keeps an informer through the moment in which a link takes a new config.
@@ -81,7 +82,8 @@ func (i *Informers) start(ctx context.Context, key informerKey, source Source) *
 	e.informer = cache.NewSharedIndexInformerWithOptions(e.listWatch(source), source.Example,
 		cache.SharedIndexInformerOptions{Indexers: source.Indexes, ObjectDescription: key.cluster + " " + key.name})
 	_ = e.informer.SetTransform(source.Slim) // It fails only once the informer runs.
-	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
+	// One cut would otherwise be logged by every watch that it ends.
+	ctx, e.stop = context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), klog.FromContext(ctx).V(1)))
 	i.running.Go(func() { e.informer.RunWithContext(ctx) })
 	if i.entries == nil {
 		i.entries = map[informerKey]*entry{}

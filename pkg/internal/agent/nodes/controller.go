@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,6 +30,7 @@ type Controller struct {
 // Run works until ctx ends. All of a link's nodes are one key: they share their sums.
 func (c *Controller) Run(ctx context.Context) error {
 	const interval = 2 * time.Second
+	complain := rate.Sometimes{Interval: time.Minute}
 	return link.Controller[string]{
 		Name: "nodes",
 		Watch: func(ctx context.Context, queue priorityqueue.PriorityQueue[string]) {
@@ -40,7 +42,7 @@ func (c *Controller) Run(ctx context.Context) error {
 		Sync: func(ctx context.Context, _ string) (time.Duration, error) {
 			// Backing off for one bad node would let the others go stale.
 			if err := c.sync(ctx); err != nil && ctx.Err() == nil {
-				c.Link.Log.Error("cannot update a virtual node", "error", err)
+				complain.Do(func() { c.Link.Log.Error("cannot update a virtual node", "error", err) })
 			}
 			return interval, nil
 		},

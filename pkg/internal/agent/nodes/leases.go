@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,6 +26,7 @@ func RenewLeases(ctx context.Context, l *link.Link) error {
 	if !cluster.Await(ctx, l.HomeNodes.Filled()) {
 		return nil
 	}
+	complain := rate.Sometimes{Interval: time.Minute}
 	for {
 		nodes := l.Nodes()
 		// A few nodes are cheap to renew often. Many get a kubelet's ten seconds.
@@ -35,7 +37,7 @@ func RenewLeases(ctx context.Context, l *link.Link) error {
 			renewals.Go(func() error { return renewLease(ctx, l, node) })
 		}
 		if err := renewals.Wait(); err != nil && l.Home.Up() && ctx.Err() == nil {
-			l.Log.Error("cannot renew a node's Lease", "error", err)
+			complain.Do(func() { l.Log.Error("cannot renew a node's Lease", "error", err) })
 		}
 		select {
 		case <-ctx.Done():

@@ -3,6 +3,7 @@ package objects
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -133,10 +134,14 @@ func (c *Copier) Run(ctx context.Context) error {
 			if !c.link.Home.Up() || !c.link.Host.Up() {
 				return 2 * time.Second, nil
 			}
-			if err := c.sync(ctx, k, c.cachedVersion(k)); err != nil || !k.Kind.reflected() || !c.leaving(k.Namespace) || !c.wanted(k) {
-				return 0, err
+			err := c.sync(ctx, k, c.cachedVersion(k))
+			if err != nil && !c.wanted(k) && errors.As(err, new(*link.Refusal)) {
+				return 0, nil // Its pod shows why, and has let go of it.
 			}
-			return linger, nil // It goes after the namespace's last pod.
+			if err == nil && k.Kind.reflected() && c.leaving(k.Namespace) && c.wanted(k) {
+				return linger, nil // It goes after the namespace's last pod.
+			}
+			return 0, err
 		},
 	}.Run(ctx, c.link)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +39,8 @@ type Controller struct {
 	templates map[string]*cluster.Cache[metav1.PartialObjectMetadata]
 	// departed maps a key to its host pod as last seen, which holds its exit codes.
 	departed sync.Map
+	// doubted is when the home cache was last at risk of having missed something.
+	doubted atomic.Pointer[time.Time]
 }
 
 // Run works until ctx ends.
@@ -46,6 +49,7 @@ func (c *Controller) Run(ctx context.Context) (err error) {
 		return err
 	}
 	c.quota = newLedger(c.Config)
+	c.doubted.Store(new(time.Now()))
 	c.openTemplates(ctx)
 	return link.Controller[types.NamespacedName]{Name: "pods", Workers: workers, Watch: c.watch, Sync: c.sync}.Run(ctx, c.Link)
 }
@@ -104,6 +108,7 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 		return cutPause, nil
 	}
 	if !l.Home.Up() || !l.Synced() {
+		c.doubted.Store(new(time.Now()))
 		return cutPause, c.syncWithoutHome(ctx, key)
 	}
 	host := l.HostPod(key.Namespace, key.Name).Decode()

@@ -18,6 +18,8 @@ import (
 // made. Without it, a crash in between could leave no trace that the pod had run.
 const unrecordedFinalizer = ownPrefix + "unrecorded"
 
+var errBehind = errors.New("a cache is behind")
+
 func (c *Controller) create(ctx context.Context, in Input) (time.Duration, error) {
 	if made(in.Home) {
 		// A cache that has yet to show a new host pod looks just like a loss.
@@ -39,11 +41,28 @@ func (c *Controller) create(ctx context.Context, in Input) (time.Duration, error
 	if refusal, ok := errors.AsType[*link.Refusal](err); ok {
 		return c.refuse(ctx, in, refusal)
 	}
+	if errors.Is(err, errBehind) { // Catching up brings the pod here again.
+		return 0, nil
+	}
 	// Most errors pass before anyone could look.
 	if ctx.Err() == nil && time.Since(in.Home.CreationTimestamp.Time) > 5*time.Second {
 		c.Recorder.Eventf(in.Home, corev1.EventTypeWarning, "NotCreated", "cannot make the pod in %s yet: %v", c.Config.Host.Name, err)
 	}
 	return 0, err
+}
+
+// confirmCurrent asks home about a pod from before this leader's term, or before a
+// cut: another leader may since have run it, or a user deleted it.
+func (c *Controller) confirmCurrent(ctx context.Context, home *corev1.Pod) error {
+	const clockSkew = 5 * time.Second
+	if home.CreationTimestamp.After(c.doubted.Load().Add(clockSkew)) {
+		return nil
+	}
+	live, err := c.Link.Home.Client.CoreV1().Pods(home.Namespace).Get(ctx, home.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && live.ResourceVersion != home.ResourceVersion {
+		return errBehind
+	}
+	return err
 }
 
 func (c *Controller) createHostPod(ctx context.Context, in Input) error {
@@ -55,6 +74,9 @@ func (c *Controller) createHostPod(ctx context.Context, in Input) error {
 		return err
 	}
 	if err := c.check(in, host); err != nil {
+		return err
+	}
+	if err := c.confirmCurrent(ctx, in.Home); err != nil {
 		return err
 	}
 	if err := c.Copier.Ensure(ctx, in.Home); err != nil {

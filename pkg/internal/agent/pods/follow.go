@@ -31,13 +31,18 @@ func (c *Controller) follow(ctx context.Context, in Input, host *corev1.Pod) (ti
 	if slices.Contains(host.Finalizers, unrecordedFinalizer) {
 		return 0, c.release(ctx, host)
 	}
-	if in.Offload == nil || cluster.Finished(host) || host.DeletionTimestamp != nil {
+	if in.Offload == nil || cluster.Finished(host) {
 		return 0, nil
+	}
+	if host.DeletionTimestamp != nil {
+		return c.passOnDeletion(ctx, in.Home, host)
 	}
 	if err := errors.Join(c.update(ctx, in, host), c.store(ctx, in, host)); err != nil {
 		if _, refused := errors.AsType[*link.Refusal](err); refused || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 			c.Recorder.Eventf(in.Home, corev1.EventTypeWarning, "UpdateRefused", "a change has not reached %s: %v", c.Config.Host.Name, err)
 			return 30 * time.Second, nil
+		} else if errors.Is(err, errBehind) {
+			return time.Second, nil
 		}
 		return 0, err
 	}

@@ -3,6 +3,7 @@ package pods
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,6 +66,20 @@ func (c *Controller) deleteHostPod(ctx context.Context, host *corev1.Pod, grace 
 	}
 	options := metav1.DeleteOptions{GracePeriodSeconds: grace, Preconditions: metav1.NewUIDPreconditions(string(host.UID))}
 	return client.IgnoreNotFound(c.Link.Host.Client.CoreV1().Pods(host.Namespace).Delete(ctx, host.Name, options))
+}
+
+// passOnDeletion tells a pod's controller that the host is taking the pod away. On
+// a node that has died, the host pod would otherwise be ending for ever.
+func (c *Controller) passOnDeletion(ctx context.Context, home, host *corev1.Pod) (time.Duration, error) {
+	if ownerKind(home) == "" {
+		return 0, nil
+	}
+	// A pod that runs to completion first gets the time to show how it ended.
+	if wait := time.Until(host.DeletionTimestamp.Add(time.Minute)); wait > 0 && !replaceable(home) {
+		return wait, nil
+	}
+	options := metav1.NewPreconditionDeleteOptions(string(home.UID))
+	return 0, client.IgnoreNotFound(c.Link.Home.Client.CoreV1().Pods(home.Namespace).Delete(ctx, home.Name, *options))
 }
 
 // giveUp deletes by version, so that a pod which has just been scheduled is spared.

@@ -50,8 +50,8 @@ func (c *Controller) store(ctx context.Context, in Input, host *corev1.Pod) erro
 		return nil
 	} else if !restorable(in) {
 		return c.discard(ctx, key)
-	} else if !cluster.Await(ctx, templates.Filled()) {
-		return ctx.Err()
+	} else if !templates.Synced() {
+		return errBehind
 	}
 	wanted, err := c.translate(in)
 	if err != nil {
