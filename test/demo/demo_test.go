@@ -1,0 +1,45 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/exclave-dev/exclave/test/lab"
+)
+
+func TestDemo(t *testing.T) {
+	lab.Tool(t, "kube-apiserver")
+	lab.Binary(t)
+	binary := filepath.Join(t.TempDir(), "demo")
+	lab.Run(t, exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, ".")).OK(t)
+	cmd := exec.Command(binary, "-stay")
+	cmd.Dir = lab.Root(t)
+	lab.Lock(t)
+
+	demo := lab.Background(t, cmd)
+	demo.AwaitLog(t, "Press Ctrl-C")
+	story := demo.Log()
+	t.Log(story)
+	for _, want := range []string{`"coffee":"0.00"}\n`, `"coffee":"3.20"`, `till +Running +stand-in-east`, `exclave-west +Ready`, `no container runs`} {
+		if !regexp.MustCompile(want).MatchString(story) {
+			t.Errorf("the demo never shows %s", want)
+		}
+	}
+
+	env := regexp.MustCompile(`source (\S+)`).FindStringSubmatch(story)[1]
+	if nodes := lab.Run(t, exec.Command("sh", "-c", `. "$0" && kubectl --context hq get nodes`, env)).OK(t); !strings.Contains(nodes, "exclave-east") {
+		t.Errorf("a visitor sees:\n%s", nodes)
+	}
+
+	demo.Signal(os.Interrupt)
+	if code := demo.Wait(t); code != 0 {
+		t.Errorf("exit status %d after Ctrl-C", code)
+	}
+	if _, err := os.Stat(filepath.Dir(env)); !os.IsNotExist(err) {
+		t.Errorf("the demo left its folder behind: %v", err)
+	}
+}
