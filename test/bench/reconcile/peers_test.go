@@ -31,7 +31,7 @@ func (w workload) kubectl(b *testing.B, l *lab.Lab, dir string, clusters ...stri
 	}
 	var applying errgroup.Group
 	for _, cluster := range clusters {
-		cmd := l.Command("kubectl", "--kubeconfig", l.Kubeconfig, "--context", cluster, "apply", "--server-side", form, filepath.Join(dir, cluster))
+		cmd := l.Command(lab.Tool(b, "kubectl"), "--kubeconfig", l.Kubeconfig, "--context", cluster, "apply", "--server-side", form, filepath.Join(dir, cluster))
 		applying.Go(func() error {
 			if output, err := cmd.CombinedOutput(); err != nil {
 				return fmt.Errorf("%w: %s", err, output)

@@ -114,7 +114,7 @@ func commitsArrive(s *scene) {
 func reportAndIgnore(s *scene) {
 	const ignore = "drift: {ignore: [{target: {kind: ConfigMap, name: 'own.*'}, paths: [/data/value, /data/note]}]}"
 	owned := func(other string) gitserver.Files {
-		return gitserver.Files{"b/owned.yaml": strings.Replace(s.configMap("owned", "1"), "data: {", "data: {other: "+other+", ", 1)}
+		return gitserver.Files{"b/owned.yaml": strings.Replace(s.configMap("owned", "1"), "\ndata: {", "\ndata: {other: "+other+", ", 1)}
 	}
 	revision := s.commit(s.fleet(specs{"a": "drift: {mode: Report}", "b": ignore}), owned("x"))
 	s.reconcile()

@@ -42,13 +42,9 @@ func (s *scene) awaitExists(c *lab.Cluster, want bool, args ...string) {
 // pod makes a pod as the scheduler or the agent would have left it.
 func (s *scene) pod(c *lab.Cluster, namespace, labels, node string) {
 	s.must(c.Clientset.AdmissionregistrationV1().MutatingWebhookConfigurations().DeleteCollection(s.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
-	create := func() error {
-		cmd := c.Command("kubectl", "create", "-f", "-")
-		cmd.Stdin = strings.NewReader(fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: work, namespace: %s, labels: {%s}},"+
-			" spec: {nodeName: %q, containers: [{name: work, image: work}]}}", namespace, labels, node))
-		return lab.Run(s, cmd).Err()
-	}
-	s.eventually("a pod in "+c.Name, create)
+	manifest := s.file(fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata: {name: work, namespace: %s, labels: {%s}}\n"+
+		"spec: {nodeName: %q, containers: [{name: work, image: work}]}\n", namespace, labels, node))
+	s.eventually("a pod in "+c.Name, func() error { return c.Kubectl(s, "create", "-f", manifest).Err() })
 }
 
 func (s *scene) removePod(c *lab.Cluster, namespace string) {

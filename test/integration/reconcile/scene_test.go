@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -117,6 +119,12 @@ spec:
     metadata: {labels: {app: web}}
     spec: {containers: [{name: web, image: "web:1", resources: {requests: {cpu: 1000m}}}]}
 `, s.name, spec)
+}
+
+func (s *scene) file(text string) string {
+	path := filepath.Join(s.TempDir(), "file.yaml")
+	s.must(os.WriteFile(path, []byte(text), 0o600))
+	return path
 }
 
 // commit pushes several sets of files as one commit, and returns its revision.

@@ -61,9 +61,8 @@ func lateWrite(s *scene) {
 	s.awaitValue(s.a, "one", "1")
 	s.awaitReady("main@sha1:"+s.git.Commit(s, nil, "a/one.yaml"), s.a)
 	s.expectValue(s.a, "one", absent)
-	late := s.a.Command("kubectl", "apply", "--server-side", "--field-manager=exclave", "-f", "-")
-	late.Stdin = strings.NewReader(strings.Replace(s.configMap("one", "1"), "{name", "{labels: {exclave.dev/fleet: "+s.name+"}, name", 1))
-	lab.Run(s, late).OK(s)
+	late := strings.Replace(s.configMap("one", "1"), "{name", "{labels: {exclave.dev/fleet: "+s.name+"}, name", 1)
+	s.a.Kubectl(s, "apply", "--server-side", "--field-manager=exclave", "-f", s.file(late)).OK(s)
 	s.awaitValue(s.a, "one", absent)
 }
 
@@ -92,6 +91,8 @@ func gitDown(s *scene) {
 }
 
 func gitFaults(s *scene) {
+	s.git.SetToken("first")
+	s.Setenv("EXCLAVE_GIT_TOKEN", "first")
 	revision := s.commit(s.fleet(specs{"a": ""}))
 	s.reconcile("--timeout=3s")
 	s.awaitReady(revision, s.a)
@@ -104,8 +105,8 @@ func gitFaults(s *scene) {
 	behind("did not answer")
 	s.git.Resume()
 	s.git.SetToken("another")
-	behind("credentials")
-	s.git.SetToken("")
+	behind("rejected the credentials")
+	s.git.SetToken("first")
 	s.awaitState(s.a, "has caught up", func(state stored) bool { return state.Status.Behind == "" })
 }
 
