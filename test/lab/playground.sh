@@ -40,7 +40,7 @@ exec '$lab' run "\${@:-bash}"
 END
 chmod +x "$LAB/shell"
 show() { echo "    \$ $*" && "$LAB/shell" "$@" 2>&1 | sed 's/^/    /'; }
-await() { "$LAB/shell" timeout 300 bash -c "until $1 >/dev/null 2>&1; do sleep 1; done" || die "timed out: $1"; }
+await() { "$LAB/shell" timeout 120 bash -c "until $1 >/dev/null 2>&1; do sleep 1; done" || die "timed out: $1"; }
 
 say 'Installing Exclave into hq, which then reconciles all three.'
 show exclave install "$url" --into hq --interval 5s
@@ -59,7 +59,7 @@ cat <<END
 The lab stays up. It has its own network, so work from a shell inside it:
 
     sudo $LAB/shell
-    exclave status
+    exclave status \$REPO
     kubectl --context hq -n shop exec -it till -- sh
     \$EDITOR clusters/east.yaml && git commit -am 'Try a change'    # the reconcilers follow this repository
 

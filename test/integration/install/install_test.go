@@ -63,7 +63,7 @@ func TestInstall(t *testing.T) {
 	t.Run("a silent cluster stops no other", func(t *testing.T) {
 		east.Proxy.Stall()
 		defer east.Proxy.Resume()
-		contains(t, install(t, "--timeout=4s", "--cluster=hq,east").Exits(t, 2).Stdout, "hq: 2 reconcilers are installed", "east: failed")
+		contains(t, install(t, "--timeout=10s", "--cluster=hq,east").Exits(t, 2).Stdout, "hq: 2 reconcilers are installed", "east: failed")
 	})
 
 	t.Run("each cluster gets an account", func(t *testing.T) {
@@ -101,7 +101,7 @@ func TestInstall(t *testing.T) {
 		}
 		install(t, "--cluster=hq,east").OK(t)
 		before := versions()
-		contains(t, install(t, "--cluster=hq,east", "--wait", "--timeout=4s").Exits(t, 1).Stdout, "0 of 2 reconcilers are available")
+		contains(t, install(t, "--cluster=hq,east", "--wait", "--timeout=10s").Exits(t, 1).Stdout, "0 of 2 reconcilers are available")
 		if after := versions(); after != before {
 			t.Errorf("versions went from %s to %s", before, after)
 		}
