@@ -37,11 +37,12 @@ func (f layout) writeTo(t testing.TB, dir string) string {
 
 // fleetOf gives clusters a, b and so on these specs.
 func fleetOf(specs ...string) string {
-	text := "{apiVersion: exclave.dev/v1alpha1, kind: Fleet, metadata: {name: test}}\n"
+	var text strings.Builder
+	text.WriteString("{apiVersion: exclave.dev/v1alpha1, kind: Fleet, metadata: {name: test}}\n")
 	for i, spec := range specs {
-		text += fmt.Sprintf("---\n{apiVersion: exclave.dev/v1alpha1, kind: Cluster, metadata: {name: %c}, spec: {%s}}\n", 'a'+i, spec)
+		fmt.Fprintf(&text, "---\n{apiVersion: exclave.dev/v1alpha1, kind: Cluster, metadata: {name: %c}, spec: {%s}}\n", 'a'+i, spec)
 	}
-	return text
+	return text.String()
 }
 
 // repositoryOf adds, unless there is one, a fleet whose cluster a lists the folder app.

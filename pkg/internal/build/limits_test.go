@@ -100,10 +100,11 @@ func TestObjectCount(t *testing.T) {
 }
 
 func TestAliasBomb(t *testing.T) {
-	bomb := configMap("a") + "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	var lines strings.Builder
 	for i := range 12 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
+		fmt.Fprintf(&lines, "a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	}
+	bomb := configMap("a") + "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + lines.String()
 	builder := New(Limits{})
 	for _, repository := range []layout{
 		{"app/a.yaml": bomb},
@@ -123,10 +124,11 @@ clusters: a: spec: wave: len([for a in _n for b in _n for c in _n if a+b+c < 0 {
 `
 
 func TestTimeAndMemory(t *testing.T) {
-	hungryCUE := "package fleet\nimport \"strings\"\n_s0: strings.Repeat(\"x\", 100000)\nclusters: a: spec: wave: len(_s16)\n"
+	var lines strings.Builder
 	for i := range 16 {
-		hungryCUE += fmt.Sprintf("_s%d: _s%d + _s%[2]d\n", i+1, i)
+		fmt.Fprintf(&lines, "_s%d: _s%d + _s%[2]d\n", i+1, i)
 	}
+	hungryCUE := "package fleet\nimport \"strings\"\n_s0: strings.Repeat(\"x\", 100000)\nclusters: a: spec: wave: len(_s16)\n" + lines.String()
 	for want, test := range map[string]struct {
 		limits Limits
 		cue    string

@@ -23,7 +23,7 @@ type builtPath struct {
 func (r *Repository) buildPath(ctx context.Context, name string) (*builtPath, error) {
 	finder := unitFinder{tree: r.tree, visited: map[string]bool{}}
 	if err := finder.find(name); err != nil {
-		return &builtPath{failure: err.Error()}, nil
+		return &builtPath{failure: err.Error()}, nil //nolint:nilerr // A bad path is a mistake in the repository, reported with the others.
 	}
 	parts, stale := r.reuse(name, finder.units)
 	for _, batch := range batches(finder.units, stale) {

@@ -39,14 +39,14 @@ type secrets struct {
 func (c Credentials) read(endpoint *transport.Endpoint) (secrets, error) {
 	if c.Dir != "" {
 		if _, err := os.ReadDir(c.Dir); err != nil {
-			return secrets{}, fmt.Errorf("Git credentials: %w", err)
+			return secrets{}, fmt.Errorf("reading the Git credentials: %w", err)
 		}
 	}
 	username, errUsername := c.text("username")
 	password, errPassword := c.text("password")
 	bearerToken, errToken := c.text("bearerToken")
 	if err := errors.Join(errUsername, errPassword, errToken); err != nil {
-		return secrets{}, fmt.Errorf("Git credentials: %w", err)
+		return secrets{}, fmt.Errorf("reading the Git credentials: %w", err)
 	}
 	env := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 	return secrets{

@@ -46,7 +46,7 @@ func dialHTTP(endpoint transport.Endpoint, s secrets) (session, error) {
 func trustedRoots(caFile string) (*x509.CertPool, error) {
 	certificates, err := os.ReadFile(caFile)
 	if err != nil {
-		return nil, fmt.Errorf("Git CA: %w", err)
+		return nil, fmt.Errorf("reading the Git CA: %w", err)
 	}
 	roots, err := x509.SystemCertPool()
 	if err != nil {

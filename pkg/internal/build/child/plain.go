@@ -86,7 +86,7 @@ func checkManifest(node *document.Node) fleet.Problems {
 			return ProblemAt(fleet.Position(value.Position), "metadata.%s is %s, and must be a mapping; write each as 'key: value'", key, value.Kind)
 		}
 	}
-	return nil
+	return checkKind(node)
 }
 
 // textMaps lists where an object holds maps of strings. An unquoted 1.10, 010 or
