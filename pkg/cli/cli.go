@@ -38,8 +38,11 @@ func Main() int {
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "exclave",
-		Short:         "Make several Kubernetes clusters work as one, from Git",
+		Use:   "exclave",
+		Short: "Make several Kubernetes clusters work as one, from Git",
+		Example: `  exclave init        # write a starter fleet from the kubeconfig
+  exclave validate    # check it
+  exclave apply       # make the clusters match it`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		Version:       readBuildInfo().Version,
