@@ -57,6 +57,7 @@ type appliedCluster struct {
 }
 
 func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
+	untilInterrupted := cmd.Context()
 	ctx, cancel := c.limit(cmd)
 	defer cancel()
 	loaded, err := c.loadChosen(cmd, args)
@@ -74,7 +75,7 @@ func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
 	printProblems(cmd.ErrOrStderr(), c.buildProblems(ctx, loaded, outcomes))
 
 	// The links of the clusters that did converge get credentials even when another used up the time.
-	issuing, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.timeout)
+	issuing, cancel := context.WithTimeout(untilInterrupted, c.timeout)
 	defer cancel()
 	missing := reconciler.IssueCredentials(issuing, loaded.Fleet)
 	for _, id := range slices.Sorted(maps.Keys(missing)) {

@@ -60,7 +60,7 @@ func (c *statusCommand) run(cmd *cobra.Command, args []string) error {
 		status, err := c.look(cmd, args, from, reconciler)
 		switch {
 		case c.watch && cmd.Context().Err() != nil:
-			return nil
+			return nil //nolint:nilerr // A signal is how a watch ends.
 		case err != nil:
 			return err
 		case c.output.format == "json" && !reflect.DeepEqual(status, shown):
@@ -106,6 +106,7 @@ func (c *statusCommand) look(cmd *cobra.Command, args []string, from *source.Sou
 		status.Revision = c.revision.String()
 	}
 	if c.fleet == nil && len(clusters) == 0 {
+		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "no cluster remembers this source; give the URL that the reconciler reads, or name a cluster with --cluster")
 		return status, cmp.Or(unreadable, errFinding)
 	}
 	return status, nil

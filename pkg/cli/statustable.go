@@ -43,7 +43,9 @@ func printStatus(w io.Writer, status fleetStatus) {
 				why = slices.Replace(why, 0, 2, why[0]+": "+why[1])
 			}
 		}
-		if c.Revision != "" && status.Revision != "" && c.Revision != status.Revision && len(why) == 0 {
+		// A folder's digest says nothing of a commit.
+		alike := strings.Contains(c.Revision, "sha1:") == strings.Contains(status.Revision, "sha1:")
+		if c.Revision != "" && status.Revision != "" && alike && c.Revision != status.Revision && len(why) == 0 {
 			why = []string{"not on the source's revision"}
 		}
 		holder, not := c.Holder, "False"

@@ -115,12 +115,8 @@ func (a *Applier) Want(inv Inventory) {
 		// It has been back in Git since, so its fate is decided afresh.
 		delete(a.pruned, leftover.Ref)
 	}
-	for ref, at := range a.pruned {
-		if time.Since(at) > time.Hour {
-			delete(a.pruned, ref)
-		} else {
-			kindOf(ref)
-		}
+	for ref := range a.pruned {
+		kindOf(ref)
 	}
 	slices.SortFunc(a.order, func(x, y *kind) int { return compareKinds(x.gvk, y.gvk) })
 

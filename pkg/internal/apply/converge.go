@@ -72,7 +72,9 @@ func (a *Applier) openAll(ctx context.Context) {
 			k.watch = nil
 			a.client.Forget(k.gvk.Group)
 		}
-		if k.watch == nil && k.retry.due() && ctx.Err() == nil {
+		// A kind that went with its definition has nothing left to prune.
+		extinct := len(k.objects) == 0 && errors.Is(k.retry.err, cluster.ErrNotServed)
+		if k.watch == nil && !extinct && k.retry.due() && ctx.Err() == nil {
 			failures := k.retry.failures
 			err := a.open(ctx, k)
 			if k.retry.failures = failures; err != nil && ctx.Err() == nil {

@@ -67,8 +67,10 @@ type Leftover struct {
 	Generated bool `json:"generated,omitempty"`
 	// LeftAt is the first revision without it.
 	LeftAt string `json:"leftAt,omitempty"`
-	// Among is how many manifests the cluster had before that revision.
-	Among int `json:"among,omitempty"`
+	// Among is how many manifests the cluster had before that revision, and
+	// Together how many of those left with it and have not come back to Git.
+	Among    int `json:"among,omitempty"`
+	Together int `json:"together,omitempty"`
 }
 
 // Inventory is all that Exclave may have written to a cluster.
@@ -106,17 +108,37 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 	for _, id := range slices.Compact(identities) {
 		next.Entries = append(next.Entries, wanted[id])
 	}
-	leftovers := slices.Clone(inv.Leftovers)
+	var left []Leftover
+	together := 0
 	for _, entry := range inv.Entries {
 		if _, stays := wanted[RefOf(entry.Object).Identity()]; !stays {
-			leftovers = append(leftovers, Leftover{Ref: RefOf(entry.Object), Generated: entry.Generated, LeftAt: revision, Among: manifests})
+			left = append(left, Leftover{Ref: RefOf(entry.Object), Generated: entry.Generated, LeftAt: revision, Among: manifests})
+			if !entry.Generated {
+				together++
+			}
 		}
 	}
-	next.Leftovers = slices.DeleteFunc(leftovers, func(l Leftover) bool {
-		_, returned := wanted[l.Identity()]
-		return returned
-	})
+	for i := range left {
+		left[i].Together = together
+	}
+	next.Leftovers = append(withoutReturned(inv.Leftovers, wanted), left...)
 	return next
+}
+
+func withoutReturned(leftovers []Leftover, wanted map[Identity]Entry) []Leftover {
+	var staying []Leftover
+	returned := map[string]int{}
+	for _, l := range leftovers {
+		if _, back := wanted[l.Identity()]; !back {
+			staying = append(staying, l)
+		} else if !l.Generated {
+			returned[l.LeftAt]++
+		}
+	}
+	for i := range staying {
+		staying[i].Together -= returned[staying[i].LeftAt]
+	}
+	return staying
 }
 
 // Objects lists the entries' objects.

@@ -30,12 +30,6 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 	if len(inv.Leftovers) == 0 {
 		return Pruning{}
 	}
-	leftTogether := map[string]int{}
-	for _, l := range inv.Leftovers {
-		if !l.Generated {
-			leftTogether[l.LeftAt]++
-		}
-	}
 	inhabited := map[string]bool{}
 	for _, entry := range inv.Entries {
 		inhabited[entry.Namespace] = true
@@ -43,7 +37,6 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 
 	var p Pruning
 	for _, l := range inv.Leftovers {
-		together := leftTogether[l.LeftAt]
 		switch {
 		case l.Generated && holdsData(l.Ref):
 			p.Release = append(p.Release, l.Ref)
@@ -52,9 +45,9 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 			p.Delete = append(p.Delete, l.Ref)
 		case mode == fleet.PruneNever:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "prune is Never"})
-		case mode != fleet.PruneAlways && l.Among > smallCluster && 2*together > l.Among:
+		case mode != fleet.PruneAlways && l.Among > smallCluster && 2*l.Together > l.Among:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Mass: true, Why: fmt.Sprintf(
-				"one revision removes %d of %d manifests; to go ahead, commit `prune: Always` for this cluster", together, l.Among)})
+				"one revision removes %d of %d manifests; to go ahead, commit `prune: Always` for this cluster", l.Together, l.Among)})
 		case l.Is("", "Namespace") && inhabited[l.Name]:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "Git still has objects in it"})
 		case mode != fleet.PruneAlways && holdsData(l.Ref):

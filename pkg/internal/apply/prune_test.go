@@ -73,6 +73,14 @@ func TestDecidePrune(t *testing.T) {
 	}
 }
 
+func TestDeletingSomeByHandReleasesNoOthers(t *testing.T) {
+	inv := Inventory{}.Advance("1", configMaps(0, 20)).Advance("2", configMaps(0, 9))
+	inv.Leftovers = inv.Leftovers[5:]
+	if plan := inv.Advance("3", configMaps(0, 9)).DecidePrune(fleet.PruneGuarded); len(plan.Delete) > 0 || len(plan.Held) != 6 {
+		t.Errorf("got %+v", plan)
+	}
+}
+
 func TestInventoryListsAllThatWasEverWantedOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var inv Inventory

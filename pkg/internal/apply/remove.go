@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,6 +19,13 @@ import (
 
 // ErrHasPods refuses the deletion of a Node, which would force-delete its pods.
 var ErrHasPods = errors.New("it still has pods; it goes when they have")
+
+// Occupies reports whether a pod keeps its Node from being deleted. A DaemonSet's
+// pod that never started does not: another would always take its place.
+func Occupies(pod corev1.Pod) bool {
+	owner := metav1.GetControllerOf(&pod)
+	return owner == nil || owner.Kind != "DaemonSet" || pod.Status.Phase == corev1.PodRunning
+}
 
 // Removal is the outcome of deleting one leftover. With no error, it can leave the inventory.
 type Removal struct {
@@ -97,11 +105,11 @@ func (a *Applier) remove(ctx context.Context, k *kind, ref Ref) (deleted bool, e
 		return false, err
 	}
 	if ref.Is("", "Node") {
-		pods, err := a.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + ref.Name, Limit: 1})
+		pods, err := a.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + ref.Name})
 		if err != nil {
 			return false, fmt.Errorf("list its pods: %w", err)
 		}
-		if len(pods.Items) > 0 {
+		if slices.ContainsFunc(pods.Items, Occupies) {
 			return false, ErrHasPods
 		}
 	}
@@ -125,8 +133,10 @@ func (a *Applier) remove(ctx context.Context, k *kind, ref Ref) (deleted bool, e
 // pruneAgain deletes what has come back under Exclave's name since it was pruned.
 func (a *Applier) pruneAgain(ctx context.Context) []Change {
 	var changes []Change
-	for ref := range a.pruned {
-		if deleted, _ := a.remove(ctx, a.kinds[ref.gvk()], ref); deleted {
+	for ref, at := range a.pruned {
+		if time.Since(at) > time.Hour {
+			delete(a.pruned, ref)
+		} else if deleted, _ := a.remove(ctx, a.kinds[ref.gvk()], ref); deleted {
 			changes = append(changes, Change{Ref: ref, Action: Deleted})
 		}
 	}

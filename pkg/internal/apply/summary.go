@@ -39,7 +39,9 @@ func (a *Applier) Summary() Summary {
 		switch {
 		case k.watch != nil && k.watch.failure() != nil:
 			s.passAt(time.Now())
-			s.Unwritten += len(k.objects)
+			if s.Unwritten += len(k.objects); len(k.objects) > 0 {
+				s.failed(RefOf(k.objects[0].Object), retry{err: k.watch.failure(), failures: k.retry.failures + 1, at: time.Now()})
+			}
 		case k.watch != nil:
 			for t := range k.unsettled {
 				s.add(t, a.options.Drift.Mode)

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -29,6 +30,11 @@ type write struct {
 // run applies the object: in one request, unless fields have to change hands first.
 func (w write) run(ctx context.Context, before *sighting) (after *sighting, created bool, err error) {
 	defer func() { err = w.explain(err) }()
+	if before == nil {
+		if err := w.checkNotTheHosts(ctx); err != nil {
+			return nil, false, err
+		}
+	}
 	if before != nil && before.ownsReplicas && !statesReplicas(w.object) {
 		// Applying would otherwise reset the count that Git has just let go of.
 		if err := w.reclaim(ctx); err != nil {
@@ -45,6 +51,18 @@ func (w write) run(ctx context.Context, before *sighting) (after *sighting, crea
 	}
 	after, _, err = w.apply(ctx)
 	return after, created, err
+}
+
+// checkNotTheHosts keeps a mirror from taking over an account of the host's, and with it that account's rights.
+func (w write) checkNotTheHosts(ctx context.Context) error {
+	if !w.object.Generated || !RefOf(w.object).Is("", "ServiceAccount") || w.object.Namespace == contract.Namespace {
+		return nil
+	}
+	live, err := w.get(ctx)
+	if live == nil || live.GetLabels()[contract.LinkLabel] != "" || ownFields(managersOf(live)) != nil {
+		return err
+	}
+	return apierrors.NewBadRequest("the host has an account of its own by this name; rename the one at home, or use namespaceMapping: Prefixed")
 }
 
 func (w write) apply(ctx context.Context) (after *sighting, created bool, err error) {

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/render"
@@ -18,18 +19,20 @@ type scope string
 const (
 	wholeLink    scope = "link"
 	oneNamespace scope = "namespace"
+	oneMapping   scope = "mapping"
 	oneNode      scope = "node"
 	// anyLink is on what all links share, and lasts while any departure does.
 	anyLink scope = "shared"
 )
 
-// Departure is a link, or one namespace or node of it, that has left Git.
-type Departure struct{ Link, Namespace, Node string }
+// Departure is a link that has left Git, or one part of it: a home namespace,
+// a host namespace to which that is no longer mapped, or a node.
+type Departure struct{ Link, Namespace, Mapped, Node string }
 
 func (d Departure) String() string {
 	switch {
-	case d.Namespace != "":
-		return "namespace " + d.Namespace + " of link " + d.Link
+	case d.Namespace != "" || d.Mapped != "":
+		return "namespace " + cmp.Or(d.Namespace, d.Mapped) + " of link " + d.Link
 	case d.Node != "":
 		return "node " + d.Node
 	}
@@ -42,6 +45,8 @@ func departureOf(o render.Object, m marks) (Departure, bool) {
 		return Departure{Link: m.link}, true
 	case oneNamespace:
 		return Departure{Link: m.link, Namespace: m.namespace}, true
+	case oneMapping:
+		return Departure{Link: m.link, Mapped: placeOf(o)}, true
 	case oneNode:
 		return Departure{Link: m.link, Node: o.Name}, true
 	case anyLink:
@@ -49,15 +54,28 @@ func departureOf(o render.Object, m marks) (Departure, bool) {
 	return Departure{}, false
 }
 
+// placeOf is the namespace that an object is, or is in.
+func placeOf(o render.Object) string {
+	if o.Kind == "Namespace" {
+		return o.Name
+	}
+	return o.Namespace
+}
+
 // Retain returns next with what its departures need from previous, cordoned.
-func Retain(previous, next []render.Object) []render.Object {
+// A link that f still has does not depart, even from a cluster that its agent has left.
+func Retain(f *fleet.Fleet, previous, next []render.Object) []render.Object {
 	at := map[apply.Identity]int{}
-	present := map[Departure]bool{}
+	present, inFleet := map[Departure]bool{}, map[string]bool{}
+	for _, link := range f.Links {
+		inFleet[contract.LinkID(link.Home, link.Host)] = true
+	}
 	for i, o := range next {
 		at[apply.RefOf(o).Identity()] = i
 		if m := marksOf(o); m.link != "" && m.leaving == "" {
 			present[Departure{Link: m.link}] = true
 			present[Departure{Link: m.link, Namespace: m.namespace}] = true
+			present[Departure{Link: m.link, Mapped: placeOf(o)}] = true
 		}
 	}
 	kept := slices.Clone(next)
@@ -70,11 +88,13 @@ func Retain(previous, next []render.Object) []render.Object {
 		case stays:
 		case m.shared:
 			kept = append(kept, markLeaving(o, anyLink))
-		case m.link == "":
+		case m.link == "", inFleet[m.link] && !present[Departure{Link: m.link}]:
 		case !present[Departure{Link: m.link}]:
 			kept = append(kept, markLeaving(o, wholeLink))
 		case !present[Departure{Link: m.link, Namespace: m.namespace}]:
 			kept = append(kept, markLeaving(o, oneNamespace))
+		case m.namespace != "" && !present[Departure{Link: m.link, Mapped: placeOf(o)}]:
+			kept = append(kept, markLeaving(o, oneMapping))
 		case o.Kind == "Node":
 			kept = append(kept, markLeaving(o, oneNode))
 		}

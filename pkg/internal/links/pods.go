@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
@@ -19,51 +20,61 @@ import (
 // tell: as its home, as its host, or as the third cluster where its agent runs.
 // It returns nothing when the departure is over.
 func Awaits(ctx context.Context, client kubernetes.Interface, d Departure, configs []contract.Link) (string, error) {
-	pods, err := homePods(ctx, client, d, 1)
-	if err != nil {
-		return "", err
-	}
-	if len(pods) == 0 && d.Node == "" {
-		copies := labels.Set{contract.LinkLabel: d.Link}
-		if d.Namespace != "" {
-			copies[contract.NamespaceLabel] = d.Namespace
-		}
-		hosted, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: copies.String()})
-		if err != nil {
-			return "", err
-		}
-		// Exclave's own pods, such as the link's relay, go with the link.
-		pods = slices.DeleteFunc(hosted.Items, func(pod corev1.Pod) bool { return pod.Namespace == contract.Namespace })
+	pods, err := homePods(ctx, client, d)
+	if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !apply.Occupies(pod) }); err == nil && len(pods) == 0 {
+		pods, err = hostPods(ctx, client, d)
 	}
 	if len(pods) > 0 {
 		return fmt.Sprintf("it is cordoned, and stays until its pods have gone, such as %s/%s", pods[0].Namespace, pods[0].Name), nil
 	}
-	if !slices.ContainsFunc(configs, func(c contract.Link) bool { return c.ID == d.Link && runsInThirdCluster(c) }) {
-		return "", nil
+	at := slices.IndexFunc(configs, func(c contract.Link) bool { return c.ID == d.Link })
+	if err != nil || at < 0 || d.Node != "" || d.Mapped != "" {
+		return "", err
 	}
+	// Only the agent sees the other end's pods. Where a cluster has no pods of
+	// its own to go by, even the report of a link that is down has to serve.
 	report, err := readReport(ctx, client, d.Link)
-	if i := slices.IndexFunc(report.Busy, func(namespace string) bool { return d.Namespace == "" || namespace == d.Namespace }); i >= 0 {
-		return "its agent still has pods in namespace " + report.Busy[i], nil
+	busy := slices.IndexFunc(report.Busy, func(namespace string) bool { return d.Namespace == "" || namespace == d.Namespace })
+	if config := configs[at]; busy >= 0 && (runsInThirdCluster(config) || report.Ready && config.Agent.Cluster != "") {
+		return "its agent still has pods in namespace " + report.Busy[busy], nil
 	}
 	return "", err
+}
+
+func hostPods(ctx context.Context, client kubernetes.Interface, d Departure) ([]corev1.Pod, error) {
+	if d.Node != "" {
+		return nil, nil
+	}
+	copies := labels.Set{contract.LinkLabel: d.Link}
+	if d.Namespace != "" {
+		copies[contract.NamespaceLabel] = d.Namespace
+	}
+	// Exclave's own pods, such as the link's relay, go with the link.
+	hosted, err := client.CoreV1().Pods(d.Mapped).List(ctx, metav1.ListOptions{
+		LabelSelector: copies.String(), FieldSelector: "metadata.namespace!=" + contract.Namespace, Limit: 1,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return hosted.Items, nil
 }
 
 func runsInThirdCluster(c contract.Link) bool {
 	return c.Agent.Cluster != "" && c.Agent.Cluster != c.Home.Name && c.Agent.Cluster != c.Host.Name
 }
 
-// homePods lists the pods on a link's virtual nodes, up to limit a node; zero means all.
-func homePods(ctx context.Context, client kubernetes.Interface, d Departure, limit int64) ([]corev1.Pod, error) {
+// homePods lists the pods on a link's virtual nodes.
+func homePods(ctx context.Context, client kubernetes.Interface, d Departure) ([]corev1.Pod, error) {
 	nodes, err := virtualNodes(ctx, client, d.Link)
 	if err != nil {
 		return nil, err
 	}
 	var pods []corev1.Pod
 	for _, node := range nodes {
-		if d.Node != "" && node.Name != d.Node {
+		if d.Mapped != "" || d.Node != "" && node.Name != d.Node {
 			continue
 		}
-		bound, err := client.CoreV1().Pods(d.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name, Limit: limit})
+		bound, err := client.CoreV1().Pods(d.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})
 		if err != nil {
 			return nil, err
 		}
@@ -95,7 +106,7 @@ func FreeLost(ctx context.Context, home kubernetes.Interface, linkID string) (in
 			}
 		}
 	}
-	pods, err := homePods(ctx, home, Departure{Link: linkID}, 0)
+	pods, err := homePods(ctx, home, Departure{Link: linkID})
 	freed := 0
 	for _, pod := range pods {
 		if pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0 {

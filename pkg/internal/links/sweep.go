@@ -47,8 +47,8 @@ func sweepLink(ctx context.Context, client *cluster.Client, id string) error {
 		return err
 	}
 	for _, node := range nodes {
-		pods, err := homePods(ctx, client, Departure{Link: id, Node: node.Name}, 1)
-		if err == nil && len(pods) == 0 && node.Labels[contract.ModeLabel] == string(contract.NodesPerNode) {
+		pods, err := homePods(ctx, client, Departure{Link: id, Node: node.Name})
+		if err == nil && !slices.ContainsFunc(pods, apply.Occupies) && node.Labels[contract.ModeLabel] == string(contract.NodesPerNode) {
 			err = client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))
 		}
 		if ignoreGone(err) != nil {

@@ -79,7 +79,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 		t.head.Status.Notice = fmt.Sprintf("%v; it was made anew from Git, and objects that only the old one listed will not be pruned", t.damage)
 		t.announcer.notice(t.head.Revision, string(state.Damaged), t.head.Status.Notice)
 	}
-	if err := t.replace(ctx, p.over(t.inventory.Objects()), isNew); err != nil {
+	if err := t.replace(ctx, p.revision.fleet, p.over(t.inventory.Objects()), isNew); err != nil {
 		return err
 	}
 	if t.damage = nil; isNew {
@@ -95,7 +95,7 @@ func (t *term) takeStates(ctx context.Context, p *proposal) error {
 	f := p.revision.fleet
 	before, after := t.head.Settings.States, statesOf(f)
 	if maps.Equal(before, after) || t.head.Revision == "" || t.damage != nil {
-		return nil
+		return nil //nolint:nilerr // The damage is in the status.
 	}
 	affected := map[string]bool{}
 	for _, changed := range f.Clusters {
@@ -109,12 +109,12 @@ func (t *term) takeStates(ctx context.Context, p *proposal) error {
 	}
 	t.head.Settings.States = after
 	current := t.inventory.Objects()
-	return t.replace(ctx, links.Graft(current, p.over(current), func(id string) bool { return affected[id] }), false)
+	return t.replace(ctx, f, links.Graft(current, p.over(current), func(id string) bool { return affected[id] }), false)
 }
 
 // replace makes objects the wanted ones, with what their departures still need.
-func (t *term) replace(ctx context.Context, objects []render.Object, always bool) error {
-	objects = links.Retain(t.inventory.Objects(), objects)
+func (t *term) replace(ctx context.Context, f *fleet.Fleet, objects []render.Object, always bool) error {
+	objects = links.Retain(f, t.inventory.Objects(), objects)
 	// What leaves with no pods need not be cordoned first.
 	idle, _ := sortDepartures(ctx, t.client, links.Departures(objects), links.Configs(objects))
 	return t.want(ctx, links.Release(objects, idle), always)
@@ -132,16 +132,13 @@ func (t *term) want(ctx context.Context, objects []render.Object, always bool) e
 		t.applier.Want(t.inventory)
 	}
 	t.reviewChores()
-	return t.save(ctx, t.store.Save)
+	return t.saveObjects(ctx)
 }
 
 func settingsOf(f *fleet.Fleet, c *fleet.Cluster) state.Settings {
 	settings := state.Settings{Delivery: c.Delivery, Drift: fleet.Drift{Mode: c.Drift.Mode}, Prune: c.Prune, States: statesOf(f)}
 	// Empty and absent must compare equal after being stored.
 	settings.Drift.Ignore = append(settings.Drift.Ignore, c.Drift.Ignore...)
-	if len(c.Labels) > 0 {
-		settings.Labels = c.Labels
-	}
 	return settings
 }
 

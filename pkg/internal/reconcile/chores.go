@@ -1,8 +1,8 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -14,17 +14,20 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/links"
 )
 
-// choreInterval spaces out looks at pods, which no watch of the reconciler's shows.
-const choreInterval = 3 * time.Second
+const (
+	// choreInterval spaces out looks at pods, which no watch of the reconciler's shows.
+	choreInterval = 3 * time.Second
+	// tidyTime is how long an agent has, after a link's last pod, to remove its copies and report.
+	tidyTime = 8 * time.Second
+)
 
 // chores is what a term does besides applying. A cluster at rest has none.
 type chores struct {
 	configs    []contract.Link
 	departures []links.Departure
-	// wasIdle holds the departures that had no pods at the last look. One more
-	// such look ends them, which gives the agent time to finish.
-	wasIdle []links.Departure
-	leaving []apply.Finding
+	// idleSince holds the departures that have had no pods at each look since.
+	idleSince map[links.Departure]time.Time
+	leaving   []apply.Finding
 	// freed holds the Lost hosts that have no pods left here.
 	freed   map[string]bool
 	looksAt time.Time
@@ -38,7 +41,7 @@ type chores struct {
 // reviewChores follows a change of the inventory.
 func (t *term) reviewChores() {
 	objects := t.inventory.Objects()
-	t.chores = chores{configs: links.Configs(objects), departures: links.Departures(objects), wasIdle: t.wasIdle, freed: map[string]bool{}}
+	t.chores = chores{configs: links.Configs(objects), departures: links.Departures(objects), idleSince: t.idleSince, freed: map[string]bool{}}
 }
 
 func (t *term) doChores(ctx context.Context, v view) ([]apply.Change, error) {
@@ -53,11 +56,15 @@ func (t *term) doChores(ctx context.Context, v view) ([]apply.Change, error) {
 		}
 		t.wakeAt(t.looksAt)
 	}
-	if summary := t.applier.Summary(); len(t.inventory.Leftovers) == 0 || summary.Unwritten > 0 {
-		// What replaces an object must be in place before that goes.
+	if len(t.inventory.Leftovers) == 0 {
 		return nil, nil
 	}
-	return t.prune(ctx)
+	prunable := t.inventory
+	if t.applier.Summary().Unwritten > 0 {
+		// What replaces a manifest must be in place before that goes. A revoked right cannot wait.
+		prunable.Leftovers = slices.DeleteFunc(slices.Clone(prunable.Leftovers), func(l apply.Leftover) bool { return !l.Generated })
+	}
+	return t.prune(ctx, prunable.DecidePrune(t.head.Settings.Prune))
 }
 
 // lostHosts lists the Lost clusters that may still have pods here. It reads the
@@ -82,8 +89,12 @@ func (t *term) freeLost(ctx context.Context, hosts []string) {
 // seeOff lets go of the departures whose pods have gone.
 func (t *term) seeOff(ctx context.Context) error {
 	idle, waiting := sortDepartures(ctx, t.client, t.departures, t.configs)
-	over := slices.DeleteFunc(slices.Clone(idle), func(d links.Departure) bool { return t.once == nil && !slices.Contains(t.wasIdle, d) })
-	t.wasIdle, t.leaving = idle, waiting
+	since := map[links.Departure]time.Time{}
+	for _, d := range idle {
+		since[d] = cmp.Or(t.idleSince[d], time.Now())
+	}
+	t.idleSince, t.leaving = since, waiting
+	over := slices.DeleteFunc(idle, func(d links.Departure) bool { return t.once == nil && time.Since(since[d]) < tidyTime })
 	if len(over) == 0 {
 		return nil
 	}
@@ -104,56 +115,4 @@ func sortDepartures(ctx context.Context, client *cluster.Client, departures []li
 		}
 	}
 	return idle, waiting
-}
-
-func (t *term) prune(ctx context.Context) ([]apply.Change, error) {
-	plan := t.inventory.DecidePrune(t.head.Settings.Prune)
-	settled := map[apply.Ref]bool{}
-	t.held = slices.DeleteFunc(plan.Held, func(held apply.Held) bool {
-		settled[held.Ref] = !t.applier.Exists(ctx, held.Ref)
-		return settled[held.Ref]
-	})
-	var changes []apply.Change
-	if !time.Now().Before(t.prunesAt) && len(plan.Delete)+len(plan.Release) > 0 {
-		t.hasPods, t.pruneFailures, t.prunesAt = nil, nil, time.Now().Add(choreInterval)
-		changes = t.remove(ctx, plan, settled)
-	}
-	if len(t.hasPods)+len(t.pruneFailures) > 0 {
-		t.wakeAt(t.prunesAt)
-	}
-	before := len(t.inventory.Leftovers)
-	t.inventory.Leftovers = slices.DeleteFunc(t.inventory.Leftovers, func(l apply.Leftover) bool { return settled[l.Ref] })
-	if len(t.inventory.Leftovers) == before {
-		return changes, nil
-	}
-	return changes, t.save(ctx, t.store.Save)
-}
-
-// remove carries out a plan, and marks in settled what can leave the inventory.
-func (t *term) remove(ctx context.Context, plan apply.Pruning, settled map[apply.Ref]bool) []apply.Change {
-	removals := t.applier.Remove(ctx, plan.Delete)
-	for _, ref := range plan.Release {
-		removals = append(removals, apply.Removal{Ref: ref})
-	}
-	generated := map[apply.Ref]bool{}
-	for _, leftover := range t.inventory.Leftovers {
-		generated[leftover.Ref] = leftover.Generated
-	}
-	staying := links.IDs(t.inventory.Objects())
-	var changes []apply.Change
-	for _, removal := range removals {
-		if removal.Deleted {
-			changes = append(changes, apply.Change{Ref: removal.Ref, Action: apply.Deleted})
-		}
-		if removal.Err == nil && generated[removal.Ref] {
-			removal.Err = links.Sweep(ctx, t.client, removal.Ref, staying)
-		}
-		switch settled[removal.Ref] = removal.Err == nil; {
-		case errors.Is(removal.Err, apply.ErrHasPods):
-			t.hasPods = append(t.hasPods, apply.Finding{Object: removal.String(), Detail: removal.Err.Error()})
-		case removal.Err != nil:
-			t.pruneFailures = append(t.pruneFailures, apply.Finding{Object: removal.String(), Detail: "cannot be pruned: " + removal.Err.Error()})
-		}
-	}
-	return changes
 }

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -75,6 +76,11 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	if err := r.admit(member{Address: cluster.AddressOf(of), fleet: from.fleet.Name}, record); err != nil {
 		return err
 	}
+	for home := range live.Needs(from.fleet, func(name string) bool { return name == of.Name }) {
+		if err := read[home].err; err != nil {
+			return fmt.Errorf("it depends on the live namespaces or RBAC of %s: %w", home, err)
+		}
+	}
 	p, err := renderProposal(ctx, from, of, read)
 	if result.BuildFailure = p.failure; err != nil || p.failure != "" {
 		return err
@@ -84,7 +90,7 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 		return err
 	}
 	stored.VoidReceipts(record.Settings.Drift.Ignore, of.Drift.Ignore)
-	objects := links.Retain(stored.Objects(), p.over(stored.Objects()))
+	objects := links.Retain(from.fleet, stored.Objects(), p.objects)
 	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))
 	inventory := stored.Advance(from.name, links.Release(objects, idle))
 

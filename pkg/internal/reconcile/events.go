@@ -22,10 +22,13 @@ type outcome struct {
 	reason   state.Reason
 }
 
-// assume takes it that the stored status has been announced, unless this process has said otherwise since.
-func (a *announcer) assume(head state.Head) {
-	if a.last.reason != state.Unreachable && a.last.reason != state.Refused {
-		a.last = outcome{head.Revision, head.Status.Reason}
+// assume takes it that whoever stored a status has announced it.
+func (a *announcer) assume(head state.Head) { a.last = outcome{head.Revision, head.Status.Reason} }
+
+// recovered takes back word that a cluster was out of reach, since no holder knows that it was given.
+func (a *announcer) recovered(head state.Head) {
+	if a.last.reason == state.Unreachable {
+		a.status(head.Revision, head.Status)
 	}
 }
 
@@ -50,6 +53,8 @@ func (a *announcer) status(revision string, status state.Status) {
 }
 
 func (a *announcer) notice(revision, reason, message string) {
+	// Whatever is announced next puts a commit's status right again.
+	a.last = outcome{}
 	a.send(notify.Event{Cluster: a.cluster, Revision: revision, Reason: reason, Message: message, Failure: true})
 }
 
@@ -64,17 +69,17 @@ func (a *announcer) drift(head state.Head, changes []apply.Change) {
 			repaired = append(repaired, finding)
 		}
 	}
-	// To a commit status provider any other event is a success, which would hide a failure.
-	failing := a.last.reason.Failed()
+	send := func(reason, message string, failure bool) {
+		// A commit status provider skips Progressing, and takes any other event of severity info for success.
+		if failure = failure || a.last.reason.Failed(); !failure && a.last.reason == state.Progressing {
+			reason = string(state.Progressing)
+		}
+		a.send(notify.Event{Cluster: a.cluster, Revision: head.Revision, Reason: reason, Message: message, Failure: failure})
+	}
 	if len(found) > 0 {
-		a.send(notify.Event{
-			Cluster: a.cluster, Revision: head.Revision, Reason: "DriftDetected", Message: fmt.Sprint("drift: ", state.Abridge(found)),
-			Failure: failing || head.Settings.Drift.Mode == fleet.DriftReport,
-		})
+		send("DriftDetected", fmt.Sprint("drift: ", state.Abridge(found)), head.Settings.Drift.Mode == fleet.DriftReport)
 	}
 	if len(repaired) > 0 {
-		a.send(notify.Event{
-			Cluster: a.cluster, Revision: head.Revision, Reason: "DriftRepaired", Message: fmt.Sprint("repaired: ", state.Abridge(repaired)), Failure: failing,
-		})
+		send("DriftRepaired", fmt.Sprint("repaired: ", state.Abridge(repaired)), false)
 	}
 }

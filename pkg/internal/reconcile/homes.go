@@ -20,18 +20,19 @@ type home struct {
 	need live.Need
 }
 
-// homeReading is a home's last snapshot or, if there has been none, why not.
+// homeReading is a home's snapshot, or why there is none.
 type homeReading struct {
 	need     live.Need
 	snapshot render.LiveHome
 	err      error
 }
 
-// followHome keeps a home's reading on the board. A snapshot stays there through a cut.
+// followHome keeps a home's reading on the board. A snapshot does not outlast
+// its watch: another reconciler may since have rendered from a newer one.
 func (r *Reconciler) followHome(ctx context.Context, h home) {
 	post := func(reading *homeReading) {
 		r.board.update(func(v *view) {
-			if last := v.homes[h.name]; reading.err == nil || last == nil || last.need != h.need {
+			if last := v.homes[h.name]; reading.err == nil || last == nil || last.err == nil || last.need != h.need {
 				homes := map[string]*homeReading{}
 				maps.Copy(homes, v.homes)
 				homes[h.name], v.homes = reading, homes

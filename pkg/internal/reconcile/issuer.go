@@ -18,7 +18,7 @@ import (
 
 // issuer keeps credentials beside the agent of one cluster. It runs apart from
 // the term, because it dials other clusters, and looks at a link only when that
-// is new, has lost its Secret, or is reported sick.
+// is new, has lost its Secret, or is newly reported sick.
 type issuer struct {
 	*worker
 	client *cluster.Client
@@ -29,6 +29,12 @@ type issuer struct {
 }
 
 type linkEnds struct{ home, host string }
+
+// check is how the last look at a link's credentials went.
+type check struct {
+	sickness           string
+	passed, complained bool
+}
 
 func newIssuer(w *worker, client *cluster.Client) *issuer {
 	return &issuer{worker: w, client: client, nudged: make(chan struct{}, 1)}
@@ -71,7 +77,7 @@ func (i *issuer) run(ctx context.Context) {
 	}
 	secrets, reports := follow("secrets", contract.LinkLabel), follow("configmaps", contract.LinkLabel+",!"+contract.FleetLabel)
 
-	checked := map[string]bool{}
+	checks := map[string]check{}
 	var retry <-chan time.Time
 	for delay := time.Duration(0); ; {
 		select {
@@ -81,21 +87,24 @@ func (i *issuer) run(ctx context.Context) {
 		case <-retry:
 		}
 		due := maps.Clone(i.served())
-		maps.DeleteFunc(checked, func(id string, _ bool) bool { _, served := due[id]; return !served })
+		maps.DeleteFunc(checks, func(id string, _ check) bool { _, served := due[id]; return !served })
 		maps.DeleteFunc(due, func(id string, _ linkEnds) bool {
-			return checked[id] && hasCredentials(secrets, id) && !isSick(reports, id)
+			last, sickness := checks[id], sicknessOf(reports, id)
+			news := sickness != "" && sickness != last.sickness
+			checks[id] = check{sickness: sickness, passed: last.passed && !news, complained: last.complained}
+			return checks[id].passed && hasCredentials(secrets, id)
 		})
 		if len(due) == 0 {
 			delay, retry = 0, nil
 			continue
 		}
-		i.issue(ctx, due, checked)
+		i.issue(ctx, due, checks)
 		delay = min(2*delay+200*time.Millisecond, 30*time.Second)
 		retry = time.After(delay)
 	}
 }
 
-func (i *issuer) issue(ctx context.Context, due map[string]linkEnds, checked map[string]bool) {
+func (i *issuer) issue(ctx context.Context, due map[string]linkEnds, checks map[string]check) {
 	view, _ := i.board.look()
 	if of := i.declared(view); of == nil || of.Suspend {
 		return
@@ -104,9 +113,10 @@ func (i *issuer) issue(ctx context.Context, due map[string]linkEnds, checked map
 	defer closeAll()
 	for _, id := range slices.Sorted(maps.Keys(due)) {
 		issued, err := links.Issue(ctx, i.client, due[id].home, due[id].host, reach)
-		succeeded, tried := checked[id]
-		switch checked[id] = err == nil; {
-		case err != nil && ctx.Err() == nil && (succeeded || !tried):
+		last := checks[id]
+		checks[id] = check{sickness: last.sickness, passed: err == nil, complained: err != nil}
+		switch {
+		case err != nil && ctx.Err() == nil && !last.complained:
 			i.log.Warn("a link lacks credentials for now", "link", id, "error", err)
 		case err == nil && issued:
 			i.log.Info("issued a link's credentials", "link", id)
@@ -129,7 +139,10 @@ func hasCredentials(secrets *cluster.Mirror, linkID string) bool {
 	return data[contract.HomeCredentialKey] != "" && data[contract.HostCredentialKey] != ""
 }
 
-func isSick(reports *cluster.Mirror, linkID string) bool {
+func sicknessOf(reports *cluster.Mirror, linkID string) string {
 	var report contract.LinkStatus
-	return json.Unmarshal([]byte(storedData(reports, contract.LinkStatusName(linkID))[contract.LinkStatusKey]), &report) == nil && !report.Ready
+	if json.Unmarshal([]byte(storedData(reports, contract.LinkStatusName(linkID))[contract.LinkStatusKey]), &report) != nil || report.Ready {
+		return ""
+	}
+	return report.Message
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/live"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
 )
 
 // Choice is some of a fleet's clusters. The zero value is every Push cluster.
@@ -69,11 +70,11 @@ func (c Choice) membership(f *fleet.Fleet) *membership {
 }
 
 // rosterOf lists the clusters that whoever finds this one's state may go on to dial.
-func rosterOf(f *fleet.Fleet, own *fleet.Cluster) []cluster.Address {
-	var roster []cluster.Address
+func rosterOf(f *fleet.Fleet, own *fleet.Cluster) []state.Peer {
+	var roster []state.Peer
 	for i := range f.Clusters {
 		if of := &f.Clusters[i]; of == own || own.Delivery == fleet.Push && of.Delivery == fleet.Push {
-			roster = append(roster, cluster.AddressOf(of))
+			roster = append(roster, state.Peer{Address: cluster.AddressOf(of), Labels: of.Labels})
 		}
 	}
 	return roster

@@ -49,22 +49,27 @@ func (r *Reconciler) remembered(ctx context.Context) map[string]member {
 	if !found {
 		return nil
 	}
-	records := r.readAll(ctx, slices.DeleteFunc(newest.Roster(), func(a cluster.Address) bool { return !r.Choice.mayBe(a.Name) }))
-	for _, record := range records {
+	for _, record := range r.readAll(ctx, r.Choice.among(newest.Roster())) {
 		if record.Err == nil && record.Fleet == newest.Fleet && record.Settings.Delivery == newest.Settings.Delivery && record.Taken.After(newest.Taken) {
 			newest = record
 		}
 	}
 	members := map[string]member{}
-	for _, address := range newest.Roster() {
-		if r.Choice.matches(address.Name, records[address.Name].Settings.Labels) {
-			members[address.Name] = member{Address: address, fleet: newest.Fleet}
-		}
+	for _, address := range r.Choice.among(newest.Roster()) {
+		members[address.Name] = member{Address: address, fleet: newest.Fleet}
 	}
 	return members
 }
 
-func (c Choice) mayBe(name string) bool { return len(c.Names) == 0 || slices.Contains(c.Names, name) }
+func (c Choice) among(roster []state.Peer) []cluster.Address {
+	var chosen []cluster.Address
+	for _, peer := range roster {
+		if c.matches(peer.Name, peer.Labels) {
+			chosen = append(chosen, peer.Address)
+		}
+	}
+	return chosen
+}
 
 // findOne tries one guess after another, so that it dials as few strangers as it can.
 func (r *Reconciler) findOne(ctx context.Context) (state.Record, bool) {
@@ -100,19 +105,13 @@ func (r *Reconciler) recognises(record state.Record) bool {
 	return record.Exists && record.Err == nil && r.Choice.mayDial(record.Cluster, record.Settings.Delivery) && (named || record.Source == r.source())
 }
 
-func (r *Reconciler) readAll(ctx context.Context, addresses []cluster.Address) map[string]state.Record {
+func (r *Reconciler) readAll(ctx context.Context, addresses []cluster.Address) []state.Record {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	var mu sync.Mutex
 	var reading sync.WaitGroup
-	records := map[string]state.Record{}
-	for _, address := range addresses {
-		reading.Go(func() {
-			record, _ := r.read(ctx, address)
-			mu.Lock()
-			defer mu.Unlock()
-			records[address.Name] = record
-		})
+	records := make([]state.Record, len(addresses))
+	for i, address := range addresses {
+		reading.Go(func() { records[i], _ = r.read(ctx, address) })
 	}
 	reading.Wait()
 	return records

@@ -7,6 +7,8 @@ package reconcile
 import (
 	"context"
 	"log/slog"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -103,7 +105,11 @@ func (r *Reconciler) Run(ctx context.Context) {
 }
 
 func (r *Reconciler) source() state.Source {
-	return state.Source{Location: r.Source.String(), Ref: r.Ref, Path: r.Path}
+	location := r.Source.String()
+	if absolute, err := filepath.Abs(location); err == nil && !r.Source.Remote() && !strings.HasPrefix(location, "file:") {
+		location = absolute
+	}
+	return state.Source{Location: location, Ref: r.Ref, Path: r.Path}
 }
 
 // signal never waits: a channel of one says that there is something to look at.

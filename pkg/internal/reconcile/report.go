@@ -22,7 +22,9 @@ type bookkeeping struct {
 	savesAt time.Time
 	// newReceipts is true when the stored receipts are out of date.
 	newReceipts bool
-	summary     apply.Summary
+	// objectsUnsaved is true when the inventory is not the stored one, whose head must then be left alone.
+	objectsUnsaved bool
+	summary        apply.Summary
 	// alarm is when the next step falls due, if nothing happens sooner.
 	alarm time.Time
 }
@@ -104,9 +106,15 @@ func (t *term) save(ctx context.Context, write func(context.Context, state.Head,
 	return nil
 }
 
+func (t *term) saveObjects(ctx context.Context) error {
+	err := t.save(ctx, t.store.Save)
+	t.objectsUnsaved = err != nil
+	return err
+}
+
 // saveBeforeLeaving spares the next holder from writing again what this one has written.
 func (t *term) saveBeforeLeaving(ctx context.Context) {
-	if t.head.Revision != t.saved.Revision || !t.newReceipts && t.savesAt.IsZero() {
+	if t.objectsUnsaved || !t.newReceipts && t.savesAt.IsZero() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)

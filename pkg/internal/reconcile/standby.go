@@ -15,7 +15,6 @@ func (w *worker) standBy(ctx context.Context, client *cluster.Client, record sta
 		w.log.Info("standing by", "holder", holder)
 		w.Observer.Progress(w.Name, "waiting for the Lease of "+holder+" to lapse")
 	}
-	w.standby = true
 	view, _ := w.board.look()
 	switch {
 	case !record.Status.CutOff || record.Successor != "" || w.once != nil:

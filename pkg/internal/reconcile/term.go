@@ -24,6 +24,7 @@ type term struct {
 	began  time.Time
 	inbox  *inbox
 	issuer *issuer
+	losses *state.Losses
 
 	store     *state.Store
 	head      state.Head
@@ -40,7 +41,6 @@ type term struct {
 // hold works the cluster for as long as its Lease is held.
 func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWatch) error {
 	w.log.Info("took the Lease")
-	w.standby = false
 	w.board.post(w.Name, func(s *Standing) { s.Held, s.holder = true, "" })
 	defer w.board.post(w.Name, func(s *Standing) { s.Held = false })
 
@@ -54,19 +54,17 @@ func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWat
 		signal(w.polls)
 	}
 	in, issuer := &inbox{arrived: make(chan struct{}, 1)}, newIssuer(w, client)
+	losses := state.NewLosses(func() { signal(in.arrived) })
 	helpers.Go(func() { w.propose(ctx, since, in) })
 	if w.once == nil {
 		helpers.Go(func() { issuer.run(ctx) })
+		helpers.Go(func() { losses.Follow(ctx, client) })
 	}
 
-	for first := true; ; first = false {
-		t := &term{worker: w, client: client, began: began, inbox: in, issuer: issuer}
-		record, err := t.load(ctx)
-		if err != nil {
+	for {
+		t := &term{worker: w, client: client, began: began, inbox: in, issuer: issuer, losses: losses}
+		if err := t.load(ctx); err != nil {
 			return err
-		}
-		if view, _ := w.board.look(); !first && record.Successor != "" && view.poll.CutOff {
-			return errYielded
 		}
 		if err := t.run(ctx, head); !errors.Is(err, errTampered) && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 			return err
@@ -75,12 +73,13 @@ func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWat
 	}
 }
 
-func (t *term) load(ctx context.Context) (record state.Record, err error) {
+func (t *term) load(ctx context.Context) (err error) {
+	var record state.Record
 	if t.store, record, t.inventory, err = state.Load(ctx, t.client); err != nil {
-		return record, fmt.Errorf("read the stored state: %w", err)
+		return fmt.Errorf("read the stored state: %w", err)
 	}
 	if err := t.admit(t.member, record); err != nil {
-		return record, err
+		return err
 	}
 	t.head, t.saved, t.damage = record.Head, record.Head, record.Err
 	if record.Successor != "" {
@@ -96,9 +95,11 @@ func (t *term) load(ctx context.Context) (record state.Record, err error) {
 	if t.head.Status.Reason == state.BuildFailed {
 		t.buildFailure = t.head.Status.Message
 	}
-	t.announcer.assume(t.head)
+	if t.announcer.last.reason != state.Refused {
+		t.announcer.assume(t.head)
+	}
 	t.reviewChores()
-	return record, nil
+	return nil
 }
 
 func (t *term) run(ctx context.Context, head *headWatch) (err error) {
@@ -112,7 +113,7 @@ func (t *term) run(ctx context.Context, head *headWatch) (err error) {
 	defer alarm.Stop()
 	for ctx.Err() == nil {
 		view, changed := t.board.look()
-		if err := t.heed(head.latest(), view); err != nil {
+		if err := t.heed(ctx, head.latest(), view); err != nil {
 			return err
 		}
 		t.alarm = time.Time{}
@@ -197,17 +198,22 @@ func (t *term) closeApplier() {
 	}
 }
 
-// heed acts on what others have written to the head.
-func (t *term) heed(seen state.Record, v view) error {
-	switch news, tampered := t.store.Notice(seen); {
-	case tampered:
+// heed acts on what others have done to the state.
+func (t *term) heed(ctx context.Context, seen state.Record, v view) error {
+	news, lost := t.store.Notice(seen), t.store.Distrust(t.losses.Take())
+	switch {
+	case news == state.Replaced:
 		return errTampered
-	case !news || seen.Successor == "":
-	case v.poll.CutOff:
+	case news == state.Annotated && seen.Successor != "" && v.poll.CutOff:
 		return errYielded
-	default:
+	case news == state.Annotated && seen.Successor != "":
 		// Git is back, and saving withdraws the request.
 		t.saved.Version = 0
 	}
-	return nil
+	if news != state.Destroyed && !lost || t.damage != nil {
+		return nil //nolint:nilerr // The damage is in the status.
+	}
+	t.head.Status.Notice = "the stored state was damaged from outside, and has been written again whole"
+	t.announcer.notice(t.head.Revision, string(state.Damaged), t.head.Status.Notice)
+	return t.saveObjects(ctx)
 }

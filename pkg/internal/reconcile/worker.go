@@ -29,8 +29,6 @@ type worker struct {
 	member
 	log       *slog.Logger
 	announcer announcer
-	// standby is true when another held the Lease at the last look, and so speaks for the cluster.
-	standby bool
 	// sawCutOff is when the holder was first seen to be cut off from Git.
 	sawCutOff time.Time
 }
@@ -73,7 +71,7 @@ func (w *worker) failed(err error) {
 	if view.revision != nil {
 		revision = view.revision.name
 	}
-	if of := w.declared(view); !w.standby && !w.onlooker && (of == nil || of.State != fleet.Lost) {
+	if of := w.declared(view); !w.onlooker && (of == nil || of.State != fleet.Lost) {
 		w.announcer.status(revision, status)
 	}
 }
@@ -96,6 +94,7 @@ func (w *worker) session(ctx context.Context) error {
 		return err
 	}
 	w.see(record)
+	w.announcer.recovered(record.Head)
 
 	var following sync.WaitGroup
 	defer following.Wait()

@@ -52,11 +52,10 @@ type Source struct {
 
 // Settings is what a reconciler that cannot reach Git must know of the fleet.
 type Settings struct {
-	Delivery fleet.Delivery    `json:"delivery,omitempty"`
-	Suspend  bool              `json:"suspend,omitempty"`
-	Drift    fleet.Drift       `json:"drift,omitzero"`
-	Prune    fleet.Prune       `json:"prune,omitempty"`
-	Labels   map[string]string `json:"labels,omitempty"`
+	Delivery fleet.Delivery `json:"delivery,omitempty"`
+	Suspend  bool           `json:"suspend,omitempty"`
+	Drift    fleet.Drift    `json:"drift,omitzero"`
+	Prune    fleet.Prune    `json:"prune,omitempty"`
 	// States holds each cluster of the fleet that is not Active.
 	States map[string]fleet.State `json:"states,omitempty"`
 }

@@ -89,9 +89,15 @@ func contentOf(stored *corev1.ConfigMap) [sha256.Size]byte {
 	return sha256.Sum256(slices.Concat([]byte(stored.Data[contract.StateKey]+stored.Data[chunksKey]), stored.BinaryData[receiptsKey]))
 }
 
+// Peer is a cluster in a roster.
+type Peer struct {
+	cluster.Address
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
 // Roster lists the clusters that a reconciler of this one may dial, as of its revision.
-func (r Record) Roster() []cluster.Address {
-	var roster []cluster.Address
+func (r Record) Roster() []Peer {
+	var roster []Peer
 	if text, err := inflate(r.roster); err != nil || json.Unmarshal(text, &roster) != nil {
 		return nil
 	}

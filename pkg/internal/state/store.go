@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,8 +61,11 @@ func Load(ctx context.Context, client *cluster.Client) (*Store, Record, apply.In
 	}
 	record := RecordOf(stored)
 	s.resourceVersion, s.content, s.roster = record.ResourceVersion, record.content, record.roster
+	if !record.Exists && len(packed) > 0 {
+		record.Err = fmt.Errorf("%w: its head is missing", ErrDamaged)
+	}
 	if !record.Exists || record.Err != nil {
-		return s, record, apply.Inventory{}, nil
+		return s, record, apply.Inventory{}, nil //nolint:nilerr // The record carries it.
 	}
 	// Even damaged chunks stay named, so that the damage shows until it is mended.
 	s.current = strings.Fields(stored.Data[chunksKey])
@@ -100,26 +104,56 @@ func (s *Store) unpack(packed map[string][]byte, receipts []byte) (apply.Invento
 	return inv, nil
 }
 
-// Notice takes in a record from a watch, which may lag behind the store's own
-// writes. It reports whether that is news, and whether somebody else has changed
-// the state itself, so that it must be loaded again. A deleted record keeps its version.
-func (s *Store) Notice(seen Record) (news, tampered bool) {
+// News is what a record from the watch means to the store.
+type News int
+
+// The kinds of news.
+const (
+	// NoNews is the store's own write, or an older one.
+	NoNews News = iota
+	// Annotated leaves the state itself as it was.
+	Annotated
+	// Destroyed is a head that was deleted or damaged. The next Save replaces it.
+	Destroyed
+	// Replaced is other state, which must be loaded.
+	Replaced
+)
+
+// Notice takes in a record from the watch. A deleted record keeps its version.
+func (s *Store) Notice(seen Record) News {
 	order, err := resourceversion.CompareResourceVersion(seen.ResourceVersion, s.resourceVersion)
-	if err != nil || order < 0 || order == 0 && seen.Exists {
-		return false, false
+	switch {
+	case err != nil || order < 0 || order == 0 && seen.Exists:
+		return NoNews
+	case !seen.Exists:
+		s.resourceVersion = ""
+		return Destroyed
+	case seen.content == s.content:
+		s.resourceVersion = seen.ResourceVersion
+		return Annotated
+	case errors.Is(seen.Err, ErrDamaged):
+		s.resourceVersion = seen.ResourceVersion
+		return Destroyed
 	}
-	if !seen.Exists || seen.content != s.content {
-		return true, true
+	return Replaced
+}
+
+// Distrust makes the next Save write some chunks again, and reports whether the head names any of them.
+func (s *Store) Distrust(chunks []string) (needed bool) {
+	for _, name := range chunks {
+		if slices.Contains(s.current, name) {
+			delete(s.present, name)
+			needed = true
+		}
 	}
-	s.resourceVersion = seen.ResourceVersion
-	return true, false
+	return needed
 }
 
 // Disown makes the next save let go of the objects that were loaded.
 func (s *Store) Disown() { s.current = nil }
 
 // SetRoster changes what the next save stores as the roster.
-func (s *Store) SetRoster(roster []cluster.Address) {
+func (s *Store) SetRoster(roster []Peer) {
 	// Addresses always encode.
 	text, _ := json.Marshal(roster)
 	s.roster = deflate(text)
@@ -154,12 +188,14 @@ func (s *Store) SaveHead(ctx context.Context, head Head, inv apply.Inventory) er
 }
 
 func (s *Store) createChunk(ctx context.Context, name string, c chunk) error {
-	_, err := s.client.CoreV1().Secrets(contract.Namespace).Create(ctx, &corev1.Secret{
+	secrets := s.client.CoreV1().Secrets(contract.Namespace)
+	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: chunkSecretName(name), Labels: map[string]string{chunkLabel: name}},
 		Data:       map[string][]byte{chunkKey: deflate(c)},
-	}, metav1.CreateOptions{})
+	}
+	_, err := secrets.Create(ctx, secret, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		return nil
+		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	}
 	return err
 }

@@ -16,6 +16,9 @@ func linking() []scenario {
 	return []scenario{
 		{"credentials", linkCredentials},
 		{"leaving", linkLeavesInOrder},
+		{"remapped", remappedNamespace},
+		{"agent-moves", agentMoves},
+		{"hosts-account", hostsOwnAccount},
 		{"lost", lostHost},
 		{"live", globsAndLiveRBAC},
 		{"live-pull", pullHostReadsHome},
@@ -129,6 +132,41 @@ func linkLeavesInOrder(s *scene) {
 	s.awaitExists(s.b, false, "-n", s.name, "secret", "copy")
 	s.must(equal(s.exists(s.b, "-n", s.name, "secret", "theirs"), true))
 	s.must(equal(s.b.Kubectl(s, "get", "namespace", s.name, "-o", "jsonpath={.status.phase}").OK(s), "Active"))
+}
+
+func remappedNamespace(s *scene) {
+	mapped := func(mapping string) {
+		s.commit(s.fleet(specs{"a": "", "b": ""}, peering(""), policy("namespaces: ["+s.name+"], namespaceMapping: "+mapping)))
+		s.exclave("apply").OK(s)
+	}
+	mapped("SameName")
+	s.pod(s.b, s.name, "exclave.dev/link: a-to-b, exclave.dev/namespace: "+s.name, "")
+	mapped("Prefixed")
+	s.must(equal(s.exists(s.b, "-n", "a-"+s.name, "rolebindings"), true))
+	s.must(equal(s.exists(s.b, "-n", s.name, "rolebindings"), true))
+	s.removePod(s.b, s.name)
+	s.exclave("apply").OK(s)
+	s.must(equal(s.exists(s.b, "-n", s.name, "rolebindings"), false))
+}
+
+// agentMoves must leave one agent, though the old one last said that it was busy.
+func agentMoves(s *scene) {
+	clusters := specs{"a": "", "b": "", "c": ""}
+	s.commit(s.fleet(clusters, peering("agent: {runIn: Cluster, cluster: c}")))
+	s.exclave("apply").OK(s)
+	s.c.Kubectl(s, "-n", system, "create", "configmap", "exclave-status-a-to-b", `--from-literal=link.json={"ready":true,"busy":["work"]}`).OK(s)
+	s.commit(s.fleet(clusters, peering("")))
+	s.exclave("apply").OK(s)
+	s.must(equal(s.exists(s.c, "-n", system, "deployment/exclave-agent", "secret/"+linkSecret), false))
+	s.awaitWorkingToken(s.a, "host", s.b)
+}
+
+func hostsOwnAccount(s *scene) {
+	s.b.Kubectl(s, "-n", s.name, "create", "serviceaccount", "deployer").OK(s)
+	s.commit(s.fleet(specs{"a": "", "b": ""}, peering(""), policy("namespaces: ["+s.name+"], apiAccess: Host")),
+		gitserver.Files{"a/account.yaml": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: deployer, namespace: " + s.name + "}}\n"})
+	s.expect(s.exclave("apply").Exits(s, 1).Stdout, "a: Ready", "b: ApplyFailed", "the host has an account of its own")
+	s.must(equal(s.b.Kubectl(s, "-n", s.name, "get", "serviceaccount", "deployer", "-o", "jsonpath={.metadata.labels}").OK(s), ""))
 }
 
 func lostHost(s *scene) {

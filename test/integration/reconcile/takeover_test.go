@@ -15,6 +15,7 @@ func takingOver() []scenario {
 		{"killed", func(s *scene) { holderFails(s, syscall.SIGKILL) }},
 		{"frozen", func(s *scene) { holderFails(s, syscall.SIGSTOP) }},
 		{"late-write", lateWrite},
+		{"state-mended", holderMendsState},
 		{"git-down", gitDown},
 		{"git-faults", gitFaults},
 		{"yield", cutOffHolderYields},
@@ -63,6 +64,20 @@ func lateWrite(s *scene) {
 	s.expectValue(s.a, "one", absent)
 	late := strings.Replace(s.configMap("one", "1"), "{name", "{labels: {exclave.dev/fleet: "+s.name+"}, name", 1)
 	s.a.Kubectl(s, "apply", "--server-side", "--field-manager=exclave", "-f", s.file(late)).OK(s)
+	s.awaitValue(s.a, "one", absent)
+}
+
+func holderMendsState(s *scene) {
+	revision := s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/one.yaml": s.configMap("one", "1")})
+	s.reconcile()
+	s.awaitReady(revision, s.a)
+	s.rest(s.a, time.Now())
+	for _, damage := range [][]string{{"delete", "secrets", "--all"}, {"delete", "configmap", "exclave-state"}} {
+		s.a.Kubectl(s, append(damage, "-n", system)...).OK(s)
+		s.eventually("whole state", func() error { return s.exclave("diff").Err() })
+		s.awaitState(s.a, "says so", func(state stored) bool { return strings.Contains(state.Status.Notice, "damaged") })
+	}
+	s.git.Commit(s, nil, "a/one.yaml")
 	s.awaitValue(s.a, "one", absent)
 }
 
