@@ -108,7 +108,7 @@ func (r *reconciler) awaitWritten(commit string) {
 // until times act, up to the moment that a watch shows an app's ConfigMap changed to a value.
 func (r *reconciler) until(name, value string, act func() time.Time) time.Duration {
 	events, err := r.lab.Cluster("a").Clientset.CoreV1().ConfigMaps(namespace).Watch(r.Context(),
-		metav1.ListOptions{FieldSelector: "metadata.name=" + name, TimeoutSeconds: new(int64(120))})
+		metav1.ListOptions{FieldSelector: "metadata.name=" + name, ResourceVersion: "0", TimeoutSeconds: new(int64(120))})
 	must(r.B, err)
 	defer events.Stop()
 	<-events.ResultChan()

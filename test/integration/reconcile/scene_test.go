@@ -299,5 +299,5 @@ func equal[T comparable](got, want T) error {
 }
 
 func nameIs(name string) metav1.ListOptions {
-	return metav1.ListOptions{FieldSelector: "metadata.name=" + name, TimeoutSeconds: new(int64(120))}
+	return metav1.ListOptions{FieldSelector: "metadata.name=" + name, ResourceVersion: "0", TimeoutSeconds: new(int64(120))}
 }

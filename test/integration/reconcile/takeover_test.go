@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"k8s.io/apimachinery/pkg/watch"
+
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -36,7 +38,7 @@ func holderFails(s *scene, signal syscall.Signal) {
 	s.must(err)
 	defer created.Stop()
 	s.commit(gitserver.Files{"a/doomed.yaml": s.configMaps("doomed", 0, doomed, "2"), "a/zone.yaml": s.configMap("zone", "2")})
-	<-created.ResultChan()
+	s.must(equal((<-created.ResultChan()).Type, watch.Added))
 	holder.Signal(signal)
 	s.Logf("stopped after %d of %d objects", s.count(s.a, "doomed"), doomed)
 
