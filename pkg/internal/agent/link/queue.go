@@ -37,7 +37,7 @@ func (c Controller[K]) Run(ctx context.Context, l *Link) error {
 			after, err := c.Sync(syncCtx, key)
 			switch {
 			case err == nil || ctx.Err() != nil:
-				return reconcile.Result{RequeueAfter: after}, nil
+				return reconcile.Result{RequeueAfter: after}, nil //nolint:nilerr // Work that a shutdown cuts short has not failed.
 			case apierrors.IsConflict(err): // The cache was behind, and will soon catch up.
 				return reconcile.Result{RequeueAfter: conflictPause}, nil
 			}

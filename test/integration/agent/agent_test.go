@@ -1,0 +1,121 @@
+// Package agent_test runs External agents between control planes. Their hosts have
+// stand-in nodes, so no container runs, and the tests play the kubelet where it matters.
+package agent_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/test/lab"
+	. "github.com/exclave-dev/exclave/test/podtest"
+)
+
+// world is a home and a tenant with no scheduler, which both borrow from east.
+type world struct {
+	*lab.Lab
+	home, tenant, east *lab.Cluster
+	dir                string
+	agent              *lab.Process
+}
+
+const eastNode = "exclave-east"
+
+func (w *world) apply(t *testing.T, nodes string, more ...string) {
+	t.Helper()
+	Apply(t, w.Lab, w.dir, slices.Concat(more, []string{
+		Document("Fleet", "test", "image: "+lab.ExclaveImage),
+		Document("Cluster", "home", ""), Document("Cluster", "tenant", ""), Document("Cluster", "east", ""),
+		Document("Peering", "main", "home: home, hosts: {names: [east]}, agent: {runIn: External}, quota: {cpu: 12, example.com/fpga: 2}, nodes: "+nodes),
+		Document("Peering", "tenant", "home: tenant, hosts: {names: [east]}, agent: {runIn: External}, scheduling: Host, nodes: {mode: PerNode, keepNames: true}"),
+		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps, quota-a, quota-b], placement: HostsOnly, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
+		Document("OffloadPolicy", "kept", "home: home, namespaces: [kept], placement: HostsOnly, onDisconnect: Keep, apiAccess: Host"),
+		Document("OffloadPolicy", "gangs", "home: home, namespaces: [gangs], placement: HostsOnly, namespaceMapping: Prefixed, apiAccess: None, hostSchedulerName: volcano,"+
+			" reflect: [{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, resource: podgroups}]"),
+		Document("OffloadPolicy", "tenant", "home: tenant, namespaces: [web], placement: HostsOnly, namespaceMapping: Prefixed"),
+	})...)
+}
+
+func (w *world) start(t *testing.T, peering string, flags ...string) *lab.Process {
+	return w.StartExclave(t, append([]string{"agent", w.dir, "--peering", peering, "--address", "127.0.0.1", "--webhook-port", fmt.Sprint(lab.FreePorts(1)[0])}, flags...)...)
+}
+
+func TestExternalAgent(t *testing.T) {
+	l := lab.Start(t, lab.Options{Clusters: []lab.Spec{
+		{Name: "home", Controllers: true, Scheduler: true, Proxied: true},
+		{Name: "tenant"},
+		{Name: "east", Controllers: true, Scheduler: true, Proxied: true},
+	}})
+	w := &world{Lab: l, home: l.Cluster("home"), tenant: l.Cluster("tenant"), east: l.Cluster("east"), dir: t.TempDir()}
+	for _, namespace := range []string{"apps", "quota-a", "quota-b", "kept", "gangs", "private", "late"} {
+		Must(t, w.home.CreateNamespace(t.Context(), namespace))
+	}
+	Must(t, w.tenant.CreateNamespace(t.Context(), "web"))
+	w.home.Apply(t, podGroupCRD)
+	w.east.Apply(t, podGroupCRD)
+	w.east.AddStandIn(t, lab.StandIn{Name: "big", ReportPods: true, Labels: map[string]string{"size": "big"}, Capacity: corev1.ResourceList{"example.com/fpga": resource.MustParse("4")}})
+	w.east.AddStandIn(t, lab.StandIn{Name: "small", ReportPods: true, Labels: map[string]string{"size": "small"}, Capacity: corev1.ResourceList{"cpu": resource.MustParse("6")}})
+	w.apply(t, "{mode: Aggregate}")
+	w.agent = w.start(t, "main")
+	w.start(t, "tenant")
+	Await(t, w.home, "", eastNode, NodeReady)
+
+	t.Run("pods", func(t *testing.T) {
+		for name, test := range map[string]func(*testing.T){
+			"cross with what they need":              w.crossing,
+			"follow changes at home":                 w.changes,
+			"end in the host before they go at home": w.deletion,
+			"that vanish do not run again":           w.vanishing,
+			"are refused with a reason":              w.refusals,
+			"share one quota between namespaces":     w.quota,
+			"come after their PodGroup":              w.reflection,
+			"are scheduled by the host":              w.hostScheduling,
+		} {
+			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
+		}
+	})
+	t.Run("capacity is what the host can give", w.capacity)
+	t.Run("at rest only Leases are written", w.atRest)
+	t.Run("a cut", w.cut)
+	t.Run("a new config needs no restart", w.reconfiguration)
+}
+
+// pod is YAML for a pod with one container, main. The arguments add to its metadata, its spec and that container.
+func pod(namespace, name, metadata, spec, container string) string {
+	flow := func(parts ...string) string {
+		return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+	}
+	return fmt.Sprintf("---\napiVersion: v1\nkind: Pod\nmetadata: {%s}\nspec: {%s}\n", flow("namespace: "+namespace, "name: "+name, metadata),
+		flow(spec, "containers: [{"+flow("name: main, image: app:1", container)+"}]"))
+}
+
+// report changes a host pod's status, as its kubelet would.
+func report(t *testing.T, c *lab.Cluster, namespace, name string, change func(*corev1.PodStatus)) {
+	t.Helper()
+	Must(t, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		pod := &corev1.Pod{}
+		if err := c.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, pod); err != nil {
+			return err
+		}
+		change(&pod.Status)
+		return c.Client.Status().Update(t.Context(), pod)
+	}))
+}
+
+func exit(code int32, phase corev1.PodPhase) func(*corev1.PodStatus) {
+	return func(status *corev1.PodStatus) {
+		status.Phase = phase
+		status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
+	}
+}
+
+// settled is the check that the agent has nothing more to write to a new host pod.
+func settled(pod *corev1.Pod) error {
+	return Want(len(pod.Finalizers) == 0 && pod.Status.Phase == corev1.PodRunning, "it is %s, with finalizers %q", pod.Status.Phase, pod.Finalizers)
+}
