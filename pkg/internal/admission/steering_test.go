@@ -31,7 +31,7 @@ import (
 func TestAdmission(t *testing.T) {
 	l := lab.Start(t, lab.Options{NoBinary: true, Clusters: []lab.Spec{
 		{Name: "webhook"},
-		{Name: "policy", APIServerFlags: []string{"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}},
+		{Name: "policy", Scheduler: true, APIServerFlags: []string{"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}},
 	}})
 	webhook, policy := l.Cluster("webhook"), l.Cluster("policy")
 	both := func(t *testing.T, fleet string) (nodes []corev1.Node) {
@@ -71,6 +71,8 @@ func TestAdmission(t *testing.T) {
 			})
 		}
 	})
+
+	t.Run("RealScheduler", func(t *testing.T) { realScheduler(t, policy) })
 
 	t.Run("WebhookDown", func(t *testing.T) { webhookDown(t, webhook, stop) })
 
