@@ -64,8 +64,10 @@ func agentContainer() corev1.Container {
 			{Name: "health", ContainerPort: contract.AgentHealthPort, Protocol: corev1.ProtocolTCP},
 			{Name: "metrics", ContainerPort: contract.AgentMetricsPort, Protocol: corev1.ProtocolTCP},
 		},
-		ReadinessProbe: probe("/readyz", 2, 5),
+		ReadinessProbe: probe("/readyz", 1, 10),
 		LivenessProbe:  probe("/healthz", 10, 6),
+		// The webhook must answer until its Service has stopped leading here.
+		Lifecycle: &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 3}}},
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU:    resource.MustParse("50m"),
 			corev1.ResourceMemory: resource.MustParse("128Mi"),

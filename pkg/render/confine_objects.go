@@ -47,6 +47,12 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				" && (%s || oldObject != null && !%s)", servedGroup, label("object", contract.HostLabel), tainted("object"), tainted("oldObject")),
 				"a link's node must have one of its own names, its host's label and the "+contract.VirtualTaint+" taint"),
 
+			// The reconciler says which policies may use the nodes that it renders.
+			refuseUnless(fmt.Sprintf("variables.resource != '/nodes' || object == null || oldObject == null || %[1]s == '%[3]s' || %[1]s == %[2]s"+
+				" && object.metadata.labels.all(key, !key.startsWith('%[4]s') || key in oldObject.metadata.labels)",
+				label("oldObject", contract.ModeLabel), label("object", contract.ModeLabel), contract.NodesPerNode, contract.PolicyLabelPrefix),
+				"a link may not open a rendered node to more policies"),
+
 			refuseUnless("variables.space != 'kube-node-lease' || variables.servesNode",
 				"a link may write only the Leases of its own nodes"),
 

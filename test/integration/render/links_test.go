@@ -77,6 +77,7 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{link, "claims no real node", patchStatus("v1 Node /real", `{"metadata":{"labels":{"exclave.dev/link":"home-to-host"}}}`), notLabelled},
 		{link, "changes no other link's node", patchStatus("v1 Node /exclave-pooled-gpu", touch), notLabelled},
 		{link, "poses as no other host", patchStatus("v1 Node /exclave-host", `{"metadata":{"labels":{"exclave.dev/host":"pooled"}}}`), notOwnNode},
+		{link, "draws no other policy's pods", patchStatus("v1 Node /exclave-host", `{"metadata":{"labels":{"policy.exclave.dev/bank":"true"}}}`), "more policies"},
 		{mapped, "makes a PerNode node", create(virtualNode("b.example.com.mapped", "home-to-mapped", "mapped")), allowed},
 		{mapped, "makes no node of another name", create(virtualNode("b", "home-to-mapped", "mapped")), notOwnNode},
 		{mapped, "keeps its nodes tainted", patch("v1 Node /a.mapped", `{"spec":{"taints":null}}`), notOwnNode},

@@ -94,6 +94,13 @@ spec:
     message: a link's node must have one of its own names, its host's label and the
       exclave.dev/virtual taint
     reason: Forbidden
+  - expression: variables.resource != '/nodes' || object == null || oldObject == null
+      || oldObject.?metadata.?labels[?'exclave.dev/node-mode'].orValue('') == 'PerNode'
+      || oldObject.?metadata.?labels[?'exclave.dev/node-mode'].orValue('') == object.?metadata.?labels[?'exclave.dev/node-mode'].orValue('')
+      && object.metadata.labels.all(key, !key.startsWith('policy.exclave.dev/') ||
+      key in oldObject.metadata.labels)
+    message: a link may not open a rendered node to more policies
+    reason: Forbidden
   - expression: variables.space != 'kube-node-lease' || variables.servesNode
     message: a link may write only the Leases of its own nodes
     reason: Forbidden

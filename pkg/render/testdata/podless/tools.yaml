@@ -385,6 +385,10 @@ spec:
             fieldRef:
               fieldPath: status.podIP
         image: lab.local/exclave:dev
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
         livenessProbe:
           failureThreshold: 6
           httpGet:
@@ -404,11 +408,11 @@ spec:
           name: metrics
           protocol: TCP
         readinessProbe:
-          failureThreshold: 5
+          failureThreshold: 10
           httpGet:
             path: /readyz
             port: health
-          periodSeconds: 2
+          periodSeconds: 1
           timeoutSeconds: 5
         resources:
           requests:

@@ -60,6 +60,13 @@ spec:
     message: a link's node must have one of its own names, its host's label and the
       exclave.dev/virtual taint
     reason: Forbidden
+  - expression: variables.resource != '/nodes' || object == null || oldObject == null
+      || oldObject.?metadata.?labels[?'exclave.dev/node-mode'].orValue('') == 'PerNode'
+      || oldObject.?metadata.?labels[?'exclave.dev/node-mode'].orValue('') == object.?metadata.?labels[?'exclave.dev/node-mode'].orValue('')
+      && object.metadata.labels.all(key, !key.startsWith('policy.exclave.dev/') ||
+      key in oldObject.metadata.labels)
+    message: a link may not open a rendered node to more policies
+    reason: Forbidden
   - expression: variables.space != 'kube-node-lease' || variables.servesNode
     message: a link may write only the Leases of its own nodes
     reason: Forbidden
@@ -689,6 +696,10 @@ spec:
             fieldRef:
               fieldPath: status.podIP
         image: lab.local/exclave:dev
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
         livenessProbe:
           failureThreshold: 6
           httpGet:
@@ -708,11 +719,11 @@ spec:
           name: metrics
           protocol: TCP
         readinessProbe:
-          failureThreshold: 5
+          failureThreshold: 10
           httpGet:
             path: /readyz
             port: health
-          periodSeconds: 2
+          periodSeconds: 1
           timeoutSeconds: 5
         resources:
           requests:
