@@ -1,9 +1,13 @@
 package render_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/lab"
@@ -68,6 +72,8 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{link, "reads a Secret of its namespace", get("v1 Secret shop/password"), allowed},
 		{link, "reads no other namespace's Secret", get("v1 Secret bank/password"), byRBAC},
 		{link, "reads no credentials", get("v1 Secret exclave-system/kubeconfigs"), byRBAC},
+		{link, "reads every pod", get("v1 Pod bank/stray"), allowed},
+		{link, "reads every node", get("v1 Node /real"), allowed},
 		{link, "changes no Secret", patch("v1 Secret shop/password", touch), byRBAC},
 		{link, "makes no pod", create(pod("shop/new", own, "")), byRBAC},
 
@@ -147,6 +153,9 @@ func inTheHost(t *testing.T, c *lab.Cluster) {
 	tryAll(t, []attempt{
 		{link, "makes a pod that states no requests", create(pod("shop/new", own, "")), allowed},
 		{link, "deletes its pod", remove("v1 Pod shop/own"), allowed},
+		{link, "reads a Secret of the host's in its namespace", get("v1 Secret shop/local"), allowed},
+		{link, "reads every pod", func(ctx context.Context, c client.Client) error { return c.List(ctx, &corev1.PodList{}) }, allowed},
+		{link, "reads every node", get("v1 Node /real"), allowed},
 		{link, "copies a Secret", create(object("v1 Secret shop/copy", own)), allowed},
 		{link, "makes nothing without its label", create(pod("shop/new", "", "")), notLabelled},
 		{link, "makes nothing with another link's label", create(pod("shop/new", "rival-to-host", "")), notLabelled},
