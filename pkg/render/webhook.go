@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -119,13 +120,13 @@ func (r *renderer) webhookWriter(site webhookSite) {
 	})
 
 	const webhooks, old = "object.?webhooks.orValue([])", "oldObject.?webhooks.orValue([])"
-	same := "w.name == o.name"
+	same := []string{"w.name == o.name"}
 	for _, field := range []string{
 		"rules", "namespaceSelector", "objectSelector", "matchConditions", "failurePolicy", "timeoutSeconds", "clientConfig.?url", "clientConfig.?service",
 	} {
-		same += fmt.Sprintf(" && w.?%[1]s == o.?%[1]s", field)
+		same = append(same, fmt.Sprintf("w.?%[1]s == o.?%[1]s", field))
 	}
-	rule := refuseUnless(fmt.Sprintf("size(%[1]s) == size(%[2]s) && %[1]s.all(w, %[2]s.exists(o, %[3]s))", webhooks, old, same),
+	rule := refuseUnless(fmt.Sprintf("size(%[1]s) == size(%[2]s) && %[1]s.all(w, %[2]s.exists(o, %[3]s))", webhooks, old, strings.Join(same, " && ")),
 		"an agent may change only the CA bundle of its webhooks")
 	if site.link != nil && site.link.AgentCluster == "" {
 		rule = refuseUnless(webhooks+".all(w, w.?rules.orValue([]).all(r, r.resources == ['pods'] && r.operations == ['CREATE'] || r.resources == ['daemonsets']))",

@@ -127,13 +127,13 @@ func celRequire(cs choices) string {
 	}
 	settled := strings.Join(settles, " || ")
 
-	terms := fmt.Sprintf("variables.terms.filter(t, %s)", settled)
+	terms := []string{fmt.Sprintf("variables.terms.filter(t, %s)", settled)}
 	for _, c := range cs {
-		terms += fmt.Sprintf("\n+ (size(variables.terms) == 0 ? [dyn({})] : variables.terms.filter(t, !(%s)))"+
-			".map(t, dyn({'matchExpressions': dyn(%s + %s), 'matchFields': dyn(%s)}))", settled, expressions, literal(c), fields)
+		terms = append(terms, fmt.Sprintf("(size(variables.terms) == 0 ? [dyn({})] : variables.terms.filter(t, !(%s)))"+
+			".map(t, dyn({'matchExpressions': dyn(%s + %s), 'matchFields': dyn(%s)}))", settled, expressions, literal(c), fields))
 	}
 	return strings.Join([]string{
-		ensure("affinity"), ensure("affinity.nodeAffinity"), set("affinity.nodeAffinity."+required, "{'nodeSelectorTerms': "+terms+"}"),
+		ensure("affinity"), ensure("affinity.nodeAffinity"), set("affinity.nodeAffinity."+required, "{'nodeSelectorTerms': "+strings.Join(terms, "\n+ ")+"}"),
 	}, "\n+ ")
 }
 
