@@ -42,7 +42,8 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			refuseUnless("!variables.homePod || oldObject != null && "+label("oldObject", contract.ServedByLabel)+" == variables.link || variables.servesNode",
 				"a link may write only its own pods"),
 
-			refuseUnless(fmt.Sprintf("variables.resource != '/nodes' || object == null || variables.servesNode"+
+			// A node that has left the Peering keeps its label, and is served until its pods have gone.
+			refuseUnless(fmt.Sprintf("variables.resource != '/nodes' || object == null || (oldObject != null || variables.servesNode)"+
 				" && authorizer.group('%s').resource('hosts').name(%s).check('serve').allowed()"+
 				" && (%s || oldObject != null && !%s)", servedGroup, label("object", contract.HostLabel), tainted("object"), tainted("oldObject")),
 				"a link's node must have one of its own names, its host's label and the "+contract.VirtualTaint+" taint"),
@@ -53,7 +54,7 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				label("oldObject", contract.ModeLabel), label("object", contract.ModeLabel), contract.NodesPerNode, contract.PolicyLabelPrefix),
 				"a link may not open a rendered node to more policies"),
 
-			refuseUnless("variables.space != 'kube-node-lease' || variables.servesNode",
+			refuseUnless("variables.space != 'kube-node-lease' || oldObject != null || variables.servesNode",
 				"a link may write only the Leases of its own nodes"),
 
 			refuseUnless("variables.resource != '/secrets' || object == null || object.?type.orValue('') != 'kubernetes.io/service-account-token'",

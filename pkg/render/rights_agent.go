@@ -62,15 +62,11 @@ func homeLeaseRights(*link) []rbacv1.PolicyRule {
 
 // homeSystemRights are a link's, in Exclave's namespace at home.
 func homeSystemRights(l *link) []rbacv1.PolicyRule {
-	rules := []rbacv1.PolicyRule{
+	return []rbacv1.PolicyRule{
 		allow("create", "", "serviceaccounts/token", contract.LinkName(l.ID)),
 		allow("create", "", "configmaps"),
 		allow("get update patch delete", "", "configmaps", contract.LinkStatusName(l.ID)),
 	}
-	if l.Agent.RunIn == contract.RunInExternal {
-		rules = append(rules, append(agentRights(), agentLinkRights(l)...)...)
-	}
-	return rules
 }
 
 // hostClusterRights are a link's, all over its host. What a node has left to

@@ -60,15 +60,17 @@ func webhookHomes(f *fleet.Fleet, cluster string) []*fleet.Cluster {
 // webhookServer adds what this cluster's agent needs to serve webhooks, and
 // returns how many replicas the webhook of this cluster itself needs.
 func (r *renderer) webhookServer() (replicas int32) {
-	var subjects []rbacv1.Subject
+	homes := webhookHomes(r.Fleet, r.cluster.Name)
+	if len(homes) == 0 {
+		return 0
+	}
 	var inPod, published bool
-	for _, home := range webhookHomes(r.Fleet, r.cluster.Name) {
+	for _, home := range homes {
 		site := webhookSiteOf(r.Fleet, home)
 		steering := r.steering(home, site)
 		r.add(steeringConfig(steering))
 		if steering.External {
-			subjects = append(subjects, systemAccount(contract.LinkName(steering.Link))...)
-			continue
+			continue // It reads these with its user's kubeconfig.
 		}
 		inPod, published = true, published || site.link != nil
 		if site.link == nil {
@@ -77,15 +79,12 @@ func (r *renderer) webhookServer() (replicas int32) {
 			}
 		}
 	}
+	// The Secret is rendered empty, since the right to create one would give any account's token.
+	meta := metav1.ObjectMeta{Namespace: contract.Namespace, Name: contract.WebhookName}
+	r.add(&corev1.Secret{ObjectMeta: meta, Type: corev1.SecretTypeOpaque})
 	if inPod {
-		subjects = append(subjects, systemAccount(contract.AgentName)...)
 		r.add(webhookService(published))
-	}
-	if len(subjects) > 0 {
-		// The Secret is rendered empty, since the right to create one would give any account's token.
-		meta := metav1.ObjectMeta{Namespace: contract.Namespace, Name: contract.WebhookName}
-		r.add(&corev1.Secret{ObjectMeta: meta, Type: corev1.SecretTypeOpaque})
-		r.grant(meta, subjects, []rbacv1.PolicyRule{allow(read+"update "+amend, "", "secrets", contract.WebhookName)})
+		r.grant(meta, systemAccount(contract.AgentName), []rbacv1.PolicyRule{allow(read+"update", "", "secrets", contract.WebhookName)})
 	}
 	return replicas
 }

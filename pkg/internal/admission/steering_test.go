@@ -127,14 +127,14 @@ func steeringNodes(virtual []corev1.Node) []corev1.Node {
 	}
 }
 
-// serve runs an External agent's webhook with nothing but its link's rights.
+// serve runs an External agent's webhook, which publishes itself with its link's rights.
 func serve(t *testing.T, c *lab.Cluster, link string) (stop func()) {
 	home, err := kubernetes.NewForConfig(c.AccountConfig(t, contract.Namespace, contract.LinkName(link)))
 	check(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	return run(t, admission.Options{
-		Listener: listener, Local: home, External: true, Address: "127.0.0.1",
+		Listener: listener, Local: c.Clientset, External: true, Address: "127.0.0.1",
 		Home: func(string) kubernetes.Interface { return home },
 	})
 }

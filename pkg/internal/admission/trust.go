@@ -30,7 +30,7 @@ func (s *server) keepTrusted(ctx context.Context, homes map[string]*contract.Ste
 	}
 	names := []string{contract.AgentName + "." + contract.Namespace + ".svc", s.Address}
 	for _, home := range homes {
-		// A home may have several External agents, and only one has the rights for this.
+		// A home may have several External agents, and only one serves its webhook.
 		if s.External && s.homeClient(ctx, home) == nil {
 			return
 		}

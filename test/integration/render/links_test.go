@@ -59,6 +59,7 @@ func atHome(t *testing.T, c *lab.Cluster) {
 	seed(t, c,
 		object("v1 Node /real", ""), virtualNode("a.mapped", "home-to-mapped", "mapped"), virtualNode("kept-1", "home-to-kept", "kept"),
 		object("coordination.k8s.io/v1 Lease kube-node-lease/real", ""),
+		virtualNode("exclave-host-old", own, "host"), object("coordination.k8s.io/v1 Lease kube-node-lease/exclave-host-old", own),
 		object("v1 Secret shop/password", ""), object("v1 Secret bank/password", ""),
 		object("v1 Secret exclave-system/exclave-link-home-to-host", own), object("v1 Secret exclave-system/kubeconfigs", ""),
 		pod("shop/own", "", "exclave-host"), pod("shop/pooled", "", "exclave-pooled-gpu"), pod("shop/mapped", "", "a.mapped"),
@@ -79,6 +80,8 @@ func atHome(t *testing.T, c *lab.Cluster) {
 
 		{link, "reports its node", patchStatus("v1 Node /exclave-host", touch), allowed},
 		{pooled, "reports its pool", patchStatus("v1 Node /exclave-pooled-gpu", touch), allowed},
+		{link, "reports a node that has left its Peering", patchStatus("v1 Node /exclave-host-old", touch), allowed},
+		{link, "renews that node's Lease", patch(lease+"kube-node-lease/exclave-host-old", touch), allowed},
 		{link, "changes no real node", patchStatus("v1 Node /real", touch), notLabelled},
 		{link, "claims no real node", patchStatus("v1 Node /real", `{"metadata":{"labels":{"exclave.dev/link":"home-to-host"}}}`), notLabelled},
 		{link, "changes no other link's node", patchStatus("v1 Node /exclave-pooled-gpu", touch), notLabelled},
@@ -193,7 +196,7 @@ func external(t *testing.T, c *lab.Cluster) {
 		{link, "reports a waiting pod", patchStatus("v1 Pod shop/waiting", touch), allowed},
 		{link, "gets a waiting pod's token", token("shop", "default", own, "waiting"), allowed},
 		{link, "reports no waiting pod elsewhere", patchStatus("v1 Pod bank/waiting", touch), notOwnPod},
-		{link, "takes no reconciler's Lease", create(object("coordination.k8s.io/v1 Lease exclave-system/exclave-reconciler", own)), "its own Lease"},
+		{link, "takes no reconciler's Lease", create(object("coordination.k8s.io/v1 Lease exclave-system/exclave-reconciler", own)), byRBAC},
 		{link, "has its webhook see pods", replace(webhook, watching("pods")), allowed},
 		{link, "has its webhook see no Secrets", replace(webhook, watching("secrets")), "only new pods and DaemonSets"},
 	})

@@ -78,8 +78,8 @@ spec:
       == variables.link || variables.servesNode'
     message: a link may write only its own pods
     reason: Forbidden
-  - expression: variables.resource != '/nodes' || object == null || variables.servesNode
-      && authorizer.group('exclave.dev').resource('hosts').name(object.?metadata.?labels[?'exclave.dev/host'].orValue('')).check('serve').allowed()
+  - expression: variables.resource != '/nodes' || object == null || (oldObject !=
+      null || variables.servesNode) && authorizer.group('exclave.dev').resource('hosts').name(object.?metadata.?labels[?'exclave.dev/host'].orValue('')).check('serve').allowed()
       && (object.?spec.?taints.orValue([]).exists(t, t.key == 'exclave.dev/virtual'
       && t.effect == 'NoSchedule') || oldObject != null && !oldObject.?spec.?taints.orValue([]).exists(t,
       t.key == 'exclave.dev/virtual' && t.effect == 'NoSchedule'))
@@ -93,7 +93,7 @@ spec:
       key in oldObject.metadata.labels)
     message: a link may not open a rendered node to more policies
     reason: Forbidden
-  - expression: variables.space != 'kube-node-lease' || variables.servesNode
+  - expression: variables.space != 'kube-node-lease' || oldObject != null || variables.servesNode
     message: a link may write only the Leases of its own nodes
     reason: Forbidden
   - expression: variables.resource != '/secrets' || object == null || object.?type.orValue('')
@@ -865,7 +865,6 @@ rules:
   - list
   - watch
   - update
-  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

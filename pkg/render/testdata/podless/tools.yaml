@@ -139,7 +139,6 @@ rules:
   - list
   - watch
   - update
-  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
