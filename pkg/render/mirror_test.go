@@ -59,6 +59,12 @@ func TestMirror(t *testing.T) {
 		manifests: home("Role shop/r rules: [{apiGroups: ['*'], resources: ['*'], verbs: [get]}, {apiGroups: ['*'], resources: [widgets], verbs: ['*']}]", "RoleBinding shop/b "+toTill("Role", "r")),
 		want:      map[string]string{"Role shop/exclave-mirror:b rules.#.[apiGroups,resources,verbs]": `[[["*"],["*"],["get"]],[["*"],["widgets"],["*"]]]`},
 	}, {
+		name: "making pods under a quota that spans namespaces", cluster: "host",
+		cue: mirrored + `policies: p: spec: namespaces: ["shop", "bank"], peerings: p: spec: quota: cpu: 4`,
+		manifests: home("Role shop/r rules: [{apiGroups: [batch], resources: [jobs], verbs: [create]}]",
+			"RoleBinding shop/b "+toTill("Role", "r"), "RoleBinding shop/v "+toTill("ClusterRole", "view")),
+		problems: []string{`RoleBinding "shop/b" lets pods be made directly in a host`},
+	}, {
 		name: "the home's tokens are not readable", cue: `policies: p: spec: rbac: mirror: true`, cluster: "host",
 		manifests: home("Role shop/r rules: [{apiGroups: [''], resources: [secrets], verbs: [get]}]", "RoleBinding shop/b "+toTill("Role", "r")),
 		want:      map[string]string{"Role shop/exclave-mirror:b": ""},

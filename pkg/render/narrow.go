@@ -101,3 +101,13 @@ func readableURLs(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 	slices.Sort(urls)
 	return []rbacv1.PolicyRule{{Verbs: []string{"get"}, NonResourceURLs: slices.Compact(urls)}}
 }
+
+// makesPods reports whether rules allow creating a pod, or something built in that creates pods.
+func makesPods(rules []rbacv1.PolicyRule) bool {
+	has := func(list []string, wanted string) bool {
+		return slices.ContainsFunc(strings.Fields(wanted+" *"), func(word string) bool { return slices.Contains(list, word) })
+	}
+	return slices.ContainsFunc(rules, func(rule rbacv1.PolicyRule) bool {
+		return has(rule.Verbs, "create") && has(rule.Resources, "pods replicationcontrollers deployments replicasets statefulsets daemonsets jobs cronjobs")
+	})
+}
