@@ -1,0 +1,139 @@
+// Package tutorial runs the commands that the README and the tutorial show.
+package tutorial
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/test/lab"
+)
+
+const (
+	maxCommands, maxYAMLLines = 5, 30
+	// afterThePod starts the part of the tutorial that no longer counts towards those limits.
+	afterThePod = "\n## 4. "
+)
+
+var (
+	labImages    = strings.NewReplacer("registry.example.com/exclave:v1", lab.ExclaveImage, "busybox:1.37", lab.BusyboxImage)
+	needsCluster = regexp.MustCompile(`^exclave (diff|apply|reconcile|status|install|uninstall|agent)\b`)
+	yamlLine     = regexp.MustCompile(`(?m)^ *[^#\s]`)
+)
+
+func TestReadme(t *testing.T) {
+	steps := slices.DeleteFunc(stepsOf(t, readPage(t, "README.md")), func(s step) bool {
+		return !strings.HasPrefix(s.command, "exclave ") || needsCluster.MatchString(s.command)
+	})
+	if len(steps) == 0 {
+		t.Fatal("the README shows no command that runs without a cluster")
+	}
+	path, dir := pathWith(t, lab.Binary(t)), t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(lab.Root(t), "examples"))); err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range steps {
+		cmd := exec.Command("sh", "-c", "exec 2>&1; "+s.command)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), path, "KUBECONFIG="+os.DevNull)
+		if err := s.compare(lab.Run(t, cmd).OK(t)); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestTutorial(t *testing.T) {
+	kubectl := lab.Tool(t, "kubectl")
+	binary := lab.Binary(t)
+	r := reader{lab: lab.Up(t, lab.Options{Clusters: lab.Named("hq", "east")}), path: pathWith(t, binary, kubectl)}
+	r.dir = filepath.Join(t.TempDir(), "fleet")
+	if err := os.Mkdir(r.dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	toThePod, rest, found := strings.Cut(labImages.Replace(readPage(t, "docs/tutorial.md")), afterThePod)
+	if !found {
+		t.Fatalf("the tutorial has no heading that starts %q", afterThePod)
+	}
+
+	commands, lines := r.follow(t, toThePod), r.yamlLines(t)
+	t.Logf("%d commands and %d lines of YAML, those that init wrote included", commands, lines)
+	if commands > maxCommands || lines > maxYAMLLines {
+		t.Errorf("want at most %d commands and %d lines", maxCommands, maxYAMLLines)
+	}
+	for cluster, node := range map[string]string{"hq": "exclave-east", "east": "east-1"} {
+		pods, err := r.lab.Cluster(cluster).Clientset.CoreV1().Pods("demo").List(t.Context(), metav1.ListOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(pods.Items) != 1 || pods.Items[0].Spec.NodeName != node || pods.Items[0].Status.Phase != corev1.PodRunning {
+			t.Errorf("want one pod in %s, running on %s; got %v", cluster, node, pods.Items)
+		}
+	}
+	r.follow(t, rest)
+}
+
+// reader does what a page says, in a folder of its own.
+type reader struct {
+	lab       *lab.Lab
+	dir, path string
+}
+
+// follow takes each step once, with no retry, and returns how many were commands.
+func (r reader) follow(t *testing.T, page string) (commands int) {
+	t.Helper()
+	for _, s := range stepsOf(t, page) {
+		if s.file != "" {
+			if err := os.WriteFile(filepath.Join(r.dir, s.file), []byte(s.content), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			continue
+		}
+		commands++
+		if err := s.compare(r.run(t, s.command)); err != nil {
+			t.Error(err)
+		}
+	}
+	return commands
+}
+
+func (r reader) run(t *testing.T, command string) string {
+	t.Helper()
+	cmd := r.lab.Command("sh", "-c", "exec "+command)
+	cmd.Dir, cmd.Env = r.dir, append(cmd.Env, r.path)
+	process := lab.Background(t, cmd)
+	lab.Eventually(t, command+" to end", func() error {
+		if !process.Exited() {
+			return errors.New(process.Log())
+		}
+		return nil
+	})
+	t.Logf("$ %s\n%s", command, process.Log())
+	if code := process.Wait(t); code != 0 {
+		t.Errorf("%s exited with %d", command, code)
+	}
+	return process.Log()
+}
+
+// yamlLines counts the fleet's lines, but for blank ones and comments.
+func (r reader) yamlLines(t *testing.T) (lines int) {
+	t.Helper()
+	files, err := filepath.Glob(filepath.Join(r.dir, "clusters", "*.yaml"))
+	if err != nil || len(files) == 0 {
+		t.Fatalf("the tutorial wrote no fleet: %v", err)
+	}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		lines += len(yamlLine.FindAll(text, -1))
+	}
+	return lines
+}
