@@ -67,8 +67,7 @@ func TestCommandsPage(t *testing.T) {
 func TestEachCommandHasExamplesThatParse(t *testing.T) {
 	root := newRootCommand()
 	for _, cmd := range append(root.Commands(), root) {
-		// Only rendered pods run a relay.
-		if cmd.Name() != "relay" && !strings.Contains(cmd.Example, cmd.CommandPath()) {
+		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 		for line := range strings.Lines(cmd.Example) {

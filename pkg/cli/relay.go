@@ -21,10 +21,11 @@ func newRelayCommand() *cobra.Command {
 		nodeMetrics bool
 	)
 	command := &cobra.Command{
-		Use:   "relay",
-		Short: "Carry connections between this cluster and an agent",
-		Long:  "Carry connections between this cluster and an agent.\n\nExclave renders the pods that run this command. You need not run it yourself.",
-		Args:  cobra.NoArgs,
+		Use:     "relay",
+		Example: "  # In the pod that Exclave renders for it:\n  exclave relay",
+		Short:   "Carry connections between this cluster and an agent",
+		Long:    "Carry connections between this cluster and an agent.\n\nExclave renders the pods that run this command. You need not run it yourself.",
+		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if _, err := netip.ParseAddr(ip); err != nil {
 				return fmt.Errorf("--address %q is not an IP address; give the pod's own", ip)

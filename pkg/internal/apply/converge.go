@@ -53,11 +53,17 @@ func (a *Applier) Converge(ctx context.Context) []Change {
 		}
 	}
 	for _, k := range a.order {
+		// Exclave's admission comes before the workloads that it steers; the user's own webhooks come last.
+		if strings.HasPrefix(k.gvk.Kind, "Mutating") && k.watch != nil && k.watch.ready(ctx) == nil {
+			pass.converge(ctx, k, func(t *tracked) bool { return t.Generated })
+		}
+	}
+	for _, k := range a.order {
 		if k.watch == nil && pass.defined(k) {
 			a.awaitDefinition(ctx, k)
 		}
 		if k.watch != nil && k.watch.ready(ctx) == nil {
-			pass.converge(ctx, k)
+			pass.converge(ctx, k, func(*tracked) bool { return true })
 		}
 	}
 	return append(pass.changes, a.pruneAgain(ctx)...)
@@ -104,7 +110,7 @@ func (p *pass) defined(k *kind) bool {
 	})
 }
 
-func (p *pass) converge(ctx context.Context, k *kind) {
+func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool) {
 	changed := k.watch.takeChanged()
 	k.watch.dropGone(changed)
 	for name := range changed {
@@ -114,7 +120,7 @@ func (p *pass) converge(ctx context.Context, k *kind) {
 	}
 	var due []*tracked
 	for t := range k.unsettled {
-		if p.judge(t, k.watch.get(t.name)) {
+		if chosen(t) && p.judge(t, k.watch.get(t.name)) {
 			due = append(due, t)
 		}
 	}
@@ -134,7 +140,7 @@ func (p *pass) converge(ctx context.Context, k *kind) {
 
 	for t := range k.unsettled {
 		t.assess(k.watch.get(t.name))
-		if t.Receipt != 0 && t.retry.err == nil && t.drift == "" && t.unhealthy == "" && !t.fight.contested() {
+		if chosen(t) && t.Receipt != 0 && t.retry.err == nil && t.drift == "" && t.unhealthy == "" && !t.fight.contested() {
 			delete(k.unsettled, t)
 		}
 	}
