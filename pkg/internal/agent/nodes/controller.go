@@ -113,6 +113,8 @@ func (c *Controller) syncNode(ctx context.Context, node *corev1.Node, group Grou
 		if c.Config.Nodes.Mode == contract.NodesPerNode && len(group.Members) == 1 {
 			hostNode = group.Members[0]
 		}
+		behind, perNode := c.Link.Behind(node)
+		group.gone = perNode && behind == nil
 		// Deleting a node deletes its pods, so it is cordoned first and goes only when empty.
 		if (hostNode == nil || c.Config.Leaving) && node.Spec.Unschedulable && !c.runsPods(node) {
 			return settled(client.Delete(ctx, node.Name, *metav1.NewRVDeletionPrecondition(node.ResourceVersion)))

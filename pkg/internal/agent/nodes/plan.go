@@ -21,6 +21,8 @@ import (
 type Group struct {
 	Name    string
 	Members []*corev1.Node
+	// gone is true of a PerNode node whose host node has been deleted.
+	gone bool
 }
 
 // Groups returns a link's virtual nodes. A host node is in every pool that selects it.
@@ -30,14 +32,14 @@ func Groups(config *contract.Link, hostNodes []*corev1.Node) []Group {
 	var groups []Group
 	switch config.Nodes.Mode {
 	case contract.NodesAggregate:
-		groups = append(groups, Group{contract.AggregateNodeName(config.Host.Name), counted})
+		groups = append(groups, Group{Name: contract.AggregateNodeName(config.Host.Name), Members: counted})
 	case contract.NodesPool:
 		for _, pool := range config.Nodes.Pools {
-			groups = append(groups, Group{contract.PoolNodeName(config.Host.Name, pool.Name), selected(pool.Selector, counted)})
+			groups = append(groups, Group{Name: contract.PoolNodeName(config.Host.Name, pool.Name), Members: selected(pool.Selector, counted)})
 		}
 	case contract.NodesPerNode:
 		for _, node := range counted {
-			groups = append(groups, Group{config.PerNodeName(node.Name), []*corev1.Node{node}})
+			groups = append(groups, Group{Name: config.PerNodeName(node.Name), Members: []*corev1.Node{node}})
 		}
 	}
 	return groups

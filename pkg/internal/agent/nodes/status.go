@@ -10,12 +10,13 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// metricsPathAnnotation tells metrics-server which of the agent's nodes it is asking about.
-const metricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
-
 // showHost writes into a virtual node the state of the host nodes behind it.
 func showHost(node *corev1.Node, config *contract.Link, group Group, used map[string]corev1.ResourceList, now metav1.Time) {
 	node.Status.Capacity, node.Status.Allocatable = resources(config, group, used)
+	if group.gone {
+		setCondition(node, corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "NodeGone", Message: "its node has left " + config.Host.Name}, now)
+		return
+	}
 	if len(group.Members) > 0 {
 		info := group.Members[0].Status.NodeInfo
 		node.Status.NodeInfo = corev1.NodeSystemInfo{
@@ -55,7 +56,7 @@ func showKubelet(node *corev1.Node, kubelet *link.Kubelet) {
 	if kubelet != nil {
 		node.Status.Addresses = kubelet.Addresses
 		node.Status.DaemonEndpoints.KubeletEndpoint.Port = kubelet.Port
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, metricsPathAnnotation, "/nodes/"+node.Name+"/metrics/resource")
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, contract.MetricsPathAnnotation, contract.MetricsPath(node.Name))
 	}
 }
 

@@ -147,7 +147,7 @@ func (c *Copier) Run(ctx context.Context) error {
 }
 
 func (c *Copier) watch(ctx context.Context, queue priorityqueue.PriorityQueue[key]) {
-	if !cluster.Await(ctx, c.link.HomePods.Filled()) || !cluster.Await(ctx, c.link.HostPods.OnChange(ctx, c.observe)) {
+	if !cluster.Await(ctx, c.link.HomePods.Filled(), c.link.HomeNodes.Filled()) || !cluster.Await(ctx, c.link.HostPods.OnChange(ctx, c.observe)) {
 		return
 	}
 	c.queue.Set(queue)
@@ -178,8 +178,8 @@ func (c *Copier) observe(old, now *cluster.Pod) {
 	home, offload := c.link.HomePods.Get(now.HomeNamespace, now.Name), c.config.Offload(now.HomeNamespace)
 	if now.Finished {
 		c.Release(now.HomeUID)
-	} else if offload != nil && home != nil && home.UID == now.HomeUID {
-		c.use(home.UID, needs(home.Decode(), offload.APIAccess))
+	} else if pod := home.Decode(); offload != nil && pod != nil && pod.UID == now.HomeUID && c.link.Serves(pod) {
+		c.use(pod.UID, needs(pod, offload.APIAccess))
 	}
 }
 

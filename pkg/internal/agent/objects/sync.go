@@ -78,18 +78,19 @@ func (c *Copier) sync(ctx context.Context, k key, homeVersion string) error {
 
 // write makes the host's copy match home, and returns it. Either may be nil.
 func (c *Copier) write(ctx context.Context, copies dynamic.ResourceInterface, k key, home, host *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	var wanted *unstructured.Unstructured
+	var err error
+	if home != nil {
+		wanted, err = translate(c.link.ID, c.config.Offload(k.Namespace), k, home)
+	}
 	// An object that was made anew at home may differ in fields that cannot change.
-	if host != nil && (home == nil || host.GetAnnotations()[cluster.HomeUIDAnnotation] != string(home.GetUID())) {
+	if host != nil && (wanted == nil || host.GetAnnotations()[cluster.HomeUIDAnnotation] != string(home.GetUID())) {
 		if err := copies.Delete(ctx, host.GetName(), *metav1.NewPreconditionDeleteOptions(string(host.GetUID()))); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
 		host = nil
 	}
-	if home == nil {
-		return nil, nil
-	}
-	wanted, err := translate(c.link.ID, c.config.Offload(k.Namespace), k, home)
-	if err != nil {
+	if wanted == nil {
 		return nil, err
 	}
 	if host == nil {

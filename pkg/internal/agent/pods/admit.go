@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 	psa "k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
@@ -16,14 +15,6 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
-
-func selects(offload *contract.Offload, pod *corev1.Pod) bool {
-	if offload.PodSelector == nil {
-		return true
-	}
-	selector, err := metav1.LabelSelectorAsSelector(offload.PodSelector)
-	return err == nil && selector.Matches(labels.Set(pod.Labels))
-}
 
 func ownerKind(pod *corev1.Pod) string {
 	if owner := metav1.GetControllerOf(pod); owner != nil {
@@ -41,7 +32,7 @@ func admit(in Input) error {
 			in.Home.Namespace, host, contract.VirtualTaint)
 	case made(in.Home): // It is being restored, and is no new pod.
 		return nil
-	case !selects(in.Offload, in.Home):
+	case !link.Selects(in.Offload, in.Home):
 		return link.Refuse("NotAllowed", "OffloadPolicy %s lets only pods with %s run in %s; label the pod, or remove its nodeName and its toleration of %s",
 			in.Offload.Policy, metav1.FormatLabelSelector(in.Offload.PodSelector), host, contract.VirtualTaint)
 	case ownerKind(in.Home) == "DaemonSet" && in.Link.Nodes.Mode != contract.NodesPerNode:

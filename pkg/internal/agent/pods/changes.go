@@ -34,9 +34,9 @@ func lastSynced(host *corev1.Pod) synced {
 }
 
 func size(spec *corev1.PodSpec) string {
-	var all []corev1.ResourceRequirements
+	all := []*corev1.ResourceRequirements{spec.Resources}
 	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-		all = append(all, container.Resources)
+		all = append(all, &container.Resources)
 	}
 	encoded, _ := json.Marshal(all) // They came from JSON.
 	return digest(string(encoded))
@@ -129,6 +129,10 @@ func resized(home, host *corev1.Pod) *corev1.Pod {
 				take(&container.Resources.Limits, original.Resources.Limits)
 			}
 		}
+	}
+	if whole := home.Spec.Resources; whole != nil && next.Spec.Resources != nil {
+		take(&next.Spec.Resources.Requests, whole.Requests)
+		take(&next.Spec.Resources.Limits, whole.Limits)
 	}
 	if !changed {
 		return nil

@@ -75,6 +75,13 @@ func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 			}
 		}
 	})
+	l.HostNodes.OnChange(ctx, func(old, now *corev1.Node) {
+		if old != nil && (now == nil || now.Spec.Unschedulable != old.Spec.Unschedulable) {
+			for _, pod := range l.HomePods.By(cluster.ByNode, c.Config.PerNodeName(old.Name)) {
+				enqueueHome(pod)
+			}
+		}
+	})
 	for namespace, templates := range c.templates {
 		templates.OnChange(ctx, func(old, now *metav1.PartialObjectMetadata) {
 			queue.Add(types.NamespacedName{Namespace: namespace, Name: cmp.Or(now, old).Name})
@@ -105,14 +112,14 @@ func (c *Controller) count(host *cluster.Pod) {
 func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	l := c.Link
 	if !l.Host.Up() {
-		return cutPause, nil
+		return cutPause, c.syncWithoutHost(ctx, key)
 	}
 	if !l.Home.Up() || !l.Synced() {
 		c.doubted.Store(new(time.Now()))
 		return cutPause, c.syncWithoutHome(ctx, key)
 	}
 	host := l.HostPod(key.Namespace, key.Name).Decode()
-	in := c.input(key, host)
+	in := c.input(key)
 	next := decide(in, host, time.Now())
 	if host == nil && next != conclude {
 		c.departed.Delete(key)
@@ -133,22 +140,26 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 	case conclude:
 		return 0, c.conclude(ctx, in)
 	case rest:
+		if host == nil && replaceable(in.Home) {
+			return max(time.Until(in.Home.CreationTimestamp.Add(patience)), time.Second), nil
+		}
 	}
 	return 0, c.release(ctx, host)
 }
 
 // input returns the home pod of a key, with a nil Home unless it is this link's to run.
-func (c *Controller) input(key types.NamespacedName, host *corev1.Pod) Input {
+func (c *Controller) input(key types.NamespacedName) Input {
 	in := Input{Link: c.Config, Offload: c.Config.Offload(key.Namespace)}
 	home := c.Link.HomePods.Get(key.Namespace, key.Name).Decode()
 	if home == nil {
 		return in
 	}
 	in.Node = c.Link.Node(home.Spec.NodeName)
-	hostSchedules := home.Spec.NodeName == "" && c.Config.Scheduling == contract.SchedulingHost &&
-		in.Offload != nil && (made(home) || selects(in.Offload, home)) && len(home.Spec.SchedulingGates) == 0
-	if in.Node != nil || hostSchedules || host != nil && homeUID(host) == home.UID {
+	if c.Link.Serves(home) || home.Spec.NodeName == "" && made(home) && c.Config.Scheduling == contract.SchedulingHost {
 		in.Home = home
+	}
+	if behind, perNode := c.Link.Behind(in.Node); perNode {
+		in.nodeClosed = behind == nil || behind.Spec.Unschedulable && ownerKind(home) != "DaemonSet"
 	}
 	return in
 }

@@ -3,6 +3,7 @@ package pods
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -79,6 +80,9 @@ func (c *Controller) createHostPod(ctx context.Context, in Input) error {
 	if err := c.confirmCurrent(ctx, in.Home); err != nil {
 		return err
 	}
+	if err := c.confirmViolation(ctx, in.Home, host); err != nil {
+		return err
+	}
 	if err := c.Copier.Ensure(ctx, in.Home); err != nil {
 		return err
 	}
@@ -107,9 +111,29 @@ func (c *Controller) createHostPod(ctx context.Context, in Input) error {
 	case existing != nil && existing.Labels[contract.LinkLabel] != c.Link.ID:
 		return c.nameTaken(host)
 	case existing == nil && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsNotFound(err)):
-		return link.Refuse("RefusedByHost", "%s does not take the pod: %v", c.Config.Host.Name, err)
+		return c.refusedByHost(err)
 	}
 	return err
+}
+
+func (c *Controller) refusedByHost(err error) error {
+	return link.Refuse("RefusedByHost", "%s does not take the pod: %v", c.Config.Host.Name, err)
+}
+
+// confirmViolation tries a pod that the host's Pod Security has refused as a dry
+// run, so that its Secrets do not cross again at every try.
+func (c *Controller) confirmViolation(ctx context.Context, home, host *corev1.Pod) error {
+	const violation = "violates PodSecurity"
+	if !strings.Contains(home.Status.Message, violation) {
+		return nil
+	}
+	trial := host.DeepCopy()
+	trial.Spec.ServiceAccountName, trial.Spec.EphemeralContainers = "", nil // Its account has not crossed either.
+	_, err := c.Link.Host.Client.CoreV1().Pods(host.Namespace).Create(ctx, trial, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil && strings.Contains(err.Error(), violation) {
+		return c.refusedByHost(err)
+	}
+	return nil
 }
 
 // check refuses what it can before anything crosses.
@@ -158,28 +182,3 @@ func (c *Controller) translate(in Input) (*corev1.Pod, error) {
 	}
 	return host, c.applySteps(in, host)
 }
-
-// refuse shows why a pod stays out of the host, and returns when to try again.
-func (c *Controller) refuse(ctx context.Context, in Input, refusal *link.Refusal) (time.Duration, error) {
-	// A ReplicaSet has no backoff: failing its pods at once would make new ones without end.
-	const replacementPause = 30 * time.Second
-	home := in.Home
-	age := time.Since(home.CreationTimestamp.Time)
-	status := refusedStatus(home, refusal, now())
-	if refusal.Final && (!replaceable(home) || age >= replacementPause) {
-		status = failedStatus(status, refusal.Reason, refusal.Message, now())
-	}
-	news := home.Status.Message != refusal.Message
-	if _, err := c.writeStatus(ctx, home, status); err != nil {
-		return 0, err
-	}
-	if news {
-		c.Recorder.Event(home, corev1.EventTypeWarning, refusal.Reason, refusal.Message)
-	}
-	if refusal.Reason == "OverQuota" { // Trying again costs no request.
-		return time.Second, nil
-	}
-	return min(max(age/4, time.Second), 30*time.Second), nil
-}
-
-func now() metav1.Time { return metav1.Now().Rfc3339Copy() }

@@ -42,7 +42,7 @@ func decide(in Input, host *corev1.Pod, now time.Time) action {
 	case home == nil, host != nil && homeUID(host) != home.UID:
 		return evictOrphan
 	case host == nil:
-		return decideAlone(in)
+		return decideAlone(in, now)
 	case home.DeletionTimestamp != nil, cluster.Finished(home) && !cluster.Finished(host):
 		return stop
 	case cluster.Finished(home):
@@ -56,12 +56,12 @@ func decide(in Input, host *corev1.Pod, now time.Time) action {
 	return follow
 }
 
-func decideAlone(in Input) action {
+func decideAlone(in Input, now time.Time) action {
 	switch home := in.Home; {
 	case home.DeletionTimestamp != nil:
 		return conclude
-	case cluster.Finished(home) && made(home) && replaceable(home):
-		return conclude // Its controller would leave it lying there.
+	case cluster.Finished(home) && replaceable(home) && (made(home) || now.Sub(home.CreationTimestamp.Time) >= patience):
+		return conclude // Its controller would leave it lying there. One that was refused first shows why.
 	case cluster.Finished(home):
 		return rest
 	case !made(home), restorable(in):
@@ -74,7 +74,7 @@ func decideAlone(in Input) action {
 // restorable is true of a pod that is meant to run for ever, and to stay in its host.
 func restorable(in Input) bool {
 	spec := &in.Home.Spec
-	return in.Offload != nil && in.Offload.OnDisconnect.Keeps(in.Home) &&
+	return in.Offload != nil && in.Offload.OnDisconnect.Keeps(in.Home) && !in.nodeClosed &&
 		spec.RestartPolicy == corev1.RestartPolicyAlways && spec.ActiveDeadlineSeconds == nil
 }
 
@@ -87,6 +87,9 @@ func replaceable(home *corev1.Pod) bool {
 // the only one, or has queues of its own, waiting is what the user expects.
 func roomDeadline(in Input, host *corev1.Pod) (time.Time, bool) {
 	scheduled := condition(&host.Status, corev1.PodScheduled)
+	if in.nodeClosed && host.Spec.NodeName == "" && scheduled.Reason == corev1.PodReasonUnschedulable {
+		return time.Time{}, true
+	}
 	waiting := host.Spec.NodeName == "" && scheduled.Reason == corev1.PodReasonUnschedulable && in.Home.Status.Phase == corev1.PodPending &&
 		in.Link.Scheduling != contract.SchedulingHost && in.Offload != nil && in.Offload.HostSchedulerName == ""
 	return scheduled.LastTransitionTime.Add(patience), waiting

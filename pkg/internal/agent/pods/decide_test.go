@@ -38,6 +38,7 @@ func TestDecide(t *testing.T) {
 		{"a StatefulSet's pod was evicted in the host", ownedBy("StatefulSet"), "metadata: {" + ours + "}, status: {phase: Failed}", replace},
 		{"finished, and its host pod went", "status: {phase: Succeeded, " + recorded + "}", "", rest},
 		{"refused for good", "status: {phase: Failed}", "", rest},
+		{"a replica that was refused long ago", ownedBy("ReplicaSet") + ", status: {phase: Failed}", "", conclude},
 		{"failed at home, and still running", "status: {phase: Failed}", "metadata: {" + ours + "}, status: {phase: Running}", stop},
 		{"deleted", "metadata: {" + deleting + "}", "metadata: {" + ours + "}", stop},
 		{"deleted before it was made", "metadata: {" + deleting + "}", "", conclude},
@@ -52,6 +53,16 @@ func TestDecide(t *testing.T) {
 			t.Errorf("%s: decided to %s, and not to %s", c.name, got, c.want)
 		}
 	}
+}
+
+func TestAKeptPodIsNotHeldToANodeThatHasGone(t *testing.T) {
+	in := input(t, "{mode: PerNode}", "a.east", `{metadata: {ownerReferences: [{kind: StatefulSet, controller: true}]},
+  spec: {restartPolicy: Always}, status: {phase: Running, containerStatuses: [{name: main}]}}`)
+	restored := parse[corev1.Pod](t, `{metadata: {annotations: {exclave.dev/home-uid: home-uid}}, status: {conditions: [{type: PodScheduled, reason: Unschedulable}]}}`)
+	same(t, "while its node is there", follow, decide(in, restored, time.Now()))
+	in.nodeClosed = true
+	same(t, "once restored", giveUp, decide(in, restored, time.Now()))
+	same(t, "before that", conclude, decide(in, nil, time.Now()))
 }
 
 func TestAdmit(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
@@ -68,6 +69,9 @@ func (c *Controller) deleteHostPod(ctx context.Context, host *corev1.Pod, grace 
 	return client.IgnoreNotFound(c.Link.Host.Client.CoreV1().Pods(host.Namespace).Delete(ctx, host.Name, options))
 }
 
+// overdue is how long past its grace period a host pod is taken to be stuck.
+const overdue = time.Minute
+
 // passOnDeletion tells a pod's controller that the host is taking the pod away. On
 // a node that has died, the host pod would otherwise be ending for ever.
 func (c *Controller) passOnDeletion(ctx context.Context, home, host *corev1.Pod) (time.Duration, error) {
@@ -75,7 +79,7 @@ func (c *Controller) passOnDeletion(ctx context.Context, home, host *corev1.Pod)
 		return 0, nil
 	}
 	// A pod that runs to completion first gets the time to show how it ended.
-	if wait := time.Until(host.DeletionTimestamp.Add(time.Minute)); wait > 0 && !replaceable(home) {
+	if wait := time.Until(host.DeletionTimestamp.Add(overdue)); wait > 0 && !replaceable(home) {
 		return wait, nil
 	}
 	options := metav1.NewPreconditionDeleteOptions(string(home.UID))
@@ -91,6 +95,9 @@ func (c *Controller) giveUp(ctx context.Context, in Input, host *corev1.Pod) err
 	}
 	message := fmt.Sprintf("no single node of %s had room for %v (%s); ask for less, or use nodes.mode Pool or PerNode so that the scheduler sees real sizes",
 		c.Config.Host.Name, patience, condition(&host.Status, corev1.PodScheduled).Message)
+	if in.nodeClosed {
+		message = fmt.Sprintf("its node in %s is cordoned or has been deleted; run the pod on another", c.Config.Host.Name)
+	}
 	c.Recorder.Event(in.Home, corev1.EventTypeWarning, "NoNodeFits", message)
 	_, err := c.writeStatus(ctx, in.Home, failedStatus(in.Home.Status, "NoNodeFits", message, now()))
 	return err
@@ -125,6 +132,22 @@ func (c *Controller) conclude(ctx context.Context, in Input) error {
 	if home.DeletionTimestamp == nil && !replaceable(home) {
 		return nil
 	}
+	return c.deleteHomePod(ctx, home)
+}
+
+// syncWithoutHost lets a deleted pod go that never crossed, once the host has ended
+// a leaving link. It would otherwise keep the link from leaving home.
+func (c *Controller) syncWithoutHost(ctx context.Context, key types.NamespacedName) error {
+	if health, _ := c.Link.Host.Health.Get(); !health.Unauthorized || !c.Config.Leaving || !c.Link.Home.Up() {
+		return nil
+	}
+	if home := c.input(key).Home; home != nil && home.DeletionTimestamp != nil && !made(home) && ptr.Deref(home.DeletionGracePeriodSeconds, 0) > 0 {
+		return c.deleteHomePod(ctx, home)
+	}
+	return nil
+}
+
+func (c *Controller) deleteHomePod(ctx context.Context, home *corev1.Pod) error {
 	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(home.UID))}
 	return client.IgnoreNotFound(c.Link.Home.Client.CoreV1().Pods(home.Namespace).Delete(ctx, home.Name, options))
 }

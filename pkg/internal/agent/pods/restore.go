@@ -96,7 +96,14 @@ func (c *Controller) replace(ctx context.Context, in Input, host *corev1.Pod) (t
 	if err == nil {
 		_, err = c.writeStatus(ctx, in.Home, unreadyStatus(in.Home.Status, "Restoring", now()))
 	}
-	return after, err
+	// On a node that has died the host pod never goes. Only a pod with no fixed identity may be replaced meanwhile.
+	if kind := ownerKind(in.Home); err != nil || host.DeletionTimestamp == nil || kind == "StatefulSet" || kind == "DaemonSet" {
+		return after, err
+	}
+	if wait := time.Until(host.DeletionTimestamp.Add(overdue)); wait > 0 {
+		return wait, nil
+	}
+	return c.passOnDeletion(ctx, in.Home, host)
 }
 
 func (c *Controller) clearAway(ctx context.Context, host *corev1.Pod) (time.Duration, error) {

@@ -22,6 +22,9 @@ type Input struct {
 	// Node is the home pod's virtual node. It is nil until the host has scheduled
 	// a pod under scheduling: Host.
 	Node *corev1.Node
+
+	// nodeClosed is true when the one host node that the pod may use is cordoned or deleted.
+	nodeClosed bool
 }
 
 // Step adds to what a pod gets in the host, such as its way to an API server.
