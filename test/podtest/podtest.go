@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -109,6 +110,22 @@ func NodeReady(node *corev1.Node) error {
 		}
 	}
 	return fmt.Errorf("it is not Ready: %+v", node.Status.Conditions)
+}
+
+// AwaitSteering waits until home steers a namespace's new pods. Those made earlier would stay at home.
+func AwaitSteering(t testing.TB, c *lab.Cluster, namespace string) {
+	t.Helper()
+	lab.Eventually(t, c.Name+" to steer the pods of "+namespace, func() error {
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "trial"},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: lab.BusyboxImage}}},
+		}
+		if err := c.Client.Create(t.Context(), pod, client.DryRunAll); err != nil {
+			return err
+		}
+		steered := slices.ContainsFunc(pod.Spec.Tolerations, func(toleration corev1.Toleration) bool { return toleration.Key == "exclave.dev/virtual" })
+		return Want(steered, "a new pod tolerates only %v", pod.Spec.Tolerations)
+	})
 }
 
 // Pods lists a namespace's pods that have some labels.

@@ -52,6 +52,8 @@ func TestOffloading(t *testing.T) {
 	w.apply(t, "Active")
 	Await(t, w.home, "", "exclave-east", NodeReady)
 	Await(t, w.home, "", "exclave-west", NodeReady)
+	AwaitSteering(t, w.home, "apps")
+	AwaitSteering(t, w.west, "batch")
 
 	t.Run("workloads run as on a real node", w.workloads)
 	t.Run("no pod runs twice however the agent dies", w.crashes)

@@ -65,6 +65,7 @@ func TestExternalAgent(t *testing.T) {
 	w.agent = w.start(t, "main")
 	w.start(t, "tenant")
 	Await(t, w.home, "", eastNode, NodeReady)
+	AwaitSteering(t, w.home, "apps")
 
 	t.Run("pods", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
