@@ -64,6 +64,7 @@ which of them serves it. Without Git it goes on from what the clusters store.`,
 }
 
 func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
+	c.options.Incremental = true
 	from, err := c.open(args)
 	if err != nil {
 		return err

@@ -39,7 +39,7 @@ func receivePack(ctx context.Context, stream io.Reader) (_ *pack, err error) {
 	}
 	limited := &io.LimitedReader{R: stream, N: MaxCheckoutSize}
 	received := io.TeeReader(limited, p.file)
-	if err = checkSizes(ctx, received); err == nil {
+	if err = checkSizes(ctx, received, MaxCheckoutSize); err == nil {
 		_, err = io.Copy(io.Discard, received)
 	}
 	if limited.N == 0 {
@@ -53,7 +53,7 @@ func receivePack(ctx context.Context, stream io.Reader) (_ *pack, err error) {
 
 // checkSizes reads a pack as it arrives, and stops at the first object past a
 // limit. The indexer would inflate that object in memory.
-func checkSizes(ctx context.Context, stream io.Reader) error {
+func checkSizes(ctx context.Context, stream io.Reader, most uint64) error {
 	scanner := packfile.NewScanner(stream)
 	_, count, err := scanner.Header()
 	if err != nil {
@@ -84,7 +84,7 @@ func checkSizes(ctx context.Context, stream io.Reader) error {
 		if size > MaxFileSize {
 			return errFileSize("a file in it", int64(min(size, 1<<62)))
 		}
-		if total += size; total > MaxCheckoutSize {
+		if total += size; total > most {
 			return errCheckoutSize()
 		}
 		if err := ctx.Err(); err != nil {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -14,12 +16,16 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
-// remote is a Git server. Each checkout is a fresh shallow fetch, so a
+// remote is a Git server. Each checkout is a shallow fetch of one commit, so a
 // force-push is a commit like any other.
 type remote struct {
 	endpoint    *transport.Endpoint
 	ref         string
 	credentials Credentials
+	incremental bool
+
+	mu    sync.Mutex
+	basis *basis
 }
 
 // session is one conversation with a server: a listing, and at most one fetch.
@@ -38,6 +44,14 @@ func (r *remote) resolve(ctx context.Context) (revision Revision, err error) {
 }
 
 func (r *remote) checkout(ctx context.Context) (checkout *Checkout, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.basis != nil {
+		if checkout, err = r.checkoutChanges(ctx); err == nil || ctx.Err() != nil {
+			return checkout, err
+		}
+		r.forget()
+	}
 	err = r.talk(ctx, func(s session, refs *packp.AdvRefs) error {
 		revision, tip, err := findRef(refs, r.ref)
 		if err != nil {
@@ -53,11 +67,32 @@ func (r *remote) checkout(ctx context.Context) (checkout *Checkout, err error) {
 		if err != nil {
 			return fmt.Errorf("fetching %s: %w", revision, err)
 		}
-		defer pack.close()
-		checkout, err = extract(ctx, pack, revision, ".")
+		if checkout, err = extract(ctx, pack, revision, "."); err == nil && r.incremental {
+			r.basis = &basis{plumbing.NewHash(revision.Commit), pack}
+			// The open file outlives its name, so nothing is left when the process ends.
+			_ = os.RemoveAll(pack.dir)
+		} else {
+			pack.close()
+		}
 		return err
 	})
 	return checkout, err
+}
+
+func (r *remote) checkoutChanges(ctx context.Context) (checkout *Checkout, err error) {
+	err = r.talk(ctx, func(s session, refs *packp.AdvRefs) error {
+		revision, tip, err := findRef(refs, r.ref)
+		if err == nil {
+			checkout, err = r.basis.checkout(ctx, s, revision, newRequest(refs, revision, tip))
+		}
+		return err
+	})
+	return checkout, err
+}
+
+func (r *remote) forget() {
+	r.basis.pack.close()
+	r.basis = nil
 }
 
 // talk connects, lists the refs and calls use. Its errors name their cause.

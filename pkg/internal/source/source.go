@@ -32,6 +32,8 @@ type Options struct {
 	Credentials Credentials
 	// SkipDigest spares Checkout from reading a whole folder to name its revision.
 	SkipDigest bool
+	// Incremental keeps one commit's objects, so that a server need only send what has changed.
+	Incremental bool
 }
 
 // Source is a place to get a repository from. It is safe for concurrent use.
@@ -53,7 +55,7 @@ func Open(location string, opts Options) (*Source, error) {
 	}
 	s := &Source{location: address.public}
 	if address.endpoint != nil {
-		s.origin = &remote{endpoint: address.endpoint, ref: opts.Ref, credentials: opts.Credentials}
+		s.origin = &remote{endpoint: address.endpoint, ref: opts.Ref, credentials: opts.Credentials, incremental: opts.Incremental}
 		return s, nil
 	}
 	switch info, err := os.Stat(address.dir); {

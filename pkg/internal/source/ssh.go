@@ -111,6 +111,9 @@ func (s *sshSession) fetch(_ context.Context, request *packp.UploadPackRequest) 
 	if err := request.UploadRequest.Encode(s.stdin); err != nil {
 		return nil, err
 	}
+	if err := request.UploadHaves.Encode(s.stdin, false); err != nil {
+		return nil, err
+	}
 	if err := pktline.NewEncoder(s.stdin).EncodeString("done\n"); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,50 @@
+package source
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/exclave-dev/exclave/test/gitserver"
+)
+
+func TestIncrementalCheckouts(t *testing.T) {
+	long := strings.Repeat("a line that a delta can copy\n", 200)
+	for _, protocol := range []string{"http", "ssh"} {
+		t.Run(protocol, func(t *testing.T) {
+			server := gitserver.Start(t, gitserver.Options{})
+			from, err := Open(map[string]string{"http": server.URL, "ssh": server.SSHURL}[protocol],
+				Options{Incremental: true, Credentials: Credentials{KeyFile: server.KeyFile, KnownHostsFile: server.KnownHostsFile}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := gitserver.Files{}
+			check := func(push func(testing.TB, gitserver.Files, ...string) string, files gitserver.Files, wantWhole bool) {
+				t.Helper()
+				commit := push(t, files)
+				maps.Copy(want, files)
+				checkout, err := from.Checkout(t.Context())
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer checkout.Close()
+				if diff := cmp.Diff(want, gitserver.ReadFiles(t, checkout.Dir)); diff != "" {
+					t.Errorf("%.2000s", diff)
+				}
+				if whole := from.origin.(*remote).basis.commit.String() == commit; whole != wantWhole {
+					t.Errorf("fetched whole: %t", whole)
+				}
+			}
+			// This file alone is past the limit, so a fetch that stays under it has left the file out.
+			large := strings.Repeat("x", maxChanges+1)
+			check(server.Commit, gitserver.Files{"large": large, "a/one": long, "b/two": "2"}, true)
+			check(server.Commit, gitserver.Files{"a/one": long + "more"}, false)
+			check(server.Commit, gitserver.Files{"b/two": "first"}, false)
+			check(server.ForcePush, gitserver.Files{"b/two": "forced"}, false)
+			check(server.Commit, gitserver.Files{"large": large + "x"}, true)
+			check(server.Commit, gitserver.Files{"c": "3"}, false)
+		})
+	}
+}
