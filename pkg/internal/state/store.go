@@ -2,11 +2,9 @@ package state
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
@@ -40,113 +37,6 @@ type Store struct {
 	// current is what the head names, and present is every chunk in the cluster.
 	current []string
 	present map[string]bool
-}
-
-// Load reads all of the state. When the record's Err is ErrDamaged the
-// inventory is empty, so nothing can be pruned from it, and a save starts afresh.
-func Load(ctx context.Context, client *cluster.Client) (*Store, Record, apply.Inventory, error) {
-	s := &Store{client: client, salt: []byte(rand.Text()[:saltBytes]), present: map[string]bool{}}
-	stored, err := getHead(ctx, client)
-	if err != nil {
-		return nil, Record{}, apply.Inventory{}, err
-	}
-	secrets, err := client.CoreV1().Secrets(contract.Namespace).List(ctx, metav1.ListOptions{LabelSelector: chunkLabel})
-	if err != nil {
-		return nil, Record{}, apply.Inventory{}, err
-	}
-	packed := map[string][]byte{}
-	for _, secret := range secrets.Items {
-		name := secret.Labels[chunkLabel]
-		packed[name], s.present[name] = secret.Data[chunkKey], true
-	}
-	record := RecordOf(stored)
-	s.resourceVersion, s.content, s.roster = record.ResourceVersion, record.content, record.roster
-	if !record.Exists && len(packed) > 0 {
-		record.Err = fmt.Errorf("%w: its head is missing", ErrDamaged)
-	}
-	if !record.Exists || record.Err != nil {
-		return s, record, apply.Inventory{}, nil //nolint:nilerr // The record carries it.
-	}
-	// Even damaged chunks stay named, so that the damage shows until it is mended.
-	s.current = strings.Fields(stored.Data[chunksKey])
-	inv, err := s.unpack(packed, stored.BinaryData[receiptsKey])
-	if err != nil {
-		record.Err = fmt.Errorf("%w: %w", ErrDamaged, err)
-	}
-	return s, record, inv, nil
-}
-
-func (s *Store) unpack(packed map[string][]byte, receipts []byte) (apply.Inventory, error) {
-	chunks := make([]chunk, len(s.current))
-	for i, name := range s.current {
-		if !s.present[name] {
-			return apply.Inventory{}, fmt.Errorf("the Secret %s is missing", chunkSecretName(name))
-		}
-		text, err := inflate(packed[name])
-		if chunks[i] = text; err != nil || len(text) < saltBytes || chunks[i].name() != name {
-			return apply.Inventory{}, fmt.Errorf("the Secret %s has been altered", chunkSecretName(name))
-		}
-	}
-	inv, err := join(chunks)
-	if err != nil {
-		return inv, err
-	}
-	// A save while the chunks were damaged leaves no receipts, which only costs a write each.
-	if len(receipts) != 0 && len(receipts) != receiptBytes*len(inv.Entries) {
-		return apply.Inventory{}, fmt.Errorf("its head counts %d objects, and its chunks hold %d", len(receipts)/receiptBytes, len(inv.Entries))
-	}
-	for i := range len(receipts) / receiptBytes {
-		inv.Entries[i].Receipt = apply.Receipt(binary.BigEndian.Uint64(receipts[i*receiptBytes:]))
-	}
-	if len(chunks) > 0 {
-		s.salt = slices.Clone(chunks[0][:saltBytes])
-	}
-	return inv, nil
-}
-
-// News is what a record from the watch means to the store.
-type News int
-
-// The kinds of news.
-const (
-	// NoNews is the store's own write, or an older one.
-	NoNews News = iota
-	// Annotated leaves the state itself as it was.
-	Annotated
-	// Destroyed is a head that was deleted or damaged. The next Save replaces it.
-	Destroyed
-	// Replaced is other state, which must be loaded.
-	Replaced
-)
-
-// Notice takes in a record from the watch. A deleted record keeps its version.
-func (s *Store) Notice(seen Record) News {
-	order, err := resourceversion.CompareResourceVersion(seen.ResourceVersion, s.resourceVersion)
-	switch {
-	case err != nil || order < 0 || order == 0 && seen.Exists:
-		return NoNews
-	case !seen.Exists:
-		s.resourceVersion = ""
-		return Destroyed
-	case seen.content == s.content:
-		s.resourceVersion = seen.ResourceVersion
-		return Annotated
-	case errors.Is(seen.Err, ErrDamaged):
-		s.resourceVersion = seen.ResourceVersion
-		return Destroyed
-	}
-	return Replaced
-}
-
-// Distrust makes the next Save write some chunks again, and reports whether the head names any of them.
-func (s *Store) Distrust(chunks []string) (needed bool) {
-	for _, name := range chunks {
-		if slices.Contains(s.current, name) {
-			delete(s.present, name)
-			needed = true
-		}
-	}
-	return needed
 }
 
 // Disown makes the next save let go of the objects that were loaded.

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -73,13 +74,13 @@ func (w *world) crashes(t *testing.T) {
 	const wave = 10
 	Create(t, w.west, "{apiVersion: v1, kind: Secret, metadata: {namespace: batch, name: recorder}, stringData: {URL: '"+recorder.URL+"'}}")
 	for first := 0; first < *crashJobs; first += wave {
-		var jobs string
+		var jobs strings.Builder
 		for i := first; i < min(first+wave, *crashJobs); i++ {
 			script := fmt.Sprintf("wget -qO- $URL/?job-%d; sleep %d", i, i%3)
-			jobs += job("batch", fmt.Sprint("job-", i), "containers: ["+container("main", script, "envFrom: [{secretRef: {name: recorder}}]")+"]")
+			jobs.WriteString(job("batch", fmt.Sprint("job-", i), "containers: ["+container("main", script, "envFrom: [{secretRef: {name: recorder}}]")+"]"))
 		}
 		agent.Kill()
-		Create(t, w.west, jobs)
+		Create(t, w.west, jobs.String())
 		agent = start()
 		killUntil("the Jobs", func() error {
 			list, err := w.west.Clientset.BatchV1().Jobs("batch").List(t.Context(), metav1.ListOptions{})

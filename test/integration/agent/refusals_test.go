@@ -29,11 +29,11 @@ func (w *world) refusals(t *testing.T) {
 		{"apps", "taken", "", "", "", "NameTaken", "Pod apps/taken"},
 		{"apps", "secret-taken", "", "", "envFrom: [{secretRef: {name: hosts-own}}]", "NameTaken", "Secret apps/hosts-own"},
 	}
-	var pods string
+	var pods strings.Builder
 	for _, c := range cases {
-		pods += pod(c.namespace, c.name, c.metadata, c.spec, c.container)
+		pods.WriteString(pod(c.namespace, c.name, c.metadata, c.spec, c.container))
 	}
-	Create(t, w.home, pods)
+	Create(t, w.home, pods.String())
 	for _, c := range cases {
 		if message := AwaitEvent(t, w.home, c.namespace, c.name, c.reason); !strings.Contains(message, c.says) {
 			t.Errorf("%s: the event says %q, and not %q", c.name, message, c.says)
