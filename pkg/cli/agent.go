@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -67,6 +68,10 @@ func (f *agentFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer func() { _ = f.options.Webhook.Close() }()
+	if os.Getenv("GOGC") == "" {
+		// The heap is mostly cached pods, which Go's default would double. The agent has processor time to spare.
+		debug.SetGCPercent(35)
+	}
 	f.options.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	klog.SetSlogLogger(f.options.Log)
 	controllerlog.SetLogger(logr.FromSlogHandler(f.options.Log.Handler()).V(1))
