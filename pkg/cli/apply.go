@@ -14,6 +14,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
 	"github.com/exclave-dev/exclave/pkg/internal/state"
 	"github.com/exclave-dev/exclave/pkg/render"
@@ -79,7 +80,7 @@ func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
 	defer cancel()
 	missing := reconciler.IssueCredentials(issuing, loaded.Fleet)
 	for _, id := range slices.Sorted(maps.Keys(missing)) {
-		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "warning: link %s: %s\n", id, oneLine(missing[id].Error()))
+		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "warning: link %s: %s\n", id, phrase.OneLine(missing[id].Error()))
 	}
 
 	results := make([]appliedCluster, len(outcomes))
@@ -137,10 +138,10 @@ func printApplied(w io.Writer, results []appliedCluster) {
 		}
 		line := paint.bold(result.Cluster) + ": " + word
 		if changed := result.String(); changed != "" || result.Done && result.Revision != "" {
-			line += fmt.Sprintf(" on %s (%s)", oneLine(reconcile.Short(result.Revision)), cmp.Or(changed, "nothing to change"))
+			line += fmt.Sprintf(" on %s (%s)", phrase.OneLine(reconcile.Short(result.Revision)), cmp.Or(changed, "nothing to change"))
 		}
 		if result.Message != "" {
-			line += ": " + oneLine(result.Message)
+			line += ": " + phrase.OneLine(result.Message)
 		}
 		_, _ = fmt.Fprintln(w, line)
 	}

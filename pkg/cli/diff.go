@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
 )
 
@@ -69,9 +70,9 @@ func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 		cluster, different := comparedFrom(comparison)
 		compared, differs = append(compared, cluster), differs || different
 		if comparison.Err != nil {
-			failures = append(failures, fmt.Errorf("cannot compare %s: %s", comparison.Cluster, oneLine(comparison.Err.Error())))
+			failures = append(failures, fmt.Errorf("cannot compare %s: %s", comparison.Cluster, phrase.OneLine(comparison.Err.Error())))
 		} else if comparison.BuildFailure != "" {
-			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", comparison.Cluster, oneLine(comparison.BuildFailure))
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", comparison.Cluster, phrase.OneLine(comparison.BuildFailure))
 		}
 	}
 	if c.output.format == "json" {
@@ -85,7 +86,7 @@ func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 	if differs {
 		return errFinding
 	}
-	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "no differences in %s\n", count(len(compared), "cluster"))
+	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "no differences in %s\n", phrase.Count(len(compared), "cluster"))
 	return nil
 }
 
@@ -120,7 +121,7 @@ func printCompared(w io.Writer, compared []comparedCluster) {
 			_, _ = fmt.Fprintln(w, paint.bold(cluster.Cluster))
 		}
 		for _, object := range cluster.Objects {
-			_, _ = fmt.Fprintln(w, " ", labels[object.Action], oneLine(strings.TrimSuffix(object.String()+": "+object.Note, ": ")))
+			_, _ = fmt.Fprintln(w, " ", labels[object.Action], phrase.OneLine(strings.TrimSuffix(object.String()+": "+object.Note, ": ")))
 			for _, field := range object.Fields {
 				printField(w, field, paint)
 			}
@@ -136,16 +137,16 @@ func printField(w io.Writer, field apply.FieldChange, paint colours) {
 			if encoded == nil {
 				return "(none)"
 			}
-			return oneLine(string(encoded))
+			return phrase.OneLine(string(encoded))
 		}
-		_, _ = fmt.Fprintf(w, "%s%s: %s -> %s\n", indent, oneLine(field.Path), paint.red(value(field.From)), paint.green(value(field.To)))
+		_, _ = fmt.Fprintf(w, "%s%s: %s -> %s\n", indent, phrase.OneLine(field.Path), paint.red(value(field.From)), paint.green(value(field.To)))
 		return
 	}
 	// A file inside an object reads best line by line.
-	_, _ = fmt.Fprintf(w, "%s%s:\n", indent, oneLine(field.Path))
+	_, _ = fmt.Fprintf(w, "%s%s:\n", indent, phrase.OneLine(field.Path))
 	_, hunks, _ := strings.Cut(string(textdiff.Diff("live", []byte(from), "git", []byte(to))), "+++ git\n")
 	for line := range strings.Lines(hunks) {
-		switch line = oneLine(strings.TrimSuffix(line, "\n")); line[0] {
+		switch line = phrase.OneLine(strings.TrimSuffix(line, "\n")); line[0] {
 		case '-':
 			line = paint.red(line)
 		case '+':

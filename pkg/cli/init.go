@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 	"github.com/exclave-dev/exclave/pkg/internal/starter"
 )
 
@@ -69,14 +70,14 @@ func (c *initCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	outcomes, err := starter.Write(dir, files)
 	for _, outcome := range outcomes {
-		if name := oneLine(filepath.Join(dir, outcome.Path)); outcome.Kept {
+		if name := phrase.OneLine(filepath.Join(dir, outcome.Path)); outcome.Kept {
 			cmd.PrintErrf("Kept %s, which exists already\n", name)
 		} else {
 			cmd.PrintErrf("Wrote %s\n", name)
 		}
 	}
 	if err == nil && !outcomes[0].Kept {
-		cmd.PrintErrf("The fleet has %s. Edit it, then check it with `exclave validate`.\n", count(len(clusters), "cluster"))
+		cmd.PrintErrf("The fleet has %s. Edit it, then check it with `exclave validate`.\n", phrase.Count(len(clusters), "cluster"))
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/install"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 type installCommand struct {
@@ -148,7 +149,7 @@ func printOutcomes(cmd *cobra.Command, outcomes []install.Outcome) error {
 	for _, o := range outcomes {
 		text := o.Summary
 		if o.Err != nil {
-			text = paint.red("failed: ") + oneLine(o.Err.Error())
+			text = paint.red("failed: ") + phrase.OneLine(o.Err.Error())
 			failed++
 		}
 		if errors.Is(o.Err, install.ErrNotRunning) {
@@ -162,5 +163,5 @@ func printOutcomes(cmd *cobra.Command, outcomes []install.Outcome) error {
 	case notRunning:
 		return errFinding
 	}
-	return fmt.Errorf("%s failed; it is safe to run this again", count(failed, "cluster"))
+	return fmt.Errorf("%s failed; it is safe to run this again", phrase.Count(failed, "cluster"))
 }

@@ -7,14 +7,13 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // outputFlag is -o.
@@ -70,20 +69,6 @@ func (c colours) paint(code, text string) string {
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-// oneLine spells out control characters, so that a repository's text can neither
-// start a line of its own nor steer the terminal.
-func oneLine(text string) string {
-	var line strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			line.WriteRune(r)
-		} else {
-			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return line.String()
-}
-
 // sortProblems orders problems by place, and says each once however many clusters share it.
 func sortProblems(problems fleet.Problems) fleet.Problems {
 	return slices.Compact(slices.SortedFunc(slices.Values(problems), func(a, b fleet.Problem) int {
@@ -95,18 +80,10 @@ func sortProblems(problems fleet.Problems) fleet.Problems {
 func printProblems(w io.Writer, problems fleet.Problems) {
 	paint := coloursFor(w)
 	for _, p := range sortProblems(problems) {
-		place, message := paint.bold(oneLine(p.Position.String())+":"), oneLine(p.Message)
+		place, message := paint.bold(phrase.OneLine(p.Position.String())+":"), phrase.OneLine(p.Message)
 		if p.Warning {
 			message = paint.yellow("warning:") + " " + message
 		}
 		_, _ = fmt.Fprintln(w, place, message)
 	}
-}
-
-// count is a number with its noun: "1 cluster", "3 clusters".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

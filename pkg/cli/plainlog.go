@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
+
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // plainLogger writes for a person who is watching: "warning: CLUSTER: message (details)".
@@ -45,6 +47,6 @@ func (h plainHandler) Handle(_ context.Context, record slog.Record) error {
 	if len(details) > 0 {
 		line += " (" + strings.Join(details, ", ") + ")"
 	}
-	h.out.Print(oneLine(line))
+	h.out.Print(phrase.OneLine(line))
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/notify"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // progress shows what each cluster's worker is doing: redrawn in place on a
@@ -71,7 +72,7 @@ func (p *progress) each(tick time.Duration, show func(lines []string)) {
 		p.mu.Lock()
 		var lines []string
 		for _, cluster := range slices.Sorted(maps.Keys(p.doing)) {
-			lines = append(lines, cluster+": "+oneLine(p.doing[cluster]))
+			lines = append(lines, cluster+": "+phrase.OneLine(p.doing[cluster]))
 		}
 		p.mu.Unlock()
 		show(lines)

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -88,7 +89,7 @@ func (c *renderCommand) write(cmd *cobra.Command, clusters []*fleet.Cluster, tex
 			return err
 		}
 	}
-	cmd.PrintErrf("Wrote %s to %s\n", count(len(clusters), "file"), c.outputDir)
+	cmd.PrintErrf("Wrote %s to %s\n", phrase.Count(len(clusters), "file"), c.outputDir)
 	return nil
 }
 

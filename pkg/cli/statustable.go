@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
 	"github.com/exclave-dev/exclave/pkg/internal/state"
 )
@@ -21,8 +22,8 @@ func printStatus(w io.Writer, status fleetStatus) {
 	if status.Revision != "" {
 		heading += " is at " + reconcile.Short(status.Revision)
 	}
-	if heading = oneLine(heading); status.Problem != "" {
-		heading += ": " + paint.red(oneLine(status.Problem))
+	if heading = phrase.OneLine(heading); status.Problem != "" {
+		heading += ": " + paint.red(phrase.OneLine(status.Problem))
 	}
 	_, _ = fmt.Fprintf(w, "%s\n\n", heading)
 
@@ -59,7 +60,7 @@ func printStatus(w io.Writer, status fleetStatus) {
 		if len(why) > 0 {
 			first = why[0]
 		}
-		rows = append(rows, []string{c.Name, dash(reconcile.Short(c.Revision)), ready(c.Ready, not), drift(c.Status), dash(holder), age(c.Since), oneLine(first)})
+		rows = append(rows, []string{c.Name, dash(reconcile.Short(c.Revision)), ready(c.Ready, not), drift(c.Status), dash(holder), age(c.Since), phrase.OneLine(first)})
 		for _, more := range why[min(1, len(why)):] {
 			details = append(details, c.Name+": "+more)
 		}
@@ -70,7 +71,7 @@ func printStatus(w io.Writer, status fleetStatus) {
 	if len(status.Links) > 0 {
 		rows = [][]string{{"HOME", "HOST", paint.paint("39", "READY"), "NODES", "SINCE", "WHY"}}
 		for _, l := range status.Links {
-			rows = append(rows, []string{l.Home, l.Host, ready(l.Ready, "False"), fmt.Sprintf("%d/%d", l.ReadyNodes, l.Nodes), age(l.Since), oneLine(l.Message)})
+			rows = append(rows, []string{l.Home, l.Host, ready(l.Ready, "False"), fmt.Sprintf("%d/%d", l.ReadyNodes, l.Nodes), age(l.Since), phrase.OneLine(l.Message)})
 		}
 		_, _ = fmt.Fprintln(w)
 		printTable(w, rows)
@@ -79,7 +80,7 @@ func printStatus(w io.Writer, status fleetStatus) {
 		if i == 0 {
 			_, _ = fmt.Fprintln(w)
 		}
-		_, _ = fmt.Fprintln(w, oneLine(detail))
+		_, _ = fmt.Fprintln(w, phrase.OneLine(detail))
 	}
 }
 
@@ -120,7 +121,7 @@ func namedObjects(c clusterStatus) []string {
 func drift(status state.Status) string {
 	switch {
 	case status.Drifted.Count > 0:
-		return count(status.Drifted.Count, "object")
+		return phrase.Count(status.Drifted.Count, "object")
 	case time.Since(status.LastRepair.At) < 24*time.Hour:
 		return "repaired " + age(status.LastRepair.At) + " ago"
 	case !status.Written:
@@ -136,7 +137,7 @@ func age(since time.Time) string {
 	return duration.HumanDuration(max(time.Since(since), 0))
 }
 
-func dash(text string) string { return oneLine(cmp.Or(text, "-")) }
+func dash(text string) string { return phrase.OneLine(cmp.Or(text, "-")) }
 
 func printTable(w io.Writer, rows [][]string) {
 	var text strings.Builder

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -106,12 +107,12 @@ func (v validation) summary(paint colours) string {
 			mistakes++
 		}
 	}
-	summary := paint.red("Invalid:") + " " + count(mistakes, "mistake")
+	summary := paint.red("Invalid:") + " " + phrase.Count(mistakes, "mistake")
 	if v.Valid {
-		summary = paint.green("Valid:") + " " + count(v.Clusters, "cluster") + ", " + count(int(v.Objects), "object")
+		summary = paint.green("Valid:") + " " + phrase.Count(v.Clusters, "cluster") + ", " + phrase.Count(int(v.Objects), "object")
 	}
 	if warnings > 0 {
-		summary += ", " + count(warnings, "warning")
+		summary += ", " + phrase.Count(warnings, "warning")
 	}
 	return summary
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // groups splits items by a key, in the order in which the keys first occur.
@@ -45,7 +46,7 @@ func boxFor(clusters []*fleet.Cluster) box {
 		if len(names) > mostSingleClusters {
 			names = append(names[:2], "...", names[len(names)-1])
 		}
-		b.title, b.lines = count(len(clusters), "cluster"), []string{strings.Join(names, ", ")}
+		b.title, b.lines = phrase.Count(len(clusters), "cluster"), []string{strings.Join(names, ", ")}
 	}
 	labels, shared := maps.Clone(clusters[0].Labels), traits(clusters[0])
 	b.muted = true

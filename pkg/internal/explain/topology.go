@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // A picture with more than this is drawn again with less detail.
@@ -75,7 +76,7 @@ func (t topology) sameRole(c *fleet.Cluster) string {
 }
 
 func (t topology) draw(likeness func(*fleet.Cluster) string) *Picture {
-	p := &Picture{title: "Fleet " + t.fleet.Name, summary: count(len(t.clusters), "cluster") + ", " + count(len(t.links), "link")}
+	p := &Picture{title: "Fleet " + t.fleet.Name, summary: phrase.Count(len(t.clusters), "cluster") + ", " + phrase.Count(len(t.links), "link")}
 	boxOf := map[string]int{}
 	for i, group := range groups(t.clusters, likeness) {
 		p.boxes = append(p.boxes, boxFor(group))

@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // commentSize leaves room for a workflow's own lines under GitHub's 65,536 characters.
@@ -43,7 +45,7 @@ func (p *Plan) comment(details [][]string, most room) string {
 			return ""
 		}
 		shortened = true
-		return "... and " + count(n, "more "+noun) + "\n"
+		return "... and " + phrase.Count(n, "more "+noun) + "\n"
 	}
 	block := func(heading Sentence, lines []string) {
 		body := strings.Join(lines[:min(len(lines), most.lines)], "\n") + "\n" + leftOut(len(lines)-most.lines, "line")
@@ -62,7 +64,7 @@ func (p *Plan) comment(details [][]string, most room) string {
 		text.WriteString("\n### Changes\n")
 	}
 	if len(p.Fleet) > 0 {
-		block(Sentence("The fleet: "+count(len(p.Fleet), "document")), details[0])
+		block(Sentence("The fleet: "+phrase.Count(len(p.Fleet), "document")), details[0])
 	}
 	for i, group := range p.Groups[:most.groups] {
 		block(group.heading(8), details[i+1])

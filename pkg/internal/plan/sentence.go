@@ -2,9 +2,9 @@ package plan
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // Sentence is Exclave's words with the repository's names marked in them, so
@@ -19,7 +19,7 @@ const (
 )
 
 func name(text string) Sentence {
-	return Sentence(nameStart + shorten(printable(text), longestName) + nameEnd)
+	return Sentence(nameStart + shorten(phrase.OneLine(text), longestName) + nameEnd)
 }
 
 // names gives "a, b and c", or "a, b and 7 more".
@@ -74,29 +74,9 @@ func ticksFor(text string, least int) string {
 	return strings.Repeat("`", max(least, longest+1))
 }
 
-// printable spells out control characters, which leaves one line with no marks in it.
-func printable(text string) string {
-	var line strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			line.WriteRune(r)
-		} else {
-			line.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return line.String()
-}
-
 func shorten(text string, most int) string {
 	if len(text) <= most {
 		return text
 	}
 	return strings.ToValidUTF8(text[:most], "") + "..."
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 const (
@@ -50,7 +51,7 @@ func (p *Plan) summary() Sentence {
 		changed += len(group.Clusters)
 	}
 	return Sentence(fmt.Sprintf("Compared with %s: %s, and changes in %d of %s.",
-		name(p.Base), count(len(p.Risks), "risk"), changed, count(changed+p.Unchanged, "cluster")))
+		name(p.Base), phrase.Count(len(p.Risks), "risk"), changed, phrase.Count(changed+p.Unchanged, "cluster")))
 }
 
 func (p *Plan) waves() (lines []Sentence) {
@@ -152,7 +153,7 @@ func fieldLines(fields []apply.FieldChange) (lines []string) {
 		lines = append(lines, "    "+name(field.Path).plain()+": "+change)
 	}
 	if more := len(fields) - mostFields; more > 0 {
-		lines = append(lines, "    and "+count(more, "more field"))
+		lines = append(lines, "    and "+phrase.Count(more, "more field"))
 	}
 	return lines
 }
@@ -168,5 +169,5 @@ func excerpts(from, to string) (string, string) {
 	if skip := same - longestValue/4; skip > 0 && max(len(from), len(to)) > longestValue {
 		from, to = "..."+strings.ToValidUTF8(from[skip:], ""), "..."+strings.ToValidUTF8(to[skip:], "")
 	}
-	return printable(shorten(from, longestValue)), printable(shorten(to, longestValue))
+	return phrase.OneLine(shorten(from, longestValue)), phrase.OneLine(shorten(to, longestValue))
 }
