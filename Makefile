@@ -8,6 +8,9 @@ BENCH ?= .
 LINT_VERSION := 2.12.2
 LINT_PREFIX := $(or $(EXCLAVE_LAB_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/exclave-lab)/lint
 GOLANGCI_LINT ?= $(or $(shell command -v golangci-lint),$(LINT_PREFIX)/bin/golangci-lint)
+# Its cache holds findings by absolute path. Shared between checkouts, it reports one's findings
+# in another, without the nolint comments that answer them.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.cache/golangci-lint
 
 # Labs take turns, and a package's wait for its turn counts towards its timeout.
 # Go cannot see that a test depends on the built command, so no result is cached.
