@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/page"
 )
 
 const (
@@ -30,20 +31,20 @@ var (
 )
 
 func TestReadme(t *testing.T) {
-	steps := slices.DeleteFunc(stepsOf(t, readPage(t, "README.md")), func(s step) bool {
-		return !strings.HasPrefix(s.command, "exclave ") || needsCluster.MatchString(s.command)
+	steps := slices.DeleteFunc(page.Steps(t, page.Read(t, "README.md")), func(s page.Step) bool {
+		return !strings.HasPrefix(s.Command, "exclave ") || needsCluster.MatchString(s.Command)
 	})
 	if len(steps) == 0 {
 		t.Fatal("the README shows no command that runs without a cluster")
 	}
-	path, dir := pathWith(t, lab.Binary(t)), t.TempDir()
+	path, dir := page.PathWith(t, lab.Binary(t)), t.TempDir()
 	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(lab.Root(t), "examples"))); err != nil {
 		t.Fatal(err)
 	}
 	for _, s := range steps {
-		cmd := exec.Command("sh", "-c", "exec 2>&1; "+s.command)
+		cmd := exec.Command("sh", "-c", "exec 2>&1; "+s.Command)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), path, "KUBECONFIG="+os.DevNull)
-		if err := s.compare(lab.Run(t, cmd).OK(t)); err != nil {
+		if err := s.Compare(lab.Run(t, cmd).OK(t)); err != nil {
 			t.Error(err)
 		}
 	}
@@ -52,12 +53,12 @@ func TestReadme(t *testing.T) {
 func TestTutorial(t *testing.T) {
 	kubectl := lab.Tool(t, "kubectl")
 	binary := lab.Binary(t)
-	r := reader{lab: lab.Up(t, lab.Options{Clusters: lab.Named("hq", "east")}), path: pathWith(t, binary, kubectl)}
+	r := reader{lab: lab.Up(t, lab.Options{Clusters: lab.Named("hq", "east")}), path: page.PathWith(t, binary, kubectl)}
 	r.dir = filepath.Join(t.TempDir(), "fleet")
 	if err := os.Mkdir(r.dir, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	toThePod, rest, found := strings.Cut(labImages.Replace(readPage(t, "docs/tutorial.md")), afterThePod)
+	toThePod, rest, found := strings.Cut(labImages.Replace(page.Read(t, "docs/tutorial.md")), afterThePod)
 	if !found {
 		t.Fatalf("the tutorial has no heading that starts %q", afterThePod)
 	}
@@ -86,17 +87,17 @@ type reader struct {
 }
 
 // follow takes each step once, with no retry, and returns how many were commands.
-func (r reader) follow(t *testing.T, page string) (commands int) {
+func (r reader) follow(t *testing.T, text string) (commands int) {
 	t.Helper()
-	for _, s := range stepsOf(t, page) {
-		if s.file != "" {
-			if err := os.WriteFile(filepath.Join(r.dir, s.file), []byte(s.content), 0o600); err != nil {
+	for _, s := range page.Steps(t, text) {
+		if s.File != "" {
+			if err := os.WriteFile(filepath.Join(r.dir, s.File), []byte(s.Content), 0o600); err != nil {
 				t.Fatal(err)
 			}
 			continue
 		}
 		commands++
-		if err := s.compare(r.run(t, s.command)); err != nil {
+		if err := s.Compare(r.run(t, s.Command)); err != nil {
 			t.Error(err)
 		}
 	}

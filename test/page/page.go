@@ -1,4 +1,5 @@
-package tutorial
+// Package page reads the commands that a page of the manual shows, so that a test can run them.
+package page
 
 import (
 	"fmt"
@@ -11,15 +12,16 @@ import (
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-// step is a command with the output that a page shows for it, or else a file to write.
-type step struct {
-	command, shown string
-	file, content  string
+// Step is a command with the output that a page shows for it, or else a file to write.
+type Step struct {
+	Command, Shown string
+	File, Content  string
 }
 
 var fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 
-func readPage(t *testing.T, name string) string {
+// Read returns a page, by its path from the root of the checkout.
+func Read(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(lab.Root(t), name))
 	if err != nil {
@@ -28,16 +30,16 @@ func readPage(t *testing.T, name string) string {
 	return string(text)
 }
 
-// stepsOf reads a page's console blocks, and the YAML blocks whose first line names a file.
-func stepsOf(t *testing.T, page string) []step {
+// Steps reads a page's console blocks, and the YAML blocks whose first line names a file.
+func Steps(t *testing.T, page string) []Step {
 	t.Helper()
-	var steps []step
+	var steps []Step
 	for _, block := range fencedBlock.FindAllStringSubmatch(page, -1) {
 		switch language, body := block[1], block[2]; language {
 		case "yaml":
 			first, content, _ := strings.Cut(body, "\n")
 			if file, named := strings.CutPrefix(first, "# "); named {
-				steps = append(steps, step{file: file, content: content})
+				steps = append(steps, Step{File: file, Content: content})
 			}
 		case "console":
 			if !strings.HasPrefix(body, "$ ") {
@@ -45,9 +47,9 @@ func stepsOf(t *testing.T, page string) []step {
 			}
 			for line := range strings.Lines(body) {
 				if command, ok := strings.CutPrefix(line, "$ "); ok {
-					steps = append(steps, step{command: strings.TrimSpace(command)})
+					steps = append(steps, Step{Command: strings.TrimSpace(command)})
 				} else {
-					steps[len(steps)-1].shown += line
+					steps[len(steps)-1].Shown += line
 				}
 			}
 		}
@@ -55,19 +57,19 @@ func stepsOf(t *testing.T, page string) []step {
 	return steps
 }
 
-// compare checks output against what the page shows, in which ... stands for any text.
+// Compare checks output against what the page shows, in which ... stands for any text.
 // The width of a gap does not matter, since tables size their columns to their content.
-func (s step) compare(output string) error {
-	pattern := strings.Join(strings.Fields(regexp.QuoteMeta(s.shown)), `\s*`)
+func (s Step) Compare(output string) error {
+	pattern := strings.Join(strings.Fields(regexp.QuoteMeta(s.Shown)), `\s*`)
 	pattern = `(?s)^\s*` + strings.ReplaceAll(pattern, `\.\.\.`, `.*`) + `\s*$`
 	if !regexp.MustCompile(pattern).MatchString(output) {
-		return fmt.Errorf("$ %s\nprinted:\n%s\nbut the page shows:\n%s", s.command, output, s.shown)
+		return fmt.Errorf("$ %s\nprinted:\n%s\nbut the page shows:\n%s", s.Command, output, s.Shown)
 	}
 	return nil
 }
 
-// pathWith returns a PATH setting under which a shell finds these programs first.
-func pathWith(t *testing.T, programs ...string) string {
+// PathWith returns a PATH setting under which a shell finds these programs first.
+func PathWith(t *testing.T, programs ...string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for _, program := range programs {
