@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 	"reflect"
 	"slices"
@@ -135,8 +136,8 @@ func (e *end) apply() {
 			access.Endpoints = append(access.Endpoints, cluster.Endpoint{URL: e.agent.Local.Host, CA: string(ca)})
 		}
 	}
-	for _, url := range slices.Concat(e.cluster(config).Endpoints, e.credential.Endpoints) {
-		endpoint := cluster.Endpoint{URL: url, ServerName: e.credential.ServerName, CA: string(e.credential.CA)}
+	for _, server := range nearestFirst(slices.Concat(e.cluster(config).Endpoints, e.credential.Endpoints), config.Agent.Address) {
+		endpoint := cluster.Endpoint{URL: server, ServerName: e.credential.ServerName, CA: string(e.credential.CA)}
 		if !slices.Contains(access.Endpoints, endpoint) {
 			access.Endpoints = append(access.Endpoints, endpoint)
 		}
@@ -145,4 +146,18 @@ func (e *end) apply() {
 		e.access = access
 		e.connection.SetAccess(access)
 	}
+}
+
+// nearestFirst puts first the servers at the address of the agent's own cluster, so
+// that under a stretched control plane no datacentre starts out depending on another.
+func nearestFirst(servers []string, address string) []string {
+	var near, far []string
+	for _, server := range servers {
+		if u, err := url.Parse(server); err == nil && u.Hostname() == address {
+			near = append(near, server)
+		} else {
+			far = append(far, server)
+		}
+	}
+	return append(near, far...)
 }

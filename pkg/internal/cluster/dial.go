@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -69,25 +68,6 @@ func (d Dialer) Dial(ctx context.Context, address Address) (*Client, error) {
 		configs = append(configs, config)
 	}
 	return FirstToAnswer(ctx, configs)
-}
-
-// FirstToAnswer tries several ways to one cluster in turn.
-func FirstToAnswer(ctx context.Context, configs []*rest.Config) (*Client, error) {
-	const patience = 3 * time.Second
-	err := errors.New("there is none")
-	for _, config := range configs {
-		var client *Client
-		if client, err = New(config); err != nil {
-			continue
-		}
-		probe, cancel := context.WithTimeout(ctx, patience)
-		err = client.Discovery().RESTClient().Get().AbsPath("/version").Do(probe).Error()
-		if cancel(); err == nil {
-			return client, nil
-		}
-		client.Close()
-	}
-	return nil, fmt.Errorf("no endpoint answers: %w", err)
 }
 
 // Config finds a cluster's credentials.

@@ -13,11 +13,16 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
+
+	"github.com/exclave-dev/exclave/pkg/internal/stagger"
 )
 
 const (
 	probeInterval = 3 * time.Second
 	probeTimeout  = 7 * time.Second
+	// headStart is how long an endpoint may be silent before the next is tried too.
+	// Node Leases go unrenewed meanwhile, and moving ends every open stream.
+	headStart = 4 * time.Second
 	// tolerated is how many rounds of probes may fail before a cluster that was up is down.
 	tolerated = 1
 )
@@ -63,28 +68,32 @@ func (c *Connection) fail(err error) {
 
 // probe keeps the endpoint in use if it answers, and otherwise moves to the first that does.
 func (c *Connection) probe(ctx context.Context, access *Access) error {
-	var errs []error
-	current := c.session.Load()
-	if current != nil && slices.Contains(access.Endpoints, current.endpoint) {
-		err := current.ready(ctx, access.Token)
-		if err == nil {
-			return nil
+	current, endpoints := c.session.Load(), access.Endpoints
+	sessions := make([]*session, len(endpoints))
+	if current != nil {
+		if at := slices.Index(endpoints, current.endpoint); at >= 0 {
+			endpoints, sessions[0] = slices.Concat(endpoints[at:at+1], endpoints[:at], endpoints[at+1:]), current
 		}
-		errs = append(errs, err)
 	}
-	for _, endpoint := range access.Endpoints {
-		if current != nil && endpoint == current.endpoint {
-			continue
-		}
-		s, err := newSession(endpoint)
-		if err == nil {
-			if err = s.ready(ctx, access.Token); err == nil {
-				c.use(s)
-				return nil
+	winner, errs := stagger.First(ctx, len(endpoints), headStart, func(ctx context.Context, i int) (err error) {
+		if sessions[i] == nil {
+			if sessions[i], err = newSession(endpoints[i]); err != nil {
+				return err
 			}
+		}
+		return sessions[i].ready(ctx, access.Token)
+	})
+	for i, s := range sessions {
+		switch {
+		case s == nil || s == current:
+		case i == winner:
+			c.use(s)
+		default:
 			s.dialer.CloseAll()
 		}
-		errs = append(errs, err)
+	}
+	if winner >= 0 {
+		return nil
 	}
 	if len(errs) == 0 {
 		return errors.New("it has no endpoints")
