@@ -33,7 +33,7 @@ type agentFlags struct {
 }
 
 func newAgentCommand() *cobra.Command {
-	f := &agentFlags{options: agent.Options{RenewAfter: 24 * time.Hour}}
+	f := &agentFlags{options: agent.Options{RenewAfter: 24 * time.Hour, LeaseDuration: defaultLeaseDuration}}
 	cmd := &cobra.Command{
 		Use:   "agent [SOURCE] --peering NAME --address IP",
 		Short: "Serve the virtual nodes of a Peering whose agent is External",
@@ -55,6 +55,7 @@ In the pods that Exclave renders, it runs with no arguments.`,
 	flags.Uint16Var(&f.webhookPort, "webhook-port", contract.WebhookPort, "the `port` for admission requests; 0 picks a free one")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-addr", "", "serve Prometheus metrics at this `address`, such as :8080")
 	flags.Var((*positiveDuration)(&f.options.RenewAfter), "renew-after", "the age at which a link's tokens are replaced")
+	flags.Var((*leaseDuration)(&f.options.LeaseDuration), "lease-duration", "how long another replica waits for this one if it dies as the leader")
 	return cmd
 }
 

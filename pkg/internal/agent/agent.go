@@ -33,6 +33,8 @@ type Options struct {
 	External *External
 	// Identity tells replicas apart. One that restarts with the same identity leads again at once.
 	Identity string
+	// LeaseDuration is how long the other replicas wait for a leader that has gone silent.
+	LeaseDuration time.Duration
 	// Address is the IP or name at which the agent itself is reached.
 	Address string
 	// Webhook takes admission requests.
@@ -56,7 +58,7 @@ type agent struct {
 	Options
 	local     kubernetes.Interface
 	informers cluster.Informers
-	leading   cluster.Watched[bool]
+	leading   cluster.Watched[*term] // nil while another replica leads
 	links     linkSet
 	admitting atomic.Bool
 }

@@ -93,7 +93,7 @@ func (e *end) refresh(ctx context.Context, health cluster.Health) error {
 		return err
 	}
 	leading, _ := e.agent.leading.Get()
-	if !leading || time.Now().Before(renewalTime(e.credential, e.agent.RenewAfter)) {
+	if leading == nil || time.Now().Before(renewalTime(e.credential, e.agent.RenewAfter)) {
 		return nil
 	}
 	renewed, err := withNewToken(ctx, e.connection.Client, e.link.ID, *e.credential)

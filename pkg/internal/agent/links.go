@@ -159,9 +159,9 @@ func (a *agent) runPart(ctx context.Context, l *link.Link, part link.Part) {
 		run(ctx)
 		return
 	}
-	_ = a.leading.Each(ctx, func(term context.Context, leading bool) error {
-		if leading {
-			run(term)
+	_ = a.leading.Each(ctx, func(ctx context.Context, leading *term) error {
+		if leading != nil {
+			run(cluster.Fenced(ctx, leading.allowed))
 		}
 		return nil
 	})

@@ -52,6 +52,9 @@ func (g *guard) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 		g.note(nil)
 	} else if g.note(err); err == nil {
 		g.notice(record)
+		// The election sees a renewal by these bytes, which have whole seconds. Missing
+		// one, it would take a short Lease while its holder still thought itself safe.
+		raw = record.RenewTime.AppendFormat(raw, time.RFC3339Nano)
 	}
 	return record, raw, err
 }

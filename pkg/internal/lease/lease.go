@@ -1,9 +1,10 @@
-// Package lease says who reconciles a cluster. It runs client-go's leader
-// election on a Lease in that cluster, and adds what the election leaves out: a
+// Package lease says who reconciles a cluster, and which replica of an agent leads.
+// It runs client-go's leader election, and adds what the election leaves out: a
 // check before each write, so that a holder that was frozen writes nothing when it wakes.
 package lease
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -23,7 +24,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// Name names the Lease, in contract.Namespace.
+// Name names the reconcilers' Lease, in contract.Namespace.
 const Name = "exclave-reconciler"
 
 var (
@@ -35,6 +36,8 @@ var (
 
 // Options configure Hold.
 type Options struct {
+	// Name is the Lease's; by default, the reconcilers'.
+	Name     string
 	Identity string
 	// Duration is how long others wait for a holder that has stopped renewing.
 	Duration time.Duration
@@ -57,7 +60,7 @@ func Hold(ctx context.Context, client kubernetes.Interface, options Options, wor
 	defer end(nil)
 	guard := &guard{
 		Interface: &resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: contract.Namespace, Name: Name},
+			LeaseMeta:  metav1.ObjectMeta{Namespace: contract.Namespace, Name: cmp.Or(options.Name, Name)},
 			Client:     client.CoordinationV1(),
 			LockConfig: resourcelock.ResourceLockConfig{Identity: options.Identity},
 		},

@@ -118,6 +118,9 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkFence(request); err != nil {
+		return nil, err
+	}
 	return s.send(request, token)
 }
 
