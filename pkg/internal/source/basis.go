@@ -22,6 +22,8 @@ const maxChanges = 4 << 20
 type basis struct {
 	commit plumbing.Hash
 	pack   *pack
+	// latest is the newest checkout, which may have been closed.
+	latest *Checkout
 }
 
 func (b *basis) checkout(ctx context.Context, s session, revision Revision, request *packp.UploadPackRequest) (*Checkout, error) {
@@ -39,7 +41,9 @@ func (b *basis) checkout(ctx context.Context, s session, revision Revision, requ
 			return nil, err
 		}
 	}
-	return extract(ctx, changes, revision, ".")
+	checkout, err := extract(ctx, changes, revision, ".", b.latest)
+	b.latest = checkout
+	return checkout, err
 }
 
 // overlay is changed objects, over a pack that has the rest.

@@ -2,6 +2,8 @@ package source
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,5 +48,38 @@ func TestIncrementalCheckouts(t *testing.T) {
 			check(server.Commit, gitserver.Files{"large": large + "x"}, true)
 			check(server.Commit, gitserver.Files{"c": "3"}, false)
 		})
+	}
+}
+
+func TestUnchangedFilesAreShared(t *testing.T) {
+	server := gitserver.Start(t, gitserver.Options{})
+	from, err := Open(server.URL, Options{Incremental: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkOut := func(files gitserver.Files, remove ...string) (*Checkout, os.FileInfo) {
+		server.Commit(t, files, remove...)
+		checkout, err := from.Checkout(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = checkout.Close() })
+		same, _ := os.Stat(filepath.Join(checkout.Dir, "a/same"))
+		return checkout, same
+	}
+	old := gitserver.Files{"a/same": "1", "a/changed": "2", "a/lost": "3", "file": "4"}
+	first, before := checkOut(old)
+	// Something has cleaned the temporary folder.
+	if err := os.Remove(filepath.Join(first.Dir, "a/lost")); err != nil {
+		t.Fatal(err)
+	}
+	second, after := checkOut(gitserver.Files{"a/changed": "new", "file/folder": "4"}, "file")
+	if !os.SameFile(before, after) {
+		t.Error("an unchanged file was written again")
+	}
+	delete(old, "a/lost")
+	want := gitserver.Files{"a/same": "1", "a/changed": "new", "a/lost": "3", "file/folder": "4"}
+	if diff := cmp.Diff(old, gitserver.ReadFiles(t, first.Dir)) + cmp.Diff(want, gitserver.ReadFiles(t, second.Dir)); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -23,8 +23,8 @@ type store interface {
 }
 
 // extract writes one folder of a commit to a temporary one, once it is known to
-// be within the limits.
-func extract(ctx context.Context, objects store, revision Revision, folder string) (*Checkout, error) {
+// be within the limits. It shares the unchanged files of an earlier checkout, if there is one.
+func extract(ctx context.Context, objects store, revision Revision, folder string, earlier *Checkout) (*Checkout, error) {
 	id, err := findFolder(objects, revision.Commit, folder)
 	if err != nil {
 		return nil, err
@@ -38,8 +38,14 @@ func extract(ctx context.Context, objects store, revision Revision, folder strin
 	if err != nil {
 		return nil, err
 	}
-	checkout := &Checkout{Dir: dir, Revision: revision, temporary: true}
-	if err := trees.write(ctx, top, dir); err != nil {
+	checkout := &Checkout{Dir: dir, Revision: revision, temporary: true, top: top}
+	var before written
+	if earlier != nil {
+		earlier.mu.Lock()
+		defer earlier.mu.Unlock()
+		before = written{earlier.top, earlier.Dir}
+	}
+	if err := trees.write(ctx, written{top, dir}, before); err != nil {
 		return nil, errors.Join(err, checkout.Close())
 	}
 	return checkout, nil
@@ -87,6 +93,7 @@ func readEntries(objects store, id plumbing.Hash) ([]object.TreeEntry, error) {
 // tree is a folder, with the totals of all that is under it.
 type tree struct {
 	entries      []object.TreeEntry
+	folders      map[string]*tree
 	bytes, count int64
 }
 
@@ -108,7 +115,7 @@ func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*t
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	t := &tree{entries: entries, count: int64(len(entries))}
+	t := &tree{entries: entries, folders: map[string]*tree{}, count: int64(len(entries))}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)
 		switch {
@@ -119,6 +126,7 @@ func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*t
 			if err != nil {
 				return nil, err
 			}
+			t.folders[entry.Name] = sub
 			t.bytes, t.count = t.bytes+sub.bytes, t.count+sub.count
 		case entry.Mode != filemode.Submodule:
 			size, err := r.objects.size(entry.Hash)
@@ -141,21 +149,34 @@ func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*t
 	return t, ctx.Err()
 }
 
+// written is a tree and its place on disk. The tree is nil where there is none.
+type written struct {
+	*tree
+	dir string
+}
+
 // write makes every entry anew and fails if its name is taken, so nothing is
 // ever written through a symbolic link.
-func (r *treeReader) write(ctx context.Context, t *tree, dir string) error {
-	for _, entry := range t.entries {
-		name := filepath.Join(dir, entry.Name)
+func (r *treeReader) write(ctx context.Context, now, before written) error {
+	had, hadFolders := map[object.TreeEntry]bool{}, map[string]*tree{}
+	if before.tree != nil {
+		hadFolders = before.folders
+		for _, entry := range before.entries {
+			had[entry] = entry.Mode != filemode.Symlink
+		}
+	}
+	for _, entry := range now.entries {
+		name, old := filepath.Join(now.dir, entry.Name), filepath.Join(before.dir, entry.Name)
 		var err error
 		switch {
 		case entry.Mode == filemode.Submodule:
 			err = os.Mkdir(name, 0o700)
-		case entry.Mode != filemode.Dir:
-			err = r.writeFile(entry, name)
-		default:
+		case entry.Mode == filemode.Dir:
 			if err = os.Mkdir(name, 0o700); err == nil {
-				err = r.write(ctx, r.known[entry.Hash], name)
+				err = r.write(ctx, written{r.known[entry.Hash], name}, written{hadFolders[entry.Name], old})
 			}
+		case !had[entry] || os.Link(old, name) != nil: // A link costs a fraction of a new file.
+			err = r.writeFile(entry, name)
 		}
 		if err != nil {
 			return err

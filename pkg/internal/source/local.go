@@ -39,7 +39,7 @@ func (l *local) checkout(ctx context.Context) (*Checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	return extract(ctx, repository, revision, repository.folder)
+	return extract(ctx, repository, revision, repository.folder, nil)
 }
 
 type repository struct {

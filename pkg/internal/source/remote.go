@@ -67,8 +67,8 @@ func (r *remote) checkout(ctx context.Context) (checkout *Checkout, err error) {
 		if err != nil {
 			return fmt.Errorf("fetching %s: %w", revision, err)
 		}
-		if checkout, err = extract(ctx, pack, revision, "."); err == nil && r.incremental {
-			r.basis = &basis{plumbing.NewHash(revision.Commit), pack}
+		if checkout, err = extract(ctx, pack, revision, ".", nil); err == nil && r.incremental {
+			r.basis = &basis{plumbing.NewHash(revision.Commit), pack, checkout}
 			// The open file outlives its name, so nothing is left when the process ends.
 			_ = os.RemoveAll(pack.dir)
 		} else {

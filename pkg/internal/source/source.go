@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 )
 
 // The limits on a checkout.
@@ -106,6 +107,10 @@ type Checkout struct {
 	Dir       string
 	Revision  Revision
 	temporary bool
+
+	mu sync.Mutex
+	// top is what was extracted to Dir, until Close.
+	top *tree
 }
 
 // Close removes the files, unless they are the user's own folder.
@@ -113,6 +118,9 @@ func (c *Checkout) Close() error {
 	if !c.temporary {
 		return nil
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.top = nil
 	return os.RemoveAll(c.Dir)
 }
 
