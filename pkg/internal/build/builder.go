@@ -14,6 +14,7 @@ import (
 	"path"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/build/child"
@@ -24,6 +25,8 @@ import (
 // It is safe for concurrent use, and needs no closing: idle children end.
 type Builder struct {
 	children *pool
+	// open counts the repositories that have not been closed.
+	open atomic.Int32
 
 	mu        sync.Mutex
 	fleet     *builtFleet
@@ -48,6 +51,9 @@ func New(limits Limits) *Builder {
 	}
 }
 
+// Expect lets a child process start while the next checkout is being fetched.
+func (b *Builder) Expect() { b.children.warm() }
+
 // Load reads the fleet in a folder of the checkout at dir. Mistakes and limits
 // are the result's Problems; an error means that it could not look.
 func (b *Builder) Load(ctx context.Context, dir, folder string) (*Repository, error) {
@@ -67,6 +73,7 @@ func (b *Builder) Load(ctx context.Context, dir, folder string) (*Repository, er
 	if built.fleet != nil {
 		b.keepOnly(built.fleet)
 	}
+	b.open.Add(1)
 	return &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, tree: tree}, nil
 }
 

@@ -42,17 +42,35 @@ func (p *pool) ask(ctx context.Context, r child.Request) (child.Response, error)
 		return child.Response{}, err
 	}
 	defer func() { <-token }()
-	worker := p.takeIdle()
-	if worker == nil {
-		if worker, err = startProcess(p.limits); err != nil {
-			return child.Response{}, fmt.Errorf("starting the build's child process: %w", err)
-		}
+	worker, err := p.take()
+	if err != nil {
+		return child.Response{}, fmt.Errorf("starting the build's child process: %w", err)
 	}
 	answer, usable, err := worker.ask(ctx, r, p.limits)
 	if usable {
 		p.putIdle(worker)
 	}
 	return answer, err
+}
+
+// warm starts a child for a step that is about to come, unless there is one.
+func (p *pool) warm() {
+	select {
+	case p.first <- struct{}{}:
+		defer func() { <-p.first }()
+	default:
+		return
+	}
+	if worker, err := p.take(); err == nil { // The step will meet any error again.
+		p.putIdle(worker)
+	}
+}
+
+func (p *pool) take() (*process, error) {
+	if worker := p.takeIdle(); worker != nil {
+		return worker, nil
+	}
+	return startProcess(p.limits)
 }
 
 func (p *pool) wait(ctx context.Context) (chan struct{}, error) {

@@ -23,6 +23,7 @@ type Repository struct {
 
 	builder    *Builder
 	tree       *files.Tree
+	closed     sync.Once
 	paths      once[*builtPath]
 	patchFiles once[patchText]
 	// lent holds the manifests that other clusters' renders read.
@@ -34,8 +35,12 @@ type Repository struct {
 
 // Close lets go of the checkout.
 func (r *Repository) Close() error {
-	r.tree.Close()
-	r.builder.children.endIdle()
+	r.closed.Do(func() {
+		r.tree.Close()
+		if r.builder.open.Add(-1) == 0 {
+			r.builder.children.endIdle()
+		}
+	})
 	return nil
 }
 

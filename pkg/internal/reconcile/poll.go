@@ -90,6 +90,7 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 		return p.why, nil
 	}
 
+	p.Builder.Expect()
 	fetching, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
 	checkout, err := p.Source.Checkout(fetching)
