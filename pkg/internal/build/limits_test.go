@@ -154,3 +154,20 @@ func TestCancelEndsTheChild(t *testing.T) {
 	}
 	contains(t, jsonOf(t, load(t, builder, repositoryOf(t, layout{"app/a.yaml": configMap("a")})), "a"), "ConfigMap")
 }
+
+func TestLargeKustomization(t *testing.T) {
+	for count, warned := range map[int]bool{500: false, 501: true} {
+		var many strings.Builder
+		for i := range count {
+			many.WriteString("---\n" + configMap(fmt.Sprint("c", i)))
+		}
+		dir := repositoryOf(t, layout{"app/kustomization.yaml": "resources: [many.yaml]\n", "app/many.yaml": many.String()})
+		objects, problems := renderOf(t, load(t, New(Limits{}), dir), "a")
+		if len(objects) != count || warned != (len(problems) > 0) {
+			t.Errorf("%d objects gave %d, and %v", count, len(objects), problems)
+		}
+		if warned {
+			contains(t, problems, "app/kustomization.yaml:1:1: warning: this kustomization has 501 objects", "list its parts separately")
+		}
+	}
+}

@@ -142,3 +142,18 @@ func TestBrokenClusterLeavesTheOthers(t *testing.T) {
 	}
 	contains(t, jsonOf(t, r, "b"), "ConfigMap")
 }
+
+func TestKustomizationOrder(t *testing.T) {
+	manifests := configMap("b") + "---\n" + configMap("a") + "---\n{apiVersion: v1, kind: Namespace, metadata: {name: z}}\n"
+	for options, want := range map[string]string{"": "zab", "sortOptions: {order: fifo}": "baz"} {
+		dir := repositoryOf(t, layout{"app/kustomization.yaml": "resources: [all.yaml]\n" + options, "app/all.yaml": manifests})
+		objects, problems := renderOf(t, load(t, New(Limits{}), dir), "a")
+		var got strings.Builder
+		for _, o := range objects {
+			got.WriteString(o.Name)
+		}
+		if got.String() != want {
+			t.Errorf("with %q the order is %s, want %s: %v", options, &got, want, problems)
+		}
+	}
+}

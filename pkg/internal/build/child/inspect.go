@@ -36,6 +36,7 @@ type inspector struct {
 	origins        map[[2]string][]origin
 	resources      int
 	customSchema   bool
+	sorted         bool // by the top kustomization's sortOptions
 	secrets        redactor
 	problems       fleet.Problems
 	spent          time.Duration

@@ -40,6 +40,8 @@ func (in *inspector) checkKustomization(file string, node *document.Node) (probl
 		switch name := strings.ToLower(field.Name); name {
 		case "resources", "bases", "components":
 			refer(roleResource, items...)
+		case "sortoptions":
+			in.sorted = in.sorted || file == in.top
 		case "crds", "configurations":
 			refer(roleYAML, items...)
 		case "generators", "transformers", "validators", "patchesstrategicmerge":

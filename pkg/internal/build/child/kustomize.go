@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -20,7 +22,7 @@ import (
 
 // largeKustomization is where kustomize's time, which grows with the square of
 // the objects, starts to be most of the wait for a commit.
-const largeKustomization = 1500
+const largeKustomization = 500
 
 // kustomize builds the kustomization in file, and says how long kustomize itself took.
 func kustomize(from *files.Recorder, file string) ([]render.Object, fleet.Problems, time.Duration) {
@@ -28,7 +30,8 @@ func kustomize(from *files.Recorder, file string) ([]render.Object, fleet.Proble
 	options := krusty.MakeDefaultOptions()
 	// As in Flux, a kustomization may use any file of the repository.
 	options.LoadRestrictions = types.LoadRestrictionsNone
-	options.Reorder = krusty.ReorderOptionUnspecified
+	// Its own sorting is a sixth of a large build.
+	options.Reorder = krusty.ReorderOptionNone
 
 	start := time.Now()
 	result, err := krusty.MakeKustomizer(options).Run(&kustomizeFS{from: from, inspector: inspector}, path.Join(mount, path.Dir(file)))
@@ -54,11 +57,29 @@ func kustomize(from *files.Recorder, file string) ([]render.Object, fleet.Proble
 		}
 		objects = append(objects, object)
 	}
+	if !inspector.sorted {
+		slices.SortFunc(objects, compareObjects)
+	}
 	if len(objects) > largeKustomization {
 		problems = append(problems, WarningAt(FileStart(file),
 			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests, or use a plain folder", len(objects))...)
 	}
 	return objects, problems, time.Since(start) - inspector.spent
+}
+
+// compareObjects puts kinds in kustomize's usual order.
+func compareObjects(a, b render.Object) int {
+	if a.Kind == b.Kind && a.APIVersion == b.APIVersion {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	}
+	kindOf := func(o render.Object) resid.Gvk {
+		group, version := resid.ParseGroupVersion(o.APIVersion)
+		return resid.Gvk{Group: group, Version: version, Kind: o.Kind}
+	}
+	if kindOf(a).IsLessThan(kindOf(b)) {
+		return -1
+	}
+	return 1
 }
 
 // warmKustomize has kustomize parse its built-in settings, which is most of a small build's time.
