@@ -58,9 +58,12 @@ func (r *renderer) confinement(links []*link) {
 	}
 	if len(homeOf) > 0 {
 		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", ownPodsName), Spec: ownPodsPolicy()})
+		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", vouchedName), Spec: vouchedPolicy()})
 	}
 	for _, l := range homeOf {
 		r.bind(l.meta("", contract.LinkName(l.ID)), ownPodsName, ownPodsBinding(l))
+		r.bind(l.meta("", contract.VoucherName(l.ID)), vouchedName, vouchedBinding(l))
+		r.vouchers(l)
 		if l.Nodes.KeepNames {
 			r.keptNames(l)
 		}

@@ -42,7 +42,7 @@ func homeNamespaceRights(l *link, o *contract.Offload) []rbacv1.PolicyRule {
 		allow("create", "", "pods/eviction"),
 	}
 	if o.APIAccess == contract.APIAccessHome {
-		rules = append(rules, allow("create", "", "serviceaccounts/token"))
+		rules = append(rules, allow("create", "", "serviceaccounts/token"), allow("patch", "", "serviceaccounts", contract.VoucherName(l.ID)))
 	}
 	if l.Scheduling == contract.SchedulingHost {
 		rules = append(rules, allow("create", "", "pods/binding"))

@@ -6,7 +6,7 @@ const (
 	SharedLabel = "exclave.dev/shared"
 	// ServedByLabel on a home pod holds the ID of the link that runs it. Admission
 	// sets it when only one link can, and a link may set it on a pod of its own
-	// nodes. It spares the API server a search when the link asks for a token.
+	// nodes. The API server then passes over the pod when it checks the link's voucher.
 	ServedByLabel = "exclave.dev/served-by"
 	// NameLabel selects the pods of Exclave's own workloads.
 	NameLabel = "app.kubernetes.io/name"

@@ -4,31 +4,20 @@ package agent_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
-)
-
-var (
-	burstPods = flag.Int("burst", 1000, "the pods in a burst")
-	heldPods  = flag.Int("held", 5000, "the pods that the agent holds")
 )
 
 // The namespaces: one for each apiAccess that is measured, and one that the agent never serves.
@@ -50,7 +39,7 @@ func start(b *testing.B) *bench {
 		Must(b, w.home.CreateNamespace(b.Context(), namespace))
 	}
 	Must(b, w.host.CreateNamespace(b.Context(), plain))
-	w.host.AddStandIn(b, lab.StandIn{Name: "node", ReportPods: true, Capacity: corev1.ResourceList{"pods": resource.MustParse("10000")}})
+	w.host.AddStandIn(b, lab.StandIn{Name: "node", ReportPods: true, Capacity: corev1.ResourceList{"pods": resource.MustParse("20000")}})
 	Apply(b, l, dir,
 		Document("Fleet", "bench", "image: "+lab.ExclaveImage), Document("Cluster", "home", ""), Document("Cluster", "host", ""),
 		Document("Peering", "bench", "home: home, hosts: {names: [host]}, agent: {runIn: External}"),
@@ -80,11 +69,11 @@ func newPod(name, node string) *corev1.Pod {
 }
 
 // each works on n pods, sixteen at a time.
-func each(b *testing.B, n int, work func(name string) error) {
+func each(b *testing.B, prefix string, n int, work func(name string) error) {
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i := range n {
-		group.Go(func() error { return work(fmt.Sprint("pod-", i)) })
+		group.Go(func() error { return work(fmt.Sprint(prefix, i)) })
 	}
 	Must(b, group.Wait())
 }
@@ -127,102 +116,8 @@ func BenchmarkAgentStart(b *testing.B) {
 		return times[len(times)/2].Seconds() * 1000
 	}
 	direct := median(w.host, plain, "")
+	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(direct, "direct-ms")
 	b.ReportMetric(median(w.home, noAccess, "exclave-host")-direct, "added-ms")
 	b.ReportMetric(median(w.home, homeAccess, "exclave-host")-direct, "added-with-token-ms")
-}
-
-// BenchmarkAgentBurst times pods from their creation at home until the last write for them.
-func BenchmarkAgentBurst(b *testing.B) {
-	for _, namespace := range []string{noAccess, homeAccess} {
-		b.Run("apiAccess="+namespace, func(b *testing.B) {
-			w, n := start(b), *burstPods
-			recorded := func(pod *corev1.Pod) bool { return len(pod.Finalizers) == 0 }
-			rate := func(done <-chan time.Time, began time.Time) float64 {
-				return float64(n) / (<-done).Sub(began).Seconds()
-			}
-
-			done, began := await(b, w.host, plain, n, func(pod *corev1.Pod) bool { return pod.Labels["recorded"] != "" }), time.Now()
-			each(b, n, func(name string) error { return w.sameWrites(b.Context(), name, namespace == homeAccess) })
-			plainRate := rate(done, began)
-
-			arrived := await(b, w.host, namespace, n, func(*corev1.Pod) bool { return true })
-			done, began = await(b, w.host, namespace, n, recorded), time.Now()
-			each(b, n, func(name string) error {
-				_, err := create(b.Context(), w.home, namespace, name, "exclave-host")
-				return err
-			})
-			arrivalRate := rate(arrived, began)
-			b.ReportMetric(plainRate, "plain-pods/s")
-			b.ReportMetric(arrivalRate, "arriving-pods/s")
-			b.ReportMetric(arrivalRate/plainRate, "arriving/plain")
-			b.ReportMetric(rate(done, began)/plainRate, "recorded/plain")
-		})
-	}
-}
-
-// sameWrites does for one pod what a user and the agent do, as an administrator whom no policy checks.
-func (w *bench) sameWrites(ctx context.Context, name string, token bool) error {
-	home, err := create(ctx, w.home, plain, name, "elsewhere")
-	if err != nil {
-		return err
-	}
-	if token {
-		answer, err := w.home.Clientset.CoreV1().ServiceAccounts(plain).CreateToken(ctx, "default", &authenticationv1.TokenRequest{
-			Spec: authenticationv1.TokenRequestSpec{BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: name, UID: home.UID}},
-		}, metav1.CreateOptions{})
-		if err != nil {
-			return err
-		}
-		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: map[string]string{"token": answer.Status.Token}}
-		if _, err := w.host.Clientset.CoreV1().Secrets(plain).Create(ctx, secret, metav1.CreateOptions{}); err != nil {
-			return err
-		}
-	}
-	if _, err := create(ctx, w.host, plain, name, ""); err != nil {
-		return err
-	}
-	home.Status.Conditions = []corev1.PodCondition{{Type: "example.com/Made", Status: corev1.ConditionTrue}}
-	if _, err := w.home.Clientset.CoreV1().Pods(plain).UpdateStatus(ctx, home, metav1.UpdateOptions{}); err != nil {
-		return err
-	}
-	_, err = w.host.Clientset.CoreV1().Pods(plain).Patch(ctx, name, types.StrategicMergePatchType, []byte(`{"metadata":{"labels":{"recorded":"yes"}}}`), metav1.PatchOptions{})
-	return err
-}
-
-func BenchmarkAgentMemory(b *testing.B) {
-	w, n := start(b), *heldPods
-	idle := w.mebibytes(b, "VmRSS")
-	made := await(b, w.host, homeAccess, n, func(pod *corev1.Pod) bool { return len(pod.Finalizers) == 0 })
-	ready := await(b, w.home, homeAccess, n, func(pod *corev1.Pod) bool { return Ready(pod) == nil })
-	each(b, n, func(name string) error {
-		// Admission adds this label when only one link can serve a pod. Without it, each
-		// token request is checked against every pod that has yet to cross.
-		pod := newPod(name, "exclave-host")
-		pod.Labels["exclave.dev/served-by"] = "home-to-host"
-		_, err := w.home.Clientset.CoreV1().Pods(homeAccess).Create(b.Context(), pod, metav1.CreateOptions{})
-		return err
-	})
-	<-made
-	each(b, n, func(name string) error {
-		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: name}, Target: corev1.ObjectReference{Kind: "Node", Name: "node"}}
-		return w.host.Clientset.CoreV1().Pods(homeAccess).Bind(b.Context(), binding, metav1.CreateOptions{})
-	})
-	since := <-ready
-	time.Sleep(10 * time.Second)
-	writes := append(w.home.Audit(b, since), w.host.Audit(b, since)...).Writes()
-	b.ReportMetric(float64(len(writes)-len(writes.To("leases", "nodes"))), "other-writes-at-rest")
-	b.ReportMetric(idle, "idle-MiB")
-	b.ReportMetric(w.mebibytes(b, "VmRSS"), "held-MiB")
-	b.ReportMetric(w.mebibytes(b, "VmHWM"), "peak-MiB")
-}
-
-func (w *bench) mebibytes(b *testing.B, field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.agent.PID()))
-	if err != nil {
-		b.Skip("memory is read from Linux's /proc")
-	}
-	kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)
-	Must(b, err)
-	return kibibytes / 1024
 }

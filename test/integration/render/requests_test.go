@@ -140,11 +140,42 @@ func labelled(namespace, name, link string) metav1.ObjectMeta {
 
 func token(namespace, account, link, boundTo string) request {
 	return func(ctx context.Context, c client.Client) error {
-		asked := &authenticationv1.TokenRequest{ObjectMeta: labelled("", "", link)}
+		bound := &corev1.Pod{ObjectMeta: labelled(namespace, boundTo, "")}
 		if boundTo != "" {
-			asked.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: boundTo}
+			if err := c.Get(ctx, client.ObjectKeyFromObject(bound), bound); err != nil {
+				return err
+			}
 		}
-		return c.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: labelled(namespace, account, "")}, asked)
+		return tokenFor(bound, account, link)(ctx, c)
+	}
+}
+
+func tokenFor(bound *corev1.Pod, account, link string) request {
+	return func(ctx context.Context, c client.Client) error {
+		asked := &authenticationv1.TokenRequest{ObjectMeta: labelled("", "", link)}
+		if bound.Name != "" {
+			asked.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: bound.Name, UID: bound.UID}
+		}
+		return c.SubResource("token").Create(ctx, &corev1.ServiceAccount{ObjectMeta: labelled(bound.Namespace, account, "")}, asked)
+	}
+}
+
+// vouchedToken lists pods on a link's voucher, which is no dry run, and then asks for the first one's token.
+func vouchedToken(who client.Client, link string, pods ...string) request {
+	return func(ctx context.Context, c client.Client) error {
+		var uids []string
+		for _, name := range pods {
+			listed := &corev1.Pod{}
+			if err := c.Get(ctx, client.ObjectKey{Namespace: "shop", Name: name}, listed); err != nil {
+				return err
+			}
+			uids = append(uids, string(listed.UID))
+		}
+		list := fmt.Sprintf(`{"metadata":{"annotations":{"exclave.dev/vouches-for":%q}}}`, strings.Join(uids, " "))
+		if err := patch("v1 ServiceAccount shop/exclave-voucher-"+link, list)(ctx, who); err != nil {
+			return err
+		}
+		return token("shop", "default", link, pods[0])(ctx, c)
 	}
 }
 

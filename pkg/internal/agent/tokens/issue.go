@@ -59,8 +59,15 @@ func due(secret metav1.ObjectMeta, home *corev1.Pod) time.Time {
 	return byLifetime
 }
 
+// dueSoon is true of tokens whose lifetime calls for new ones in the next few minutes.
+func dueSoon(secret metav1.ObjectMeta) bool {
+	byLifetime, _ := time.Parse(time.RFC3339, secret.Annotations[dueAnnotation])
+	return time.Until(byLifetime) < 5*time.Minute
+}
+
 // issue asks home for a pod's tokens, and returns the Secret to hold them, or nil if it has none.
-func issue(ctx context.Context, l *link.Link, home *corev1.Pod, hostNamespace string) (*corev1.Secret, error) {
+func issue(ctx context.Context, v *voucher, home *corev1.Pod, hostNamespace string) (*corev1.Secret, error) {
+	l := v.link
 	issued, lasts := time.Now().UTC(), longestRefresh
 	tokens := map[string][]byte{}
 	for key, p := range projections(&home.Spec) {
@@ -69,7 +76,7 @@ func issue(ctx context.Context, l *link.Link, home *corev1.Pod, hostNamespace st
 				return nil, err
 			}
 		}
-		granted, err := request(ctx, l, home, p.source.ServiceAccountToken)
+		granted, err := request(ctx, v, home, p.source.ServiceAccountToken)
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +104,8 @@ func issue(ctx context.Context, l *link.Link, home *corev1.Pod, hostNamespace st
 	}, nil
 }
 
-func request(ctx context.Context, l *link.Link, home *corev1.Pod, wanted *corev1.ServiceAccountTokenProjection) (*authenticationv1.TokenRequest, error) {
+func request(ctx context.Context, v *voucher, home *corev1.Pod, wanted *corev1.ServiceAccountTokenProjection) (*authenticationv1.TokenRequest, error) {
+	l := v.link
 	asked := &authenticationv1.TokenRequest{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{contract.LinkLabel: l.ID}},
 		Spec: authenticationv1.TokenRequestSpec{
@@ -109,7 +117,11 @@ func request(ctx context.Context, l *link.Link, home *corev1.Pod, wanted *corev1
 		asked.Spec.Audiences = []string{wanted.Audience}
 	}
 	account := cmp.Or(home.Spec.ServiceAccountName, "default")
-	granted, err := l.Home.Client.CoreV1().ServiceAccounts(home.Namespace).CreateToken(ctx, account, asked, metav1.CreateOptions{})
+	var granted *authenticationv1.TokenRequest
+	err := v.cover(ctx, home.UID, func() (err error) {
+		granted, err = l.Home.Client.CoreV1().ServiceAccounts(home.Namespace).CreateToken(ctx, account, asked, metav1.CreateOptions{})
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("asking %s for a token of account %q: %w", l.Home.Name, account, err)
 	}

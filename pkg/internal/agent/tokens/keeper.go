@@ -28,6 +28,8 @@ type caches struct {
 	proxy *cluster.Cache[corev1.Service]
 	// secrets holds the metadata of the link's token Secrets, by home namespace.
 	secrets map[string]*cluster.Cache[metav1.PartialObjectMetadata]
+	// vouchers is by home namespace too.
+	vouchers map[string]*voucher
 }
 
 // New returns a link's keeper. Its Step works only while its Run does.
@@ -41,11 +43,19 @@ func (k *Keeper) Run(ctx context.Context, l *link.Link) error {
 	defer k.caches.Set(nil)
 	return l.Configs.Each(ctx, func(ctx context.Context, config *contract.Link) error {
 		open := &caches{
-			proxy:   cluster.Open[corev1.Service](ctx, l.Informers, l.Host, relayService(l.ID)),
-			secrets: map[string]*cluster.Cache[metav1.PartialObjectMetadata]{},
+			proxy:    cluster.Open[corev1.Service](ctx, l.Informers, l.Host, relayService(l.ID)),
+			secrets:  map[string]*cluster.Cache[metav1.PartialObjectMetadata]{},
+			vouchers: map[string]*voucher{},
 		}
 		for _, offload := range config.Offloads {
-			open.secrets[offload.Namespace] = cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Host, tokenSecrets(l.ID, offload.HostNamespace))
+			secrets := cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Host, tokenSecrets(l.ID, offload.HostNamespace))
+			open.secrets[offload.Namespace] = secrets
+			open.vouchers[offload.Namespace] = &voucher{link: l, namespace: offload.Namespace, soon: func(pod *cluster.Pod) bool {
+				if secret := secrets.Get(offload.HostNamespace, secretName(pod.UID)); secret != nil {
+					return dueSoon(secret.ObjectMeta)
+				}
+				return l.HostPod(pod.Namespace, pod.Name) == nil
+			}}
 		}
 		k.caches.Set(open)
 		r := &rotation{link: l, config: config, caches: open}
@@ -61,27 +71,27 @@ func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
 		return err
 	}
 	open, changed := k.caches.Get()
-	for ; open == nil; open, changed = k.caches.Get() {
+	for ; open == nil || open.vouchers[in.Home.Namespace] == nil; open, changed = k.caches.Get() {
 		if !cluster.Await(ctx, changed) {
 			return ctx.Err()
 		}
 	}
 	// A pod that is restored during a cut has its Secret still, and could get no other.
-	if secrets := open.secrets[in.Home.Namespace]; secrets != nil && secrets.Get(in.Offload.HostNamespace, secretName(in.Home.UID)) != nil {
+	if open.secrets[in.Home.Namespace].Get(in.Offload.HostNamespace, secretName(in.Home.UID)) != nil {
 		return nil
 	}
-	return create(ctx, k.link, in.Home, in.Offload.HostNamespace)
+	return create(ctx, open.vouchers[in.Home.Namespace], in.Home, in.Offload.HostNamespace)
 }
 
 // create makes a pod's Secret. One that exists, with the pod's UID in its name, is from an earlier try.
-func create(ctx context.Context, l *link.Link, home *corev1.Pod, hostNamespace string) error {
-	secret, err := issue(ctx, l, home, hostNamespace)
+func create(ctx context.Context, v *voucher, home *corev1.Pod, hostNamespace string) error {
+	secret, err := issue(ctx, v, home, hostNamespace)
 	if secret == nil {
 		return err
 	}
-	_, err = l.Host.Client.CoreV1().Secrets(hostNamespace).Create(ctx, secret, metav1.CreateOptions{})
+	_, err = v.link.Host.Client.CoreV1().Secrets(hostNamespace).Create(ctx, secret, metav1.CreateOptions{})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("storing the pod's tokens in %s: %w", l.Host.Name, err)
+		return fmt.Errorf("storing the pod's tokens in %s: %w", v.link.Host.Name, err)
 	}
 	return nil
 }

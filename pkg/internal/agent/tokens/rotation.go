@@ -75,7 +75,7 @@ func (r *rotation) sync(ctx context.Context, key podKey) (time.Duration, error) 
 		return 0, nil
 	case secret == nil:
 		if pair, running := r.link.Pair(key.namespace, key.name); running && mounts(pair.Host.Decode(), secretName(key.uid)) {
-			return 0, create(ctx, r.link, cached.Decode(), pair.Host.Namespace)
+			return 0, create(ctx, r.caches.vouchers[key.namespace], cached.Decode(), pair.Host.Namespace)
 		}
 		return 0, nil
 	}
@@ -99,7 +99,7 @@ func mounts(pod *corev1.Pod, secret string) bool {
 }
 
 func (r *rotation) replace(ctx context.Context, home *corev1.Pod, old *metav1.PartialObjectMetadata) error {
-	secret, err := issue(ctx, r.link, home, old.Namespace)
+	secret, err := issue(ctx, r.caches.vouchers[home.Namespace], home, old.Namespace)
 	if secret == nil {
 		return err
 	}

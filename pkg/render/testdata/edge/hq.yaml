@@ -18,9 +18,52 @@ metadata:
 spec:
   matchConditions:
   - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
-      && params != null && params.metadata.name == (request.subResource == ''token''
-      ? dyn(object).spec.?boundObjectRef.?name.orValue('''') : request.name)'
-    name: links-only-and-this-pod
+      && params != null && (request.resource.resource == ''pods'' ? params.metadata.name
+      == request.name : object.metadata.?annotations[?''exclave.dev/vouches-for''].orValue('''').contains(params.metadata.uid))'
+    name: links-only-and-these-pods
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods/eviction
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - serviceaccounts
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  validations:
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+    message: a link may evict, and vouch for, only its own pods
+    reason: Forbidden
+  variables:
+  - expression: params.spec.?nodeName.orValue('')
+    name: node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-link-tokens
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && dyn(object).spec.?boundObjectRef.?kind.orValue('') == 'Pod'
+    name: links-only
   matchConstraints:
     resourceRules:
     - apiGroups:
@@ -31,19 +74,17 @@ spec:
       - CREATE
       resources:
       - serviceaccounts/token
-      - pods/eviction
   paramKind:
     apiVersion: v1
-    kind: Pod
+    kind: ServiceAccount
   validations:
-  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
-      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
-      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
-    message: a link may evict, and ask for the tokens of, only its own pods
+  - expression: variables.uid != '' && params.metadata.?annotations[?'exclave.dev/vouches-for'].orValue('').contains(variables.uid)
+    message: a link may ask for the tokens of only its own pods, which its voucher
+      must list by UID
     reason: Forbidden
   variables:
-  - expression: params.spec.?nodeName.orValue('')
-    name: node
+  - expression: dyn(object).spec.boundObjectRef.?uid.orValue('')
+    name: uid
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -253,6 +294,63 @@ metadata:
   name: exclave-links
 spec:
   policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-voucher-hq-to-store-graz
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: hq-to-store-graz
+  paramRef:
+    name: exclave-voucher-hq-to-store-graz
+    parameterNotFoundAction: Deny
+  policyName: exclave-link-tokens
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-voucher-hq-to-store-leeds
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: hq-to-store-leeds
+  paramRef:
+    name: exclave-voucher-hq-to-store-leeds
+    parameterNotFoundAction: Deny
+  policyName: exclave-link-tokens
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-voucher-hq-to-store-lyon
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: hq-to-store-lyon
+  paramRef:
+    name: exclave-voucher-hq-to-store-lyon
+    parameterNotFoundAction: Deny
+  policyName: exclave-link-tokens
   validationActions:
   - Deny
 ---

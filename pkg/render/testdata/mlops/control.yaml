@@ -18,9 +18,52 @@ metadata:
 spec:
   matchConditions:
   - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
-      && params != null && params.metadata.name == (request.subResource == ''token''
-      ? dyn(object).spec.?boundObjectRef.?name.orValue('''') : request.name)'
-    name: links-only-and-this-pod
+      && params != null && (request.resource.resource == ''pods'' ? params.metadata.name
+      == request.name : object.metadata.?annotations[?''exclave.dev/vouches-for''].orValue('''').contains(params.metadata.uid))'
+    name: links-only-and-these-pods
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods/eviction
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - serviceaccounts
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  validations:
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+    message: a link may evict, and vouch for, only its own pods
+    reason: Forbidden
+  variables:
+  - expression: params.spec.?nodeName.orValue('')
+    name: node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-link-tokens
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && dyn(object).spec.?boundObjectRef.?kind.orValue('') == 'Pod'
+    name: links-only
   matchConstraints:
     resourceRules:
     - apiGroups:
@@ -31,19 +74,17 @@ spec:
       - CREATE
       resources:
       - serviceaccounts/token
-      - pods/eviction
   paramKind:
     apiVersion: v1
-    kind: Pod
+    kind: ServiceAccount
   validations:
-  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
-      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
-      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
-    message: a link may evict, and ask for the tokens of, only its own pods
+  - expression: variables.uid != '' && params.metadata.?annotations[?'exclave.dev/vouches-for'].orValue('').contains(variables.uid)
+    message: a link may ask for the tokens of only its own pods, which its voucher
+      must list by UID
     reason: Forbidden
   variables:
-  - expression: params.spec.?nodeName.orValue('')
-    name: node
+  - expression: dyn(object).spec.boundObjectRef.?uid.orValue('')
+    name: uid
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -237,6 +278,44 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
     exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-voucher-control-to-gpu-east
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: control-to-gpu-east
+  paramRef:
+    name: exclave-voucher-control-to-gpu-east
+    parameterNotFoundAction: Deny
+  policyName: exclave-link-tokens
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-voucher-control-to-gpu-west
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: control-to-gpu-west
+  paramRef:
+    name: exclave-voucher-control-to-gpu-west
+    parameterNotFoundAction: Deny
+  policyName: exclave-link-tokens
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
   name: exclave-webhook
 spec:
   policyName: exclave-webhook
@@ -271,6 +350,28 @@ metadata:
     exclave.dev/link: control-to-gpu-west
   name: exclave-link-control-to-gpu-west
   namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+    exclave.dev/namespace: pipelines
+  name: exclave-voucher-control-to-gpu-east
+  namespace: pipelines
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+    exclave.dev/namespace: pipelines
+  name: exclave-voucher-control-to-gpu-west
+  namespace: pipelines
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -764,6 +865,14 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-voucher-control-to-gpu-east
+  resources:
+  - serviceaccounts
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -797,6 +906,14 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-voucher-control-to-gpu-west
+  resources:
+  - serviceaccounts
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -26,9 +26,52 @@ metadata:
 spec:
   matchConditions:
   - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
-      && params != null && params.metadata.name == (request.subResource == ''token''
-      ? dyn(object).spec.?boundObjectRef.?name.orValue('''') : request.name)'
-    name: links-only-and-this-pod
+      && params != null && (request.resource.resource == ''pods'' ? params.metadata.name
+      == request.name : object.metadata.?annotations[?''exclave.dev/vouches-for''].orValue('''').contains(params.metadata.uid))'
+    name: links-only-and-these-pods
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods/eviction
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - serviceaccounts
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  validations:
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+    message: a link may evict, and vouch for, only its own pods
+    reason: Forbidden
+  variables:
+  - expression: params.spec.?nodeName.orValue('')
+    name: node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
+  name: exclave-link-tokens
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && dyn(object).spec.?boundObjectRef.?kind.orValue('') == 'Pod'
+    name: links-only
   matchConstraints:
     resourceRules:
     - apiGroups:
@@ -39,19 +82,17 @@ spec:
       - CREATE
       resources:
       - serviceaccounts/token
-      - pods/eviction
   paramKind:
     apiVersion: v1
-    kind: Pod
+    kind: ServiceAccount
   validations:
-  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
-      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
-      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
-    message: a link may evict, and ask for the tokens of, only its own pods
+  - expression: variables.uid != '' && params.metadata.?annotations[?'exclave.dev/vouches-for'].orValue('').contains(variables.uid)
+    message: a link may ask for the tokens of only its own pods, which its voucher
+      must list by UID
     reason: Forbidden
   variables:
-  - expression: params.spec.?nodeName.orValue('')
-    name: node
+  - expression: dyn(object).spec.boundObjectRef.?uid.orValue('')
+    name: uid
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -221,11 +262,41 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
     exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-voucher-front-to-workers
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: front-to-workers
+  paramRef:
+    name: exclave-voucher-front-to-workers
+    parameterNotFoundAction: Deny
+  policyName: exclave-link-tokens
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
   name: exclave-webhook
 spec:
   policyName: exclave-webhook
   validationActions:
   - Deny
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+    exclave.dev/namespace: batch
+  name: exclave-voucher-front-to-workers
+  namespace: batch
 ---
 apiVersion: v1
 automountServiceAccountToken: false
@@ -369,6 +440,14 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-voucher-front-to-workers
+  resources:
+  - serviceaccounts
+  verbs:
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -34,9 +34,52 @@ metadata:
 spec:
   matchConditions:
   - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
-      && params != null && params.metadata.name == (request.subResource == ''token''
-      ? dyn(object).spec.?boundObjectRef.?name.orValue('''') : request.name)'
-    name: links-only-and-this-pod
+      && params != null && (request.resource.resource == ''pods'' ? params.metadata.name
+      == request.name : object.metadata.?annotations[?''exclave.dev/vouches-for''].orValue('''').contains(params.metadata.uid))'
+    name: links-only-and-these-pods
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods/eviction
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - serviceaccounts
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  validations:
+  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
+      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+    message: a link may evict, and vouch for, only its own pods
+    reason: Forbidden
+  variables:
+  - expression: params.spec.?nodeName.orValue('')
+    name: node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-link-tokens
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && dyn(object).spec.?boundObjectRef.?kind.orValue('') == 'Pod'
+    name: links-only
   matchConstraints:
     resourceRules:
     - apiGroups:
@@ -47,19 +90,17 @@ spec:
       - CREATE
       resources:
       - serviceaccounts/token
-      - pods/eviction
   paramKind:
     apiVersion: v1
-    kind: Pod
+    kind: ServiceAccount
   validations:
-  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
-      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
-      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
-    message: a link may evict, and ask for the tokens of, only its own pods
+  - expression: variables.uid != '' && params.metadata.?annotations[?'exclave.dev/vouches-for'].orValue('').contains(variables.uid)
+    message: a link may ask for the tokens of only its own pods, which its voucher
+      must list by UID
     reason: Forbidden
   variables:
-  - expression: params.spec.?nodeName.orValue('')
-    name: node
+  - expression: dyn(object).spec.boundObjectRef.?uid.orValue('')
+    name: uid
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -292,6 +333,25 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-voucher-team-a-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-a-to-shared
+  paramRef:
+    name: exclave-voucher-team-a-to-shared
+    parameterNotFoundAction: Deny
+  policyName: exclave-link-tokens
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
   name: exclave-webhook
 spec:
   policyName: exclave-webhook
@@ -305,8 +365,30 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: default
+  name: exclave-voucher-team-a-to-shared
+  namespace: default
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
   name: exclave-link-team-a-to-shared
   namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: web
+  name: exclave-voucher-team-a-to-shared
+  namespace: web
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -449,6 +531,14 @@ rules:
   - create
 - apiGroups:
   - ""
+  resourceNames:
+  - exclave-voucher-team-a-to-shared
+  resources:
+  - serviceaccounts
+  verbs:
+  - patch
+- apiGroups:
+  - ""
   resources:
   - pods/binding
   verbs:
@@ -565,6 +655,14 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-voucher-team-a-to-shared
+  resources:
+  - serviceaccounts
+  verbs:
+  - patch
 - apiGroups:
   - ""
   resources:
