@@ -50,7 +50,7 @@ package fleet
 			podSecurity: *"baseline" | "restricted" | "privileged"
 			// ClusterRoles that mirrored RBAC may bind cluster-wide. Other cluster-wide bindings narrow to the mapped namespaces.
 			clusterRoles?: [...#NonEmpty]
-			// The storage class of the volumes that are made here for offloaded pods. It has no effect yet: volumes do not cross clusters.
+			// The storage class of the volumes that are made here for offloaded pods. Without it, they get the default class here.
 			storageClass?: #DNSName
 		}
 		// `Cordoned` takes no new pods. `Draining` also moves them away. `Lost` frees them without waiting for the cluster. `Retired` removes its links, and keeps its volumes and `manifests`.

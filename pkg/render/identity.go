@@ -15,12 +15,12 @@ import (
 // homeIdentity adds a link's account at home, with its rights there.
 func (r *renderer) homeIdentity(l *link) {
 	name := r.linkAccount(l)
-	r.grant(l.meta("", name), l.account(), slices.Concat(homeClusterRights(l), servedNodes(l), r.snapshotRights(l)))
+	r.grant(l.meta("", name), l.account(), slices.Concat(homeClusterRights(l), homeVolumeRights(), servedNodes(l), r.snapshotRights(l)))
 	r.grant(l.meta(contract.Namespace, name), l.account(), homeSystemRights(l))
 	r.grant(l.meta(corev1.NamespaceNodeLease, name), l.account(), homeLeaseRights(l))
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		r.grant(l.offloadMeta(o, o.Namespace, name), l.account(), append(homeNamespaceRights(l, o), servedUnbound(l)...))
+		r.grant(l.offloadMeta(o, o.Namespace, name), l.account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(), servedUnbound(l)))
 	}
 }
 
@@ -45,11 +45,11 @@ func (r *renderer) snapshotRights(l *link) []rbacv1.PolicyRule {
 // hostIdentity adds a link's account in its host, with its rights there.
 func (r *renderer) hostIdentity(l *link) {
 	name := r.linkAccount(l)
-	r.grant(l.meta("", name), l.account(), hostClusterRights(l))
+	r.grant(l.meta("", name), l.account(), append(hostClusterRights(l), hostVolumeRights(l)...))
 	r.grant(l.meta(contract.Namespace, name), l.account(), hostSystemRights(l))
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		r.grant(l.offloadMeta(o, o.HostNamespace, name), l.account(), hostNamespaceRights(l, o))
+		r.grant(l.offloadMeta(o, o.HostNamespace, name), l.account(), append(hostNamespaceRights(l, o), hostClaimRights()...))
 	}
 }
 

@@ -78,6 +78,7 @@ func Cluster(in Input, name string) ([]Object, fleet.Problems) {
 		r.link(l)
 	}
 	r.confinement(links)
+	r.volumes(links)
 	r.isolation(links)
 	r.admission()
 	r.agent(links, r.webhookServer())

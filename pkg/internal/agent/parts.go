@@ -7,18 +7,21 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/tokens"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/volumes"
 )
 
 // parts lists what is done for a link. It is called once for each link, so what
 // it builds may be shared between that link's parts and steps.
 func parts(l *link.Link) []link.Part {
 	relays, keeper := streams.New(l), tokens.New(l)
-	steps := []pods.Step{keeper.Step()}
+	storage := volumes.New(l)
+	steps := []pods.Step{storage.Step(), keeper.Step()}
 	return []link.Part{
 		{Name: "leases", Run: nodes.RenewLeases},
 		{Name: "offload", Run: offload(steps)},
 		{Name: "streams", Run: relays.Run},
 		{Name: "tokens", Run: keeper.Run},
+		{Name: "volumes", Run: storage.Run},
 		{Name: "kubelet", Run: kubelet.New(l, relays).Run},
 	}
 }

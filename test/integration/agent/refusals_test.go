@@ -25,7 +25,7 @@ func (w *world) refusals(t *testing.T) {
 		{"apps", "privileged", "", pinned, "securityContext: {privileged: true}", "PodSecurity", "privileged"},
 		{"apps", "greedy", "", pinned, "resources: {limits: {example.com/fpga: 3}}", "OverQuota", "raise the quota"},
 		{"apps", "too-big", "", "", "resources: {requests: {memory: 40Gi}}", "NoNodeFits", "40Gi memory"},
-		{"apps", "claim", "", pinned + ", volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]", "", "Unsupported", "volume data"},
+		{"apps", "claim", "", pinned + ", volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]", "", "ClaimPending", "claim data does not exist"},
 		{"apps", "taken", "", "", "", "NameTaken", "Pod apps/taken"},
 		{"apps", "secret-taken", "", "", "envFrom: [{secretRef: {name: hosts-own}}]", "NameTaken", "Secret apps/hosts-own"},
 	}

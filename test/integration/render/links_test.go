@@ -18,6 +18,7 @@ import (
 const linksFleet = `
 clusters: {home: {}, host: {}, pooled: {}, mapped: {}, kept: {}, rival: {}}
 clusters: home: spec: admission: "Policy"
+clusters: host: spec: hosting: storageClass: "disks"
 peerings: {
 	host: spec: {home: "home", hosts: names: ["host"], quota: cpu: 2}
 	pooled: spec: {home: "home", hosts: names: ["pooled"], nodes: {mode: "Pool", pools: [{name: "gpu", selector: matchLabels: gpu: "yes"}]}}
@@ -42,6 +43,8 @@ func TestLinkIdentity(t *testing.T) {
 	}
 	t.Run("AtHome", func(t *testing.T) { atHome(t, l.Cluster("home")) })
 	t.Run("InTheHost", func(t *testing.T) { inTheHost(t, l.Cluster("host")) })
+	t.Run("VolumesAtHome", func(t *testing.T) { volumesAtHome(t, l.Cluster("home")) })
+	t.Run("VolumesInTheHost", func(t *testing.T) { volumesInTheHost(t, l.Cluster("host")) })
 	t.Run("External", func(t *testing.T) { external(t, l.Cluster("rival")) })
 }
 

@@ -88,8 +88,6 @@ func unsupported(spec *corev1.PodSpec) error {
 	}
 	for _, volume := range spec.Volumes {
 		switch source := volume.VolumeSource; {
-		case source.PersistentVolumeClaim != nil, source.Ephemeral != nil:
-			return refuse("the claim of volume "+volume.Name, "use an emptyDir")
 		case source.Projected != nil:
 			for _, projection := range source.Projected.Sources {
 				if projection.ClusterTrustBundle != nil || projection.PodCertificate != nil {
@@ -97,8 +95,9 @@ func unsupported(spec *corev1.PodSpec) error {
 				}
 			}
 		case source.EmptyDir == nil && source.Secret == nil && source.ConfigMap == nil && source.DownwardAPI == nil &&
-			source.CSI == nil && source.Image == nil && source.NFS == nil && source.HostPath == nil:
-			return refuse("the storage plugin of volume "+volume.Name, "use a csi volume")
+			source.CSI == nil && source.Image == nil && source.NFS == nil && source.HostPath == nil &&
+			source.PersistentVolumeClaim == nil && source.Ephemeral == nil:
+			return refuse("the storage plugin of volume "+volume.Name, "use a claim or a csi volume")
 		}
 	}
 	return nil

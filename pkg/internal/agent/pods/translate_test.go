@@ -165,7 +165,6 @@ func refused(t *testing.T, err error, reason, says string) {
 
 func TestWhatCannotBeHonouredIsRefused(t *testing.T) {
 	for _, c := range []struct{ spec, reason, says string }{
-		{"volumes: [{name: data, ephemeral: {}}]", "Unsupported", "volume data"},
 		{"volumes: [{name: old, rbd: {image: x, monitors: []}}]", "Unsupported", "volume old"},
 		{"volumes: [{name: trust, projected: {sources: [{clusterTrustBundle: {path: x}}]}}]", "Unsupported", "volume trust"},
 		{"resourceClaims: [{name: gpu}]", "Unsupported", "resourceClaims"},

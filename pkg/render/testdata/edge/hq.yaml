@@ -14,6 +14,72 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-home-volumes
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && !authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('create').allowed()
+    name: links-at-home
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - persistentvolumes
+      - persistentvolumeclaims
+      - persistentvolumeclaims/status
+  validations:
+  - expression: '!variables.volume || variables.spec.?csi.?driver.orValue('''') ==
+      ''volumes.exclave.dev'' && object.metadata.name.startsWith(''exclave-'') &&
+      object.metadata.name.endsWith(''.'' + variables.link)'
+    message: a link's volume must have the driver volumes.exclave.dev and one of its
+      own names
+    reason: Forbidden
+  - expression: '!variables.volume || (oldObject != null ? variables.spec.?claimRef
+      == variables.was.?claimRef : variables.spec.?claimRef.?uid.orValue('''') !=
+      '''' && variables.spec.claimRef.?namespace.orValue('''') != '''' && authorizer.group('''').resource(''persistentvolumeclaims'').namespace(variables.spec.claimRef.namespace).check(''amend'').allowed())'
+    message: a link's volume must be for one claim, in a namespace that it serves
+    reason: Forbidden
+  - expression: variables.volume || dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels
+      && dyn(object).metadata.?finalizers == dyn(oldObject).metadata.?finalizers &&
+      dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences
+      && variables.oldNotes.all(key, key in variables.notes) && variables.notes.all(key,
+      key == 'exclave.dev/classified' || key in variables.oldNotes && variables.oldNotes[key]
+      == variables.notes[key])
+    message: a link may not change a claim's metadata
+    reason: Forbidden
+  - expression: 'variables.volume || (request.?subResource.orValue('''') == ''status''
+      ? variables.was.?volumeName.orValue('''').startsWith(''exclave-'') && variables.was.?volumeName.orValue('''').endsWith(''.''
+      + variables.link) : !has(variables.was.volumeName) && !has(variables.spec.volumeName)
+      && variables.spec.?storageClassName.orValue('''') == ''exclave'')'
+    message: a link may only report on the claims of its own volumes, and give its
+      class to a claim that has none
+    reason: Forbidden
+  variables:
+  - expression: request.userInfo.username.substring(50)
+    name: link
+  - expression: request.resource.resource == 'persistentvolumes'
+    name: volume
+  - expression: dyn(object).spec
+    name: spec
+  - expression: dyn(oldObject).spec
+    name: was
+  - expression: dyn(object).metadata.?annotations.orValue({})
+    name: notes
+  - expression: dyn(oldObject).metadata.?annotations.orValue({})
+    name: oldNotes
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-link-pods
 spec:
   matchConditions:
@@ -212,6 +278,18 @@ spec:
       == o.?clientConfig.?service))
     message: an agent may change only the CA bundle of its webhooks
     reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-home-volumes
+spec:
+  policyName: exclave-home-volumes
+  validationActions:
+  - Deny
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -539,6 +617,25 @@ rules:
   - patch
   - amend
 - apiGroups:
+  - ""
+  resources:
+  - persistentvolumes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - exclave.dev
   resourceNames:
   - store-graz
@@ -598,6 +695,25 @@ rules:
   - patch
   - amend
 - apiGroups:
+  - ""
+  resources:
+  - persistentvolumes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - exclave.dev
   resourceNames:
   - store-leeds
@@ -656,6 +772,25 @@ rules:
   - create
   - patch
   - amend
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - exclave.dev
   resourceNames:
@@ -720,6 +855,23 @@ rules:
   - pods/eviction
   verbs:
   - create
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - amend
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims/status
+  verbs:
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -747,6 +899,23 @@ rules:
   - pods/eviction
   verbs:
   - create
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - amend
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims/status
+  verbs:
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1903,6 +2072,24 @@ spec:
       serviceAccountName: relay-hq-to-store-lyon
   updateStrategy:
     type: RollingUpdate
+---
+allowVolumeExpansion: true
+allowedTopologies:
+- matchLabelExpressions:
+  - key: exclave.dev/node-mode
+    values:
+    - Aggregate
+    - Pool
+    - PerNode
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave
+provisioner: volumes.exclave.dev
+volumeBindingMode: WaitForFirstConsumer
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration

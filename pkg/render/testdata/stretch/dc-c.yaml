@@ -25,6 +25,64 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-host-volumes
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && (request.resource.resource == 'pods' || authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('create').allowed())
+    name: links-in-hosts
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - persistentvolumeclaims
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  validations:
+  - expression: '!variables.pod || !variables.spec.?volumes.orValue([]).exists(v,
+      has(v.ephemeral))'
+    message: a link must make its pods' claims itself
+    reason: Forbidden
+  - expression: 'variables.pod || (oldObject == null ? !has(variables.spec.volumeName)
+      : variables.spec.?volumeName == dyn(oldObject).spec.?volumeName) && (oldObject
+      == null ? !has(variables.spec.selector) : variables.spec.?selector == dyn(oldObject).spec.?selector)
+      && (oldObject == null ? !has(variables.spec.dataSource) : variables.spec.?dataSource
+      == dyn(oldObject).spec.?dataSource) && (oldObject == null ? !has(variables.spec.dataSourceRef)
+      : variables.spec.?dataSourceRef == dyn(oldObject).spec.?dataSourceRef) && (oldObject
+      == null ? !has(variables.spec.volumeAttributesClassName) : variables.spec.?volumeAttributesClassName
+      == dyn(oldObject).spec.?volumeAttributesClassName)'
+    message: a link may ask only for a new, empty volume
+    reason: Forbidden
+  - expression: 'variables.pod || !object.metadata.?annotations[?''volume.beta.kubernetes.io/storage-class''].hasValue()
+      && (oldObject != null && (oldObject == null ? !has(variables.spec.storageClassName)
+      : variables.spec.?storageClassName == dyn(oldObject).spec.?storageClassName)
+      || authorizer.group(''exclave.dev'').resource(''storageclasses'').name(variables.spec.?storageClassName.orValue('''')).check(''serve'').allowed())'
+    message: a link may ask only for the host's hosting.storageClass
+    reason: Forbidden
+  variables:
+  - expression: request.resource.resource == 'pods'
+    name: pod
+  - expression: dyn(object).spec
+    name: spec
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   matchConditions:
@@ -121,6 +179,18 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-host-volumes
+spec:
+  policyName: exclave-host-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   policyName: exclave-links
@@ -179,6 +249,18 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - exclave.dev
+  resources:
+  - storageclasses
+  verbs:
+  - serve
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumes
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -412,6 +494,17 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,0 +1,97 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// A cluster can be both home and host. In each policy, a link is told to be in
+// its host by the right that it has only there.
+func inItsHost() string {
+	return "authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('create').allowed()"
+}
+
+// homeVolumesPolicy lets a link make volumes that no node can mount, for claims in
+// the namespaces that it serves, and change next to nothing in those claims.
+func homeVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
+	own := func(name string) string {
+		return fmt.Sprintf("%[1]s.startsWith('%[2]s') && %[1]s.endsWith('.' + variables.link)", name, contract.VolumePrefix)
+	}
+	return admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: matching("", []string{"persistentvolumes", "persistentvolumeclaims", "persistentvolumeclaims/status"}, admissionv1.Create, admissionv1.Update),
+		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-at-home", Expression: isLink() + " && !" + inItsHost()}},
+		Variables: linkVariables(
+			admissionv1.Variable{Name: "volume", Expression: "request.resource.resource == 'persistentvolumes'"},
+			admissionv1.Variable{Name: "spec", Expression: "dyn(object).spec"},
+			admissionv1.Variable{Name: "was", Expression: "dyn(oldObject).spec"},
+			admissionv1.Variable{Name: "notes", Expression: "dyn(object).metadata.?annotations.orValue({})"},
+			admissionv1.Variable{Name: "oldNotes", Expression: "dyn(oldObject).metadata.?annotations.orValue({})"},
+		),
+		Validations: []admissionv1.Validation{
+			// A volume has exactly one source, and that never changes.
+			refuseUnless(fmt.Sprintf("!variables.volume || variables.spec.?csi.?driver.orValue('') == '%s' && %s", contract.VolumeDriver, own("object.metadata.name")),
+				"a link's volume must have the driver "+contract.VolumeDriver+" and one of its own names"),
+
+			refuseUnless("!variables.volume || (oldObject != null ? variables.spec.?claimRef == variables.was.?claimRef"+
+				" : variables.spec.?claimRef.?uid.orValue('') != '' && variables.spec.claimRef.?namespace.orValue('') != ''"+
+				" && authorizer.group('').resource('persistentvolumeclaims').namespace(variables.spec.claimRef.namespace).check('"+strings.TrimSpace(amend)+"').allowed())",
+				"a link's volume must be for one claim, in a namespace that it serves"),
+
+			// An owner that does not exist would have the claim deleted.
+			refuseUnless("variables.volume || "+unchanged("labels", "finalizers", "ownerReferences")+" && variables.oldNotes.all(key, key in variables.notes)"+
+				" && variables.notes.all(key, key == '"+contract.ClassifiedAnnotation+"' || key in variables.oldNotes && variables.oldNotes[key] == variables.notes[key])",
+				"a link may not change a claim's metadata"),
+
+			// A class can be set only once, and nothing else in the spec of an unbound claim can change.
+			refuseUnless(fmt.Sprintf("variables.volume || (request.?subResource.orValue('') == 'status' ? %s"+
+				" : !has(variables.was.volumeName) && !has(variables.spec.volumeName) && variables.spec.?storageClassName.orValue('') == '%s')", own("variables.was.?volumeName.orValue('')"), contract.StorageClass),
+				"a link may only report on the claims of its own volumes, and give its class to a claim that has none"),
+		},
+	}
+}
+
+// hostVolumesPolicy lets a link ask its host for new, empty volumes of one class.
+func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
+	constraints := matching("", []string{"persistentvolumeclaims"}, admissionv1.Create, admissionv1.Update)
+	constraints.ResourceRules = append(constraints.ResourceRules, matching("", []string{"pods"}, admissionv1.Create).ResourceRules...)
+	asBefore := func(field string) string {
+		return fmt.Sprintf("(oldObject == null ? !has(variables.spec.%[1]s) : variables.spec.?%[1]s == dyn(oldObject).spec.?%[1]s)", field)
+	}
+	return admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: constraints,
+		MatchConditions: []admissionv1.MatchCondition{{
+			Name: "links-in-hosts", Expression: isLink() + " && (request.resource.resource == 'pods' || " + inItsHost() + ")",
+		}},
+		Variables: []admissionv1.Variable{
+			{Name: "pod", Expression: "request.resource.resource == 'pods'"},
+			{Name: "spec", Expression: "dyn(object).spec"},
+		},
+		Validations: []admissionv1.Validation{
+			refuseUnless("!variables.pod || !variables.spec.?volumes.orValue([]).exists(v, has(v.ephemeral))",
+				"a link must make its pods' claims itself"),
+
+			refuseUnless("variables.pod || "+strings.Join([]string{
+				asBefore("volumeName"), asBefore("selector"), asBefore("dataSource"), asBefore("dataSourceRef"), asBefore("volumeAttributesClassName"),
+			}, " && "), "a link may ask only for a new, empty volume"),
+
+			refuseUnless(fmt.Sprintf("variables.pod || !object.metadata.?annotations[?'%s'].hasValue() && (oldObject != null && %s"+
+				" || authorizer.group('%s').resource('storageclasses').name(variables.spec.?storageClassName.orValue('')).check('serve').allowed())",
+				corev1.BetaStorageClassAnnotation, asBefore("storageClassName"), servedGroup),
+				"a link may ask only for the host's hosting.storageClass"),
+		},
+	}
+}
+
+// unchanged is CEL for whether an update leaves these fields of the metadata alone.
+func unchanged(fields ...string) string {
+	same := make([]string, len(fields))
+	for i, field := range fields {
+		same[i] = fmt.Sprintf("dyn(object).metadata.?%[1]s == dyn(oldObject).metadata.?%[1]s", field)
+	}
+	return strings.Join(same, " && ")
+}

@@ -1,0 +1,104 @@
+package render_test
+
+import (
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/exclave-dev/exclave/test/lab"
+)
+
+const (
+	aClaim  = "v1 PersistentVolumeClaim "
+	aVolume = "v1 PersistentVolume /"
+)
+
+func claim(name, link string, spec ...string) *unstructured.Unstructured {
+	spec = append(spec, "accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}")
+	return object(aClaim+name, link, "spec: {"+strings.Join(spec, ", ")+"}")
+}
+
+func volume(name, link string, spec ...string) *unstructured.Unstructured {
+	spec = append(spec, "accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}")
+	return object(aVolume+name, link, "spec: {"+strings.Join(spec, ", ")+"}")
+}
+
+func volumesAtHome(t *testing.T, c *lab.Cluster) {
+	const (
+		own, other     = "home-to-host", "home-to-pooled"
+		ours, theirs   = "exclave-1." + own, "exclave-2." + other
+		fresh          = "exclave-3." + own
+		standIn        = "csi: {driver: volumes.exclave.dev, volumeHandle: id}"
+		folder         = "hostPath: {path: /data}"
+		inShop         = "claimRef: {namespace: shop, name: new, uid: '3'}"
+		grown          = `{"status":{"capacity":{"storage":"2Gi"}}}`
+		classed        = `{"spec":{"storageClassName":"exclave"}}`
+		notStandIn     = "must have the driver"
+		notForOneClaim = "must be for one claim"
+		notOwnClaim    = "only report on the claims of its own"
+	)
+	seed(t, c, volume(ours, own, standIn, inShop), volume(theirs, other, standIn), volume("real", "", folder),
+		claim("shop/ours", "", "volumeName: "+ours), claim("shop/theirs", "", "volumeName: "+theirs), claim("shop/real", "", "volumeName: real"),
+		claim("shop/new", ""), claim("bank/new", ""))
+	link := as(t, c, "exclave-link-"+own)
+
+	tryAll(t, []attempt{
+		{link, "makes a stand-in", create(volume(fresh, own, standIn, inShop)), allowed},
+		{link, "makes no hostPath volume", create(volume(fresh, own, folder, inShop)), notStandIn},
+		{link, "makes no volume of a real driver", create(volume(fresh, own, "csi: {driver: disks.example.com, volumeHandle: id}", inShop)), notStandIn},
+		{link, "makes no volume in another link's name", create(volume("exclave-3."+other, own, standIn, inShop)), notStandIn},
+		{link, "makes no volume without its label", create(volume(fresh, "", standIn, inShop)), notLabelled},
+		{link, "makes no volume for any claim", create(volume(fresh, own, standIn)), notForOneClaim},
+		{link, "makes no volume for a claim to come", create(volume(fresh, own, standIn, "claimRef: {namespace: shop, name: new}")), notForOneClaim},
+		{link, "makes no volume for another namespace", create(volume(fresh, own, standIn, "claimRef: {namespace: bank, name: new, uid: '3'}")), notForOneClaim},
+		{link, "grows its volume", patch(aVolume+ours, `{"spec":{"capacity":{"storage":"2Gi"}}}`), allowed},
+		{link, "moves its volume to no other claim", patch(aVolume+ours, `{"spec":{"claimRef":{"namespace":"bank"}}}`), notForOneClaim},
+		{link, "does not release its volume", patchStatus(aVolume+ours, `{"status":{"phase":"Released"}}`), byRBAC},
+		{link, "deletes its volume", remove(aVolume + ours), allowed},
+		{link, "deletes no other link's volume", remove(aVolume + theirs), notLabelled},
+		{link, "deletes no real volume", remove(aVolume + "real"), notLabelled},
+		{link, "changes no real volume", patch(aVolume+"real", touch), "a link"},
+
+		{link, "gives its class to a claim with none", patch(aClaim+"shop/new", classed), allowed},
+		{link, "says so", patch(aClaim+"shop/new", `{"metadata":{"annotations":{"exclave.dev/classified":"now"}},"spec":{"storageClassName":"exclave"}}`), allowed},
+		{link, "says nothing else", patch(aClaim+"shop/new", `{"metadata":{"annotations":{"exclave.dev/adopt-volume":"id"}},"spec":{"storageClassName":"exclave"}}`), "metadata"},
+		{link, "gives a claim no other class", patch(aClaim+"shop/new", `{"spec":{"storageClassName":"dear"}}`), notOwnClaim},
+		{link, "points no claim at a volume", patch(aClaim+"shop/new", `{"spec":{"storageClassName":"exclave","volumeName":"real"}}`), notOwnClaim},
+		{link, "gives no bound claim a class", patch(aClaim+"shop/real", classed), notOwnClaim},
+		{link, "reports on its claim", patchStatus(aClaim+"shop/ours", grown), allowed},
+		{link, "reports on no other link's claim", patchStatus(aClaim+"shop/theirs", grown), notOwnClaim},
+		{link, "reports on no claim of home's", patchStatus(aClaim+"shop/real", grown), notOwnClaim},
+		{link, "gives no claim an owner", patchStatus(aClaim+"shop/ours", `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"a","uid":"1"}]}}`), "metadata"},
+		{link, "makes no claim", create(claim("shop/more", own)), byRBAC},
+		{link, "deletes no claim", remove(aClaim + "shop/ours"), byRBAC},
+		{link, "reads no other namespace's claim", get(aClaim + "bank/new"), byRBAC},
+		{c.Client, "others still make volumes", create(volume("more", "", folder)), allowed},
+	})
+}
+
+func volumesInTheHost(t *testing.T, c *lab.Cluster) {
+	const own, class, notEmpty, notTheClass = "home-to-host", "storageClassName: disks", "a new, empty volume", "hosting.storageClass"
+	seed(t, c, claim("shop/own", own, class), claim("shop/local", ""), volume("real", "", "hostPath: {path: /data}"))
+	link := as(t, c, "exclave-link-"+own)
+	annotated := claim("shop/new", own, class)
+	annotated.SetAnnotations(map[string]string{"volume.beta.kubernetes.io/storage-class": "dear"})
+
+	tryAll(t, []attempt{
+		{link, "makes a claim", create(claim("shop/new", own, class)), allowed},
+		{link, "changes its claim", patch(aClaim+"shop/own", touch), allowed},
+		{link, "deletes its claim", remove(aClaim + "shop/own"), allowed},
+		{link, "asks for no other class", create(claim("shop/new", own, "storageClassName: dear")), notTheClass},
+		{link, "asks for none by annotation", create(annotated), notTheClass},
+		{link, "asks for no classless volume", create(claim("shop/new", own)), notTheClass},
+		{link, "names no volume", create(claim("shop/new", own, class, "volumeName: real")), notEmpty},
+		{link, "names no volume later", patch(aClaim+"shop/own", `{"spec":{"volumeName":"real"}}`), notEmpty},
+		{link, "clones no claim", create(claim("shop/new", own, class, "dataSource: {kind: PersistentVolumeClaim, name: local}")), notEmpty},
+		{link, "has no claim made for it", create(pod("shop/new", own, "", "volumes: [{name: data, ephemeral: {volumeClaimTemplate:"+
+			" {spec: {storageClassName: dear, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]")), "claims itself"},
+		{link, "deletes no claim of the host's", remove(aClaim + "shop/local"), notLabelled},
+		{link, "makes no claim elsewhere", create(claim("bank/new", own, class)), byRBAC},
+		{link, "makes no volume", create(volume("new", own, "hostPath: {path: /data}")), byRBAC},
+		{link, "deletes no volume", remove(aVolume + "real"), byRBAC},
+	})
+}

@@ -1,0 +1,151 @@
+package volumes_test
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	. "github.com/exclave-dev/exclave/test/podtest"
+)
+
+func pinned(volume *corev1.PersistentVolume) error {
+	return Want(volume.Spec.NodeAffinity != nil, "it has no node affinity")
+}
+
+func (w *world) life(t *testing.T) {
+	Create(t, w.home, claim("apps", "life", "")+pod("apps", "life", on("b.east")))
+	Await(t, w.home, "apps", "life", Ready)
+	home, host := Await(t, w.home, "apps", "life", boundWith("1Gi")), Await(t, w.east, "apps", "life", boundWith("1Gi"))
+	if *home.Spec.StorageClassName != "exclave" || *host.Spec.StorageClassName != "disks" {
+		t.Errorf("the classes are %s at home and %s in the host", *home.Spec.StorageClassName, *host.Spec.StorageClassName)
+	}
+	Await(t, w.home, "", home.Spec.VolumeName, pinned)
+
+	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "life").OK(t)
+	Create(t, w.home, pod("apps", "life", "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution:"+
+		" [{weight: 100, preference: {matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a.east]}]}}]}}"))
+	if node := Await(t, w.home, "apps", "life", Ready).Spec.NodeName; node != "b.east" {
+		t.Errorf("the second pod is on %s, away from its volume", node)
+	}
+
+	resize(t, w.home, "apps", "life", "2Gi")
+	Await(t, w.home, "apps", "life", boundWith("2Gi"))
+	if grown := Await(t, w.east, "apps", "life", boundWith("2Gi")); grown.UID != host.UID {
+		t.Error("the host's claim was replaced")
+	}
+
+	w.home.Kubectl(t, "-n", "apps", "delete", "pod/life", "pvc/life").OK(t)
+	Create(t, w.home, claim("apps", "life", "storageClassName: exclave")+pod("apps", "life", ""))
+	Await(t, w.home, "apps", "life", Ready)
+	if next := Await(t, w.east, "apps", "life", boundWith("1Gi")); next.Spec.VolumeName == host.Spec.VolumeName {
+		t.Error("a new claim got the old one's volume")
+	}
+	AwaitGone(t, w.east, &corev1.PersistentVolume{}, "", host.Spec.VolumeName)
+	AwaitGone(t, w.home, &corev1.PersistentVolume{}, "", home.Spec.VolumeName)
+}
+
+func (w *world) templates(t *testing.T) {
+	Create(t, w.home, `---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {namespace: apps, name: db}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: db}}
+  volumeClaimTemplates: [{metadata: {name: data}, spec: {`+oneGiB+`}}]
+  template:
+    metadata: {labels: {app: db}}
+    spec:
+      containers: [{name: main, image: 'app:1'}]
+      volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {spec: {`+oneGiB+`}}}}]
+`)
+	Await(t, w.home, "apps", "db-1", Ready)
+	data, scratch := Await(t, w.east, "apps", "data-db-1", boundWith("1Gi")), Await(t, w.east, "apps", "db-1-scratch", boundWith("1Gi"))
+	Await(t, w.home, "", Await(t, w.home, "apps", "data-db-1", boundWith("1Gi")).Spec.VolumeName, pinned)
+
+	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "db-1").OK(t)
+	AwaitGone(t, w.east, &corev1.PersistentVolume{}, "", scratch.Spec.VolumeName)
+	Await(t, w.home, "apps", "db-1", Ready)
+	if Await(t, w.east, "apps", "data-db-1", boundWith("1Gi")).UID != data.UID {
+		t.Error("the StatefulSet's claim was replaced with its pod")
+	}
+	Await(t, w.east, "apps", "db-1-scratch", boundWith("1Gi"))
+}
+
+// homeClasses uses a class that waits for a pod, and whose own driver makes no volume for a virtual node.
+func (w *world) homeClasses(t *testing.T) {
+	Create(t, w.home, "---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: cloud}, provisioner: disks.example.com, volumeBindingMode: WaitForFirstConsumer}\n"+
+		claim("either", "away", "storageClassName: cloud")+pod("either", "away", on("a.east"))+
+		claim("either", "here", "storageClassName: homes")+pod("either", "here", on("real")))
+	Await(t, w.home, "either", "away", Ready)
+	if class := *Await(t, w.east, "either", "away", boundWith("1Gi")).Spec.StorageClassName; class != "disks" {
+		t.Errorf("the host's claim has the class %s", class)
+	}
+	Await(t, w.home, "either", "here", Ready)
+	w.home.Kubectl(t, "-n", "either", "delete", "pod", "here").OK(t)
+	Create(t, w.home, pod("either", "here", "nodeName: a.east"))
+	Await(t, w.home, "either", "here", refused("VolumeElsewhere"))
+	Await(t, w.home, "either", "here", Phase(corev1.PodFailed))
+	AwaitGone(t, w.east, &corev1.PersistentVolumeClaim{}, "either", "here")
+}
+
+func (w *world) refusals(t *testing.T) {
+	Create(t, w.east, claim("apps", "taken", ""))
+	Create(t, w.home, "---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: eager}, provisioner: disks.example.com}\n")
+	for _, c := range []struct{ name, spec, reason, says string }{
+		{"taken", "", "NameTaken", "this link did not make it"},
+		{"unknown", "storageClassName: disks", "Unsupported", "is not a class at home"},
+		{"eager", "storageClassName: eager", "Unsupported", "without waiting for a pod"},
+		{"static", "storageClassName: ''", "Unsupported", "a volume that exists at home"},
+		{"clone", "storageClassName: exclave, dataSource: {kind: PersistentVolumeClaim, name: life}", "Unsupported", "dataSource"},
+	} {
+		Create(t, w.home, claim("apps", c.name, c.spec)+pod("apps", c.name, ""))
+		if message := AwaitEvent(t, w.home, "apps", c.name, c.reason); !strings.Contains(message, c.says) {
+			t.Errorf("%s: the event says %q, and not %q", c.name, message, c.says)
+		}
+	}
+	w.home.Kubectl(t, "-n", "apps", "delete", "pod/taken", "pvc/taken").OK(t)
+	if own := Await(t, w.east, "apps", "taken", Exists[corev1.PersistentVolumeClaim]); len(own.Labels) > 0 || own.DeletionTimestamp != nil {
+		t.Errorf("the host's own claim was touched: %+v", own.ObjectMeta)
+	}
+}
+
+func (w *world) hostScheduling(t *testing.T) {
+	Create(t, w.tenant, claim("web", "site", "")+pod("web", "site", ""))
+	Await(t, w.tenant, "web", "site", Ready)
+	Await(t, w.tenant, "", Await(t, w.tenant, "web", "site", boundWith("1Gi")).Spec.VolumeName, pinned)
+	resize(t, w.tenant, "web", "site", "3Gi")
+	Await(t, w.tenant, "web", "site", boundWith("3Gi"))
+
+	// The quota of 3 GiB holds over both namespaces.
+	Create(t, w.tenant, claim("more", "late", "")+pod("more", "late", ""))
+	Await(t, w.tenant, "more", "late", refused("OverStorageQuota"))
+	resize(t, w.tenant, "web", "site", "4Gi")
+	AwaitEvent(t, w.tenant, "web", "site", "VolumeResizeFailed")
+	Await(t, w.east, "tenant-web", "site", boundWith("3Gi"))
+	w.tenant.Kubectl(t, "-n", "web", "delete", "pod/site", "pvc/site").OK(t)
+	Await(t, w.tenant, "more", "late", Ready)
+}
+
+func (w *world) loss(t *testing.T) {
+	Create(t, w.home, claim("apps", "lost", "")+pod("apps", "lost", ""))
+	Await(t, w.home, "apps", "lost", Ready)
+	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "lost").OK(t)
+	w.east.Kubectl(t, "-n", "apps", "delete", "pvc", "lost").OK(t)
+	Create(t, w.home, pod("apps", "lost", ""))
+	Await(t, w.home, "apps", "lost", refused("VolumeLost"))
+	AwaitGone(t, w.east, &corev1.PersistentVolumeClaim{}, "apps", "lost")
+}
+
+func (w *world) abandonment(t *testing.T) {
+	Create(t, w.home, claim("apps", "unused", "")+pod("apps", "unused", "hostPID: true, "+on("a.east")))
+	Await(t, w.home, "apps", "unused", refused("PodSecurity"))
+	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "unused").OK(t)
+	volume := Await(t, w.home, "", Await(t, w.home, "apps", "unused", boundWith("1Gi")).Spec.VolumeName, pinned)
+	if affinity := volume.Spec.NodeAffinity.String(); !strings.Contains(affinity, "a.east") {
+		t.Errorf("it is pinned to %s", affinity)
+	}
+	w.home.Kubectl(t, "-n", "apps", "delete", "pvc", "unused").OK(t)
+	AwaitGone(t, w.home, &corev1.PersistentVolume{}, "", volume.Name)
+}
