@@ -42,7 +42,7 @@ package fleet
 		onDisconnect: *"Auto" | "Reschedule" | "Keep"
 		// How long a link is cut before its pods are rescheduled.
 		rescheduleAfter: *"5m" | #Duration
-		// Services in the home's other namespaces that the pods use. It has no effect yet: Services do not cross clusters.
+		// Services in the home's other namespaces that the pods use. Those of their own namespace need no entry.
 		services?: [...{
 			// The Service's namespace at home.
 			namespace!: #DNSLabel

@@ -12,6 +12,7 @@ func (c *checker) checkPolicy(p *Policy) {
 		c.checkExpressions(s, p.PodSelector.MatchExpressions, "podSelector")
 	}
 	c.checkReflect(s, p)
+	c.checkServices(s, p)
 	c.claimNamespaces(s, p)
 	sure := c.checkSelector(s, "hosts", p.Hosts) && c.picksAll(p.Hosts)
 	home := c.reference(s, "home", p.Home, s.at("home"))
@@ -106,10 +107,25 @@ func (c *checker) checkPeered(s *source, p *Policy, home *Cluster) bool {
 
 // checkReflect refuses kinds whose copies would fight the agent's own, or lift a host's limits.
 func (c *checker) checkReflect(s *source, p *Policy) {
-	own := []string{"pods", "podtemplates", "secrets", "serviceaccounts", "resourcequotas", "limitranges", "namespaces", "nodes"}
+	own := []string{"pods", "podtemplates", "secrets", "serviceaccounts", "services", "endpoints", "resourcequotas", "limitranges", "namespaces", "nodes"}
 	for i, kind := range p.Reflect {
-		if kind.APIVersion == "v1" && slices.Contains(own, kind.Resource) || strings.HasPrefix(kind.APIVersion, "rbac.authorization.k8s.io/") {
+		if kind.APIVersion == "v1" && slices.Contains(own, kind.Resource) || strings.HasPrefix(kind.APIVersion, "rbac.authorization.k8s.io/") ||
+			strings.HasPrefix(kind.APIVersion, "discovery.k8s.io/") {
 			c.fail(s, s.at("reflect", strconv.Itoa(i)), "%s cannot be reflected, because Exclave manages them in a host itself; remove this entry", kind.Resource)
+		}
+	}
+}
+
+// checkServices refuses the Services that must not be carried as ordinary ones.
+func (c *checker) checkServices(s *source, p *Policy) {
+	for i, service := range p.Services {
+		switch at := s.at("services", strconv.Itoa(i)); {
+		case service == Service{Namespace: "default", Name: "kubernetes"}:
+			c.fail(s, at, "the Service default/kubernetes is the home API server, which pods reach by apiAccess: Home; remove this entry")
+		case service.Namespace == "exclave-system":
+			c.fail(s, at, "the Services in exclave-system are Exclave's own; remove this entry")
+		case slices.Contains(p.Services[:i], service):
+			c.fail(s, at, "the Service %s/%s is listed twice; remove one", service.Namespace, service.Name)
 		}
 	}
 }

@@ -37,12 +37,22 @@ func (r *renderer) agent(links []*link, replicas int32) {
 		},
 		Template: r.podTemplate(contract.AgentName, agentContainer()),
 	}})
+	r.keepOne(meta, replicas)
+}
+
+// keepOne keeps a drain from evicting more than one of a workload's pods at once.
+func (r *renderer) keepOne(workload metav1.ObjectMeta, replicas int32) {
 	if replicas > 1 {
-		r.add(&policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector:       selector,
+		r.add(&policyv1.PodDisruptionBudget{ObjectMeta: workload, Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:       &metav1.LabelSelector{MatchLabels: map[string]string{contract.NameLabel: workload.Name}},
 			MaxUnavailable: new(intstr.FromInt32(1)),
 		}})
 	}
+}
+
+// lingering has a container answer until its Service has stopped leading to it.
+func lingering() *corev1.Lifecycle {
+	return &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 3}}}
 }
 
 func agentContainer() corev1.Container {
@@ -66,8 +76,7 @@ func agentContainer() corev1.Container {
 		},
 		ReadinessProbe: probe("/readyz", 1, 10),
 		LivenessProbe:  probe("/healthz", 10, 6),
-		// The webhook must answer until its Service has stopped leading here.
-		Lifecycle: &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 3}}},
+		Lifecycle:      lingering(),
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 			corev1.ResourceCPU:    resource.MustParse("50m"),
 			corev1.ResourceMemory: resource.MustParse("128Mi"),

@@ -25,6 +25,9 @@ const (
 // and "vouch" lets it ask for those pods' tokens.
 func servedNodes(l *link) []rbacv1.PolicyRule {
 	rules := []rbacv1.PolicyRule{allow("serve", servedGroup, "hosts", l.Host.Name)}
+	if l.Network == contract.Routed {
+		rules = append(rules, allow("address", servedGroup, "pods"))
+	}
 	var names []string
 	switch {
 	case l.Nodes.Mode == contract.NodesAggregate:

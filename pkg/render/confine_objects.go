@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
@@ -62,6 +63,20 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 
 			refuseUnless("variables.subresource != 'token' || variables.renewal || object.spec.?boundObjectRef.?kind.orValue('') == 'Pod'",
 				"a link may ask only for tokens that are bound to a pod"),
+
+			// A node port or an external address would take traffic that is meant for the host.
+			refuseUnless("variables.resource != '/services' || object == null || object.spec.type in ['ClusterIP', 'ExternalName'] && size(object.spec.?externalIPs.orValue([])) == 0",
+				"a link's Service may have only a cluster address"),
+
+			refuseUnless(fmt.Sprintf("variables.resource != '%s/endpointslices' || variables.space != 'default' || object == null || %s != 'kubernetes'",
+				discoveryv1.GroupName, label("object", discoveryv1.LabelServiceName)),
+				"a link may not add to the API server's endpoints"),
+
+			// The home's relay dials the pods' addresses that Kubernetes lists as endpoints.
+			refuseUnless(fmt.Sprintf("!variables.homePod || variables.subresource != 'status'"+
+				" || object.status.?podIPs.orValue([]).all(ip, ip in oldObject.status.?podIPs.orValue([]))"+
+				" || authorizer.group('%s').resource('pods').check('address').allowed()", servedGroup),
+				"only a Routed link may give a pod an address"),
 
 			// An agent takes its orders from the ConfigMaps here, and a reconciler its turn from a Lease.
 			refuseUnless(fmt.Sprintf("variables.space != '%s' || object == null || !(variables.resource in ['/configmaps', '%s/leases'])"+

@@ -20,7 +20,7 @@ func (r *renderer) homeIdentity(l *link) {
 	r.grant(l.meta(corev1.NamespaceNodeLease, name), l.account(), homeLeaseRights(l))
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		r.grant(l.offloadMeta(o, o.Namespace, name), l.account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(), servedUnbound(l)))
+		r.grant(l.offloadMeta(o, o.Namespace, name), l.account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(), homeServiceRights(l), servedUnbound(l)))
 	}
 }
 
@@ -49,7 +49,7 @@ func (r *renderer) hostIdentity(l *link) {
 	r.grant(l.meta(contract.Namespace, name), l.account(), hostSystemRights(l))
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		r.grant(l.offloadMeta(o, o.HostNamespace, name), l.account(), append(hostNamespaceRights(l, o), hostClaimRights()...))
+		r.grant(l.offloadMeta(o, o.HostNamespace, name), l.account(), slices.Concat(hostNamespaceRights(l, o), hostClaimRights(), hostServiceRights()))
 	}
 }
 

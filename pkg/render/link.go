@@ -20,6 +20,8 @@ type link struct {
 	policies []*fleet.Policy
 	// alone is true at a home whose only nodes are this link's.
 	alone bool
+	// hasSiblings is true at a home that has other links.
+	hasSiblings bool
 }
 
 // linksAt returns the links in which a cluster plays any part.
@@ -38,8 +40,9 @@ func (r *renderer) resolveLinks() []*link {
 	for _, l := range linksAt(r.Fleet, r.cluster.Name) {
 		links = append(links, r.resolve(l))
 	}
-	if own := r.linksFromHere(links); len(own) == 1 && !r.cluster.RunsPods {
-		own[0].alone = true
+	own := r.linksFromHere(links)
+	for _, l := range own {
+		l.alone, l.hasSiblings = len(own) == 1 && !r.cluster.RunsPods, len(own) > 1
 	}
 	return links
 }

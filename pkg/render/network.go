@@ -47,16 +47,19 @@ func (r *renderer) isolation(links []*link) {
 				{Key: contract.LinkLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
 			}}},
 		}, outsiders(l.Host.PodCIDRs)...)
+		fence := func(meta metav1.ObjectMeta, key, value string) {
+			r.add(&networkingv1.NetworkPolicy{ObjectMeta: meta, Spec: networkingv1.NetworkPolicySpec{
+				PodSelector: metav1.LabelSelector{MatchLabels: map[string]string{key: value}},
+				PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+				Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: from}},
+			}})
+		}
+		// A relay's ports lead to its home's Services.
+		relay := contract.RelayName(l.ID)
+		fence(l.meta(contract.Namespace, relay), contract.NameLabel, relay)
 		for i := range l.Offloads {
 			o := &l.Offloads[i]
-			r.add(&networkingv1.NetworkPolicy{
-				ObjectMeta: l.offloadMeta(o, o.HostNamespace, "exclave-isolation"),
-				Spec: networkingv1.NetworkPolicySpec{
-					PodSelector: metav1.LabelSelector{MatchLabels: map[string]string{contract.LinkLabel: l.ID}},
-					PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-					Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: from}},
-				},
-			})
+			fence(l.offloadMeta(o, o.HostNamespace, "exclave-isolation"), contract.LinkLabel, l.ID)
 		}
 	}
 }

@@ -114,6 +114,7 @@ func (r *renderer) link(l *link) {
 		r.linkConfig(l)
 	}
 	r.streams(l)
+	r.services(l)
 }
 
 func (r *renderer) is(cluster string) bool { return r.cluster.Name == cluster }

@@ -143,7 +143,9 @@ func (a *agent) runPart(ctx context.Context, l *link.Link, part link.Part) {
 	const pause = 2 * time.Second
 	run := func(ctx context.Context) {
 		for {
-			err := part.Run(ctx, l)
+			attempt, cancel := context.WithCancel(ctx)
+			err := part.Run(attempt, l)
+			cancel()
 			if err == nil || ctx.Err() != nil {
 				return
 			}

@@ -5,6 +5,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/nodes"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/pods"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/services"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/tokens"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/volumes"
@@ -14,12 +15,13 @@ import (
 // it builds may be shared between that link's parts and steps.
 func parts(l *link.Link) []link.Part {
 	relays, keeper := streams.New(l), tokens.New(l)
-	storage := volumes.New(l)
-	steps := []pods.Step{storage.Step(), keeper.Step()}
+	storage, carrier := volumes.New(l), services.New(l, relays)
+	steps := []pods.Step{storage.Step(), keeper.Step(), carrier.Step()}
 	return []link.Part{
 		{Name: "leases", Run: nodes.RenewLeases},
 		{Name: "offload", Run: offload(steps)},
 		{Name: "streams", Run: relays.Run},
+		{Name: "services", Run: carrier.Run},
 		{Name: "tokens", Run: keeper.Run},
 		{Name: "volumes", Run: storage.Run},
 		{Name: "kubelet", Run: kubelet.New(l, relays).Run},

@@ -28,6 +28,8 @@ const (
 	RelayAPIServicePort = 443
 	// RelayAPIPort is where a host's relay takes connections for the home API server.
 	RelayAPIPort = 6443
+	// RelayDNSPort is where a host's relay answers for the home's names. Its Service has them on port 53.
+	RelayDNSPort = 5353
 	// KubeletPort is where a home's relay takes connections for the kubelet
 	// port, and the first port that an agent tries for itself.
 	KubeletPort = 10250
@@ -41,6 +43,10 @@ const (
 	TargetKubelet = "kubelet"
 	// TargetNodeMetrics is a host node's resource metrics, from the agent.
 	TargetNodeMetrics = "node-metrics"
+	// TargetService is an endpoint of a Service, from either end of a stream.
+	TargetService = "service"
+	// TargetListen opens a relay's ports for Services, from the agent.
+	TargetListen = "listen"
 )
 
 // MetricsPathAnnotation, on a node, tells metrics-server what to read. A link's
@@ -50,11 +56,13 @@ const MetricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
 // MetricsPath is where the kubelet port serves one virtual node's resource metrics.
 func MetricsPath(node string) string { return "/nodes/" + node + "/metrics/resource" }
 
-// HasHomeRelay reports whether the home API server reaches the link's kubelet
-// port through a relay, because the agent runs in another cluster.
+// HasHomeRelay reports whether something at home must reach an agent that runs elsewhere.
 func (l *Link) HasHomeRelay() bool {
-	return l.Home.RunsPods && l.Agent.RunIn != RunInExternal && l.Agent.Cluster != l.Home.Name
+	return l.Home.RunsPods && l.Agent.Cluster != l.Home.Name && (l.Agent.RunIn != RunInExternal || l.Network == Tunnel)
 }
+
+// HasKubeletRelay reports whether the home API server reaches the link's kubelet port through that relay.
+func (l *Link) HasKubeletRelay() bool { return l.HasHomeRelay() && l.Agent.RunIn != RunInExternal }
 
 // HasKubeletService reports whether it reaches it through a node port instead.
 func (l *Link) HasKubeletService() bool {

@@ -149,6 +149,9 @@ func apiServer(p *fleet.Policy) string {
 
 func reach(p *fleet.Policy) []string {
 	lines := []string{apiServer(p), "the Secrets and ConfigMaps that they use, which are copied to their host"}
+	if len(p.Services) > 0 {
+		lines = append(lines, "the home's Services "+strings.Join(distinct(p.Services, func(s fleet.Service) string { return s.Namespace + "/" + s.Name }), ", "))
+	}
 	if len(p.Reflect) > 0 {
 		lines = append(lines, "copies of each "+strings.Join(distinct(p.Reflect, func(k fleet.ReflectedKind) string { return k.Kind }), ", "))
 	}

@@ -78,6 +78,12 @@ func Retain(f *fleet.Fleet, previous, next []render.Object) []render.Object {
 			present[Departure{Link: m.link, Mapped: placeOf(o)}] = true
 		}
 	}
+	wasMapped := map[Departure]bool{}
+	for _, o := range previous {
+		if o.Kind == "Namespace" {
+			wasMapped[Departure{Link: marksOf(o).link, Mapped: o.Name}] = true
+		}
+	}
 	kept := slices.Clone(next)
 	for _, o := range previous {
 		m := marksOf(o)
@@ -93,7 +99,7 @@ func Retain(f *fleet.Fleet, previous, next []render.Object) []render.Object {
 			kept = append(kept, markLeaving(o, wholeLink))
 		case !present[Departure{Link: m.link, Namespace: m.namespace}]:
 			kept = append(kept, markLeaving(o, oneNamespace))
-		case m.namespace != "" && !present[Departure{Link: m.link, Mapped: placeOf(o)}]:
+		case wasMapped[Departure{Link: m.link, Mapped: placeOf(o)}] && !present[Departure{Link: m.link, Mapped: placeOf(o)}]:
 			kept = append(kept, markLeaving(o, oneMapping))
 		case o.Kind == "Node":
 			kept = append(kept, markLeaving(o, oneNode))

@@ -51,7 +51,12 @@ func (c *cluster) foldLinks(hostOf map[string]string) Group {
 			g.Objects[i].Hosts = []string{host}
 		}
 	}
-	linkOf := func(r Rights) string { return strings.TrimPrefix(r.Subject.Name, contract.LinkName("")) }
+	linkOf := func(r Rights) string {
+		if id, ofRelay := strings.CutPrefix(r.Subject.Name, contract.RelayName("")); ofRelay {
+			return id
+		}
+		return strings.TrimPrefix(r.Subject.Name, contract.LinkName(""))
+	}
 	for i, r := range g.Rights {
 		if host := hostOf[linkOf(r)]; r.Own && host != "" && host != c.name {
 			g.Rights[i].Hosts = []string{host}

@@ -17,8 +17,8 @@ var ErrDetached = errors.New("the agent is not attached to the relay")
 // attachment is a stream that is up.
 type attachment struct {
 	*session
-	// relayIP is known at the agent's end.
-	relayIP string
+	// relay is known at the agent's end.
+	relay Pod
 }
 
 // attachments are the streams that are up, oldest first. The zero value is empty.
@@ -26,6 +26,8 @@ type attachments struct {
 	mu      sync.Mutex
 	up      []*attachment
 	changed chan struct{}
+	// changedAt is when they last changed.
+	changedAt time.Time
 }
 
 // add lists a stream until remove is called.
@@ -41,7 +43,7 @@ func (a *attachments) add(added *attachment) (remove func()) {
 func (a *attachments) replace(edit func([]*attachment) []*attachment) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.up = edit(slices.Clone(a.up))
+	a.up, a.changedAt = edit(slices.Clone(a.up)), time.Now()
 	if a.changed != nil {
 		close(a.changed)
 		a.changed = nil
@@ -56,6 +58,16 @@ func (a *attachments) list() ([]*attachment, <-chan struct{}) {
 		a.changed = make(chan struct{})
 	}
 	return a.up, a.changed
+}
+
+// lostAt returns when the last stream ended, which is zero if there has been none.
+func (a *attachments) lostAt() time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.up) > 0 {
+		return time.Now()
+	}
+	return a.changedAt
 }
 
 // open starts a connection on the newest stream: an older one may be cut and not know it yet.

@@ -45,15 +45,22 @@ func (c *Client) Dial(ctx context.Context, target, argument string) (*Conn, erro
 	return c.relays.open(ctx, target, argument)
 }
 
-// IP returns the address of the pod that has been attached longest, or "" while
-// none is, and a channel that closes when the answer may have changed.
-func (c *Client) IP() (string, <-chan struct{}) {
+// Pod is one of a relay's pods.
+type Pod struct{ Name, IP string }
+
+// Attached returns the pods that have a stream, the oldest stream first, and a
+// channel that closes when the answer may have changed.
+func (c *Client) Attached() ([]Pod, <-chan struct{}) {
 	up, changed := c.relays.list()
-	if len(up) == 0 {
-		return "", changed
+	pods := make([]Pod, len(up))
+	for i, stream := range up {
+		pods[i] = stream.relay
 	}
-	return up[0].relayIP, changed
+	return pods, changed
 }
+
+// LastAttached returns when any pod last had a stream.
+func (c *Client) LastAttached() time.Time { return c.relays.lostAt() }
 
 func (c *Client) keepAttached(ctx context.Context, pod string) {
 	const shortest, longest = 100 * time.Millisecond, 3 * time.Second
@@ -95,7 +102,7 @@ func (c *Client) attachOnce(ctx context.Context, pod string, log *slog.Logger) e
 	if err != nil {
 		return err
 	}
-	defer c.relays.add(&attachment{session: stream, relayIP: ip})()
+	defer c.relays.add(&attachment{session: stream, relay: Pod{pod, ip}})()
 	log.Info("attached to the relay")
 	return stream.serve(ctx, c.Targets, log)
 }

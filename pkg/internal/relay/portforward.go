@@ -16,8 +16,6 @@ import (
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
-
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // UpgradeTransport makes one connection to config's API server for each request,
@@ -48,15 +46,15 @@ func PodURL(config *rest.Config, namespace, pod, subresource string) (*url.URL, 
 	return server, nil
 }
 
-// PortForward reaches a relay pod's attach port through config's API server.
+// PortForward reaches a pod's port through config's API server.
 // client-go's own dialer will not do: on a cut line it can be neither cancelled nor closed.
-func PortForward(ctx context.Context, config *rest.Config, pod string) (io.ReadWriteCloser, error) {
-	upgraded, err := upgrade(ctx, config, pod)
+func PortForward(ctx context.Context, config *rest.Config, namespace, pod string, port int) (io.ReadWriteCloser, error) {
+	upgraded, err := upgrade(ctx, config, namespace, pod)
 	if err != nil {
 		return nil, fmt.Errorf("port-forwarding: %w", err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = upgraded.Close() })()
-	carrier, err := forward(upgraded, contract.RelayAttachPort)
+	carrier, err := forward(upgraded, port)
 	if err != nil {
 		_ = upgraded.Close()
 		return nil, fmt.Errorf("port-forwarding: %w", err)
@@ -64,12 +62,12 @@ func PortForward(ctx context.Context, config *rest.Config, pod string) (io.ReadW
 	return carrier, nil
 }
 
-func upgrade(ctx context.Context, config *rest.Config, pod string) (io.ReadWriteCloser, error) {
+func upgrade(ctx context.Context, config *rest.Config, namespace, pod string) (io.ReadWriteCloser, error) {
 	transport, err := UpgradeTransport(config)
 	if err != nil {
 		return nil, err
 	}
-	location, err := PodURL(config, contract.Namespace, pod, "portforward")
+	location, err := PodURL(config, namespace, pod, "portforward")
 	if err != nil {
 		return nil, err
 	}
@@ -113,10 +111,11 @@ func forward(upgraded io.ReadWriteCloser, port int) (io.ReadWriteCloser, error) 
 		return nil, err
 	}
 	f := &forwarded{Reader: data, data: data, under: under, conn: conn}
-	// Whatever comes on the error stream means that the connection is over.
+	// A problem ends the connection. The mere end of their stream can overtake the last data.
 	f.watcher.Go(func() {
-		_, _ = problems.Read(make([]byte, 1))
-		f.hangUp()
+		if n, _ := problems.Read(make([]byte, 1)); n > 0 {
+			f.hangUp()
+		}
 	})
 	return f, nil
 }
@@ -138,6 +137,9 @@ func (f *forwarded) Write(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// CloseWrite gives the pod an EOF.
+func (f *forwarded) CloseWrite() error { return f.data.Close() }
 
 // hangUp closes the socket first, so that SPDY's farewell cannot block on a cut line.
 func (f *forwarded) hangUp() {

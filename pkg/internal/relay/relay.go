@@ -12,6 +12,8 @@ import (
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // Relay is the end of the stream that runs as a pod.
@@ -23,6 +25,8 @@ type Relay struct {
 	Ports map[string]net.Listener
 	// Targets is all that the agent can reach through this relay.
 	Targets Targets
+	// Services, if set, lets the agent carry Services through this relay.
+	Services *Services
 	// IP is the pod's, which the relay tells the agent.
 	IP string
 	// Silence defaults to DefaultSilence.
@@ -35,10 +39,18 @@ type Relay struct {
 // Run serves until ctx ends, and closes the listeners.
 func (r *Relay) Run(ctx context.Context) error {
 	listeners, ctx := errgroup.WithContext(ctx)
+	if r.Services != nil {
+		ports := NewPorts(ctx, func(ctx context.Context, client net.Conn, route string) {
+			r.carry(ctx, client, contract.TargetService, route)
+		})
+		defer ports.Close()
+		r.Targets[contract.TargetListen], r.Targets[contract.TargetService] = ports.target, r.Services.dial
+		listeners.Go(func() error { r.Services.withdrawWhileDetached(ctx, &r.agents, r.Log); return nil })
+	}
 	listeners.Go(func() error { return acceptAll(ctx, r.Attach, r.serveAgent) })
 	for target, listener := range r.Ports {
 		listeners.Go(func() error {
-			return acceptAll(ctx, listener, func(ctx context.Context, client net.Conn) { r.carry(ctx, client, target) })
+			return acceptAll(ctx, listener, func(ctx context.Context, client net.Conn) { r.carry(ctx, client, target, "") })
 		})
 	}
 	return listeners.Wait()
@@ -63,10 +75,10 @@ func (r *Relay) serveAgent(ctx context.Context, carrier net.Conn) {
 	r.Log.Info("the agent detached", "reason", stream.serve(ctx, r.Targets, r.Log))
 }
 
-func (r *Relay) carry(ctx context.Context, client net.Conn, target string) {
-	conn, err := r.agents.open(ctx, target, "")
+func (r *Relay) carry(ctx context.Context, client net.Conn, target, argument string) {
+	conn, err := r.agents.open(ctx, target, argument)
 	if err == nil {
-		err = splice(conn, client)
+		err = Splice(conn, client)
 	}
 	if err != nil && !errors.Is(err, ErrCut) && ctx.Err() == nil {
 		r.Log.Warn("cannot carry a connection", "target", target, "client", client.RemoteAddr(), "error", err)
@@ -74,6 +86,7 @@ func (r *Relay) carry(ctx context.Context, client net.Conn, target string) {
 }
 
 // acceptAll serves each connection, and closes it afterwards or when ctx ends.
+// Closing the listener leaves open connections alone.
 // Past maxConnections, callers wait in the listener's backlog.
 func acceptAll(ctx context.Context, listener net.Listener, serve func(context.Context, net.Conn)) error {
 	var tasks sync.WaitGroup
@@ -86,7 +99,8 @@ func acceptAll(ctx context.Context, listener net.Listener, serve func(context.Co
 		slots <- struct{}{}
 		conn, err := listener.Accept()
 		if err != nil {
-			if ctx.Err() != nil && errors.Is(err, net.ErrClosed) {
+			if errors.Is(err, net.ErrClosed) {
+				tasks.Wait()
 				return nil
 			}
 			return fmt.Errorf("accepting on %s: %w", listener.Addr(), err)

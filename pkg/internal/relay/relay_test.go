@@ -167,8 +167,8 @@ func TestBothEndsOpenConnectionsThatHalfClose(t *testing.T) {
 			t.Errorf("from the %s: got %d of %d bytes back, error %v", name, len(got), len(sent), err)
 		}
 	}
-	if ip, _ := p.client.IP(); ip != "192.0.2.7" {
-		t.Errorf("the relay's IP is %q", ip)
+	if pods, _ := p.client.Attached(); len(pods) != 1 || pods[0].IP != "192.0.2.7" {
+		t.Errorf("the relay's pods are %v", pods)
 	}
 }
 
@@ -244,7 +244,7 @@ func TestACutEndsConnectionsAndNewOnesWorkAfterIt(t *testing.T) {
 	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, syscall.ECONNRESET) {
 		t.Errorf("a cut connection gave %v, want a reset", err)
 	}
-	eventually(t, "the agent's end closes too", func() bool { ip, _ := p.client.IP(); return ip == "" && open.Load() == 0 })
+	eventually(t, "the agent's end closes too", func() bool { pods, _ := p.client.Attached(); return len(pods) == 0 && open.Load() == 0 })
 
 	p.cut.Store(false)
 	eventually(t, "a new connection works", works)

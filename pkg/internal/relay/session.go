@@ -116,7 +116,7 @@ func (s *session) answer(ctx context.Context, conn *Conn, targets Targets) error
 		conn.fail(err)
 		return err
 	}
-	return splice(conn, far)
+	return Splice(conn, far)
 }
 
 func (s *session) dial(ctx context.Context, conn *Conn, targets Targets) (io.ReadWriteCloser, error) {

@@ -6,9 +6,9 @@ import (
 	"sync"
 )
 
-// splice copies both ways as TCP would, and closes both sides. It returns an
+// Splice copies both ways as TCP would, and closes both sides. It returns an
 // error only when the stream refused the connection or was cut.
-func splice(conn *Conn, far io.ReadWriteCloser) error {
+func Splice(conn *Conn, far io.ReadWriteCloser) error {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	defer far.Close()

@@ -17,17 +17,19 @@ import (
 // The home has a link of each node mode, and the host has two homes.
 const linksFleet = `
 clusters: {home: {}, host: {}, pooled: {}, mapped: {}, kept: {}, rival: {}}
+clusters: {home: spec: podCIDRs: ["10.1.0.0/16"], routed: spec: podCIDRs: ["10.2.0.0/16"]}
 clusters: home: spec: admission: "Policy"
 clusters: host: spec: hosting: storageClass: "disks"
 peerings: {
 	host: spec: {home: "home", hosts: names: ["host"], quota: cpu: 2}
-	pooled: spec: {home: "home", hosts: names: ["pooled"], nodes: {mode: "Pool", pools: [{name: "gpu", selector: matchLabels: gpu: "yes"}]}}
+	pooled: spec: {home: "home", hosts: names: ["pooled"], agent: runIn: "Host", nodes: {mode: "Pool", pools: [{name: "gpu", selector: matchLabels: gpu: "yes"}]}}
 	mapped: spec: {home: "home", hosts: names: ["mapped"], nodes: mode: "PerNode"}
 	kept: spec: {home: "home", hosts: names: ["kept"], nodes: {mode: "PerNode", keepNames: true}}
+	routed: spec: {home: "home", hosts: names: ["routed"], network: "Routed"}
 	rival: spec: {home: "rival", hosts: names: ["host"], nodes: mode: "PerNode", scheduling: "Host", agent: runIn: "External"}
 }
 policies: {
-	shop: spec: {home: "home", namespaces: ["shop"]}
+	shop: spec: {home: "home", namespaces: ["shop", "default"], services: [{namespace: "data", name: "db"}]}
 	rival: spec: {home: "rival", namespaces: ["shop"], namespaceMapping: "Prefixed", placement: "HostsOnly"}
 }
 `
@@ -45,6 +47,7 @@ func TestLinkIdentity(t *testing.T) {
 	t.Run("InTheHost", func(t *testing.T) { inTheHost(t, l.Cluster("host")) })
 	t.Run("VolumesAtHome", func(t *testing.T) { volumesAtHome(t, l.Cluster("home")) })
 	t.Run("VolumesInTheHost", func(t *testing.T) { volumesInTheHost(t, l.Cluster("host")) })
+	t.Run("Services", func(t *testing.T) { services(t, l.Cluster("home"), l.Cluster("host")) })
 	t.Run("External", func(t *testing.T) { external(t, l.Cluster("rival")) })
 }
 

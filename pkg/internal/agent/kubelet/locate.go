@@ -17,6 +17,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/relay"
 )
 
 // locate calls publish with where the home API server finds the port, and again
@@ -32,8 +33,12 @@ func (p *Port) locate(ctx context.Context, where placement, listening int32, pub
 		)
 		switch {
 		case where.viaRelay:
-			address, changed = p.streams.Home.IP()
-			port = contract.KubeletPort
+			var relays []relay.Pod
+			relays, changed = p.streams.Home.Attached()
+			address, port = "", contract.KubeletPort
+			if len(relays) > 0 {
+				address = relays[0].IP
+			}
 		case where.viaService:
 			address = where.clusterAddress
 			port, err = p.nodePort(ctx, listening)

@@ -54,7 +54,7 @@ type placement struct {
 }
 
 func placementOf(config *contract.Link) placement {
-	where := placement{viaRelay: config.HasHomeRelay(), viaService: config.HasKubeletService(), clusterAddress: config.Agent.Address}
+	where := placement{viaRelay: config.HasKubeletRelay(), viaService: config.HasKubeletService(), clusterAddress: config.Agent.Address}
 	if config.Agent.Certificate != nil {
 		where.certificate = *config.Agent.Certificate
 	}

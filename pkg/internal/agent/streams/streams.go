@@ -48,7 +48,7 @@ func client(l *link.Link, end *cluster.Connection) *relay.Client {
 			if err != nil {
 				return nil, err
 			}
-			return relay.PortForward(ctx, config, pod)
+			return relay.PortForward(ctx, config, contract.Namespace, pod, contract.RelayAttachPort)
 		},
 	}
 }

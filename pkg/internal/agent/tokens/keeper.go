@@ -8,8 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
@@ -43,7 +41,7 @@ func (k *Keeper) Run(ctx context.Context, l *link.Link) error {
 	defer k.caches.Set(nil)
 	return l.Configs.Each(ctx, func(ctx context.Context, config *contract.Link) error {
 		open := &caches{
-			proxy:    cluster.Open[corev1.Service](ctx, l.Informers, l.Host, relayService(l.ID)),
+			proxy:    cluster.Open[corev1.Service](ctx, l.Informers, l.Host, cluster.Services(contract.Namespace, contract.RelayName(l.ID))),
 			secrets:  map[string]*cluster.Cache[metav1.PartialObjectMetadata]{},
 			vouchers: map[string]*voucher{},
 		}
@@ -113,22 +111,6 @@ func (k *Keeper) translate(in pods.Input, host *corev1.Pod) error {
 	}
 	translate(&host.Spec, in.Offload.APIAccess, in.Home.UID, proxyIP)
 	return nil
-}
-
-func relayService(id string) cluster.Source {
-	selector := "metadata.name=" + contract.RelayName(id)
-	return cluster.Source{
-		Name:    "services " + selector,
-		Example: &corev1.Service{},
-		List: func(ctx context.Context, c *cluster.Connection, options metav1.ListOptions) (runtime.Object, error) {
-			options.FieldSelector = selector
-			return c.Client.CoreV1().Services(contract.Namespace).List(ctx, options)
-		},
-		Watch: func(ctx context.Context, c *cluster.Connection, options metav1.ListOptions) (watch.Interface, error) {
-			options.FieldSelector = selector
-			return c.Client.CoreV1().Services(contract.Namespace).Watch(ctx, options)
-		},
-	}
 }
 
 func tokenSecrets(id, hostNamespace string) cluster.Source {

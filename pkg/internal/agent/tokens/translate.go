@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/exclave-dev/exclave/pkg/internal/agent/objects"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
@@ -62,7 +63,7 @@ func translate(host *corev1.PodSpec, access contract.APIAccess, home types.UID, 
 		host.HostAliases = append(host.HostAliases, corev1.HostAlias{
 			IP: proxyIP, Hostnames: []string{apiName + ".cluster.local", apiName, "kubernetes.default", "kubernetes"},
 		})
-		setEnv(host, apiEnv())
+		objects.SetEnv(host, apiEnv())
 	case contract.APIAccessNone:
 		fallthrough
 	default:
@@ -77,7 +78,7 @@ func translate(host *corev1.PodSpec, access contract.APIAccess, home types.UID, 
 		for i := range blank {
 			blank[i].Value = ""
 		}
-		setEnv(host, blank)
+		objects.SetEnv(host, blank)
 	}
 }
 
@@ -103,25 +104,5 @@ func apiEnv() []corev1.EnvVar {
 		{Name: "KUBERNETES_PORT_443_TCP_PROTO", Value: "tcp"},
 		{Name: "KUBERNETES_PORT_443_TCP_PORT", Value: port},
 		{Name: "KUBERNETES_PORT_443_TCP_ADDR", Value: apiName},
-	}
-}
-
-// setEnv puts variables first in every container, where the container's own can
-// refer to them. As on a real node, one that the container sets itself wins.
-func setEnv(pod *corev1.PodSpec, variables []corev1.EnvVar) {
-	set := func(env *[]corev1.EnvVar) {
-		unset := slices.DeleteFunc(slices.Clone(variables), func(ours corev1.EnvVar) bool {
-			return slices.ContainsFunc(*env, func(own corev1.EnvVar) bool { return own.Name == ours.Name })
-		})
-		*env = append(unset, *env...)
-	}
-	for i := range pod.InitContainers {
-		set(&pod.InitContainers[i].Env)
-	}
-	for i := range pod.Containers {
-		set(&pod.Containers[i].Env)
-	}
-	for i := range pod.EphemeralContainers {
-		set(&pod.EphemeralContainers[i].Env)
 	}
 }

@@ -212,6 +212,20 @@ spec:
       == 'Pod'
     message: a link may ask only for tokens that are bound to a pod
     reason: Forbidden
+  - expression: variables.resource != '/services' || object == null || object.spec.type
+      in ['ClusterIP', 'ExternalName'] && size(object.spec.?externalIPs.orValue([]))
+      == 0
+    message: a link's Service may have only a cluster address
+    reason: Forbidden
+  - expression: variables.resource != 'discovery.k8s.io/endpointslices' || variables.space
+      != 'default' || object == null || object.?metadata.?labels[?'kubernetes.io/service-name'].orValue('')
+      != 'kubernetes'
+    message: a link may not add to the API server's endpoints
+    reason: Forbidden
+  - expression: '!variables.homePod || variables.subresource != ''status'' || object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed()'
+    message: only a Routed link may give a pod an address
+    reason: Forbidden
   - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
       in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
       == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
@@ -483,7 +497,6 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
-automountServiceAccountToken: false
 kind: ServiceAccount
 metadata:
   labels:
@@ -493,7 +506,6 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
-automountServiceAccountToken: false
 kind: ServiceAccount
 metadata:
   labels:
@@ -503,7 +515,6 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
-automountServiceAccountToken: false
 kind: ServiceAccount
 metadata:
   labels:
@@ -814,6 +825,51 @@ kind: ClusterRole
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-relay-hq-to-store-graz
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-relay-hq-to-store-leeds
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-relay-hq-to-store-lyon
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
   name: exclave-webhook
 rules:
 - apiGroups:
@@ -872,6 +928,30 @@ rules:
   verbs:
   - patch
   - amend
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - create
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -916,6 +996,78 @@ rules:
   verbs:
   - patch
   - amend
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - create
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-relay-hq-to-store-graz
+  namespace: checkout
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+    exclave.dev/namespace: checkout
+  name: exclave-relay-hq-to-store-lyon
+  namespace: checkout
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1345,6 +1497,54 @@ kind: ClusterRoleBinding
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-relay-hq-to-store-graz
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-relay-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-relay-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-relay-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-relay-hq-to-store-lyon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-relay-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
   name: exclave-webhook
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -1389,6 +1589,42 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-relay-hq-to-store-graz
+  namespace: checkout
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+    exclave.dev/namespace: checkout
+  name: exclave-relay-hq-to-store-lyon
+  namespace: checkout
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1891,6 +2127,7 @@ spec:
       - args:
         - relay
         - --address=$(POD_IP)
+        - --link=hq-to-store-graz
         - --listen=kubelet=10250
         env:
         - name: POD_IP
@@ -1966,6 +2203,7 @@ spec:
       - args:
         - relay
         - --address=$(POD_IP)
+        - --link=hq-to-store-leeds
         - --listen=kubelet=10250
         env:
         - name: POD_IP
@@ -2041,6 +2279,7 @@ spec:
       - args:
         - relay
         - --address=$(POD_IP)
+        - --link=hq-to-store-lyon
         - --listen=kubelet=10250
         env:
         - name: POD_IP

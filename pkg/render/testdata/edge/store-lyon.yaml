@@ -138,6 +138,20 @@ spec:
       == 'Pod'
     message: a link may ask only for tokens that are bound to a pod
     reason: Forbidden
+  - expression: variables.resource != '/services' || object == null || object.spec.type
+      in ['ClusterIP', 'ExternalName'] && size(object.spec.?externalIPs.orValue([]))
+      == 0
+    message: a link's Service may have only a cluster address
+    reason: Forbidden
+  - expression: variables.resource != 'discovery.k8s.io/endpointslices' || variables.space
+      != 'default' || object == null || object.?metadata.?labels[?'kubernetes.io/service-name'].orValue('')
+      != 'kubernetes'
+    message: a link may not add to the API server's endpoints
+    reason: Forbidden
+  - expression: '!variables.homePod || variables.subresource != ''status'' || object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed()'
+    message: only a Routed link may give a pod an address
+    reason: Forbidden
   - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
       in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
       == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
@@ -238,7 +252,6 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
-automountServiceAccountToken: true
 kind: ServiceAccount
 metadata:
   labels:
@@ -285,6 +298,12 @@ metadata:
     exclave.dev/link: hq-to-store-lyon
   name: exclave-relay-hq-to-store-lyon
 rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:
@@ -493,6 +512,30 @@ rules:
   - create
   - patch
   - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -512,6 +555,29 @@ rules:
   - create
   - get
   - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+    exclave.dev/namespace: checkout
+  name: exclave-relay-hq-to-store-lyon
+  namespace: checkout
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -646,6 +712,23 @@ rules:
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-relay-hq-to-store-lyon
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   labels:
@@ -730,6 +813,24 @@ subjects:
 - kind: ServiceAccount
   name: till
   namespace: checkout
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+    exclave.dev/namespace: checkout
+  name: exclave-relay-hq-to-store-lyon
+  namespace: checkout
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
+  namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -799,6 +900,23 @@ subjects:
   name: exclave-link-hq-to-store-lyon
   namespace: exclave-system
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-relay-hq-to-store-lyon
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
+  namespace: exclave-system
+---
 apiVersion: v1
 data:
   link.json: |
@@ -866,6 +984,14 @@ spec:
     port: 443
     protocol: TCP
     targetPort: api
+  - name: dns
+    port: 53
+    protocol: UDP
+    targetPort: 5353
+  - name: dns-tcp
+    port: 53
+    protocol: TCP
+    targetPort: 5353
   selector:
     app.kubernetes.io/name: relay-hq-to-store-lyon
 ---
@@ -1014,14 +1140,19 @@ spec:
       - args:
         - relay
         - --address=$(POD_IP)
+        - --link=hq-to-store-lyon
         - --listen=api=6443
-        - --node-metrics
+        - --host
         env:
         - name: POD_IP
           valueFrom:
             fieldRef:
               fieldPath: status.podIP
         image: lab.local/exclave:dev
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
         name: relay
         ports:
         - containerPort: 6443
@@ -1037,6 +1168,11 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 60
+          periodSeconds: 1
+          tcpSocket:
+            port: 5353
         terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       securityContext:

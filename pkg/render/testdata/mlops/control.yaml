@@ -212,6 +212,20 @@ spec:
       == 'Pod'
     message: a link may ask only for tokens that are bound to a pod
     reason: Forbidden
+  - expression: variables.resource != '/services' || object == null || object.spec.type
+      in ['ClusterIP', 'ExternalName'] && size(object.spec.?externalIPs.orValue([]))
+      == 0
+    message: a link's Service may have only a cluster address
+    reason: Forbidden
+  - expression: variables.resource != 'discovery.k8s.io/endpointslices' || variables.space
+      != 'default' || object == null || object.?metadata.?labels[?'kubernetes.io/service-name'].orValue('')
+      != 'kubernetes'
+    message: a link may not add to the API server's endpoints
+    reason: Forbidden
+  - expression: '!variables.homePod || variables.subresource != ''status'' || object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed()'
+    message: only a Routed link may give a pod an address
+    reason: Forbidden
   - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
       in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
       == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
@@ -1006,6 +1020,30 @@ rules:
   verbs:
   - patch
   - amend
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - create
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1064,6 +1102,30 @@ rules:
   verbs:
   - patch
   - amend
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - create
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

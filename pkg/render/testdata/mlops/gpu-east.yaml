@@ -168,6 +168,20 @@ spec:
       == 'Pod'
     message: a link may ask only for tokens that are bound to a pod
     reason: Forbidden
+  - expression: variables.resource != '/services' || object == null || object.spec.type
+      in ['ClusterIP', 'ExternalName'] && size(object.spec.?externalIPs.orValue([]))
+      == 0
+    message: a link's Service may have only a cluster address
+    reason: Forbidden
+  - expression: variables.resource != 'discovery.k8s.io/endpointslices' || variables.space
+      != 'default' || object == null || object.?metadata.?labels[?'kubernetes.io/service-name'].orValue('')
+      != 'kubernetes'
+    message: a link may not add to the API server's endpoints
+    reason: Forbidden
+  - expression: '!variables.homePod || variables.subresource != ''status'' || object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed()'
+    message: only a Routed link may give a pod an address
+    reason: Forbidden
   - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
       in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
       == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
@@ -239,7 +253,6 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
-automountServiceAccountToken: true
 kind: ServiceAccount
 metadata:
   labels:
@@ -286,6 +299,12 @@ metadata:
     exclave.dev/link: control-to-gpu-east
   name: exclave-relay-control-to-gpu-east
 rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:
@@ -358,6 +377,23 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/link: control-to-gpu-east
+  name: exclave-relay-control-to-gpu-east
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
     exclave.dev/namespace: pipelines
   name: exclave-link-control-to-gpu-east
   namespace: pipelines
@@ -419,6 +455,53 @@ rules:
   - create
   - patch
   - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+    exclave.dev/namespace: pipelines
+  name: exclave-relay-control-to-gpu-east
+  namespace: pipelines
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -484,6 +567,23 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-relay-control-to-gpu-east
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: relay-control-to-gpu-east
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -504,6 +604,24 @@ subjects:
   name: exclave-link-control-to-gpu-east
   namespace: exclave-system
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+    exclave.dev/namespace: pipelines
+  name: exclave-relay-control-to-gpu-east
+  namespace: pipelines
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: relay-control-to-gpu-east
+  namespace: exclave-system
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -518,8 +636,30 @@ spec:
     port: 443
     protocol: TCP
     targetPort: api
+  - name: dns
+    port: 53
+    protocol: UDP
+    targetPort: 5353
+  - name: dns-tcp
+    port: 53
+    protocol: TCP
+    targetPort: 5353
   selector:
     app.kubernetes.io/name: relay-control-to-gpu-east
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: relay-control-to-gpu-east
+  namespace: exclave-system
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: relay-control-to-gpu-east
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -564,14 +704,19 @@ spec:
       - args:
         - relay
         - --address=$(POD_IP)
+        - --link=control-to-gpu-east
         - --listen=api=6443
-        - --node-metrics
+        - --host
         env:
         - name: POD_IP
           valueFrom:
             fieldRef:
               fieldPath: status.podIP
         image: lab.local/exclave:dev
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
         name: relay
         ports:
         - containerPort: 6443
@@ -587,6 +732,11 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 60
+          periodSeconds: 1
+          tcpSocket:
+            port: 5353
         terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       securityContext:

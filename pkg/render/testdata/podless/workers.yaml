@@ -137,6 +137,20 @@ spec:
       == 'Pod'
     message: a link may ask only for tokens that are bound to a pod
     reason: Forbidden
+  - expression: variables.resource != '/services' || object == null || object.spec.type
+      in ['ClusterIP', 'ExternalName'] && size(object.spec.?externalIPs.orValue([]))
+      == 0
+    message: a link's Service may have only a cluster address
+    reason: Forbidden
+  - expression: variables.resource != 'discovery.k8s.io/endpointslices' || variables.space
+      != 'default' || object == null || object.?metadata.?labels[?'kubernetes.io/service-name'].orValue('')
+      != 'kubernetes'
+    message: a link may not add to the API server's endpoints
+    reason: Forbidden
+  - expression: '!variables.homePod || variables.subresource != ''status'' || object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed()'
+    message: only a Routed link may give a pod an address
+    reason: Forbidden
   - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
       in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
       == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
@@ -208,7 +222,6 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
-automountServiceAccountToken: true
 kind: ServiceAccount
 metadata:
   labels:
@@ -255,6 +268,12 @@ metadata:
     exclave.dev/link: front-to-workers
   name: exclave-relay-front-to-workers
 rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:
@@ -330,6 +349,53 @@ rules:
   - create
   - patch
   - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+    exclave.dev/namespace: batch
+  name: exclave-relay-front-to-workers
+  namespace: batch
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -390,6 +456,23 @@ rules:
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-relay-front-to-workers
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   labels:
@@ -445,6 +528,24 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/link: front-to-workers
+    exclave.dev/namespace: batch
+  name: exclave-relay-front-to-workers
+  namespace: batch
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: relay-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
   name: exclave-attach-front-to-workers
   namespace: exclave-system
 roleRef:
@@ -473,6 +574,23 @@ subjects:
   name: exclave-link-front-to-workers
   namespace: exclave-system
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-relay-front-to-workers
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: relay-front-to-workers
+  namespace: exclave-system
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -487,8 +605,30 @@ spec:
     port: 443
     protocol: TCP
     targetPort: api
+  - name: dns
+    port: 53
+    protocol: UDP
+    targetPort: 5353
+  - name: dns-tcp
+    port: 53
+    protocol: TCP
+    targetPort: 5353
   selector:
     app.kubernetes.io/name: relay-front-to-workers
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: relay-front-to-workers
+  namespace: exclave-system
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: relay-front-to-workers
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -533,14 +673,19 @@ spec:
       - args:
         - relay
         - --address=$(POD_IP)
+        - --link=front-to-workers
         - --listen=api=6443
-        - --node-metrics
+        - --host
         env:
         - name: POD_IP
           valueFrom:
             fieldRef:
               fieldPath: status.podIP
         image: lab.local/exclave:dev
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
         name: relay
         ports:
         - containerPort: 6443
@@ -556,6 +701,11 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 60
+          periodSeconds: 1
+          tcpSocket:
+            port: 5353
         terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       securityContext:

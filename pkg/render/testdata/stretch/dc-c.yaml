@@ -137,6 +137,20 @@ spec:
       == 'Pod'
     message: a link may ask only for tokens that are bound to a pod
     reason: Forbidden
+  - expression: variables.resource != '/services' || object == null || object.spec.type
+      in ['ClusterIP', 'ExternalName'] && size(object.spec.?externalIPs.orValue([]))
+      == 0
+    message: a link's Service may have only a cluster address
+    reason: Forbidden
+  - expression: variables.resource != 'discovery.k8s.io/endpointslices' || variables.space
+      != 'default' || object == null || object.?metadata.?labels[?'kubernetes.io/service-name'].orValue('')
+      != 'kubernetes'
+    message: a link may not add to the API server's endpoints
+    reason: Forbidden
+  - expression: '!variables.homePod || variables.subresource != ''status'' || object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed()'
+    message: only a Routed link may give a pod an address
+    reason: Forbidden
   - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
       in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
       == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
@@ -217,7 +231,6 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
-automountServiceAccountToken: true
 kind: ServiceAccount
 metadata:
   labels:
@@ -270,6 +283,12 @@ metadata:
     exclave.dev/link: app-to-dc-c
   name: exclave-relay-app-to-dc-c
 rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:
@@ -444,6 +463,23 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
+  name: exclave-relay-app-to-dc-c
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
     exclave.dev/namespace: shop
   name: exclave-link-app-to-dc-c
   namespace: shop
@@ -503,6 +539,30 @@ rules:
   - list
   - watch
   - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
   - patch
   - delete
 ---
@@ -629,6 +689,23 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
+  name: exclave-relay-app-to-dc-c
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: relay-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
     exclave.dev/namespace: shop
   name: exclave-link-app-to-dc-c
   namespace: shop
@@ -731,6 +808,14 @@ spec:
     port: 443
     protocol: TCP
     targetPort: api
+  - name: dns
+    port: 53
+    protocol: UDP
+    targetPort: 5353
+  - name: dns-tcp
+    port: 53
+    protocol: TCP
+    targetPort: 5353
   selector:
     app.kubernetes.io/name: relay-app-to-dc-c
 ---
@@ -879,14 +964,19 @@ spec:
       - args:
         - relay
         - --address=$(POD_IP)
+        - --link=app-to-dc-c
         - --listen=api=6443
-        - --node-metrics
+        - --host
         env:
         - name: POD_IP
           valueFrom:
             fieldRef:
               fieldPath: status.podIP
         image: lab.local/exclave:dev
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
         name: relay
         ports:
         - containerPort: 6443
@@ -902,6 +992,11 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 60
+          periodSeconds: 1
+          tcpSocket:
+            port: 5353
         terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       securityContext:

@@ -208,6 +208,20 @@ spec:
       == 'Pod'
     message: a link may ask only for tokens that are bound to a pod
     reason: Forbidden
+  - expression: variables.resource != '/services' || object == null || object.spec.type
+      in ['ClusterIP', 'ExternalName'] && size(object.spec.?externalIPs.orValue([]))
+      == 0
+    message: a link's Service may have only a cluster address
+    reason: Forbidden
+  - expression: variables.resource != 'discovery.k8s.io/endpointslices' || variables.space
+      != 'default' || object == null || object.?metadata.?labels[?'kubernetes.io/service-name'].orValue('')
+      != 'kubernetes'
+    message: a link may not add to the API server's endpoints
+    reason: Forbidden
+  - expression: '!variables.homePod || variables.subresource != ''status'' || object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed()'
+    message: only a Routed link may give a pod an address
+    reason: Forbidden
   - expression: 'variables.space != ''exclave-system'' || object == null || !(variables.resource
       in [''/configmaps'', ''coordination.k8s.io/leases'']) || object.?metadata.?labels[?''exclave.dev/config''].orValue('''')
       == '''' && variables.name == (variables.resource == ''/configmaps'' ? ''exclave-status-''
@@ -288,7 +302,6 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
-automountServiceAccountToken: true
 kind: ServiceAccount
 metadata:
   labels:
@@ -335,6 +348,12 @@ metadata:
     exclave.dev/link: team-a-to-shared
   name: exclave-relay-team-a-to-shared
 rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
 - apiGroups:
   - ""
   resources:
@@ -509,6 +528,23 @@ kind: Role
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-relay-team-a-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
   name: exclave-webhook
   namespace: exclave-system
 rules:
@@ -591,6 +627,53 @@ rules:
   - create
   - patch
   - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: default
+  name: exclave-relay-team-a-to-shared
+  namespace: team-a-default
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -658,6 +741,53 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: web
+  name: exclave-relay-team-a-to-shared
+  namespace: team-a-web
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
   - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -782,6 +912,23 @@ kind: RoleBinding
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-relay-team-a-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
   name: exclave-webhook
   namespace: exclave-system
 roleRef:
@@ -817,6 +964,24 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: default
+  name: exclave-relay-team-a-to-shared
+  namespace: team-a-default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
     exclave.dev/namespace: web
   name: exclave-link-team-a-to-shared
   namespace: team-a-web
@@ -827,6 +992,24 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: web
+  name: exclave-relay-team-a-to-shared
+  namespace: team-a-web
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-a-to-shared
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -934,6 +1117,42 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "default",
+      "hostNamespace": "team-a-default"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: default
+  name: relay-team-a-to-shared.default
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "web",
+      "hostNamespace": "team-a-web"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: web
+  name: relay-team-a-to-shared.web
+  namespace: exclave-system
+---
+apiVersion: v1
 kind: Service
 metadata:
   labels:
@@ -981,6 +1200,14 @@ spec:
     port: 443
     protocol: TCP
     targetPort: api
+  - name: dns
+    port: 53
+    protocol: UDP
+    targetPort: 5353
+  - name: dns-tcp
+    port: 53
+    protocol: TCP
+    targetPort: 5353
   selector:
     app.kubernetes.io/name: relay-team-a-to-shared
 ---
@@ -1100,6 +1327,20 @@ spec:
     matchLabels:
       app.kubernetes.io/name: exclave-agent
 ---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: relay-team-a-to-shared
+  namespace: exclave-system
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: relay-team-a-to-shared
+---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -1143,14 +1384,19 @@ spec:
       - args:
         - relay
         - --address=$(POD_IP)
+        - --link=team-a-to-shared
         - --listen=api=6443
-        - --node-metrics
+        - --host
         env:
         - name: POD_IP
           valueFrom:
             fieldRef:
               fieldPath: status.podIP
         image: lab.local/exclave:dev
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
         name: relay
         ports:
         - containerPort: 6443
@@ -1166,6 +1412,11 @@ spec:
             drop:
             - ALL
           readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 60
+          periodSeconds: 1
+          tcpSocket:
+            port: 5353
         terminationMessagePolicy: FallbackToLogsOnError
       enableServiceLinks: false
       securityContext:

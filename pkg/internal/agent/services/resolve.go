@@ -1,0 +1,67 @@
+package services
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/exclave-dev/exclave/pkg/internal/relay"
+)
+
+// resolve returns where a connection on a route goes. The route comes from a relay, and is untrusted.
+func (d *direction) resolve(ctx context.Context, route string) (to relay.Destination, err error) {
+	parts := strings.Split(route, "/")
+	if len(parts) != 4 || d.link.Config().Offload(parts[0]) == nil {
+		return to, fmt.Errorf("%q is not a route of link %s", route, d.link.ID)
+	}
+	k, port, id := key{Namespace: parts[0], Name: parts[1]}, parts[2], parts[3]
+	// A new leader gets connections before it has read the Services.
+	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, gathering, true, func(context.Context) (found bool, _ error) {
+		stored, _ := d.endpoints.Load(k)
+		endpoints, _ := stored.([]endpoint)
+		to, found = pick(endpoints, id, port)
+		return found, nil
+	})
+	if err != nil {
+		return to, fmt.Errorf("the Service %s has no endpoint beyond link %s", k, d.link.ID)
+	}
+	return to, nil
+}
+
+// pick prefers the endpoint that the client's cluster chose. That choice is a moment
+// old, so if the endpoint is no longer ready, any that is takes its place.
+func pick(endpoints []endpoint, id, port string) (to relay.Destination, found bool) {
+	rank := func(e *endpoint) int {
+		switch {
+		case e.ready && e.id == id:
+			return 4
+		case e.ready:
+			return 3
+		case e.serving:
+			return 2
+		case e.id == id:
+			return 1
+		}
+		return 0
+	}
+	best, equals := 1, 0
+	for i := range endpoints {
+		e := &endpoints[i]
+		number, has := e.port(port)
+		if !has || rank(e) < best {
+			continue
+		}
+		if rank(e) > best {
+			best, equals = rank(e), 0
+		}
+		if equals++; rand.N(equals) == 0 {
+			to, found = e.to, true
+			to.Port = number
+		}
+	}
+	return to, found
+}

@@ -1,0 +1,144 @@
+package services_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/exclave-dev/exclave/test/lab"
+	. "github.com/exclave-dev/exclave/test/podtest"
+)
+
+// tunnels is a home whose agent for east runs at home, and for west in west, and a
+// second home, front, that runs no pods. Every cluster has the same pod range.
+type tunnels struct {
+	home, east, west, front *lab.Cluster
+	atHome, inEast, inWest  shell
+	prefixed, frontOne      shell
+}
+
+func TestTunnel(t *testing.T) {
+	l := lab.Up(t, lab.Options{Clusters: append(lab.Named("home", "east", "west"), lab.Spec{Name: "front", NoNode: true}), SamePods: true})
+	w := &tunnels{home: l.Cluster("home"), east: l.Cluster("east"), west: l.Cluster("west"), front: l.Cluster("front")}
+	w.atHome, w.inEast, w.inWest = shell{w.home, "shop", "home"}, shell{w.east, "shop", "east"}, shell{w.west, "shop", "west"}
+	w.prefixed, w.frontOne = shell{w.east, "home-office", "clerk"}, shell{w.east, "front-batch", "one"}
+	Apply(t, l, t.TempDir(),
+		Document("Fleet", "test", "image: "+lab.ExclaveImage),
+		Document("Cluster", "home", ""), Document("Cluster", "east", ""), Document("Cluster", "front", "runsPods: false"),
+		Document("Cluster", "west", "address: "+w.west.Address),
+		Document("Peering", "east", "home: home, hosts: {names: [east]}, agent: {replicas: 1}"),
+		Document("Peering", "west", "home: home, hosts: {names: [west]}, agent: {runIn: Host, replicas: 1}"),
+		Document("Peering", "front", "home: front, hosts: {names: [east, west]}, agent: {runIn: Cluster, cluster: west, replicas: 1}"),
+		Document("OffloadPolicy", "shop", "home: home, namespaces: [shop], placement: HostsOnly, "+notStaying),
+		Document("OffloadPolicy", "office", "home: home, namespaces: [office], placement: HostsOnly, namespaceMapping: Prefixed, services: [{namespace: data, name: db}, {namespace: shop, name: every}], "+notStaying),
+		Document("OffloadPolicy", "batch", "home: front, namespaces: [batch], placement: HostsOnly, namespaceMapping: Prefixed"))
+	w.west.Apply(t, "{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: hosts-own}, spec: {ports: [{port: 80}]}}")
+	for _, node := range []string{"exclave-east", "exclave-west"} {
+		Await(t, w.home, "", node, NodeReady)
+		Await(t, w.front, "", node, NodeReady)
+	}
+	AwaitSteering(t, w.home, "shop")
+	AwaitSteering(t, w.front, "batch")
+	Create(t, w.home, service("shop", "every", "")+service("shop", "remote", "")+service("shop", "rolling", "")+service("office", "desk", "")+
+		service("data", "db", "")+service("data", "private", "")+
+		pod("shop", "home", "every", "")+pod("shop", "east", "every", in("east"))+pod("shop", "west", "every", in("west"))+
+		pod("shop", "east2", "remote", in("east"))+pod("shop", "west2", "remote", in("west"))+rolling("v1")+
+		pod("office", "clerk", "none", in("east"))+pod("office", "desk", "desk", "")+pod("data", "db", "db", ""))
+	Create(t, w.front, service("batch", "both", "")+pod("batch", "one", "both", in("east"))+pod("batch", "two", "both", in("west")))
+
+	parallel(t, "calls", map[string]func(*testing.T){
+		"reach every cluster from every cluster": w.everywhere,
+		"use the home's names":                   w.names,
+		"pass between the hosts of a bare home":  func(t *testing.T) { w.frontOne.prints(t, get("both", 12), "one", "two") },
+		"that cannot be carried get an event":    w.uncarried,
+	})
+	parallel(t, "changes", map[string]func(*testing.T){
+		"readiness is honoured":          w.readiness,
+		"a rolling update drops no call": w.rollingUpdate,
+	})
+	t.Run("a cut leaves each side its own pods", w.cut)
+}
+
+func (w *tunnels) everywhere(t *testing.T) {
+	for _, from := range []shell{w.atHome, w.inEast, w.inWest} {
+		from.prints(t, get("every", 20), "east", "home", "west")
+		from.prints(t, "wget -qO- http://$REMOTE_SERVICE_HOST:$REMOTE_SERVICE_PORT_WEB/ | tr -d a-z; env | grep HOSTS_OWN", "2")
+	}
+	if address := Await(t, w.home, "shop", "east", Ready).Status.PodIP; address != "" {
+		t.Errorf("home knows the pod as %s, which may be another pod's address there", address)
+	}
+}
+
+func (w *tunnels) names(t *testing.T) {
+	for _, name := range []string{"desk", "desk.office", "desk.office.svc", "desk.office.svc.cluster.local"} {
+		w.prefixed.prints(t, get(name, 1), "desk")
+	}
+	w.prefixed.prints(t, get("db.data", 1), "db")
+	w.prefixed.prints(t, get("every.shop.svc.cluster.local", 20), "east", "home", "west")
+	w.prefixed.prints(t, get("private.data", 1), "failed")
+	w.prefixed.prints(t, "nslookup -type=srv _web._tcp.db.data.svc.cluster.local | grep -o '80 .*'", "80", "db.data.svc.cluster.local")
+
+	Create(t, w.home, "{apiVersion: v1, kind: Service, metadata: {namespace: office, name: later}, spec: {type: ExternalName, externalName: db.data.svc.cluster.local}}")
+	Await(t, w.east, "home-office", "later", Exists[corev1.Service])
+	w.prefixed.prints(t, get("later", 1), "db")
+	w.home.Kubectl(t, "-n", "office", "delete", "service", "later").OK(t)
+	AwaitGone(t, w.east, &corev1.Service{}, "home-office", "later")
+}
+
+func (w *tunnels) uncarried(t *testing.T) {
+	Create(t, w.home, service("shop", "hosts-own", "")+`---
+{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: peers}, spec: {clusterIP: None, selector: {app: every}}}
+---
+{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: voice}, spec: {selector: {app: every}, ports: [{port: 5060, protocol: UDP}]}}`)
+	for _, want := range [][3]string{{"peers", "NotCarried", "headless"}, {"voice", "NotCarried", "5060/UDP"}, {"hosts-own", "NameTaken", "west"}} {
+		if message := AwaitEvent(t, w.home, "shop", want[0], want[1]); !strings.Contains(message, want[2]) {
+			t.Errorf("the event on %s says %q", want[0], message)
+		}
+	}
+	w.inEast.prints(t, get("peers:8080", 5), "east")
+}
+
+func (w *tunnels) readiness(t *testing.T) {
+	w.atHome.prints(t, get("remote", 15), "east2", "west2")
+	shell{w.west, "shop", "west2"}.run(t, "rm /tmp/ready").OK(t)
+	for _, from := range []shell{w.atHome, w.inEast, w.inWest} {
+		from.prints(t, get("remote", 15), "east2")
+	}
+}
+
+func rolling(version string) string {
+	return fmt.Sprintf(`---
+{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: rolling}, spec: {replicas: 1, selector: {matchLabels: {app: rolling}},
+  strategy: {rollingUpdate: {maxUnavailable: 0}}, template: {metadata: {labels: {app: rolling}}, spec: %s}}}
+`, server(version, in(map[string]string{"v1": "east", "v2": "west"}[version])))
+}
+
+// rollingUpdate moves a Service's only pod from one host to the other.
+func (w *tunnels) rollingUpdate(t *testing.T) {
+	var stops []func() []string
+	for _, c := range []*lab.Cluster{w.home, w.east, w.west} {
+		stops = append(stops, keepCalling(t, c, "shop", "rolling"))
+	}
+	old := Pods(t, w.home, "shop", "app=rolling")[0].Name
+	Create(t, w.home, rolling("v2"))
+	AwaitGone(t, w.home, &corev1.Pod{}, "shop", old)
+	for _, stop := range stops {
+		if answers := stop(); !slices.Equal(answers, []string{"v1", "v2"}) {
+			t.Errorf("the answers were %q", answers)
+		}
+	}
+}
+
+// cut parts home from west, whose agent is then out of home's reach.
+func (w *tunnels) cut(t *testing.T) {
+	w.west.CutFrom(t, "home")
+	w.atHome.prints(t, get("every", 30), "east", "home")
+	w.inEast.prints(t, get("every", 30), "east", "home")
+	w.inWest.prints(t, get("every", 30), "west")
+	w.west.Heal(t)
+	w.inEast.prints(t, get("every", 20), "east", "home", "west")
+	w.inWest.prints(t, get("every", 20), "east", "home", "west")
+}

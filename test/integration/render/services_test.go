@@ -1,0 +1,52 @@
+package render_test
+
+import (
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/exclave-dev/exclave/test/lab"
+)
+
+func service(name, link, more string) *unstructured.Unstructured {
+	return object("v1 Service "+name, link, "spec: {ports: [{port: 80}], "+more+"}")
+}
+
+func slice(name, link string) *unstructured.Unstructured {
+	return object("discovery.k8s.io/v1 EndpointSlice "+name, link, "addressType: IPv4")
+}
+
+func services(t *testing.T, home, host *lab.Cluster) {
+	const own, address, kind = "home-to-host", `{"status":{"podIP":"192.0.2.1","podIPs":[{"ip":"192.0.2.1"}]}}`, "discovery.k8s.io/v1 EndpointSlice "
+	seed(t, home, service("shop/web", "", ""), slice("shop/web", ""), service("data/db", "", ""), service("data/private", "", ""), service("bank/vault", "", ""),
+		slice("bank/vault", ""), pod("shop/served", "", "exclave-host"), pod("shop/routed", "", "exclave-routed"))
+	seed(t, host, service("shop/hosts-own", "", ""), pod("shop/served", own, ""), pod("rival-shop/served", "rival-to-host", ""))
+	atHome, routed, inHost := as(t, home, "exclave-link-"+own), as(t, home, "exclave-link-home-to-routed"), as(t, host, "exclave-link-"+own)
+	homeRelay, hostRelay := as(t, home, "relay-home-to-pooled"), as(t, host, "relay-"+own)
+
+	tryAll(t, []attempt{
+		{atHome, "reads a listed Service", get("v1 Service data/db"), allowed},
+		{atHome, "reads no other Service there", get("v1 Service data/private"), byRBAC},
+		{atHome, "adds endpoints in its namespace", create(slice("shop/more", own)), allowed},
+		{atHome, "adds none to a listed Service", create(slice("data/more", own)), byRBAC},
+		{atHome, "removes no endpoints of home's", remove(kind + "shop/web"), notLabelled},
+		{atHome, "adds none to the API server", create(object(kind+"default/more", own, "addressType: IPv4", "metadata: {labels: {kubernetes.io/service-name: kubernetes}}")), "the API server's endpoints"},
+		{atHome, "changes no Service", patch("v1 Service shop/web", touch), byRBAC},
+		{atHome, "gives no pod an address through a tunnel", patchStatus("v1 Pod shop/served", address), "only a Routed link"},
+		{routed, "gives a pod its routed address", patchStatus("v1 Pod shop/routed", address), allowed},
+		{routed, "adds no endpoints when routed", create(slice("shop/more", "home-to-routed")), byRBAC},
+
+		{inHost, "copies a Service", create(service("shop/web", own, "")), allowed},
+		{inHost, "opens no node port", create(service("shop/web", own, "type: NodePort")), "only a cluster address"},
+		{inHost, "takes no outside address", create(service("shop/web", own, "externalIPs: [192.0.2.1]")), "only a cluster address"},
+		{inHost, "changes no Service of the host's", patch("v1 Service shop/hosts-own", touch), notLabelled},
+		{inHost, "adds no endpoints to a relay", create(slice("exclave-system/more", own)), byRBAC},
+
+		{homeRelay, "the home's relay sees its namespace's endpoints", get(kind + "shop/web"), allowed},
+		{homeRelay, "the home's relay sees a listed Service", get("v1 Service data/db"), allowed},
+		{homeRelay, "the home's relay sees no other Service there", get("v1 Service data/private"), byRBAC},
+		{homeRelay, "the home's relay sees no other namespace's", get(kind + "bank/vault"), byRBAC},
+		{hostRelay, "the host's relay sees its link's pod", get("v1 Pod shop/served"), allowed},
+		{hostRelay, "the host's relay sees no other link's pod", get("v1 Pod rival-shop/served"), byRBAC},
+	})
+}
