@@ -10,7 +10,7 @@ kind: Cluster
 metadata: {name: control}
 spec:
   address: 198.18.0.1
-  manifests: [mlops/apps/pipelines, edge/apps/checkout]
+  manifests: [mlops/apps/pipelines/rbac.yaml, edge/apps/checkout/rbac.yaml]
   # Nothing listens at the first. The test forwards the second, until it stops.
   endpoints: ["https://198.18.0.254:7001", "https://198.18.0.254:7002", "https://198.18.0.1:6443"]
 ---
