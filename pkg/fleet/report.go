@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // report gathers problems.
@@ -80,23 +81,13 @@ func (r *report) problems() Problems {
 		case entry.first != nil:
 			entry.Message = fmt.Sprintf("%s: %s", entry.first, entry.Message)
 		}
-		entry.Message = oneLine(entry.Message)
+		entry.Message = phrase.OneLine(entry.Message)
 		problems = append(problems, entry.Problem)
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	return problems
-}
-
-// oneLine keeps what a user wrote from breaking a line or steering a terminal.
-func oneLine(text string) string {
-	return strings.Map(func(c rune) rune {
-		if !unicode.IsPrint(c) {
-			return ' '
-		}
-		return c
-	}, text)
 }
 
 // some lists the first few of many names.

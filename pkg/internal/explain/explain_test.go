@@ -80,7 +80,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	if text := routes.Text(); strings.Contains(text, "\x1b") || strings.Contains(text, "`\n") {
 		t.Errorf("text has control characters: %q", text)
 	}
-	if mermaid := routes.Picture().Mermaid(); !strings.Contains(mermaid, "a#34;#93;#60;b#62;#38;#96;#65533;#65533;#42;.cue") {
+	if mermaid := routes.Picture().Mermaid(); !strings.Contains(mermaid, "a#34;#93;#60;b#62;#38;#96;#92;n#92;x1b#42;.cue") {
 		t.Errorf("Mermaid has markup: %s", mermaid)
 	}
 	var svg struct {

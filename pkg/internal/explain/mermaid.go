@@ -3,6 +3,8 @@ package explain
 import (
 	"fmt"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // Mermaid draws the picture as a flowchart.
@@ -51,7 +53,7 @@ func mermaidLabel(lines []string) string {
 func wrapAll(lines []string, width int) []string {
 	var wrapped []string
 	for _, line := range lines {
-		rest := []rune(printable(line))
+		rest := []rune(phrase.OneLine(line))
 		for len(rest) > width {
 			end := width
 			for end > 0 && rest[end] != ' ' {

@@ -6,7 +6,8 @@ package explain
 import (
 	"fmt"
 	"strings"
-	"unicode"
+
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // Picture is a set of clusters and the links between them, ready to be drawn.
@@ -89,17 +90,7 @@ func (b box) String() string {
 type text struct{ strings.Builder }
 
 func (t *text) line(format string, args ...any) {
-	t.WriteString(printable(fmt.Sprintf(format, args...)) + "\n")
-}
-
-// printable keeps a file's name from starting a line or steering a terminal.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, s)
+	t.WriteString(phrase.OneLine(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // some lists the first few of many names.

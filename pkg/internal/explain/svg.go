@@ -3,6 +3,8 @@ package explain
 import (
 	"fmt"
 	"html"
+
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 // The drawing has three columns: homes, the links' terms, and hosts. Its font is
@@ -49,7 +51,7 @@ func (p *Picture) SVG() string {
 <title>%[3]s</title>
 <rect width="100%%" height="100%%" fill="#ffffff"/>
 %[4]s</svg>
-`, pageWidth, c.y+margin-gap, html.EscapeString(printable(p.title)), c.String())
+`, pageWidth, c.y+margin-gap, html.EscapeString(phrase.OneLine(p.title)), c.String())
 }
 
 func (c *canvas) band(p *Picture, arrows []arrow) {
