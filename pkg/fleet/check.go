@@ -90,14 +90,14 @@ func (c *checker) checkFleet() {
 	if n := c.fleet.Notifications; n != nil {
 		c.reference(s, "notifications.cluster", n.Cluster, s.at("notifications", "cluster"))
 	}
-	if i := slices.IndexFunc(c.fleet.Links, c.rendersPod); i >= 0 && c.fleet.Image == "" && s.sure("image") {
+	if i := slices.IndexFunc(c.fleet.Links, rendersPod); i >= 0 && c.fleet.Image == "" && s.sure("image") {
 		c.fail(s, s.at(), "image is missing, and Peering %q needs pods of Exclave's; set spec.image to Exclave's image", c.fleet.Links[i].Peering)
 	}
 }
 
 // rendersPod reports whether a link has an agent's pod. Whether an External
 // agent needs a relay is for the renderer to say.
-func (c *checker) rendersPod(link Link) bool { return link.AgentCluster != "" }
+func rendersPod(link Link) bool { return link.AgentCluster != "" }
 
 // reference returns the cluster that a field names, or reports that there is none.
 func (c *checker) reference(s *source, field, name string, at Position) *Cluster {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"strconv"
 
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/glob"
 )
 
@@ -45,7 +46,7 @@ func (c *checker) checkNamespace(s *source, o offload) bool {
 	pattern, at := o.pattern(), c.offloadAt(o)
 	mapped := o.policy.HostNamespace(pattern)
 	switch {
-	case pattern == "exclave-system":
+	case pattern == contract.Namespace:
 		c.fail(s, at, "the namespace exclave-system holds the links' credentials, and cannot be offloaded; remove it")
 	case glob.Is(pattern) && glob.Common(pattern, "*") == "":
 		c.fail(s, at, "the glob %q can match no namespace (a glob never matches kube-* or exclave-system); correct it, or list the names", pattern)

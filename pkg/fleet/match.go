@@ -41,9 +41,6 @@ func holds(r metav1.LabelSelectorRequirement, labels map[string]string) bool {
 	}
 }
 
-// IsGlob reports whether an entry of a list of namespaces has a wildcard.
-func IsGlob(namespace string) bool { return glob.Is(namespace) }
-
 // Covers reports whether the policy is for a namespace of its home. A glob never
 // matches kube-* or exclave-system.
 func (p *Policy) Covers(namespace string) bool {

@@ -8,9 +8,10 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/glob"
 )
 
-func hasGlobs(p *fleet.Policy) bool { return slices.ContainsFunc(p.Namespaces, fleet.IsGlob) }
+func hasGlobs(p *fleet.Policy) bool { return slices.ContainsFunc(p.Namespaces, glob.Is) }
 
 // namespacesOf returns a policy's concrete namespaces, sorted: those that it
 // names, and those in Git or in the snapshot that its globs match.
@@ -18,7 +19,7 @@ func (r *renderer) namespacesOf(p *fleet.Policy) []string {
 	if names, done := r.covered[p.Name]; done {
 		return names
 	}
-	names := slices.DeleteFunc(slices.Clone(p.Namespaces), fleet.IsGlob)
+	names := slices.DeleteFunc(slices.Clone(p.Namespaces), glob.Is)
 	if len(names) < len(p.Namespaces) {
 		for _, name := range r.homeNamespaceNames(p.Home) {
 			if !p.Covers(name) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // Parts of CEL expressions that read a pod, or a DaemonSet's template, alike.
@@ -86,7 +88,7 @@ func celSelects(selector *metav1.LabelSelector) string {
 
 // celStrays is CEL for whether an object's tolerations would let it onto a
 // virtual node that it did not ask for.
-func celStrays(taint string) string {
+func celStrays() string {
 	return fmt.Sprintf("(!(%s) || dyn(object).spec.?nodeName.orValue('') == '') && %s.spec.?tolerations.orValue([]).exists(t,"+
-		" t.?key.orValue('') in (%s ? [''] : ['', %q]) && t.?effect.orValue('') in ['', 'NoSchedule'])", celIsPod, celTemplate, celIsPod, taint)
+		" t.?key.orValue('') in (%s ? [''] : ['', %q]) && t.?effect.orValue('') in ['', 'NoSchedule'])", celIsPod, celTemplate, celIsPod, contract.VirtualTaint)
 }

@@ -15,7 +15,7 @@ import (
 // binding that adds nothing.
 func Policies(rules []contract.SteeringRule) []admissionv1.MutatingAdmissionPolicy {
 	var policies []admissionv1.MutatingAdmissionPolicy
-	uncovered := []string{celStrays(contract.VirtualTaint)}
+	uncovered := []string{celStrays()}
 	for i := range rules {
 		rule := &rules[i]
 		selects := celSelects(rule.PodSelector)

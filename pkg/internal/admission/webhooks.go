@@ -50,7 +50,7 @@ func Webhooks(s *contract.Steering, client admissionv1.WebhookClientConfig) []ad
 		webhooks = append(webhooks, pods, sets)
 	}
 	strays := entry("stay-home", allButExclave(), true, newPods(), daemonSets())
-	strays.MatchConditions = []admissionv1.MatchCondition{{Name: "tolerates-virtual-nodes", Expression: celStrays(contract.VirtualTaint)}}
+	strays.MatchConditions = []admissionv1.MatchCondition{{Name: "tolerates-virtual-nodes", Expression: celStrays()}}
 	return append(webhooks, strays)
 }
 

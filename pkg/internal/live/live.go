@@ -20,6 +20,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/glob"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -41,7 +42,7 @@ func Needs(f *fleet.Fleet, chosen func(cluster string) bool) map[string]Need {
 		}
 		for _, name := range link.Policies {
 			policy, need := f.Policy(name), needs[link.Home]
-			need.Namespaces = need.Namespaces || slices.ContainsFunc(policy.Namespaces, fleet.IsGlob)
+			need.Namespaces = need.Namespaces || slices.ContainsFunc(policy.Namespaces, glob.Is)
 			need.RBAC = need.RBAC || chosen(link.Host) && policy.RBAC.Mirror && policy.RBAC.From == fleet.RBACFromLive
 			if need != (Need{}) {
 				needs[link.Home] = need

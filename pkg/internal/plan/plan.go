@@ -24,8 +24,8 @@ type Plan struct {
 	Unchanged int `json:"unchanged"`
 }
 
-// Empty reports whether the change does nothing.
-func (p *Plan) Empty() bool { return len(p.Risks)+len(p.Fleet)+len(p.Groups) == 0 }
+// empty reports whether the change does nothing.
+func (p *Plan) empty() bool { return len(p.Risks)+len(p.Fleet)+len(p.Groups) == 0 }
 
 // Risk is something that a reviewer must not miss.
 type Risk struct {

@@ -16,7 +16,7 @@ const (
 // Text returns the plan as lines for a terminal. A heading starts in the first
 // column, and an entry with two spaces and its sign: !, +, ~, - or =.
 func (p *Plan) Text() []string {
-	if p.Empty() {
+	if p.empty() {
 		return []string{p.summary().plain()}
 	}
 	var lines []string
@@ -43,7 +43,7 @@ func (p *Plan) Text() []string {
 }
 
 func (p *Plan) summary() Sentence {
-	if p.Empty() {
+	if p.empty() {
 		return "No changes from " + name(p.Base) + "."
 	}
 	changed := 0
