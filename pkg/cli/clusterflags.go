@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -62,44 +61,8 @@ func clusterNames(f *fleet.Fleet) []string {
 	return names
 }
 
-// completeClusters offers the names in a local fleet. It dials no Git server, which would stall the shell.
-func (f *sourceFlags) completeClusters(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if from, err := f.open(args); err != nil || from.Remote() {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	f.options.SkipDigest = true
-	loaded, err := f.loadQuietly(cmd.Context(), args, f.builder())
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	defer loaded.Close()
-	if loaded.Fleet == nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	names := slices.DeleteFunc(clusterNames(loaded.Fleet), func(name string) bool { return !strings.HasPrefix(name, prefix) })
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-type selectorValue struct{ labels.Selector }
-
-func (*selectorValue) Type() string { return "selector" }
-
-func (v *selectorValue) String() string {
-	if v.Selector == nil {
-		return ""
-	}
-	return v.Selector.String()
-}
-
-func (v *selectorValue) Set(text string) error {
-	selector, err := labels.Parse(text)
-	if err != nil {
-		return err
-	}
-	if v.Selector != nil { // a second -l narrows the first
-		requirements, _ := v.Requirements()
-		selector = selector.Add(requirements...)
-	}
-	v.Selector = selector
-	return nil
+// dialled is choose without the Pull clusters that --cluster does not name.
+func (f *clusterFlags) dialled(from *fleet.Fleet) ([]*fleet.Cluster, error) {
+	chosen, err := f.choose(from)
+	return slices.DeleteFunc(chosen, func(c *fleet.Cluster) bool { return c.Delivery == fleet.Pull && !f.named(c.Name) }), err
 }

@@ -38,3 +38,21 @@ func newCompletionCommand() *cobra.Command {
 		},
 	}
 }
+
+// completeClusters offers the names in a local fleet. It dials no Git server, which would stall the shell.
+func (f *sourceFlags) completeClusters(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if from, err := f.open(args); err != nil || from.Remote() {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	f.options.SkipDigest = true
+	loaded, err := f.loadQuietly(cmd.Context(), args, f.builder())
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	defer loaded.Close()
+	if loaded.Fleet == nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	names := slices.DeleteFunc(clusterNames(loaded.Fleet), func(name string) bool { return !strings.HasPrefix(name, prefix) })
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -114,12 +113,6 @@ func (c *installCommand) plan(cmd *cobra.Command, f *fleet.Fleet) (_ *install.Pl
 	return install.NewPlan(r)
 }
 
-// dialled is choose without the Pull clusters that --cluster does not name.
-func (f *clusterFlags) dialled(from *fleet.Fleet) ([]*fleet.Cluster, error) {
-	chosen, err := f.choose(from)
-	return slices.DeleteFunc(chosen, func(c *fleet.Cluster) bool { return c.Delivery == fleet.Pull && !f.named(c.Name) }), err
-}
-
 func (c *installCommand) print(cmd *cobra.Command, plan *install.Plan) error {
 	clusters := append([]*fleet.Cluster{plan.Fleet.Cluster(plan.Into)}, plan.Remotes()...)
 	texts := make([][]byte, len(clusters))
@@ -135,11 +128,7 @@ func (c *installCommand) print(cmd *cobra.Command, plan *install.Plan) error {
 	for _, secret := range plan.Secrets() {
 		cmd.PrintErrf("Not printed, because it holds credentials: Secret %s in %s\n", secret, plan.Into)
 	}
-	if c.outputDir != "" {
-		return (&renderCommand{outputDir: c.outputDir}).write(cmd, clusters, texts)
-	}
-	_, err := cmd.OutOrStdout().Write(slices.Concat(texts...))
-	return err
+	return printClusters(cmd, c.outputDir, clusters, texts)
 }
 
 // printOutcomes prints a line for each cluster, and fails if any of them did.

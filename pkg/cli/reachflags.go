@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -71,19 +70,4 @@ func (f *reachFlags) reconcileOptions(from *source.Source) reconcile.Options {
 		Choice: reconcile.Choice{Names: f.clusters.names, Labels: f.clusters.selector.Selector},
 		Adopt:  f.adopt, Timeout: f.timeout, LeaseDuration: f.leaseDuration, Log: slog.New(slog.DiscardHandler),
 	}
-}
-
-// leaseDuration is whole seconds, because that is all that a Lease can say.
-type leaseDuration time.Duration
-
-func (*leaseDuration) Type() string     { return "duration" }
-func (d *leaseDuration) String() string { return time.Duration(*d).String() }
-
-func (d *leaseDuration) Set(text string) error {
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration < 2*time.Second || duration%time.Second != 0 {
-		return errors.New("give whole seconds, at least 2s")
-	}
-	*d = leaseDuration(duration)
-	return nil
 }

@@ -1,23 +1,16 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/klog/v2"
-	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/build"
 	"github.com/exclave-dev/exclave/pkg/internal/notify"
 	"github.com/exclave-dev/exclave/pkg/internal/operate"
@@ -103,59 +96,4 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 		running.Go(func() error { observer.flux.Run(ctx); return nil })
 	}
 	return running.Wait()
-}
-
-// newLogger also takes in what the Kubernetes libraries log.
-func newLogger(w io.Writer, format string, verbose bool) *slog.Logger {
-	options := &slog.HandlerOptions{}
-	if verbose {
-		options.Level = slog.LevelDebug
-	}
-	var handler slog.Handler = slog.NewTextHandler(w, options)
-	if format == "json" {
-		handler = slog.NewJSONHandler(w, options)
-	}
-	libraries := logr.FromSlogHandler(handler).V(1)
-	klog.SetLogger(libraries)
-	runtimelog.SetLogger(libraries)
-	return slog.New(handler)
-}
-
-// reconcileObserver sends what happens to the log, the metrics and Flux.
-type reconcileObserver struct {
-	log     *slog.Logger
-	metrics *operate.Metrics
-	flux    *notify.Notifier
-}
-
-func (*reconcileObserver) Progress(string, string) {}
-
-func (o *reconcileObserver) Event(event notify.Event) {
-	level := slog.LevelInfo
-	if event.Failure {
-		level = slog.LevelError
-	}
-	attributes := []slog.Attr{slog.String("cluster", event.Cluster), slog.String("reason", event.Reason)}
-	if event.Cluster == "" {
-		attributes = attributes[1:]
-	}
-	o.log.LogAttrs(context.Background(), level, event.Message, attributes...)
-	if o.flux != nil {
-		o.flux.Send(event)
-	}
-}
-
-func (o *reconcileObserver) Changed(cluster string, changes []apply.Change) {
-	o.metrics.Count(cluster, changes)
-	for _, change := range changes {
-		level := slog.LevelDebug
-		if change.Action == apply.Deleted {
-			level = slog.LevelInfo
-		}
-		o.log.Log(context.Background(), level, string(change.Action), "cluster", cluster, "object", change.String())
-	}
-	var sum tally
-	if sum.add(changes); sum.Created+sum.Updated > 0 {
-		o.log.Info(sum.String(), "cluster", cluster)
-	}
 }

@@ -68,28 +68,29 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	if printProblems(cmd.ErrOrStderr(), problems); problems.HasErrors() {
 		return errFinding
 	}
-	if c.outputDir != "" {
-		return c.write(cmd, clusters, texts)
-	}
-	for _, text := range texts {
-		if _, err := cmd.OutOrStdout().Write(text); err != nil {
-			return err
-		}
-	}
-	return nil
+	return printClusters(cmd, c.outputDir, clusters, texts)
 }
 
-func (c *renderCommand) write(cmd *cobra.Command, clusters []*fleet.Cluster, texts [][]byte) error {
-	if err := os.MkdirAll(c.outputDir, 0o755); err != nil {
+// printClusters prints each cluster's text or, given a folder, writes a file for each there.
+func printClusters(cmd *cobra.Command, dir string, clusters []*fleet.Cluster, texts [][]byte) error {
+	if dir == "" {
+		for _, text := range texts {
+			if _, err := cmd.OutOrStdout().Write(text); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	for i, cluster := range clusters {
 		// A file may hold Secrets.
-		if err := os.WriteFile(filepath.Join(c.outputDir, cluster.Name+".yaml"), texts[i], 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, cluster.Name+".yaml"), texts[i], 0o600); err != nil {
 			return err
 		}
 	}
-	cmd.PrintErrf("Wrote %s to %s\n", phrase.Count(len(clusters), "file"), c.outputDir)
+	cmd.PrintErrf("Wrote %s to %s\n", phrase.Count(len(clusters), "file"), dir)
 	return nil
 }
 

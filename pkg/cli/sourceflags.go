@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/exclave-dev/exclave/pkg/internal/build"
 	_ "github.com/exclave-dev/exclave/pkg/internal/headstart"
@@ -64,92 +60,4 @@ func (f *sourceFlags) builder() *build.Builder {
 	limits := f.limits
 	limits.Parallel = min(runtime.GOMAXPROCS(0), 4)
 	return build.New(limits)
-}
-
-// loadedFleet is a checkout and the fleet in it.
-type loadedFleet struct {
-	*build.Repository
-	source   *source.Source
-	checkout *source.Checkout
-}
-
-// Close removes the checkout.
-func (l *loadedFleet) Close() {
-	_ = l.Repository.Close()
-	_ = l.checkout.Close()
-}
-
-// load gets SOURCE's fleet and prints its problems to stderr. An invalid fleet is errFinding.
-func (f *sourceFlags) load(cmd *cobra.Command, args []string) (*loadedFleet, error) {
-	loaded, err := f.loadQuietly(cmd.Context(), args, f.builder())
-	if err != nil {
-		return nil, err
-	}
-	printProblems(cmd.ErrOrStderr(), loaded.Problems)
-	if loaded.Fleet == nil {
-		loaded.Close()
-		return nil, errFinding
-	}
-	return loaded, nil
-}
-
-// loadQuietly leaves the problems, and an invalid fleet, to its caller.
-func (f *sourceFlags) loadQuietly(ctx context.Context, args []string, builder *build.Builder) (*loadedFleet, error) {
-	from, err := f.open(args)
-	if err != nil {
-		return nil, err
-	}
-	fetching, cancel := context.WithTimeout(ctx, cmp.Or(f.fetchTimeout, defaultFetchTimeout))
-	defer cancel()
-	checkout, err := from.Checkout(fetching)
-	if err != nil {
-		return nil, err
-	}
-	repository, err := builder.Load(ctx, checkout.Dir, f.path)
-	if err != nil {
-		return nil, errors.Join(err, checkout.Close())
-	}
-	return &loadedFleet{Repository: repository, source: from, checkout: checkout}, nil
-}
-
-// byteSize is a flag's value such as 512Mi.
-type byteSize int64
-
-func (*byteSize) Type() string { return "size" }
-
-func (s *byteSize) String() string {
-	return resource.NewQuantity(int64(*s), resource.BinarySI).String()
-}
-
-func (s *byteSize) Set(text string) error {
-	if n := len(text); n > 2 && text[n-1] == 'B' {
-		text = text[:n-1]
-	}
-	quantity, err := resource.ParseQuantity(text)
-	if err != nil || quantity.Value() < 32<<20 || quantity.Value() > 1<<50 {
-		return errors.New("give a size of at least 32Mi, such as 512Mi or 2Gi")
-	}
-	*s = byteSize(quantity.Value())
-	return nil
-}
-
-// positiveDuration is a flag's value such as 90s.
-type positiveDuration time.Duration
-
-func (*positiveDuration) Type() string { return "duration" }
-
-func (d *positiveDuration) String() string {
-	if *d == 0 {
-		return ""
-	}
-	return time.Duration(*d).String()
-}
-
-func (d *positiveDuration) Set(text string) error {
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration <= 0 {
-		return errors.New("give a time with its unit, such as 90s or 5m")
-	}
-	*d = positiveDuration(duration)
-	return nil
 }

@@ -1,12 +1,7 @@
 package cli
 
 import (
-	"fmt"
-	"io"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -115,27 +110,4 @@ func (v validation) summary(paint colours) string {
 		summary += ", " + phrase.Count(warnings, "warning")
 	}
 	return summary
-}
-
-// workspaceFolder is the source's folder as a workflow names it. GitHub places
-// an annotation by its path from the workspace, where the command runs.
-func workspaceFolder(l *loadedFleet) string {
-	if folder := l.source.String(); !strings.Contains(folder, ":") && filepath.IsLocal(folder) {
-		return filepath.ToSlash(folder)
-	}
-	return "."
-}
-
-// printAnnotations prints GitHub Actions' workflow commands.
-func printAnnotations(w io.Writer, problems fleet.Problems, folder string) {
-	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
-	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-	for _, p := range problems {
-		level := "error"
-		if p.Warning {
-			level = "warning"
-		}
-		_, _ = fmt.Fprintf(w, "::%s file=%s,line=%d,col=%d::%s\n",
-			level, property.Replace(path.Join(folder, p.File)), max(p.Line, 1), max(p.Column, 1), message.Replace(p.Message))
-	}
 }

@@ -2,19 +2,13 @@ package kubelet
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
@@ -30,9 +24,6 @@ const (
 	containerCPU    = "container_cpu_usage_seconds_total"
 	containerMemory = "container_memory_working_set_bytes"
 )
-
-// families are metrics by name.
-type families map[string]*dto.MetricFamily
 
 // usage reports the link's pods' resource metrics under their home names. A
 // virtual node's own are the sum of its pods'.
@@ -95,33 +86,6 @@ func (u *usage) of(ctx context.Context, node string, all []link.Pair) (families,
 	return report, err
 }
 
-func (u *usage) scrapeAll(ctx context.Context, hostNodes []string) ([]families, error) {
-	scraped, errs := make([]families, len(hostNodes)), make([]error, len(hostNodes))
-	var scrapes errgroup.Group
-	scrapes.SetLimit(32)
-	for i, name := range hostNodes {
-		scrapes.Go(func() error {
-			if scraped[i], errs[i] = u.scrapeOne(ctx, name); errs[i] != nil {
-				scraped[i], errs[i] = nil, fmt.Errorf("node %s: %w", name, errs[i])
-			}
-			return nil
-		})
-	}
-	_ = scrapes.Wait()
-	return slices.DeleteFunc(scraped, func(f families) bool { return f == nil }), errors.Join(errs...)
-}
-
-func (u *usage) scrapeOne(ctx context.Context, hostNode string) (families, error) {
-	body, err := u.scrape(ctx, hostNode)
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	defer context.AfterFunc(ctx, func() { _ = body.Close() })()
-	parser := expfmt.NewTextParser(model.LegacyValidation)
-	return parser.TextToMetricFamilies(io.LimitReader(body, maxScrape))
-}
-
 // rename gives a metric its home pod's names, and returns that pod. It returns
 // nil for a metric of any other pod, or of none.
 func rename(metric *dto.Metric, homes map[types.NamespacedName]*cluster.Pod) *cluster.Pod {
@@ -131,15 +95,6 @@ func rename(metric *dto.Metric, homes map[types.NamespacedName]*cluster.Pod) *cl
 		namespace.Value, name.Value = &home.Namespace, &home.Name
 	}
 	return home
-}
-
-func label(metric *dto.Metric, name string) *dto.LabelPair {
-	for _, pair := range metric.Label {
-		if pair.GetName() == name {
-			return pair
-		}
-	}
-	return nil
 }
 
 // count adds what a container has used since its last sample to its node's CPU time.
@@ -179,18 +134,4 @@ func (u *usage) spentOn(node string) (seconds float64) {
 		}
 	}
 	return seconds
-}
-
-func (f families) add(name string, kind dto.MetricType, metric *dto.Metric) {
-	if f[name] == nil {
-		f[name] = &dto.MetricFamily{Name: &name, Type: &kind}
-	}
-	f[name].Metric = append(f[name].Metric, metric)
-}
-
-func writeMetrics(w http.ResponseWriter, report families) {
-	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
-	for _, name := range slices.Sorted(maps.Keys(report)) {
-		_, _ = expfmt.MetricFamilyToText(w, report[name])
-	}
 }

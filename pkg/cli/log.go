@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
@@ -49,4 +50,20 @@ func (h plainHandler) Handle(_ context.Context, record slog.Record) error {
 	}
 	h.out.Print(phrase.OneLine(line))
 	return nil
+}
+
+// newLogger also takes in what the Kubernetes libraries log.
+func newLogger(w io.Writer, format string, verbose bool) *slog.Logger {
+	options := &slog.HandlerOptions{}
+	if verbose {
+		options.Level = slog.LevelDebug
+	}
+	var handler slog.Handler = slog.NewTextHandler(w, options)
+	if format == "json" {
+		handler = slog.NewJSONHandler(w, options)
+	}
+	libraries := logr.FromSlogHandler(handler).V(1)
+	klog.SetLogger(libraries)
+	runtimelog.SetLogger(libraries)
+	return slog.New(handler)
 }

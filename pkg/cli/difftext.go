@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	textdiff "github.com/rogpeppe/go-internal/diff"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
+)
+
+func printCompared(w io.Writer, compared []comparedCluster) {
+	paint := coloursFor(w)
+	labels := map[string]string{
+		"create": paint.green("+ create"), "update": paint.yellow("~ update"), "prune": paint.red("- prune "), "hold": "! hold  ",
+	}
+	for _, cluster := range compared {
+		if len(cluster.Objects) > 0 {
+			_, _ = fmt.Fprintln(w, paint.bold(cluster.Cluster))
+		}
+		for _, object := range cluster.Objects {
+			_, _ = fmt.Fprintln(w, " ", labels[object.Action], phrase.OneLine(strings.TrimSuffix(object.String()+": "+object.Note, ": ")))
+			for _, field := range object.Fields {
+				printField(w, field, paint)
+			}
+		}
+	}
+}
+
+func printField(w io.Writer, field apply.FieldChange, paint colours) {
+	const indent = "      "
+	var from, to string
+	if json.Unmarshal(field.From, &from) != nil || json.Unmarshal(field.To, &to) != nil || !strings.Contains(from+to, "\n") {
+		value := func(encoded json.RawMessage) string {
+			if encoded == nil {
+				return "(none)"
+			}
+			return phrase.OneLine(string(encoded))
+		}
+		_, _ = fmt.Fprintf(w, "%s%s: %s -> %s\n", indent, phrase.OneLine(field.Path), paint.red(value(field.From)), paint.green(value(field.To)))
+		return
+	}
+	// A file inside an object reads best line by line.
+	_, _ = fmt.Fprintf(w, "%s%s:\n", indent, phrase.OneLine(field.Path))
+	_, hunks, _ := strings.Cut(string(textdiff.Diff("live", []byte(from), "git", []byte(to))), "+++ git\n")
+	for line := range strings.Lines(hunks) {
+		switch line = phrase.OneLine(strings.TrimSuffix(line, "\n")); line[0] {
+		case '-':
+			line = paint.red(line)
+		case '+':
+			line = paint.green(line)
+		}
+		_, _ = fmt.Fprintln(w, indent+" ", line)
+	}
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/notify"
+	"github.com/exclave-dev/exclave/pkg/internal/operate"
+)
+
+// reconcileObserver sends what happens to the log, the metrics and Flux.
+type reconcileObserver struct {
+	log     *slog.Logger
+	metrics *operate.Metrics
+	flux    *notify.Notifier
+}
+
+func (*reconcileObserver) Progress(string, string) {}
+
+func (o *reconcileObserver) Event(event notify.Event) {
+	level := slog.LevelInfo
+	if event.Failure {
+		level = slog.LevelError
+	}
+	attributes := []slog.Attr{slog.String("cluster", event.Cluster), slog.String("reason", event.Reason)}
+	if event.Cluster == "" {
+		attributes = attributes[1:]
+	}
+	o.log.LogAttrs(context.Background(), level, event.Message, attributes...)
+	if o.flux != nil {
+		o.flux.Send(event)
+	}
+}
+
+func (o *reconcileObserver) Changed(cluster string, changes []apply.Change) {
+	o.metrics.Count(cluster, changes)
+	for _, change := range changes {
+		level := slog.LevelDebug
+		if change.Action == apply.Deleted {
+			level = slog.LevelInfo
+		}
+		o.log.Log(context.Background(), level, string(change.Action), "cluster", cluster, "object", change.String())
+	}
+	var sum tally
+	if sum.add(changes); sum.Created+sum.Updated > 0 {
+		o.log.Info(sum.String(), "cluster", cluster)
+	}
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
+)
+
+// sortProblems orders problems by place, and says each once however many clusters share it.
+func sortProblems(problems fleet.Problems) fleet.Problems {
+	return slices.Compact(slices.SortedFunc(slices.Values(problems), func(a, b fleet.Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+	}))
+}
+
+// printProblems prints one problem a line, as file:line:column: message.
+func printProblems(w io.Writer, problems fleet.Problems) {
+	paint := coloursFor(w)
+	for _, p := range sortProblems(problems) {
+		place, message := paint.bold(phrase.OneLine(p.Position.String())+":"), phrase.OneLine(p.Message)
+		if p.Warning {
+			message = paint.yellow("warning:") + " " + message
+		}
+		_, _ = fmt.Fprintln(w, place, message)
+	}
+}
+
+// printAnnotations prints GitHub Actions' workflow commands.
+func printAnnotations(w io.Writer, problems fleet.Problems, folder string) {
+	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	for _, p := range problems {
+		level := "error"
+		if p.Warning {
+			level = "warning"
+		}
+		_, _ = fmt.Fprintf(w, "::%s file=%s,line=%d,col=%d::%s\n",
+			level, property.Replace(path.Join(folder, p.File)), max(p.Line, 1), max(p.Column, 1), message.Replace(p.Message))
+	}
+}
+
+// workspaceFolder is the source's folder as a workflow names it. GitHub places
+// an annotation by its path from the workspace, where the command runs.
+func workspaceFolder(l *loadedFleet) string {
+	if folder := l.source.String(); !strings.Contains(folder, ":") && filepath.IsLocal(folder) {
+		return filepath.ToSlash(folder)
+	}
+	return "."
+}

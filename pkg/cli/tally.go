@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/internal/apply"
+)
+
+// tally counts what was done to one cluster's objects.
+type tally struct {
+	Created  int `json:"created"`
+	Updated  int `json:"updated"`
+	Repaired int `json:"repaired"`
+	Deleted  int `json:"deleted"`
+}
+
+func (t *tally) add(changes []apply.Change) {
+	for _, change := range changes {
+		switch change.Action {
+		case apply.Created:
+			t.Created++
+		case apply.Updated:
+			t.Updated++
+		case apply.Repaired:
+			t.Repaired++
+		case apply.Deleted:
+			t.Deleted++
+		case apply.Drifted, apply.Confirmed:
+		}
+	}
+}
+
+func (t tally) String() string {
+	var parts []string
+	for i, n := range []int{t.Created, t.Updated, t.Repaired, t.Deleted} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, []apply.Action{apply.Created, apply.Updated, apply.Repaired, apply.Deleted}[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
