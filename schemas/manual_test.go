@@ -11,23 +11,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/schemas"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // shown returns the manual's code blocks in one language.
 func shown(t *testing.T, language string) []string {
 	t.Helper()
 	page, err := os.ReadFile("../docs/validation.md")
-	check(t, err)
+	must.Succeed(t, err)
 	var blocks []string
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
 		blocks = append(blocks, string(match[1]))
@@ -38,7 +32,7 @@ func shown(t *testing.T, language string) []string {
 func example(t *testing.T, name string) string {
 	t.Helper()
 	dir := t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("../examples/"+name)))
+	must.Succeed(t, os.CopyFS(dir, os.DirFS("../examples/"+name)))
 	return dir
 }
 
@@ -58,14 +52,14 @@ func TestManualShowsARealMistake(t *testing.T) {
 	dir := example(t, "mlops")
 	name := filepath.Join(dir, "clusters/offloading.yaml")
 	text, err := os.ReadFile(name)
-	check(t, err)
-	check(t, os.WriteFile(name, []byte(strings.Replace(string(text), "HostsOnly", "HostOnly", 1)), 0o600))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(name, []byte(strings.Replace(string(text), "HostsOnly", "HostOnly", 1)), 0o600))
 	wantProblems(t, dir, shown(t, "text")[0])
 }
 
 func TestManualsRulesConstrainYAML(t *testing.T) {
 	dir := example(t, "mlops")
-	check(t, os.WriteFile(filepath.Join(dir, "clusters/rules.cue"), []byte(shown(t, "cue")[0]), 0o600))
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "clusters/rules.cue"), []byte(shown(t, "cue")[0]), 0o600))
 	wantProblems(t, dir, shown(t, "text")[1])
 }
 
@@ -74,7 +68,7 @@ func TestManualsVetCommandsRun(t *testing.T) {
 	for i, name := range []string{"mlops", "edge"} {
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", commands[i])
 		cmd.Dir, cmd.Env = example(t, name), append(os.Environ(), "PATH="+filepath.Dir(lab.Tool(t, "cue"))+":"+os.Getenv("PATH"))
-		check(t, os.CopyFS(filepath.Join(cmd.Dir, "schemas"), schemas.FS))
+		must.Succeed(t, os.CopyFS(filepath.Join(cmd.Dir, "schemas"), schemas.FS))
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Errorf("%s: %v: %s", commands[i], err, out)
 		}

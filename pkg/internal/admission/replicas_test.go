@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/internal/admission"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/render"
@@ -36,12 +37,12 @@ func replicasAtHome(t *testing.T, c *lab.Cluster) {
 	defer rendered.Delete(t, c.Client, objects, "MutatingWebhookConfiguration")
 
 	agent, err := kubernetes.NewForConfig(c.AccountConfig(t, contract.Namespace, contract.AgentName))
-	check(t, err)
+	must.Succeed(t, err)
 	var addresses []string
 	var ready sync.WaitGroup
 	for range 2 {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		check(t, err)
+		must.Succeed(t, err)
 		ready.Add(1)
 		run(t, admission.Options{Listener: listener, Local: agent, Ready: ready.Done})
 		addresses = append(addresses, listener.Addr().String())
@@ -87,7 +88,7 @@ func replicasAtHome(t *testing.T, c *lab.Cluster) {
 
 	t.Run("a damaged Secret is replaced", func(t *testing.T) {
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: contract.Namespace, Name: contract.WebhookName}, StringData: map[string]string{"authority-v1-0.pem": "x"}}
-		check(t, c.Client.Update(t.Context(), secret))
+		must.Succeed(t, c.Client.Update(t.Context(), secret))
 		awaitTrust(bundle)
 	})
 	t.Run("a configuration that is made anew gets the bundle", func(t *testing.T) {
@@ -118,7 +119,7 @@ func replicasAtHome(t *testing.T, c *lab.Cluster) {
 		} {
 			lab.Eventually(t, "a change of "+what+" is refused", func() error {
 				live, err := webhooks.Get(t.Context(), contract.WebhookName, metav1.GetOptions{})
-				check(t, err)
+				must.Succeed(t, err)
 				change(&live.Webhooks[0])
 				if _, err = webhooks.Update(t.Context(), live, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}}); !apierrors.IsForbidden(err) {
 					return errors.Join(errors.New("it was not"), err)

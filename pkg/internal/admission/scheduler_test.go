@@ -12,21 +12,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
 // realScheduler shows that steered pods are placed as their policies say.
 func realScheduler(t *testing.T, c *lab.Cluster) {
-	check(t, c.Client.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "real"}}))
+	must.Succeed(t, c.Client.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "real"}}))
 	// The real node comes first: a scheduler that has seen a later one has seen it too.
 	for _, name := range []string{"real", "exclave-east", "exclave-west"} {
 		node := &corev1.Node{}
-		check(t, c.Client.Get(t.Context(), client.ObjectKey{Name: name}, node))
+		must.Succeed(t, c.Client.Get(t.Context(), client.ObjectKey{Name: name}, node))
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeNotReady })
-		check(t, c.Client.Update(t.Context(), node))
+		must.Succeed(t, c.Client.Update(t.Context(), node))
 		node.Status.Allocatable = corev1.ResourceList{"pods": resource.MustParse("50"), "cpu": resource.MustParse("4"), "memory": resource.MustParse("4Gi")}
 		node.Status.Capacity = node.Status.Allocatable
-		check(t, c.Client.Status().Update(t.Context(), node))
+		must.Succeed(t, c.Client.Status().Update(t.Context(), node))
 	}
 
 	// place makes pods all at once, and returns the nodes that they get.
@@ -37,7 +38,7 @@ func realScheduler(t *testing.T, c *lab.Cluster) {
 			asked.Name, asked.GenerateName = "", "sample-"
 			asked.Spec.Containers[0].Resources.Requests = corev1.ResourceList{"cpu": resource.MustParse(cpu)}
 			pods = append(pods, &corev1.Pod{ObjectMeta: asked.ObjectMeta, Spec: asked.Spec})
-			check(t, c.Client.Create(t.Context(), pods[len(pods)-1]))
+			must.Succeed(t, c.Client.Create(t.Context(), pods[len(pods)-1]))
 		}
 		var nodes []string
 		for _, pod := range pods {

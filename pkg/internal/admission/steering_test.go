@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/internal/admission"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/render"
@@ -43,7 +44,7 @@ func TestAdmission(t *testing.T) {
 	stop := serve(t, webhook, "home-to-east")
 	for _, c := range l.Clusters {
 		for _, namespace := range []string{"other", "either", "prefer", "east", "jobs"} {
-			check(t, c.CreateNamespace(t.Context(), namespace))
+			must.Succeed(t, c.CreateNamespace(t.Context(), namespace))
 		}
 		// Policies come into force one by one.
 		lab.Eventually(t, c.Name+" steers", func() error {
@@ -108,7 +109,7 @@ func deploy(t *testing.T, c *lab.Cluster, fleet string) []corev1.Node {
 	objects, _ := rendered.Cluster(t, render.Input{Fleet: rendered.Fleet(t, fleet)}, "home")
 	rendered.Apply(t, c.Client, objects)
 	var nodes corev1.NodeList
-	check(t, c.Client.List(t.Context(), &nodes))
+	must.Succeed(t, c.Client.List(t.Context(), &nodes))
 	return nodes.Items
 }
 
@@ -130,9 +131,9 @@ func steeringNodes(virtual []corev1.Node) []corev1.Node {
 // serve runs an External agent's webhook, which publishes itself with its link's rights.
 func serve(t *testing.T, c *lab.Cluster, link string) (stop func()) {
 	home, err := kubernetes.NewForConfig(c.AccountConfig(t, contract.Namespace, contract.LinkName(link)))
-	check(t, err)
+	must.Succeed(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	must.Succeed(t, err)
 	return run(t, admission.Options{
 		Listener: listener, Local: c.Clientset, External: true, Address: "127.0.0.1",
 		Home: func(string) kubernetes.Interface { return home },
@@ -173,7 +174,7 @@ func webhookDown(t *testing.T, c *lab.Cluster, stop func()) {
 
 func template(t *testing.T, namespace, metadata, spec string) *corev1.PodTemplateSpec {
 	pod := &corev1.PodTemplateSpec{}
-	check(t, yaml.UnmarshalStrict(fmt.Appendf(nil, "metadata: {%s}\nspec: {%s}", metadata, spec), pod))
+	must.Succeed(t, yaml.UnmarshalStrict(fmt.Appendf(nil, "metadata: {%s}\nspec: {%s}", metadata, spec), pod))
 	pod.Namespace, pod.Name = namespace, "sample"
 	pod.Spec.Containers = []corev1.Container{{Name: "main", Image: "example.com/app:1"}}
 	pod.Spec.AutomountServiceAccountToken = new(false)
@@ -201,9 +202,9 @@ func admit(ctx context.Context, c *lab.Cluster, asked *corev1.PodTemplateSpec, d
 func admitInBoth(t *testing.T, l *lab.Lab, asked *corev1.PodTemplateSpec, daemonSet bool) *corev1.PodTemplateSpec {
 	t.Helper()
 	byWebhook, err := admit(t.Context(), l.Cluster("webhook"), asked, daemonSet)
-	check(t, err)
+	must.Succeed(t, err)
 	byPolicy, err := admit(t.Context(), l.Cluster("policy"), asked, daemonSet)
-	check(t, err)
+	must.Succeed(t, err)
 	if diff := cmp.Diff(byWebhook, byPolicy); diff != "" {
 		t.Errorf("the two forms differ (-webhook +policy):\n%s", diff)
 	}
@@ -226,7 +227,7 @@ func outcomeOf(t *testing.T, got *corev1.PodTemplateSpec, nodes []corev1.Node) o
 	var fits []string
 	for _, node := range nodes {
 		matches, err := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: got.Spec}).Match(&node)
-		check(t, err)
+		must.Succeed(t, err)
 		if matches && (node.Labels[contract.HostLabel] == "" || first(contract.VirtualTaint, corev1.TaintEffectNoSchedule) >= 0) {
 			fits = append(fits, node.Name)
 		}
@@ -255,15 +256,8 @@ func outcomeOf(t *testing.T, got *corev1.PodTemplateSpec, nodes []corev1.Node) o
 	}
 	if affinity != nil && affinity.NodeAffinity != nil {
 		scores, err := nodeaffinity.NewPreferredSchedulingTerms(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
-		check(t, err)
+		must.Succeed(t, err)
 		o.PrefersHome = scores.Score(&nodes[2]) > scores.Score(&nodes[1])
 	}
 	return o
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -8,28 +8,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-func parse[T any](t *testing.T, text string) *T {
-	t.Helper()
-	value := new(T)
-	if err := yaml.UnmarshalStrict([]byte(text), value); err != nil {
-		t.Fatal(err)
-	}
-	return value
-}
-
 func hostNode(t *testing.T, name, ready, spec, resources string) *corev1.Node {
-	return parse[corev1.Node](t, fmt.Sprintf(`{metadata: {name: %s}, spec: {%s}, status: {capacity: {%s}, allocatable: {%[3]s}, conditions: [{type: Ready, status: %q}]}}`,
+	return must.Parse[corev1.Node](t, fmt.Sprintf(`{metadata: {name: %s}, spec: {%s}, status: {capacity: {%s}, allocatable: {%[3]s}, conditions: [{type: Ready, status: %q}]}}`,
 		name, spec, resources, ready))
 }
 
 func TestAllocatableIsWhatTheHostCanGive(t *testing.T) {
-	config := parse[contract.Link](t, "{id: ours, host: {name: east}, nodes: {mode: Aggregate}, quota: {requests.nvidia.com/gpu: 6, memory: 1Ti}}")
+	config := must.Parse[contract.Link](t, "{id: ours, host: {name: east}, nodes: {mode: Aggregate}, quota: {requests.nvidia.com/gpu: 6, memory: 1Ti}}")
 	nodes := []*corev1.Node{
 		hostNode(t, "plain", "True", "", "cpu: 4, pods: 10"),
 		hostNode(t, "overcommitted", "True", "", "cpu: 1, pods: 10"),
@@ -50,7 +41,7 @@ func TestAllocatableIsWhatTheHostCanGive(t *testing.T) {
 	})
 	node := &corev1.Node{}
 	showHost(node, config, Groups(config, nodes)[0], used, metav1.Time{})
-	if diff := cmp.Diff(*parse[corev1.ResourceList](t, "{cpu: 10500m, memory: 0, pods: 27, nvidia.com/gpu: 6}"), node.Status.Allocatable); diff != "" {
+	if diff := cmp.Diff(*must.Parse[corev1.ResourceList](t, "{cpu: 10500m, memory: 0, pods: 27, nvidia.com/gpu: 6}"), node.Status.Allocatable); diff != "" {
 		t.Error(diff)
 	}
 	again := node.DeepCopy()
@@ -61,9 +52,9 @@ func TestAllocatableIsWhatTheHostCanGive(t *testing.T) {
 }
 
 func TestMirrorRemovesOnlyWhatItAdded(t *testing.T) {
-	config := parse[contract.Link](t, "{id: ours, host: {name: east, state: Active}, nodes: {mode: PerNode}}")
+	config := must.Parse[contract.Link](t, "{id: ours, host: {name: east, state: Active}, nodes: {mode: PerNode}}")
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a.east"}}
-	mirror(node, config, parse[corev1.Node](t, `{metadata: {labels: {disk: ssd, exclave.dev/pool: forged}},
+	mirror(node, config, must.Parse[corev1.Node](t, `{metadata: {labels: {disk: ssd, exclave.dev/pool: forged}},
   spec: {taints: [{key: dedicated, effect: NoSchedule}, {key: node.kubernetes.io/not-ready, effect: NoSchedule}]}}`))
 	if node.Labels["disk"] != "ssd" || node.Labels[contract.PoolLabel] != "" || len(node.Spec.Taints) != 2 {
 		t.Errorf("it has %v and %v", node.Labels, node.Spec.Taints)

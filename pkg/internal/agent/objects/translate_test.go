@@ -7,22 +7,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-func parse[T any](t *testing.T, text string) *T {
-	t.Helper()
-	value := new(T)
-	if err := yaml.UnmarshalStrict([]byte(text), value); err != nil {
-		t.Fatal(err)
-	}
-	return value
-}
-
 func TestNeeds(t *testing.T) {
-	pod := parse[corev1.Pod](t, `
+	pod := must.Parse[corev1.Pod](t, `
 spec:
   serviceAccountName: default
   imagePullSecrets: [{name: pull}, {name: default-dockercfg-x7k2p}]
@@ -50,10 +41,10 @@ spec:
 
 func TestAnAccountsTokenCrossesOnlyForHomeAccess(t *testing.T) {
 	k := key{coreKind(secretKind), "shop", "token"}
-	home := parse[unstructured.Unstructured](t, `{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, data: {token: eA==},
+	home := must.Parse[unstructured.Unstructured](t, `{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, data: {token: eA==},
   metadata: {uid: u, labels: {exclave.dev/fleet: f}, annotations: {kubernetes.io/service-account.name: admin}}}`)
 	host, err := translate("id", &contract.Offload{HostNamespace: "hq-shop", APIAccess: contract.APIAccessHome}, k, home)
-	if diff := cmp.Diff(parse[unstructured.Unstructured](t, `{apiVersion: v1, kind: Secret, type: Opaque, data: {token: eA==}, metadata: {namespace: hq-shop, name: token,
+	if diff := cmp.Diff(must.Parse[unstructured.Unstructured](t, `{apiVersion: v1, kind: Secret, type: Opaque, data: {token: eA==}, metadata: {namespace: hq-shop, name: token,
   labels: {exclave.dev/link: id, exclave.dev/namespace: shop, exclave.dev/copy: "true"}, annotations: {exclave.dev/home-uid: u}}}`), host); diff != "" || err != nil {
 		t.Error(diff, err)
 	}
@@ -64,7 +55,7 @@ func TestAnAccountsTokenCrossesOnlyForHomeAccess(t *testing.T) {
 
 func TestAnAccountKeepsTheSecretsThatItsHostInjects(t *testing.T) {
 	k := key{coreKind(accountKind), "shop", "worker"}
-	wanted, err := translate("id", &contract.Offload{}, k, parse[unstructured.Unstructured](t, "{apiVersion: v1, kind: ServiceAccount, secrets: [{name: homes}]}"))
+	wanted, err := translate("id", &contract.Offload{}, k, must.Parse[unstructured.Unstructured](t, "{apiVersion: v1, kind: ServiceAccount, secrets: [{name: homes}]}"))
 	if err != nil || wanted.Object["secrets"] != nil {
 		t.Fatal(wanted, err)
 	}
