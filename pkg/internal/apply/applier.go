@@ -47,8 +47,7 @@ type Applier struct {
 	kinds map[schema.GroupVersionKind]*kind
 	// order is the order of writing.
 	order []*kind
-	// pruned is what this applier has pruned, and when. A write that a former
-	// holder of the Lease had under way can bring such an object back.
+	// pruned is the inventory's Pruned, and what this applier has pruned since.
 	pruned map[Ref]time.Time
 }
 
@@ -112,11 +111,11 @@ func (a *Applier) Want(inv Inventory) {
 	}
 	for _, leftover := range inv.Leftovers {
 		kindOf(leftover.Ref)
-		// It has been back in Git since, so its fate is decided afresh.
-		delete(a.pruned, leftover.Ref)
 	}
-	for ref := range a.pruned {
-		kindOf(ref)
+	clear(a.pruned)
+	for _, pruned := range inv.Pruned {
+		kindOf(pruned.Ref)
+		a.pruned[pruned.Ref] = pruned.At
 	}
 	slices.SortFunc(a.order, func(x, y *kind) int { return compareKinds(x.gvk, y.gvk) })
 

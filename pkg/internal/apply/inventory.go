@@ -78,6 +78,7 @@ type Inventory struct {
 	// Entries is sorted by identity.
 	Entries   []Entry
 	Leftovers []Leftover
+	Pruned    []Pruned
 }
 
 // Advance returns the inventory for a revision's objects. Unchanged objects
@@ -122,6 +123,7 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 		left[i].Together = together
 	}
 	next.Leftovers = append(withoutReturned(inv.Leftovers, wanted), left...)
+	next.Pruned = stillPruned(inv.Pruned, wanted)
 	return next
 }
 

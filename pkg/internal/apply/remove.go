@@ -134,7 +134,7 @@ func (a *Applier) remove(ctx context.Context, k *kind, ref Ref) (deleted bool, e
 func (a *Applier) pruneAgain(ctx context.Context) []Change {
 	var changes []Change
 	for ref, at := range a.pruned {
-		if time.Since(at) > time.Hour {
+		if time.Since(at) > prunedMemory {
 			delete(a.pruned, ref)
 		} else if deleted, _ := a.remove(ctx, a.kinds[ref.gvk()], ref); deleted {
 			changes = append(changes, Change{Ref: ref, Action: Deleted})

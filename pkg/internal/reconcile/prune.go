@@ -36,6 +36,7 @@ func (t *term) prune(ctx context.Context, plan apply.Pruning) ([]apply.Change, e
 // remove carries out a plan, and marks in settled what can leave the inventory.
 func (t *term) remove(ctx context.Context, plan apply.Pruning, settled map[apply.Ref]bool) []apply.Change {
 	removals := t.applier.Remove(ctx, plan.Delete)
+	deletions := len(removals)
 	for _, ref := range plan.Release {
 		removals = append(removals, apply.Removal{Ref: ref})
 	}
@@ -45,12 +46,15 @@ func (t *term) remove(ctx context.Context, plan apply.Pruning, settled map[apply
 	}
 	staying := links.IDs(t.inventory.Objects())
 	var changes []apply.Change
-	for _, removal := range removals {
+	for i, removal := range removals {
 		if removal.Deleted {
 			changes = append(changes, apply.Change{Ref: removal.Ref, Action: apply.Deleted})
 		}
 		if removal.Err == nil && generated[removal.Ref] {
 			removal.Err = links.Sweep(ctx, t.client, removal.Ref, staying)
+		}
+		if removal.Err == nil && i < deletions {
+			t.inventory.Pruned = append(t.inventory.Pruned, apply.Pruned{Ref: removal.Ref, At: time.Now().UTC().Truncate(time.Second)})
 		}
 		switch settled[removal.Ref] = removal.Err == nil; {
 		case errors.Is(removal.Err, apply.ErrHasPods):

@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/render"
@@ -30,6 +31,8 @@ type line struct {
 	apply.Leftover
 	// Object is absent for a leftover.
 	Object json.RawMessage `json:"object,omitempty"`
+	// Pruned is set for what is neither wanted nor left over any more.
+	Pruned time.Time `json:"pruned,omitzero"`
 }
 
 // chunk is a salt and a piece of that text.
@@ -53,7 +56,7 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 	}
 	for _, entry := range inv.Entries {
 		ref := apply.RefOf(entry.Object)
-		if err := lines.Encode(line{apply.Leftover{Ref: ref, Generated: entry.Generated}, entry.JSON}); err != nil {
+		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: ref, Generated: entry.Generated}, Object: entry.JSON}); err != nil {
 			return nil, errors.New(ref.String() + " is not JSON")
 		}
 		if crc32.ChecksumIEEE([]byte(ref.String()))%objectsPerChunk == 0 || text.Len() > chunkBytes/2 {
@@ -63,6 +66,11 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 	cut()
 	for _, leftover := range inv.Leftovers {
 		if err := lines.Encode(line{Leftover: leftover}); err != nil {
+			return nil, err
+		}
+	}
+	for _, pruned := range inv.Pruned {
+		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: pruned.Ref}, Pruned: pruned.At}); err != nil {
 			return nil, err
 		}
 	}
@@ -80,6 +88,10 @@ func join(chunks []chunk) (apply.Inventory, error) {
 		var l line
 		if err := lines.Decode(&l); err != nil {
 			return apply.Inventory{}, errors.New("its chunks do not join up")
+		}
+		if !l.Pruned.IsZero() {
+			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: l.Ref, At: l.Pruned})
+			continue
 		}
 		if l.Object == nil {
 			inv.Leftovers = append(inv.Leftovers, l.Leftover)

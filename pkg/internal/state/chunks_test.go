@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -34,12 +35,15 @@ func TestChunksHoldAnyInventoryWhole(t *testing.T) {
 			}
 			inv = inv.Advance(fmt.Sprint(revision), objects)
 		}
+		for _, leftover := range inv.Leftovers[:len(inv.Leftovers)/2] {
+			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: leftover.Ref, At: time.Unix(1e9, 0).UTC()})
+		}
 		chunks, err := split(inv, []byte(salt))
 		if err != nil || slices.ContainsFunc(chunks, func(c chunk) bool { return len(c) > saltBytes+chunkBytes }) {
 			t.Fatal("a chunk is too large, or", err)
 		}
 		joined, err := join(chunks)
-		if err != nil || !joined.SameObjects(inv) || !slices.Equal(joined.Leftovers, inv.Leftovers) {
+		if err != nil || !joined.SameObjects(inv) || !slices.Equal(joined.Leftovers, inv.Leftovers) || !cmp.Equal(joined.Pruned, inv.Pruned) {
 			t.Fatal(err, cmp.Diff(inv, joined))
 		}
 	})

@@ -57,13 +57,16 @@ func holderFails(s *scene, signal syscall.Signal) {
 	s.must(equal(s.stored(s.a).Revision, newest))
 }
 
-// lateWrite is a former holder's request that the network delivers after its object has been pruned.
+// lateWrite is a former holder's request that the network delivers after its object
+// has been pruned, and after the holder that pruned it has gone too.
 func lateWrite(s *scene) {
 	s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/one.yaml": s.configMap("one", "1")})
-	s.reconcile()
+	pruner := s.reconcile()
 	s.awaitValue(s.a, "one", "1")
 	s.awaitReady("main@sha1:"+s.git.Commit(s, nil, "a/one.yaml"), s.a)
 	s.expectValue(s.a, "one", absent)
+	pruner.Signal(syscall.SIGTERM)
+	s.awaitHolder(s.a, s.reconcile())
 	late := strings.Replace(s.configMap("one", "1"), "{name", "{labels: {exclave.dev/fleet: "+s.name+"}, name", 1)
 	s.a.Kubectl(s, "apply", "--server-side", "--field-manager=exclave", "-f", s.file(late)).OK(s)
 	s.awaitValue(s.a, "one", absent)

@@ -1,0 +1,24 @@
+package apply
+
+import (
+	"slices"
+	"time"
+)
+
+// prunedMemory outlasts the time for which a network can hold a request.
+const prunedMemory = time.Hour
+
+// Pruned is an object that was pruned lately. A write that was on its way can bring
+// it back, and a lagging watch may have hidden it, so it is deleted again if it shows.
+type Pruned struct {
+	Ref
+	At time.Time
+}
+
+// stillPruned leaves out what is back in Git, whose fate is decided afresh, and what was pruned long ago.
+func stillPruned(pruned []Pruned, wanted map[Identity]Entry) []Pruned {
+	return slices.DeleteFunc(slices.Clone(pruned), func(p Pruned) bool {
+		_, back := wanted[p.Identity()]
+		return back || time.Since(p.At) > prunedMemory
+	})
+}
