@@ -32,7 +32,11 @@ type Copier struct {
 	locks   keymutex.KeyMutex
 	// verified maps a key to the versions at which its two objects last agreed.
 	verified sync.Map
-	queue    cluster.Watched[priorityqueue.PriorityQueue[key]]
+	// current holds the host namespaces that have passed confirmCurrent.
+	current sync.Map
+	// observing keeps a look at a host pod from overtaking the news that it has gone.
+	observing sync.Mutex
+	queue     cluster.Watched[priorityqueue.PriorityQueue[key]]
 }
 
 type scope struct {
@@ -135,6 +139,9 @@ func (c *Copier) Run(ctx context.Context) error {
 				return 2 * time.Second, nil
 			}
 			err := c.sync(ctx, k, c.cachedVersion(k))
+			if errors.Is(err, errBehind) {
+				return 2 * time.Second, nil
+			}
 			if err != nil && !c.wanted(k) && errors.As(err, new(*link.Refusal)) {
 				return 0, nil // Its pod shows why, and has let go of it.
 			}
@@ -147,7 +154,22 @@ func (c *Copier) Run(ctx context.Context) error {
 }
 
 func (c *Copier) watch(ctx context.Context, queue priorityqueue.PriorityQueue[key]) {
-	if !cluster.Await(ctx, c.link.HomePods.Filled(), c.link.HomeNodes.Filled()) || !cluster.Await(ctx, c.link.HostPods.OnChange(ctx, c.observe)) {
+	if !cluster.Await(ctx, c.link.HomePods.Filled(), c.link.HomeNodes.Filled()) {
+		return
+	}
+	// A new leader may learn of a host pod before it learns of its home pod.
+	c.link.HomePods.OnChange(ctx, func(old, now *cluster.Pod) {
+		if now != nil && (old == nil || old.UID != now.UID || old.NodeName != now.NodeName) {
+			c.observing.Lock()
+			defer c.observing.Unlock()
+			c.observe(nil, c.link.HostPod(now.Namespace, now.Name))
+		}
+	})
+	if !cluster.Await(ctx, c.link.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
+		c.observing.Lock()
+		defer c.observing.Unlock()
+		c.observe(old, now)
+	})) {
 		return
 	}
 	c.queue.Set(queue)

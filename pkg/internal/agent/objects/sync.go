@@ -50,6 +50,13 @@ func (c *Copier) sync(ctx context.Context, k key, homeVersion string) error {
 	if err == nil && wanted {
 		home, err = get(ctx, homeClient, k.Name)
 	}
+	if err == nil && !wanted && host != nil && isCopy(host, c.link.ID) {
+		err = c.confirmCurrent(ctx, offload.HostNamespace)
+		// Its pod may have come to light just now.
+		if err == nil && c.wanted(k) {
+			err = errBehind
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -43,6 +43,12 @@ func (u *usage) set(pod types.UID, keys []key) (first, last []key) {
 	return first, last
 }
 
+func (u *usage) knows(pod types.UID) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return len(u.byPod[pod]) > 0
+}
+
 func (u *usage) used(k key) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
