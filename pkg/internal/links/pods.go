@@ -109,7 +109,7 @@ func FreeLost(ctx context.Context, home kubernetes.Interface, linkID string) (in
 	pods, err := homePods(ctx, home, Departure{Link: linkID})
 	freed := 0
 	for _, pod := range pods {
-		if pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0 {
+		if pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0 && len(pod.Finalizers) > 0 {
 			// Only its finalizers keep it.
 			continue
 		}

@@ -106,7 +106,8 @@ func (c *Controller) giveUp(ctx context.Context, in Input, host *corev1.Pod) err
 // conclude gives a home pod its last status, and then completes its deletion.
 func (c *Controller) conclude(ctx context.Context, in Input) error {
 	home, key := in.Home, client.ObjectKeyFromObject(in.Home)
-	if grace := home.DeletionGracePeriodSeconds; grace != nil && *grace == 0 && cluster.Finished(home) {
+	// A deletion that was cut short also leaves a pod with no grace, and nothing else would finish it.
+	if grace := home.DeletionGracePeriodSeconds; grace != nil && *grace == 0 && cluster.Finished(home) && len(home.Finalizers) > 0 {
 		return nil // Only finalizers hold it now.
 	}
 	if gone, err := c.confirmGone(ctx, in); err != nil || !gone {
@@ -141,7 +142,8 @@ func (c *Controller) syncWithoutHost(ctx context.Context, key types.NamespacedNa
 	if health, _ := c.Link.Host.Health.Get(); !health.Unauthorized || !c.Config.Leaving || !c.Link.Home.Up() {
 		return nil
 	}
-	if home := c.input(key).Home; home != nil && home.DeletionTimestamp != nil && !made(home) && ptr.Deref(home.DeletionGracePeriodSeconds, 0) > 0 {
+	if home := c.input(key).Home; home != nil && home.DeletionTimestamp != nil && !made(home) &&
+		(ptr.Deref(home.DeletionGracePeriodSeconds, 0) > 0 || len(home.Finalizers) == 0) {
 		return c.deleteHomePod(ctx, home)
 	}
 	return nil
