@@ -71,6 +71,8 @@ func (e *end) keep(ctx context.Context) {
 			e.link.Log.Error("cannot refresh the link's credential", "cluster", e.connection.Name, "error", err)
 			if e.credential == nil {
 				e.connection.Health.Set(cluster.Health{Unauthorized: true, Problem: fmt.Sprintf("no credential for %s: %v", e.connection.Name, err)})
+				// Its own news must not wake it: an error that is worded anew each time would make it spin.
+				_, changed = e.connection.Health.Get()
 			}
 		}
 		select {
