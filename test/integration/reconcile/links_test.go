@@ -110,7 +110,7 @@ func linkLeavesInOrder(s *scene) {
 	s.reconcile()
 	s.commit(s.fleet(clusters, peering(""), policy("namespaces: ["+s.name+"]")))
 	leaving(1)
-	s.expect(config(), second, `"leaving":true`)
+	s.expect(config(), second, `"leaving": true`)
 	s.must(equal(s.exists(s.b, "-n", second, "rolebindings"), true))
 	s.removePod(s.a, second)
 	s.removePod(s.b, second)
