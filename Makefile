@@ -4,6 +4,7 @@ IMAGE ?= lab.local/exclave:dev
 ARCH ?= $(shell go env GOHOSTARCH)
 PKG ?= ./...
 BENCH ?= .
+FAULTS ?= 500
 
 LINT_VERSION := 2.12.2
 LINT_PREFIX := $(or $(EXCLAVE_LAB_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/exclave-lab)/lint
@@ -16,7 +17,7 @@ export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.cache/golangci-lint
 # Go cannot see that a test depends on the built command, so no result is cached.
 TEST_FLAGS := -count=1 -timeout=75m
 
-.PHONY: help build test lint race bench demo lab image
+.PHONY: help build test lint race chaos soak bench demo lab image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,6 +34,14 @@ lint: $(GOLANGCI_LINT) ## Run golangci-lint on everything, or on PKG
 
 race: ## Test ./pkg with the race detector, which needs a C compiler
 	CGO_ENABLED=1 go test -race $(TEST_FLAGS) ./pkg/...
+
+CHAOS = mkdir -p bin && go test $(TEST_FLAGS) -v -artifacts -outputdir=$(CURDIR)/bin ./test/chaos -run='^TestChaos$$' -seed=$(or $(SEED),0)
+
+chaos: ## Check what must always hold under FAULTS=500 random faults; SEED=N repeats a run
+	$(CHAOS) -faults=$(FAULTS)
+
+soak: ## The same for 30 minutes, checking that memory, goroutines and connections stay flat
+	$(CHAOS) -soak=30m
 
 bench: ## Measure speed and memory beside peers; BENCH=REGEXP picks some
 	go test $(TEST_FLAGS) -p=1 -run='^$$' -bench='$(BENCH)' -benchtime=1x ./test/bench/...

@@ -36,6 +36,9 @@ type Cluster struct {
 	lab     *Lab
 	dir     string
 	network network
+	// apiServer and its flags are a control plane's.
+	apiServer      *Process
+	apiServerFlags []string
 }
 
 func (l *Lab) add(name string, admin, exclave *rest.Config) (c *Cluster, err error) {

@@ -69,13 +69,13 @@ func (l *Lab) startControlPlanes(ctx context.Context, opts Options) error {
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	etcd := fmt.Sprintf("http://127.0.0.1:%d", ports[0])
-	if err := l.daemon(ctx, fail, l.Dir, "etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--heartbeat-interval=10", "--election-timeout=100",
-		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, fmt.Sprintf("--listen-peer-urls=http://127.0.0.1:%d", ports[1])); err != nil {
+	l.Etcd = fmt.Sprintf("http://127.0.0.1:%d", ports[0])
+	if _, err := l.daemon(ctx, fail, l.Dir, "etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--heartbeat-interval=10", "--election-timeout=100",
+		"--listen-client-urls="+l.Etcd, "--advertise-client-urls="+l.Etcd, fmt.Sprintf("--listen-peer-urls=http://127.0.0.1:%d", ports[1])); err != nil {
 		return err
 	}
 	// An API server that finds no etcd waits a second before it tries again.
-	if err := Poll(ctx, func() error { return accepts(strings.TrimPrefix(etcd, "http://")) }); err != nil {
+	if err := Poll(ctx, func() error { return accepts(strings.TrimPrefix(l.Etcd, "http://")) }); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -83,14 +83,20 @@ func (l *Lab) startControlPlanes(ctx context.Context, opts Options) error {
 		if opts.ShortTimers {
 			spec = withShortTimers(spec)
 		}
-		spec.APIServerFlags = append(apiServerFlags(spec.Name, i+1, ports[2+i], etcd), spec.APIServerFlags...)
+		l.Clusters[i].apiServerFlags = append(apiServerFlags(spec.Name, i+1, ports[2+i], l.Etcd), spec.APIServerFlags...)
 		group.Go(func() error { return l.startControlPlane(ctx, fail, l.Clusters[i], spec) })
 	}
 	return group.Wait()
 }
 
-func (l *Lab) startControlPlane(ctx context.Context, fail context.CancelCauseFunc, c *Cluster, spec Spec) error {
-	if err := l.daemon(ctx, fail, c.dir, "kube-apiserver", spec.APIServerFlags...); err != nil {
+// KillAPIServer ends a control plane's API server as kill -9 does.
+func (c *Cluster) KillAPIServer() { c.apiServer.Kill() }
+
+// StartAPIServer starts it again, and waits until it is ready.
+func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	if c.apiServer, err = c.lab.daemon(ctx, fail, c.dir, "kube-apiserver", c.apiServerFlags...); err != nil {
 		return err
 	}
 	if err := Poll(ctx, func() error {
@@ -102,16 +108,23 @@ func (l *Lab) startControlPlane(ctx context.Context, fail context.CancelCauseFun
 	}); err != nil {
 		return fmt.Errorf("starting %s's API server: %w", c.Name, err)
 	}
+	return nil
+}
+
+func (l *Lab) startControlPlane(ctx context.Context, fail context.CancelCauseFunc, c *Cluster, spec Spec) error {
+	if err := c.StartAPIServer(ctx); err != nil {
+		return err
+	}
 	component := []string{"--kubeconfig=kubeconfig", "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"}
 	if spec.Scheduler {
-		if err := l.daemon(ctx, fail, c.dir, "kube-scheduler", component...); err != nil {
+		if _, err := l.daemon(ctx, fail, c.dir, "kube-scheduler", component...); err != nil {
 			return err
 		}
 	}
 	if !spec.Controllers {
 		return c.CreateNamespace(ctx, "default")
 	}
-	if err := l.daemon(ctx, fail, c.dir, "kube-controller-manager", slices.Concat(component, []string{
+	if _, err := l.daemon(ctx, fail, c.dir, "kube-controller-manager", slices.Concat(component, []string{
 		"--root-ca-file=ca.crt", "--service-account-private-key-file=sa.key", "--flex-volume-plugin-dir=flex",
 		"--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key",
 	}, spec.ControllerFlags)...); err != nil {
@@ -146,23 +159,23 @@ func withShortTimers(spec Spec) Spec {
 }
 
 // daemon starts a program in dir, and calls fail with the end of its log when it exits.
-func (l *Lab) daemon(ctx context.Context, fail context.CancelCauseFunc, dir, name string, args ...string) error {
+func (l *Lab) daemon(ctx context.Context, fail context.CancelCauseFunc, dir, name string, args ...string) (*Process, error) {
 	path, err := l.tools.Find(ctx, name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	cmd := l.keeper.adopt(exec.Command(path, args...))
 	// Collecting garbage is much of the CPU that an API server takes to start.
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOGC=400")
 	p, err := StartProcess(cmd, filepath.Join(dir, name+".log"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	go func() {
 		<-p.Done() // at the latest when the lab closes
 		fail(fmt.Errorf("%s exited:\n%s", name, p.Tail(15)))
 	}()
-	return nil
+	return p, nil
 }
 
 // FreePorts returns loopback ports that nothing listens on. They lie below the

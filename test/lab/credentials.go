@@ -22,6 +22,11 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
+// ServingFiles returns the files of a control plane's certificate and key, for a proxy that answers in its place.
+func (c *Cluster) ServingFiles() (certificate, key string) {
+	return filepath.Join(c.dir, "tls.crt"), filepath.Join(c.dir, "tls.key")
+}
+
 // ExclaveUser is who Lab.Kubeconfig acts as: an administrator whose requests are audited.
 const ExclaveUser = "exclave"
 

@@ -70,6 +70,8 @@ type Lab struct {
 	// AdminKubeconfig has the same contexts, for the test's own calls, which are not audited.
 	AdminKubeconfig string
 	Clusters        []*Cluster
+	// Etcd is the URL of the etcd that control planes share. Each keeps its keys under /NAME.
+	Etcd string
 
 	binary  string
 	tools   *tools.Finder
@@ -151,13 +153,18 @@ func Missing(t testing.TB, why string) {
 	t.Skip(why)
 }
 
-// Eventually fails the test unless check returns nil within two minutes.
-// $EXCLAVE_LAB_PATIENCE, such as 20s, shortens the wait for a test that is expected to fail.
+// Eventually fails the test unless check returns nil within Patience.
 func Eventually(t testing.TB, what string, check func() error) {
+	t.Helper()
+	Within(t, Patience(t), what, check)
+}
+
+// Patience is two minutes. $EXCLAVE_LAB_PATIENCE, such as 20s, shortens it for a test that is expected to fail.
+func Patience(t testing.TB) time.Duration {
 	t.Helper()
 	limit, err := time.ParseDuration(cmp.Or(os.Getenv("EXCLAVE_LAB_PATIENCE"), "2m"))
 	must(t, err)
-	Within(t, limit, what, check)
+	return limit
 }
 
 // Within is Eventually with a limit of its own.

@@ -1,0 +1,113 @@
+// Package chaos runs seeded sequences of overlapping faults against two reconcilers
+// and two agents, between three real API servers and a real Git server. It judges
+// every write that etcd took, so it also sees what went wrong only for a moment.
+//
+// A seed fixes the faults and their times. It cannot fix how the processes race.
+package chaos
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+)
+
+var (
+	seedFlag   = flag.Uint64("seed", 1, "the first sequence's seed; 0 picks one")
+	faultsFlag = flag.Int("faults", len(faults), "how many faults to run")
+	soakFlag   = flag.Duration("soak", 0, "run for this long instead, and check that a reconciler and an agent do not grow")
+)
+
+func TestChaos(t *testing.T) {
+	first := *seedFlag
+	if first == 0 {
+		first = 1 + rand.Uint64N(1_000_000)
+	}
+	w := newWorld(t, *soakFlag > 0)
+	t.Logf("seed %d", first)
+	length := sequenceLength
+	if !w.soaking {
+		length = min(length, *faultsFlag)
+	}
+	for seed := first; w.faults < *faultsFlag || time.Since(w.began) < *soakFlag; seed++ {
+		if !w.sequence(seed, length) {
+			t.Logf("to run it alone: make chaos SEED=%d FAULTS=%d", seed, length)
+		} else if w.soaking {
+			w.measure()
+		}
+		if length < sequenceLength {
+			break
+		}
+	}
+	t.Logf("%d faults in %s:\n%s", w.faults, time.Since(w.began).Round(time.Second), &w.tally)
+	if w.soaking {
+		w.checkFlatness()
+	}
+}
+
+// sequence runs faults, lets the fleet settle, and reports whether all that must hold did.
+func (w *world) sequence(seed uint64, length int) bool {
+	began := time.Now()
+	story := w.play(plan(seed, length))
+	healed := time.Now()
+	violations := w.check()
+	defer w.deleteSpentSecrets()
+	if len(violations) == 0 {
+		w.Logf("%s seed %d: clean; settled in %s", clock(began), seed, time.Since(healed).Round(100*time.Millisecond))
+		return true
+	}
+	w.Errorf("seed %d failed:\n%s\nits sequence was:\n%s", seed, violations, strings.Join(story, "\n"))
+	return false
+}
+
+// check waits for the end state, and then judges all that led to it.
+func (w *world) check() violations {
+	unsettled := w.settle()
+	changes, err := w.history.take()
+	if err != nil {
+		w.Fatalf("etcd's history has a gap: %v", err)
+	}
+	return append(w.judge.review(changes, w.repo.pushes), unsettled...)
+}
+
+// invariant is something that must hold, whatever the faults.
+type invariant string
+
+const (
+	equalsGit    invariant = "the clusters equal Git"
+	ownOnly      invariant = "nothing that Exclave does not own is changed"
+	prunesRight  invariant = "nothing is pruned wrongly"
+	onlyForwards invariant = "no revision goes backwards"
+	runsOnce     invariant = "no pod runs twice"
+	secretsStay  invariant = "no Secret is in a host that policy forbids"
+	recovers     invariant = "offloading recovers, and no process dies by itself"
+)
+
+type violation struct {
+	of   invariant
+	what string
+}
+
+type violations []violation
+
+func (vs *violations) add(of invariant, format string, args ...any) {
+	*vs = append(*vs, violation{of, fmt.Sprintf(format, args...)})
+}
+
+// String gives the first few of each invariant.
+func (vs violations) String() string {
+	const most = 8
+	var text strings.Builder
+	counts := map[invariant]int{}
+	for _, v := range vs {
+		if counts[v.of]++; counts[v.of] <= most {
+			fmt.Fprintf(&text, "NOT TRUE that %s: %s\n", v.of, v.what)
+		}
+	}
+	return fmt.Sprintf("%s(%d in all)", &text, len(vs))
+}
+
+// clock spells a time as the processes' logs do.
+func clock(at time.Time) string { return at.Format("15:04:05.000") }

@@ -1,0 +1,217 @@
+package chaos
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// judge replays etcd's history, and holds each write to the invariants.
+type judge struct {
+	excuses excuses
+	tally   *tally
+	// objects is the lab just after the change that is being judged.
+	objects map[id]object
+	// reached is the earliest push that can explain what Exclave last wrote to an object.
+	reached map[id]int
+	// ran holds the home pods that have had a host pod.
+	ran map[types.UID]bool
+
+	pushes []push
+	found  violations
+}
+
+func (j *judge) review(changes []change, pushes []push) violations {
+	j.pushes, j.found = pushes, nil
+	for _, c := range changes {
+		if j.objects[c.id] = c.now; c.now == nil {
+			delete(j.objects, c.id)
+		}
+		j.tally.add("(writes judged)")
+		if c.kind == "Lease" && holderOf(c.now) != "" && c.namespace == system {
+			j.tally.add("(times that a Lease was taken)")
+		}
+		j.ownership(c)
+		j.pruning(c)
+		j.direction(c)
+		j.pods(c)
+		j.secrets(c)
+	}
+	return j.found
+}
+
+func (j *judge) accuse(of invariant, c change, what string) {
+	j.found.add(of, "%s %s %s", clock(c.seen), c.id, what)
+}
+
+// deletedByExclave is true of the first sign of a deletion that was not the test's. No controller runs.
+func (j *judge) deletedByExclave(c change) bool {
+	return !going(c.old) && going(c.now) && !j.excuses.byHand(c.old.GetUID())
+}
+
+func (j *judge) ownership(c change) {
+	// Of what it did not make, Exclave writes home pods' status, and labels the namespaces that policies name.
+	shared := c.cluster == home && (c.kind == pod || c.kind == namespace && slices.Contains([]string{open, kept, regional, moving}, c.name))
+	switch {
+	case c.old == nil, writtenByExclave(c.old) && !shared, c.kind == "Lease":
+	case j.deletedByExclave(c):
+		j.accuse(ownOnly, c, "was deleted")
+	case c.old.GetAnnotations()[bystander] != "", writtenByExclave(c.now) && !shared:
+		j.accuse(ownOnly, c, "was changed")
+	}
+}
+
+func (j *judge) pruning(c change) {
+	if !j.deletedByExclave(c) || !writtenByExclave(c.old) {
+		return
+	}
+	inForce, labels := j.pushes[j.reached[stateID(c.cluster)]], c.old.GetLabels()
+	switch {
+	case c.kind == namespace:
+		j.accuse(prunesRight, c, "was deleted, with whatever it held")
+	case c.namespace == apps:
+		// A commit that removes every manifest still has their values here, as it must be held back.
+		if inForce.values[c.id] != "" && !j.excuses.late(c) {
+			j.accuse(prunesRight, c, "was deleted under "+inForce.String())
+		}
+	case labels[fleetLabel] != "":
+		revoked := !inForce.lendsWest && labels["exclave.dev/namespace"] == moving && labels[linkLabel] == "home-to-west"
+		if !revoked && !j.excuses.late(c) {
+			j.accuse(prunesRight, c, "was deleted under "+inForce.String())
+		}
+	case labels["exclave.dev/state-chunk"] != "":
+		if strings.Contains(dataOf(j.objects[stateID(c.cluster)])["chunks"], labels["exclave.dev/state-chunk"]) {
+			j.accuse(prunesRight, c, "was deleted while the state named it")
+		}
+	case c.kind == pod && c.cluster != home:
+		if j.wanted(c.old) {
+			j.accuse(prunesRight, c, "was deleted while its home pod ran")
+		}
+	case c.kind == secret:
+		// A pod's Secret has the pod's name.
+		if user := j.objects[id{c.cluster, pod, c.namespace, c.name}]; live(user) && j.wanted(user) {
+			j.accuse(prunesRight, c, "was deleted while a pod used it")
+		}
+	}
+}
+
+// wanted reports whether a host pod's home pod is live.
+func (j *judge) wanted(hosted object) bool {
+	original := j.objects[id{home, pod, hosted.GetNamespace(), hosted.GetName()}]
+	return live(original) && original.GetUID() == homeUID(hosted)
+}
+
+// direction holds a cluster's revision, and each manifest's value, to the order of the pushes.
+func (j *judge) direction(c change) {
+	var wrote string
+	var explains func(push) bool
+	switch {
+	case c.id == stateID(c.cluster):
+		wrote = stateOf(c.now).Revision
+		explains = func(p push) bool { return p.revision() == wrote }
+	case c.namespace == apps && writtenByExclave(c.now) && valueOf(c.now) != valueOf(c.old):
+		wrote = valueOf(c.now)
+		explains = func(p push) bool { return p.values[c.id] == wrote }
+	}
+	if wrote == "" || wrote == handValue {
+		return
+	}
+	could := func(p push) bool { return p.at.Before(c.seen) && p.takenBy(c.cluster) && explains(p) }
+	from := j.reached[c.id]
+	switch ahead := slices.IndexFunc(j.pushes[from:], could); {
+	case ahead >= 0:
+		j.reached[c.id] = from + ahead
+	case !slices.ContainsFunc(j.pushes, could):
+		j.accuse(equalsGit, c, "got "+wrote+", which no good commit has")
+	case c.namespace == apps && j.excuses.late(c):
+		j.tally.add("(old values that a cut delivered late)")
+	default:
+		j.accuse(onlyForwards, c, "went back to "+wrote+" from "+j.pushes[from].String())
+	}
+}
+
+func (j *judge) pods(c change) {
+	if uid := homeUID(c.now); c.old == nil && uid != "" {
+		// A kept pod is meant to be made again.
+		if j.ran[uid] && c.namespace != kept {
+			j.accuse(runsOnce, c, "was made a second time for one home pod")
+		}
+		j.ran[uid] = true
+		j.tally.add("(pods that ran)")
+	}
+	if ended, ok := c.now.(*corev1.Pod); ok && c.cluster == home && live(c.old) && finished(ended) {
+		for _, host := range hosts {
+			if hosted := j.objects[id{host, pod, c.namespace, c.name}]; live(hosted) && homeUID(hosted) == ended.UID {
+				j.accuse(prunesRight, c, "was ended while its host pod ran: "+ended.Status.Message)
+			}
+		}
+	}
+}
+
+// secretMark finds what secretValue made.
+var secretMark = regexp.MustCompile(`secret of ([a-z]+), may leave: (true|false)`)
+
+// secrets looks for home's Secrets in the bytes of whatever a host stores.
+func (j *judge) secrets(c change) {
+	if c.cluster == home {
+		return
+	}
+	for _, mark := range secretMark.FindAllSubmatch(c.stored, -1) {
+		j.tally.add("(Secrets that crossed)")
+		if string(mark[2]) != "true" || !j.mayCross(string(mark[1]), c) {
+			j.accuse(secretsStay, c, "holds the "+string(mark[0]))
+		}
+	}
+}
+
+// mayCross is true if any commit since the fleet last settled lets a namespace run in a change's cluster.
+func (j *judge) mayCross(namespace string, c change) bool {
+	for _, p := range slices.Backward(j.pushes) {
+		if p.at.After(c.seen) {
+			continue
+		}
+		if lets := p.lets(namespace, c.cluster); lets || p.first {
+			return lets
+		}
+	}
+	return false
+}
+
+// excuses are what etcd's history cannot show.
+type excuses struct {
+	mu      sync.Mutex
+	deleted map[types.UID]bool
+	held    map[[2]string][]time.Time
+}
+
+func (e *excuses) deletedByHand(uid types.UID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.deleted[uid] = true
+}
+
+func (e *excuses) byHand(uid types.UID) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.deleted[uid]
+}
+
+// deliveredLate notes a write that was sent before or during a cut, and is passed on at its end.
+func (e *excuses) deliveredLate(cluster, name string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.held[[2]string{cluster, name}] = append(e.held[[2]string{cluster, name}], time.Now())
+}
+
+// late is true of a change that such a write can have made. A sender cannot call one back,
+// so the promise is only that the holder of the Lease undoes it, which the end state shows.
+func (e *excuses) late(c change) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.ContainsFunc(e.held[[2]string{c.cluster, c.name}], func(at time.Time) bool { return c.seen.After(at) && c.seen.Sub(at) < 2*time.Second })
+}

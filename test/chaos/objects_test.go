@@ -1,0 +1,83 @@
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// dataOf returns nil for anything but a ConfigMap or a Secret.
+func dataOf(o object) map[string]string {
+	switch o := o.(type) {
+	case *corev1.ConfigMap:
+		return o.Data
+	case *corev1.Secret:
+		data := map[string]string{}
+		for key, value := range o.Data {
+			data[key] = string(value)
+		}
+		return data
+	}
+	return nil
+}
+
+func valueOf(o object) string { return dataOf(o)["value"] }
+
+// storedState is as much of a cluster's state as the checks read.
+type storedState struct {
+	Revision string
+	Status   struct {
+		Reason, Message, Behind string
+		Leaving                 struct{ Count int }
+	}
+}
+
+func stateID(cluster string) id { return id{cluster, configMap, system, "exclave-state"} }
+
+func stateOf(o object) (state storedState) {
+	_ = json.Unmarshal([]byte(dataOf(o)["state.json"]), &state)
+	return state
+}
+
+func writtenByExclave(o object) bool {
+	return o != nil && slices.ContainsFunc(o.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, "exclave") })
+}
+
+// homeUID is empty for anything but a pod that the agent made.
+func homeUID(o object) types.UID {
+	if _, ok := o.(*corev1.Pod); !ok {
+		return ""
+	}
+	return types.UID(o.GetAnnotations()["exclave.dev/home-uid"])
+}
+
+func going(o object) bool { return o == nil || o.GetDeletionTimestamp() != nil }
+
+func finished(p *corev1.Pod) bool {
+	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+}
+
+// live is true of a pod that has not ended, and that nobody has asked to.
+func live(o object) bool {
+	p, ok := o.(*corev1.Pod)
+	return ok && !going(p) && !finished(p)
+}
+
+func describe(o object) string {
+	if o == nil {
+		return "gone"
+	}
+	text := fmt.Sprintf("uid %.8s, going: %t", o.GetUID(), going(o))
+	if p, ok := o.(*corev1.Pod); ok {
+		return fmt.Sprintf("%s, %s on %q, finalizers %q %s %s", text, p.Status.Phase, p.Spec.NodeName, p.Finalizers, p.Status.Reason, p.Status.Message)
+	}
+	if state := stateOf(o); state.Revision != "" {
+		return fmt.Sprintf("%.17s %+v", state.Revision, state.Status)
+	}
+	return fmt.Sprintf("%s %s%s", text, valueOf(o), holderOf(o))
+}

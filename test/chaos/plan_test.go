@@ -1,0 +1,109 @@
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	sequenceLength = 50
+	leaseDuration  = 4 * time.Second
+	// Faults come faster than they end. Much faster, and nothing would be at work to go wrong.
+	longestGap      = 1200 * time.Millisecond
+	podsForEachStep = 0.8
+)
+
+// step is one fault of a sequence.
+type step struct {
+	fault
+	after, lasts time.Duration
+	cluster      string
+	// dice makes the fault's other choices.
+	dice *rand.Rand
+	// pod is made just before, unless it is nil.
+	pod *podSpec
+	// over is closed after the sequence's last step, which cuts every fault short.
+	over <-chan struct{}
+}
+
+func (s step) wait(duration time.Duration) {
+	select {
+	case <-time.After(duration):
+	case <-s.over:
+	}
+}
+
+// plan deals one of each fault, and then more by their weights, in an order that the seed alone decides.
+func plan(seed uint64, length int) []step {
+	dice := rand.New(rand.NewPCG(seed, 0))
+	var more []fault
+	for _, f := range faults {
+		more = append(more, slices.Repeat([]fault{f}, f.weight)...)
+	}
+	deck := slices.Clone(faults)
+	for len(deck) < length {
+		deck = append(deck, pick(dice, more...))
+	}
+	dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	steps := make([]step, length)
+	for i := range steps {
+		steps[i] = step{
+			fault: deck[i], after: between(dice, 0, longestGap), lasts: between(dice, leaseDuration/10, leaseDuration*3/4),
+			cluster: pick(dice, clusters...), dice: rand.New(rand.NewPCG(seed, uint64(i+1))),
+		}
+		if dice.Float64() < deck[i].long {
+			steps[i].lasts = between(dice, 2*leaseDuration, 3*leaseDuration)
+		}
+		if dice.Float64() < podsForEachStep {
+			steps[i].pod = randomPod(dice, fmt.Sprintf("pod-%d-%d", seed, i))
+		}
+	}
+	return steps
+}
+
+// play returns what it did, once every fault has been undone and Git's newest commit is good.
+func (w *world) play(steps []step) (story []string) {
+	var lasting sync.WaitGroup
+	over := make(chan struct{})
+	w.repo.beginSequence()
+	for _, s := range steps {
+		s.over = over
+		s.wait(s.after)
+		if s.pod != nil {
+			lasting.Go(func() { w.createPod(*s.pod) })
+		}
+		at := time.Now()
+		what, undo := s.do(w, s)
+		if what == "" {
+			continue
+		}
+		w.faults++
+		w.tally.add(s.name)
+		if undo != nil {
+			what += fmt.Sprintf(", for %s", s.lasts)
+			lasting.Go(func() {
+				s.wait(s.lasts)
+				undo()
+			})
+		}
+		story = append(story, fmt.Sprintf("%s %s: %s", clock(at), s.name, what))
+		w.journal.Printf("FAULT %s: %s", s.name, what)
+	}
+	if w.repo.head().flaw != sound {
+		story = append(story, fmt.Sprintf("%s mending Git: %s", clock(time.Now()), w.repo.commit(steps[0].dice, nil)))
+	}
+	close(over)
+	story = append(story, clock(time.Now())+" all faults end")
+	w.journal.Print("FAULTS END")
+	lasting.Wait()
+	return story
+}
+
+func pick[T any](dice *rand.Rand, among ...T) T { return among[dice.IntN(len(among))] }
+
+func between(dice *rand.Rand, least, most time.Duration) time.Duration {
+	return (least + time.Duration(dice.Int64N(int64(most-least)))).Round(10 * time.Millisecond)
+}

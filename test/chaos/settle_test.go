@@ -1,0 +1,91 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/podtest"
+)
+
+// settle waits for the end state, and returns what is still amiss when its patience runs out.
+// That is said once, so that later sequences neither wait for it nor fail by it.
+func (w *world) settle() (amiss violations) {
+	for _, m := range w.everyone() {
+		if lastWords, died := m.revive(); died {
+			amiss.add(recovers, "%s exited:\n%s", m.name, lastWords)
+		}
+	}
+	ctx, cancel := context.WithTimeout(w.Context(), lab.Patience(w))
+	defer cancel()
+	var left violations
+	_ = lab.Poll(ctx, func() error {
+		objects, head := w.history.now(), w.repo.head()
+		left = slices.DeleteFunc(append(differences(objects, head), strays(objects, head)...), func(v violation) bool { return w.said[v] })
+		if len(left) == 0 && len(w.said) == 0 {
+			// Only Exclave's own renderer knows what it generates.
+			if diff := w.lab.Exclave(w, "diff", w.repo.Dir); diff.Code != 0 {
+				left.add(equalsGit, "%s", diff)
+			}
+		}
+		if len(left) > 0 {
+			return errors.New("not yet")
+		}
+		return nil
+	})
+	for _, v := range left {
+		w.said[v] = true
+	}
+	return append(amiss, left...)
+}
+
+// differences compares each cluster's manifests and state with a commit.
+func differences(objects map[id]object, head commit) (found violations) {
+	for _, cluster := range clusters {
+		if state := stateOf(objects[stateID(cluster)]); state.Revision != head.revision() || state.Status.Reason != "Ready" || state.Status.Leaving.Count > 0 {
+			found.add(equalsGit, "%s is not at rest on %s: %+v", cluster, head, state)
+		}
+	}
+	for at, value := range head.values {
+		want := map[string]string{"value": value, "same": "always"}
+		if o := objects[at]; o == nil || o.GetLabels()[fleetLabel] != fleetName || at.kind != namespace && !maps.Equal(dataOf(o), want) {
+			found.add(equalsGit, "%s should hold %s: %s %v", at, value, describe(o), dataOf(o))
+		}
+	}
+	for at, o := range objects {
+		if at.namespace == apps && writtenByExclave(o) && head.values[at] == "" {
+			found.add(equalsGit, "%s is not in Git: %s", at, describe(o))
+		}
+	}
+	return found
+}
+
+// strays finds the pods that should have gone or be running, and the Secrets that should have left a host.
+func strays(objects map[id]object, head commit) (found violations) {
+	for at, o := range objects {
+		p, _ := o.(*corev1.Pod)
+		node, _ := o.(*corev1.Node)
+		switch {
+		case o.GetAnnotations()[bystander] != "":
+		case node != nil && podtest.NodeReady(node) != nil:
+			found.add(recovers, "%s is not Ready", at)
+		case p != nil && (!stays(at) || p.Status.Phase != corev1.PodRunning && at.name != squatted):
+			found.add(recovers, "%s is still there: %s", at, describe(o))
+		case at.cluster == home || at.kind != secret || at.namespace == system || at.namespace == apps:
+		case !head.lets(at.namespace, at.cluster):
+			found.add(secretsStay, "%s is still there", at)
+		case !stays(at) && o.GetLabels()["exclave.dev/token"] == "":
+			found.add(secretsStay, "%s is still there, and no pod uses it", at)
+		}
+	}
+	for _, host := range hosts {
+		if at := (id{host, secret, open, "resident-" + host}); objects[id{host, pod, open, at.name}] != nil && objects[at] == nil {
+			found.add(recovers, "%s is missing", at)
+		}
+	}
+	return found
+}

@@ -1,0 +1,153 @@
+package chaos
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/exclave-dev/exclave/test/podtest"
+)
+
+// gauge is something that must not grow by more than a share of itself, plus a little.
+type gauge struct {
+	name string
+	// metric is the process's own. Without one, the gateways count.
+	metric        string
+	unit          float64
+	share, little float64
+}
+
+var gauges = []gauge{
+	{"live heap, MiB", "go_gc_heap_live_bytes", 1 << 20, 0.1, 1},
+	{"resident memory, MiB", "process_resident_memory_bytes", 1 << 20, 0.1, 2},
+	{"goroutines", "go_goroutines", 1, 0.02, 4},
+	{"open files", "process_open_fds", 1, 0, 2},
+	{"connections to API servers", "", 1, 0, 1},
+}
+
+// sample holds a value for each gauge.
+type sample []float64
+
+// measure samples the spared processes, always in one state: at rest, under the
+// first policy, and holding every Lease. What they run depends on all three.
+func (w *world) measure() {
+	if !w.repo.head().lendsWest {
+		return
+	}
+	for _, m := range w.everyone() {
+		if !m.spared {
+			m.running().Signal(syscall.SIGTERM)
+			defer m.start()
+			m.running().Wait(w)
+		}
+	}
+	w.await("the spared processes to hold every Lease", func() (found violations) {
+		for _, cluster := range clusters {
+			if !w.holds(w.members[reconciler][0], cluster) || !w.holds(w.members[agent][0], cluster) {
+				found.add(recovers, "one is not held in %s", cluster)
+			}
+		}
+		return found
+	})
+	// The middle of a few leaves out a new holder's first moments, and a poll of Git.
+	scrapes := map[role][]sample{}
+	for range 7 {
+		time.Sleep(300 * time.Millisecond)
+		for of, members := range w.members {
+			scrapes[of] = append(scrapes[of], members[0].scrape())
+		}
+	}
+	for _, of := range []role{reconciler, agent} {
+		w.samples[of] = append(w.samples[of], middle(scrapes[of]))
+		w.Logf("%s of %s: %.1f", time.Since(w.began).Round(time.Second), of, middle(scrapes[of]))
+	}
+}
+
+func (m *member) scrape() sample {
+	response, err := http.Get("http://" + m.metrics + "/metrics")
+	podtest.Must(m.w, err)
+	defer response.Body.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(response.Body)
+	podtest.Must(m.w, err)
+	s := make(sample, len(gauges))
+	for i, g := range gauges {
+		if g.metric == "" {
+			for _, gateway := range m.gateways {
+				s[i] += float64(len(gateway.connections()))
+			}
+		} else if s[i] = families[g.metric].GetMetric()[0].GetGauge().GetValue() / g.unit; s[i] == 0 {
+			m.w.Fatalf("%s gives no %s", m.name, g.metric)
+		}
+	}
+	return s
+}
+
+func (w *world) checkFlatness() {
+	for _, of := range []role{reconciler, agent} {
+		if lives := w.members[of][0].lives; lives != 1 || len(w.samples[of]) < 4 {
+			w.Errorf("the %s had %d lives and gave %d samples, which shows nothing", of, lives, len(w.samples[of]))
+			continue
+		}
+		report, grown := compareWindows(w.samples[of])
+		w.Logf("the %s, over %d samples:\n%s", of, len(w.samples[of]), report)
+		if len(grown) > 0 {
+			w.Errorf("the %s has grown: %q", of, grown)
+		}
+	}
+}
+
+// compareWindows sets the last quarter against the second. In the first, caches and pools are still filling.
+func compareWindows(samples []sample) (report string, grown []string) {
+	quarter := len(samples) / 4
+	early, late := middle(samples[quarter:2*quarter]), middle(samples[len(samples)-quarter:])
+	for i, g := range gauges {
+		limit := early[i]*(1+g.share) + g.little
+		report += fmt.Sprintf("%28s: %7.1f early, %7.1f late, at most %7.1f\n", g.name, early[i], late[i], limit)
+		if late[i] > limit {
+			grown = append(grown, g.name)
+		}
+	}
+	return report, grown
+}
+
+// middle is the median of each gauge.
+func middle(samples []sample) sample {
+	medians := make(sample, len(gauges))
+	for i := range medians {
+		var values []float64
+		for _, s := range samples {
+			values = append(values, s[i])
+		}
+		slices.Sort(values)
+		medians[i] = values[len(values)/2]
+	}
+	return medians
+}
+
+func TestASlowLeakIsNotFlat(t *testing.T) {
+	for leaking, g := range gauges {
+		var samples []sample
+		for i := range 20 {
+			s := sample{20, 80, 200, 20, 6}
+			// Noise, one spike and a warm-up are no leak. One more at each sample is.
+			for j := range s {
+				s[j] += float64(i%2 + min(i, 3))
+				if i == 18 {
+					s[j] *= 2
+				}
+			}
+			s[leaking] += float64(i) * max(1, s[leaking]*g.share/4)
+			samples = append(samples, s)
+		}
+		if report, grown := compareWindows(samples); !slices.Equal(grown, []string{g.name}) {
+			t.Errorf("with a leak of %s, %q grew:\n%s", g.name, grown, report)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package chaos
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// TestTheJudgeFindsEachViolation gives it histories whose last write alone is wrong.
+func TestTheJudgeFindsEachViolation(t *testing.T) {
+	manifest, hosted, original := id{east, configMap, apps, "m"}, id{east, pod, open, "p"}, id{home, pod, open, "p"}
+	exclaves := metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "exclave"}}}
+	holding := func(at id, value string) change {
+		return change{id: at, now: &corev1.ConfigMap{ObjectMeta: exclaves, Data: map[string]string{"value": value}}}
+	}
+	storing := func(commit string) change {
+		return change{id: stateID(east), now: &corev1.ConfigMap{ObjectMeta: exclaves, Data: map[string]string{"state.json": `{"revision": "main@sha1:` + commit + `"}`}}}
+	}
+	copying := func(host, namespace string, mayLeave bool) change {
+		return change{id: id{host, secret, namespace, "s"}, now: &corev1.Secret{}, stored: []byte(secretValue(namespace, mayLeave)["value"])}
+	}
+	theirs := change{id: manifest, now: &corev1.ConfigMap{ObjectMeta: watched(apps, "m", nil)}}
+	made := change{id: original, now: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "1"}}}
+	ended := change{id: original, now: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "1"}, Status: corev1.PodStatus{Phase: corev1.PodFailed}}}
+	runs := change{id: hosted, now: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+		Namespace: open, Name: "p", ManagedFields: exclaves.ManagedFields, Annotations: map[string]string{"exclave.dev/home-uid": "1"},
+	}}}
+	held, copied := id{east, namespace, "", archive}, id{east, secret, open, "p"}
+	pushes := []push{
+		{commit: commit{id: "old", values: map[id]string{manifest: "1"}}, first: true},
+		{commit: commit{id: "bad", values: map[id]string{manifest: "2"}, flaw: brokenFleet}},
+		{commit: commit{id: "new", values: map[id]string{manifest: "3"}}},
+	}
+	for name, test := range map[string]struct {
+		want    invariant
+		history []change
+	}{
+		"a bad commit is taken":               {equalsGit, []change{storing("old"), storing("bad")}},
+		"a bad commit's value is written":     {equalsGit, []change{holding(manifest, "1"), holding(manifest, "2")}},
+		"another's object is changed":         {ownOnly, []change{theirs, theirs}},
+		"another's object is deleted":         {ownOnly, []change{theirs, {id: manifest}}},
+		"a manifest in Git is deleted":        {prunesRight, []change{storing("new"), holding(manifest, "3"), {id: manifest}}},
+		"a namespace is deleted":              {prunesRight, []change{{id: held, now: &corev1.Namespace{ObjectMeta: exclaves}}, {id: held}}},
+		"a running pod is deleted":            {prunesRight, []change{made, runs, {id: hosted}}},
+		"a running pod is failed at home":     {prunesRight, []change{made, runs, ended}},
+		"a running pod's Secret is deleted":   {prunesRight, []change{made, {id: copied, now: &corev1.Secret{ObjectMeta: exclaves}}, runs, {id: copied}}},
+		"the revision goes back":              {onlyForwards, []change{storing("old"), storing("new"), storing("old")}},
+		"a value goes back":                   {onlyForwards, []change{holding(manifest, "3"), holding(manifest, handValue), holding(manifest, "1")}},
+		"a pod is made again":                 {runsOnce, []change{runs, {id: hosted}, runs}},
+		"a Secret leaves its region":          {secretsStay, []change{copying(east, regional, true), copying(west, regional, true)}},
+		"a Secret crosses after a revocation": {secretsStay, []change{copying(east, moving, true), copying(west, moving, true)}},
+		"a Secret that must stay crosses":     {secretsStay, []change{copying(east, open, true), copying(east, open, false)}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			j := &judge{tally: &tally{}, objects: map[id]object{}, reached: map[id]int{}, ran: map[types.UID]bool{}}
+			for i, c := range test.history {
+				c.old, c.seen = j.objects[c.id], time.Now()
+				found := j.review([]change{c}, pushes)
+				caught := slices.ContainsFunc(found, func(v violation) bool { return v.of == test.want })
+				if last := i == len(test.history)-1; last && !caught || !last && len(found) > 0 {
+					t.Errorf("write %d gave: %s", i, found)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,168 @@
+package chaos
+
+import (
+	"fmt"
+	"log"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/podtest"
+)
+
+const (
+	// bystander marks an object that nothing at all may write.
+	bystander = "chaos.test/bystander"
+	// squatted is a home pod whose Secret's name is taken in its host.
+	squatted = "resident-squatted"
+)
+
+type world struct {
+	*testing.T
+	lab     *lab.Lab
+	repo    *repo
+	history *history
+	judge   *judge
+	members map[role][]*member
+	// logs holds each process's log, and the journal: faults, Exclave's writes and etcd's, in order.
+	logs    string
+	journal *log.Logger
+
+	soaking bool
+	began   time.Time
+	faults  int
+	tally   tally
+	said    map[violation]bool
+	samples map[role][]sample
+}
+
+func newWorld(t *testing.T, soaking bool) *world {
+	w := &world{
+		T: t, repo: newRepo(t), members: map[role][]*member{}, logs: t.ArtifactDir(),
+		soaking: soaking, said: map[violation]bool{}, samples: map[role][]sample{},
+	}
+	specs := lab.Named(clusters...)
+	for i := range specs {
+		// Nothing reads the audit log, and a soak's would be large.
+		specs[i].APIServerFlags = []string{"--audit-log-path="}
+	}
+	specs[0].APIServerFlags = append(specs[0].APIServerFlags, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
+	w.lab = lab.Start(t, lab.Options{Clusters: specs})
+	w.began = time.Now()
+
+	journal, err := os.Create(filepath.Join(w.logs, "journal.log"))
+	podtest.Must(t, err)
+	t.Cleanup(func() { _ = journal.Close() })
+	w.journal = log.New(journal, "", log.Lmicroseconds)
+	w.history = &history{etcd: w.lab.Etcd, journal: w.journal, ids: map[string]id{}, objects: map[id]object{}}
+	w.judge = &judge{
+		tally: &w.tally, objects: map[id]object{}, reached: map[id]int{}, ran: map[types.UID]bool{},
+		excuses: excuses{deleted: map[types.UID]bool{}, held: map[[2]string][]time.Time{}},
+	}
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() { w.history.follow(t.Context()) })
+	for _, cluster := range clusters {
+		running.Go(func() { w.tend(t.Context(), cluster) })
+	}
+	w.populate()
+	if found := w.check(); len(found) > 0 {
+		t.Errorf("before any fault:\n%s", found)
+	}
+	return w
+}
+
+func (w *world) populate() {
+	for _, name := range []string{open, kept, regional, moving, private} {
+		podtest.Must(w, w.lab.Cluster(home).CreateNamespace(w.Context(), name))
+		w.create(home, &corev1.Secret{ObjectMeta: watched(name, "unused", nil), StringData: secretValue(name, false)})
+	}
+	for _, host := range hosts {
+		w.lab.Cluster(host).AddStandIn(w, lab.StandIn{Name: hostNode})
+	}
+	// An agent reads the fleet only as it starts, and would not start on a bad commit.
+	folder := w.TempDir()
+	podtest.Must(w, os.CopyFS(filepath.Join(folder, "clusters"), os.DirFS(filepath.Join(w.repo.Dir, "clusters"))))
+	w.enlist(reconciler, folder)
+	w.await("the first commit", func() violations { return differences(w.history.now(), w.repo.head()) })
+	w.enlist(agent, folder)
+	w.repo.commit(rand.New(rand.NewPCG(0, 0)), nil)
+	w.await("the second commit", func() violations { return differences(w.history.now(), w.repo.head()) })
+
+	// Labels get copied, so these have Exclave's.
+	for _, cluster := range clusters {
+		w.create(cluster, &corev1.ConfigMap{ObjectMeta: watched(apps, former, map[string]string{fleetLabel: fleetName})})
+		w.create(cluster, &corev1.Secret{ObjectMeta: watched(apps, "theirs", map[string]string{fleetLabel: fleetName})})
+	}
+	w.create(west, &corev1.Secret{ObjectMeta: watched(moving, "theirs", map[string]string{linkLabel: "home-to-west"})})
+	w.create(east, &corev1.Secret{ObjectMeta: watched(open, squatted, nil)})
+	w.createPod(podSpec{namespace: open, name: squatted, host: east})
+	for _, host := range hosts {
+		w.createPod(podSpec{namespace: open, name: "resident-" + host, host: host})
+	}
+	w.await("the resident pods", func() (found violations) {
+		for _, host := range hosts {
+			if at := (id{host, pod, open, "resident-" + host}); w.history.copyOf(at) == nil {
+				found.add(recovers, "%s is missing; at home: %s", at, describe(w.history.copyOf(id{home, pod, open, at.name})))
+			}
+		}
+		return found
+	})
+}
+
+func (w *world) enlist(of role, folder string) {
+	w.members[of] = []*member{newMember(w, of, 1, folder), newMember(w, of, 2, folder)}
+}
+
+func (w *world) everyone() []*member { return slices.Concat(w.members[reconciler], w.members[agent]) }
+
+func (w *world) await(what string, amiss func() violations) {
+	lab.Eventually(w, what, func() error {
+		found := amiss()
+		return podtest.Want(len(found) == 0, "%s", found)
+	})
+}
+
+func (w *world) create(cluster string, o object) {
+	podtest.Must(w, w.lab.Cluster(cluster).Client.Create(w.Context(), o))
+}
+
+func watched(namespace, name string, labels map[string]string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels, Annotations: map[string]string{bystander: "true"}}
+}
+
+// tally counts the faults, and in brackets what came of them.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (t *tally) add(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.counts == nil {
+		t.counts = map[string]int{}
+	}
+	t.counts[name]++
+}
+
+func (t *tally) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(t.counts)) {
+		fmt.Fprintf(&text, "%7d %s\n", t.counts[name], name)
+	}
+	return text.String()
+}
