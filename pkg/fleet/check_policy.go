@@ -107,7 +107,7 @@ func (c *checker) checkPeered(s *source, p *Policy, home *Cluster) bool {
 
 // checkReflect refuses kinds whose copies would fight the agent's own, or lift a host's limits.
 func (c *checker) checkReflect(s *source, p *Policy) {
-	own := []string{"pods", "podtemplates", "secrets", "serviceaccounts", "services", "endpoints", "resourcequotas", "limitranges", "namespaces", "nodes"}
+	own := []string{"pods", "podtemplates", "secrets", "serviceaccounts", "services", "endpoints", "resourcequotas", "limitranges", "namespaces", "nodes", "persistentvolumeclaims"}
 	for i, kind := range p.Reflect {
 		if kind.APIVersion == "v1" && slices.Contains(own, kind.Resource) || strings.HasPrefix(kind.APIVersion, "rbac.authorization.k8s.io/") ||
 			strings.HasPrefix(kind.APIVersion, "discovery.k8s.io/") {
