@@ -8,8 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes/scheme"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -40,11 +38,7 @@ type controller struct {
 
 // Run binds, pins, grows and releases volumes until ctx ends.
 func (k *Keeper) Run(ctx context.Context, l *link.Link) error {
-	events := record.NewBroadcaster(record.WithContext(ctx))
-	defer events.Shutdown()
-	events.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: l.Home.Client.CoreV1().Events("")})
-	recorder := events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: cluster.Manager, Host: l.Config().Host.Name})
-
+	recorder := l.NewRecorder(ctx)
 	return l.Configs.Each(ctx, func(ctx context.Context, config *contract.Link) error {
 		c := &controller{Keeper: k, config: config, recorder: recorder}
 		c.openCaches(ctx)

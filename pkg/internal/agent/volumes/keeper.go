@@ -94,7 +94,7 @@ func (k *Keeper) makeInHost(ctx context.Context, config *contract.Link, claim *c
 func (k *Keeper) release(ctx context.Context, name string) error {
 	standIns := k.link.Home.Client.CoreV1().PersistentVolumes()
 	volume, err := found(standIns.Get(ctx, name, metav1.GetOptions{}))
-	if err != nil || volume == nil {
+	if err != nil || volume == nil || madeFor(k.link.ID, volume).Name == "" {
 		return err
 	}
 	host, err := k.liveHostClaim(ctx, hostNamespace(volume), madeFor(k.link.ID, volume).Name)
