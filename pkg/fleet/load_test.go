@@ -28,7 +28,7 @@ func TestExamplesResolveTheirLinks(t *testing.T) {
 		"mlops":   {link("control", "gpu-east", "training", "control", "pipelines"), link("control", "gpu-west", "training", "control", "pipelines")},
 		"stretch": {link("app", "dc-a", "datacentres", "dc-a", "shop"), link("app", "dc-b", "datacentres", "dc-b", "shop"), link("app", "dc-c", "datacentres", "dc-c", "shop")},
 		"edge":    {link("hq", "store-graz", "stores", "store-graz", "checkout"), link("hq", "store-leeds", "stores", "store-leeds"), link("hq", "store-lyon", "stores", "store-lyon", "checkout")},
-		"tenant":  {link("team-a", "shared", "team-a", "shared", "team-a")},
+		"tenant":  {link("team-a", "shared", "team-a", "shared", "team-a"), link("team-b", "shared", "team-b", "shared", "team-b")},
 		"podless": {link("front", "workers", "front", "tools", "batch")},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -231,7 +231,7 @@ data:
       "host": {
         "name": "workers",
         "state": "Active",
-        "podSecurity": "baseline"
+        "podSecurity": "restricted"
       },
       "agent": {
         "runIn": "Cluster",

@@ -6,7 +6,7 @@ metadata:
     exclave.dev/fleet: podless
     exclave.dev/link: front-to-workers
     exclave.dev/namespace: batch
-    pod-security.kubernetes.io/enforce: baseline
+    pod-security.kubernetes.io/enforce: restricted
   name: batch
 spec: {}
 ---

@@ -31,6 +31,28 @@ metadata:
 spec: {}
 ---
 apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+    pod-security.kubernetes.io/enforce: baseline
+  name: team-b-default
+spec: {}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+    pod-security.kubernetes.io/enforce: baseline
+  name: team-b-web
+spec: {}
+---
+apiVersion: v1
 kind: ResourceQuota
 metadata:
   labels:
@@ -53,6 +75,34 @@ metadata:
     exclave.dev/namespace: web
   name: exclave
   namespace: team-a-web
+spec:
+  hard:
+    requests.cpu: "8"
+    requests.memory: 16Gi
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave
+  namespace: team-b-default
+spec:
+  hard:
+    requests.cpu: "8"
+    requests.memory: 16Gi
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave
+  namespace: team-b-web
 spec:
   hard:
     requests.cpu: "8"
@@ -83,6 +133,38 @@ metadata:
     exclave.dev/namespace: web
   name: exclave
   namespace: team-a-web
+spec:
+  limits:
+  - defaultRequest:
+      cpu: 10m
+      memory: 16Mi
+    type: Container
+---
+apiVersion: v1
+kind: LimitRange
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave
+  namespace: team-b-default
+spec:
+  limits:
+  - defaultRequest:
+      cpu: 10m
+      memory: 16Mi
+    type: Container
+---
+apiVersion: v1
+kind: LimitRange
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave
+  namespace: team-b-web
 spec:
   limits:
   - defaultRequest:
@@ -302,12 +384,31 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: relay-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -345,8 +446,60 @@ kind: ClusterRole
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-link-team-b-to-shared
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - exclave.dev
+  resources:
+  - storageclasses
+  verbs:
+  - serve
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: exclave-relay-team-a-to-shared
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  - nodes/metrics
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-relay-team-b-to-shared
 rules:
 - apiGroups:
   - discovery.k8s.io
@@ -442,6 +595,47 @@ kind: Role
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-agent-team-b-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-team-b-to-shared
+  resources:
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-status-team-b-to-shared
+  resources:
+  - configmaps
+  verbs:
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - exclave-link-team-b-to-shared
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: exclave-attach-team-a-to-shared
   namespace: exclave-system
@@ -460,6 +654,36 @@ rules:
   - ""
   resourceNames:
   - relay-team-a-to-shared
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-attach-team-b-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - relay-team-b-to-shared-0
+  - relay-team-b-to-shared-1
+  resources:
+  - pods/portforward
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - relay-team-b-to-shared
   resources:
   - services
   verbs:
@@ -500,6 +724,34 @@ kind: Role
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-kubelet-team-b-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-kubelet-team-b-to-shared
+  resources:
+  - services
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - exclave-kubelet-team-b-to-shared
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: exclave-link-team-a-to-shared
   namespace: exclave-system
@@ -528,8 +780,53 @@ kind: Role
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-link-team-b-to-shared
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-state
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: exclave-relay-team-a-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-relay-team-b-to-shared
   namespace: exclave-system
 rules:
 - apiGroups:
@@ -791,6 +1088,236 @@ rules:
   - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave-link-team-b-to-shared
+  namespace: team-b-default
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - pods
+  - podtemplates
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/ephemeralcontainers
+  - pods/resize
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - pods/attach
+  - pods/exec
+  - pods/portforward
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave-relay-team-b-to-shared
+  namespace: team-b-default
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave-link-team-b-to-shared
+  namespace: team-b-web
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - pods
+  - podtemplates
+  - secrets
+  - serviceaccounts
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/ephemeralcontainers
+  - pods/resize
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - pods/attach
+  - pods/exec
+  - pods/portforward
+  verbs:
+  - get
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave-relay-team-b-to-shared
+  namespace: team-b-web
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - discovery.k8s.io
+  resources:
+  - endpointslices
+  verbs:
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   labels:
@@ -811,6 +1338,22 @@ kind: ClusterRoleBinding
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-link-team-b-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-link-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: exclave-relay-team-a-to-shared
 roleRef:
@@ -820,6 +1363,22 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-relay-team-b-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-relay-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -861,6 +1420,23 @@ kind: RoleBinding
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-agent-team-b-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-agent-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: exclave-attach-team-a-to-shared
   namespace: exclave-system
@@ -878,6 +1454,23 @@ kind: RoleBinding
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-attach-team-b-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-attach-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: exclave-kubelet-team-a-to-shared
   namespace: exclave-system
@@ -885,6 +1478,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: exclave-kubelet-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-kubelet-team-b-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-kubelet-team-b-to-shared
 subjects:
 - kind: ServiceAccount
   name: exclave-agent
@@ -912,6 +1522,23 @@ kind: RoleBinding
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: exclave-relay-team-a-to-shared
   namespace: exclave-system
@@ -922,6 +1549,23 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-relay-team-b-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1010,6 +1654,78 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave-link-team-b-to-shared
+  namespace: team-b-default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave-relay-team-b-to-shared
+  namespace: team-b-default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave-link-team-b-to-shared
+  namespace: team-b-web
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-link-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave-relay-team-b-to-shared
+  namespace: team-b-web
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -1035,6 +1751,9 @@ data:
       },
       "host": {
         "name": "shared",
+        "podCIDRs": [
+          "10.202.0.0/24"
+        ],
         "state": "Active",
         "podSecurity": "baseline"
       },
@@ -1086,6 +1805,72 @@ metadata:
 ---
 apiVersion: v1
 data:
+  link.json: |
+    {
+      "version": 1,
+      "id": "team-b-to-shared",
+      "fleet": "tenant",
+      "peering": "team-b",
+      "home": {
+        "name": "team-b",
+        "runsPods": false
+      },
+      "host": {
+        "name": "shared",
+        "podCIDRs": [
+          "10.202.0.0/24"
+        ],
+        "state": "Active",
+        "podSecurity": "baseline"
+      },
+      "agent": {
+        "runIn": "Host",
+        "cluster": "shared",
+        "address": "198.18.0.2",
+        "replicas": 2
+      },
+      "nodes": {
+        "mode": "PerNode",
+        "keepNames": true
+      },
+      "quota": {
+        "cpu": "8",
+        "memory": "16Gi"
+      },
+      "scheduling": "Host",
+      "network": "Tunnel",
+      "offloads": [
+        {
+          "namespace": "default",
+          "hostNamespace": "team-b-default",
+          "policy": "team-b",
+          "placement": "HostsOnly",
+          "apiAccess": "Home",
+          "onDisconnect": "Auto",
+          "rescheduleAfter": "5m0s"
+        },
+        {
+          "namespace": "web",
+          "hostNamespace": "team-b-web",
+          "policy": "team-b",
+          "placement": "HostsOnly",
+          "apiAccess": "Home",
+          "onDisconnect": "Auto",
+          "rescheduleAfter": "5m0s"
+        }
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: link
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
   steering.json: |
     {
       "version": 1,
@@ -1114,6 +1899,38 @@ metadata:
     exclave.dev/config: steering
     exclave.dev/fleet: tenant
   name: exclave-steering-team-a
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  steering.json: |
+    {
+      "version": 1,
+      "home": "team-b",
+      "link": "team-b-to-shared",
+      "address": "198.18.0.2",
+      "optional": true,
+      "rules": [
+        {
+          "policy": "team-b",
+          "namespaces": [
+            "default",
+            "web"
+          ],
+          "placement": "HostsOnly",
+          "onDisconnect": "Auto",
+          "rescheduleAfter": "5m0s",
+          "scheduling": "Host",
+          "servedBy": "team-b-to-shared"
+        }
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: steering
+    exclave.dev/fleet: tenant
+  name: exclave-steering-team-b
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -1150,6 +1967,42 @@ metadata:
     exclave.dev/link: team-a-to-shared
     exclave.dev/namespace: web
   name: relay-team-a-to-shared.web
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "default",
+      "hostNamespace": "team-b-default"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: relay-team-b-to-shared.default
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "web",
+      "hostNamespace": "team-b-web"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: relay-team-b-to-shared.web
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -1191,6 +2044,22 @@ kind: Service
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-kubelet-team-b-to-shared
+  namespace: exclave-system
+spec:
+  ports:
+  - name: kubelet
+    port: 10250
+    protocol: TCP
+    targetPort: 10250
+  type: NodePort
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
   name: relay-team-a-to-shared
   namespace: exclave-system
@@ -1210,6 +2079,31 @@ spec:
     targetPort: 5353
   selector:
     app.kubernetes.io/name: relay-team-a-to-shared
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: relay-team-b-to-shared
+  namespace: exclave-system
+spec:
+  ports:
+  - name: api
+    port: 443
+    protocol: TCP
+    targetPort: api
+  - name: dns
+    port: 53
+    protocol: UDP
+    targetPort: 5353
+  - name: dns-tcp
+    port: 53
+    protocol: TCP
+    targetPort: 5353
+  selector:
+    app.kubernetes.io/name: relay-team-b-to-shared
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -1313,6 +2207,178 @@ spec:
           type: RuntimeDefault
       serviceAccountName: exclave-agent
 ---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: relay-team-a-to-shared
+  namespace: exclave-system
+spec:
+  ingress:
+  - from:
+    - namespaceSelector:
+        matchLabels:
+          exclave.dev/link: team-a-to-shared
+    - namespaceSelector:
+        matchExpressions:
+        - key: exclave.dev/link
+          operator: DoesNotExist
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except:
+        - 10.202.0.0/24
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: relay-team-a-to-shared
+  policyTypes:
+  - Ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: relay-team-b-to-shared
+  namespace: exclave-system
+spec:
+  ingress:
+  - from:
+    - namespaceSelector:
+        matchLabels:
+          exclave.dev/link: team-b-to-shared
+    - namespaceSelector:
+        matchExpressions:
+        - key: exclave.dev/link
+          operator: DoesNotExist
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except:
+        - 10.202.0.0/24
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: relay-team-b-to-shared
+  policyTypes:
+  - Ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: default
+  name: exclave-isolation
+  namespace: team-a-default
+spec:
+  ingress:
+  - from:
+    - namespaceSelector:
+        matchLabels:
+          exclave.dev/link: team-a-to-shared
+    - namespaceSelector:
+        matchExpressions:
+        - key: exclave.dev/link
+          operator: DoesNotExist
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except:
+        - 10.202.0.0/24
+  podSelector:
+    matchLabels:
+      exclave.dev/link: team-a-to-shared
+  policyTypes:
+  - Ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: web
+  name: exclave-isolation
+  namespace: team-a-web
+spec:
+  ingress:
+  - from:
+    - namespaceSelector:
+        matchLabels:
+          exclave.dev/link: team-a-to-shared
+    - namespaceSelector:
+        matchExpressions:
+        - key: exclave.dev/link
+          operator: DoesNotExist
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except:
+        - 10.202.0.0/24
+  podSelector:
+    matchLabels:
+      exclave.dev/link: team-a-to-shared
+  policyTypes:
+  - Ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave-isolation
+  namespace: team-b-default
+spec:
+  ingress:
+  - from:
+    - namespaceSelector:
+        matchLabels:
+          exclave.dev/link: team-b-to-shared
+    - namespaceSelector:
+        matchExpressions:
+        - key: exclave.dev/link
+          operator: DoesNotExist
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except:
+        - 10.202.0.0/24
+  podSelector:
+    matchLabels:
+      exclave.dev/link: team-b-to-shared
+  policyTypes:
+  - Ingress
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave-isolation
+  namespace: team-b-web
+spec:
+  ingress:
+  - from:
+    - namespaceSelector:
+        matchLabels:
+          exclave.dev/link: team-b-to-shared
+    - namespaceSelector:
+        matchExpressions:
+        - key: exclave.dev/link
+          operator: DoesNotExist
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except:
+        - 10.202.0.0/24
+  podSelector:
+    matchLabels:
+      exclave.dev/link: team-b-to-shared
+  policyTypes:
+  - Ingress
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -1340,6 +2406,20 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: relay-team-a-to-shared
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: relay-team-b-to-shared
+  namespace: exclave-system
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: relay-team-b-to-shared
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -1424,5 +2504,91 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: relay-team-a-to-shared
+  updateStrategy:
+    type: RollingUpdate
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: relay-team-b-to-shared
+  namespace: exclave-system
+spec:
+  podManagementPolicy: Parallel
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: relay-team-b-to-shared
+  serviceName: relay-team-b-to-shared
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: relay-team-b-to-shared
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: exclave.dev/host
+                operator: DoesNotExist
+              - key: kubernetes.io/os
+                operator: In
+                values:
+                - linux
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: relay-team-b-to-shared
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+      - args:
+        - relay
+        - --address=$(POD_IP)
+        - --link=team-b-to-shared
+        - --listen=api=6443
+        - --host
+        env:
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        image: lab.local/exclave:dev
+        lifecycle:
+          preStop:
+            sleep:
+              seconds: 3
+        name: relay
+        ports:
+        - containerPort: 6443
+          name: api
+          protocol: TCP
+        resources:
+          requests:
+            cpu: 10m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        startupProbe:
+          failureThreshold: 60
+          periodSeconds: 1
+          tcpSocket:
+            port: 5353
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: relay-team-b-to-shared
   updateStrategy:
     type: RollingUpdate
