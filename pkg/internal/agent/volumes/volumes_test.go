@@ -9,23 +9,14 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
-	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-func parse[T any](t *testing.T, text string) *T {
-	t.Helper()
-	value := new(T)
-	if err := yaml.UnmarshalStrict([]byte(text), value); err != nil {
-		t.Fatal(err)
-	}
-	return value
-}
-
 func linkTo(t *testing.T, host, nodes string) *contract.Link {
-	return parse[contract.Link](t, `{id: hq-to-`+host+`, scheduling: Home, host: {name: `+host+`, labels: {region: north}}, nodes: `+nodes+`,
+	return must.Parse[contract.Link](t, `{id: hq-to-`+host+`, scheduling: Home, host: {name: `+host+`, labels: {region: north}}, nodes: `+nodes+`,
   offloads: [{namespace: shop, hostNamespace: hq-shop}]}`)
 }
 
@@ -37,7 +28,7 @@ type trio struct {
 }
 
 func newTrio(t *testing.T) *trio {
-	v := &trio{config: linkTo(t, "east", "{mode: Aggregate}"), claim: parse[corev1.PersistentVolumeClaim](t, "{metadata: {namespace: shop, name: data, uid: claim-1}}")}
+	v := &trio{config: linkTo(t, "east", "{mode: Aggregate}"), claim: must.Parse[corev1.PersistentVolumeClaim](t, "{metadata: {namespace: shop, name: data, uid: claim-1}}")}
 	v.volume = standIn(v.config, &v.config.Offloads[0], v.claim, &storagev1.StorageClass{})
 	v.volume.UID = "volume-1"
 	v.host = hostClaim(v.config, v.claim, v.volume)
@@ -108,7 +99,7 @@ func TestPins(t *testing.T) {
 	const pools = "{mode: Pool, pools: [{name: x, selector: {matchLabels: {zone: x}}}, {name: z, selector: {matchLabels: {zone: z}}}]}"
 	var hostNodes []*corev1.Node
 	for name, zone := range map[string]string{"a": "x", "b": "x", "c": "z"} {
-		hostNodes = append(hostNodes, parse[corev1.Node](t, "{metadata: {name: "+name+", labels: {kubernetes.io/hostname: "+name+"-host, zone: "+zone+", region: "+name+"}}}"))
+		hostNodes = append(hostNodes, must.Parse[corev1.Node](t, "{metadata: {name: "+name+", labels: {kubernetes.io/hostname: "+name+"-host, zone: "+zone+", region: "+name+"}}}"))
 	}
 	// seen is a virtual node's labels.
 	seen := func(config *contract.Link, name, zone string) map[string]string {
