@@ -57,7 +57,7 @@ func (in Installer) enrol(ctx context.Context, into *cluster.Client, c *fleet.Cl
 // token prefers one that never expires, because some clusters cut every requested
 // one down to a day. Either kind dies with the account's Secret.
 func (in Installer) token(ctx context.Context, c *cluster.Client, name string) (string, error) {
-	account, began := AccountName(in.Into), time.Now()
+	account, began := accountName(in.Into), time.Now()
 	var secret *corev1.Secret
 	if err := poll(ctx, func() (_ string, err error) {
 		secret, err = c.CoreV1().Secrets(contract.Namespace).Get(ctx, account, metav1.GetOptions{})

@@ -56,7 +56,7 @@ func (in Installer) Install(ctx context.Context) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(remotes))
 	inParallel(remotes, func(i int, c *fleet.Cluster) {
 		err := within(ctx, in.Timeout, func(ctx context.Context) error { return in.enrol(ctx, into, c) })
-		outcomes[i] = Outcome{Cluster: c.Name, Summary: "account " + AccountName(in.Into) + " is ready", Err: err}
+		outcomes[i] = Outcome{Cluster: c.Name, Summary: "account " + accountName(in.Into) + " is ready", Err: err}
 	})
 	outcomes = append(outcomes, in.issueCredentials(ctx, into)...)
 
@@ -83,8 +83,8 @@ func (in Installer) prepare(ctx context.Context, into *cluster.Client) error {
 	if err := in.claim(ctx, into, in.Into); err != nil || !in.copiesGitCredentials() {
 		return err
 	}
-	in.Log.Info("copying your Git credentials into a Secret", "cluster", in.Into, "secret", contract.Namespace+"/"+GitSecretName)
-	return in.putSecret(ctx, into, GitSecretName, in.GitCredentials)
+	in.Log.Info("copying your Git credentials into a Secret", "cluster", in.Into, "secret", contract.Namespace+"/"+gitSecretName)
+	return in.putSecret(ctx, into, gitSecretName, in.GitCredentials)
 }
 
 // checkOwner refuses a cluster that goes by another name, as one reached through the wrong context does.
@@ -95,7 +95,7 @@ func checkOwner(ctx context.Context, c *cluster.Client, fleetName, name string) 
 		return err
 	}
 	if record.Owner == "" {
-		deployment, err := c.AppsV1().Deployments(contract.Namespace).Get(ctx, Name, metav1.GetOptions{})
+		deployment, err := c.AppsV1().Deployments(contract.Namespace).Get(ctx, reconcilerName, metav1.GetOptions{})
 		if err != nil {
 			return client.IgnoreNotFound(err)
 		}

@@ -36,11 +36,11 @@ const (
 // Objects returns what is made in the cluster of that name, in the order of
 // writing. The Secrets that hold credentials are not among them.
 func (p *Plan) Objects(name string) ([]render.Object, error) {
-	objects := []runtime.Object{systemNamespace(), &corev1.ServiceAccount{ObjectMeta: p.meta(contract.Namespace, AccountName(p.Into))}}
-	if slices.Contains(p.Served(), name) {
+	objects := []runtime.Object{systemNamespace(), &corev1.ServiceAccount{ObjectMeta: p.meta(contract.Namespace, accountName(p.Into))}}
+	if p.serves(name) {
 		// A cluster's manifests can be of any kind, and grant any right.
 		objects = append(objects, &rbacv1.ClusterRoleBinding{
-			ObjectMeta: p.meta("", AccountName(p.Into)), Subjects: p.subjects(),
+			ObjectMeta: p.meta("", accountName(p.Into)), Subjects: p.subjects(),
 			RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
 		})
 	} else {
@@ -59,17 +59,17 @@ func systemNamespace() *corev1.Namespace {
 }
 
 func (p *Plan) meta(namespace, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{Label: p.Into, contract.NameLabel: Name}}
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{installLabel: p.Into, contract.NameLabel: reconcilerName}}
 }
 
 func (p *Plan) subjects() []rbacv1.Subject {
-	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: contract.Namespace, Name: AccountName(p.Into)}}
+	return []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: contract.Namespace, Name: accountName(p.Into)}}
 }
 
 // tokenSecret asks for a token that lasts until the Secret is deleted.
 func (p *Plan) tokenSecret() *corev1.Secret {
-	secret := &corev1.Secret{ObjectMeta: p.meta(contract.Namespace, AccountName(p.Into)), Type: corev1.SecretTypeServiceAccountToken}
-	secret.Annotations = map[string]string{corev1.ServiceAccountNameKey: AccountName(p.Into)}
+	secret := &corev1.Secret{ObjectMeta: p.meta(contract.Namespace, accountName(p.Into)), Type: corev1.SecretTypeServiceAccountToken}
+	secret.Annotations = map[string]string{corev1.ServiceAccountNameKey: accountName(p.Into)}
 	return secret
 }
 
@@ -81,7 +81,7 @@ func (p *Plan) kubeconfigReaders() []runtime.Object {
 		secret := cluster.AddressOf(c).Secret
 		namespace := cmp.Or(secret.Namespace, contract.Namespace)
 		if roles[namespace] == nil {
-			meta := p.meta(namespace, AccountName(p.Into))
+			meta := p.meta(namespace, accountName(p.Into))
 			roles[namespace] = &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"}}}}
 			objects = append(objects, roles[namespace], &rbacv1.RoleBinding{
 				ObjectMeta: meta, Subjects: p.subjects(), RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: meta.Name},
@@ -94,7 +94,7 @@ func (p *Plan) kubeconfigReaders() []runtime.Object {
 }
 
 func podSelector() *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchLabels: map[string]string{contract.NameLabel: Name}}
+	return &metav1.LabelSelector{MatchLabels: map[string]string{contract.NameLabel: reconcilerName}}
 }
 
 func (p *Plan) service() *corev1.Service {
@@ -102,25 +102,25 @@ func (p *Plan) service() *corev1.Service {
 	if p.WebhookSecret != "" {
 		ports = append(ports, corev1.ServicePort{Name: "git-webhook", Port: webhookPort, TargetPort: intstr.FromString("git-webhook")})
 	}
-	return &corev1.Service{ObjectMeta: p.meta(contract.Namespace, Name), Spec: corev1.ServiceSpec{Selector: podSelector().MatchLabels, Ports: ports}}
+	return &corev1.Service{ObjectMeta: p.meta(contract.Namespace, reconcilerName), Spec: corev1.ServiceSpec{Selector: podSelector().MatchLabels, Ports: ports}}
 }
 
 func (p *Plan) budget() *policyv1.PodDisruptionBudget {
-	return &policyv1.PodDisruptionBudget{ObjectMeta: p.meta(contract.Namespace, Name), Spec: policyv1.PodDisruptionBudgetSpec{
+	return &policyv1.PodDisruptionBudget{ObjectMeta: p.meta(contract.Namespace, reconcilerName), Spec: policyv1.PodDisruptionBudgetSpec{
 		Selector: podSelector(), MaxUnavailable: new(intstr.FromInt32(1)), UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 	}}
 }
 
 func (p *Plan) deployment() *appsv1.Deployment {
-	template := contract.PodTemplate(Name, p.container(), p.Fleet.ImagePullSecrets)
-	template.Spec.ServiceAccountName = AccountName(p.Into)
+	template := contract.PodTemplate(reconcilerName, p.container(), p.Fleet.ImagePullSecrets)
+	template.Spec.ServiceAccountName = accountName(p.Into)
 	template.Spec.Volumes = []corev1.Volume{{Name: "tmp", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 	if secret := p.gitSecret(); secret != "" {
 		template.Spec.Volumes = append(template.Spec.Volumes,
 			corev1.Volume{Name: "git", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret}}})
 	}
 	deployment := &appsv1.Deployment{
-		ObjectMeta: p.meta(contract.Namespace, Name),
+		ObjectMeta: p.meta(contract.Namespace, reconcilerName),
 		Spec:       appsv1.DeploymentSpec{Replicas: new(int32(2)), Selector: podSelector(), Template: template},
 	}
 	deployment.Annotations = map[string]string{ownerAnnotation: state.Owner(p.Fleet.Name, p.Into)}

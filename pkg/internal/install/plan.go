@@ -17,17 +17,17 @@ import (
 )
 
 const (
-	// Name names the reconcilers' Deployment, Service and disruption budget.
-	Name = "exclave-reconciler"
-	// GitSecretName names the Secret that holds copied Git credentials.
-	GitSecretName = "exclave-git"
-	// Label is on all that an installation makes, and names the cluster where it runs.
-	Label = "exclave.dev/installed-in"
+	// reconcilerName names the reconcilers' Deployment, Service and disruption budget.
+	reconcilerName = "exclave-reconciler"
+	// gitSecretName names the Secret that holds copied Git credentials.
+	gitSecretName = "exclave-git"
+	// installLabel is on all that an installation makes, and names the cluster where it runs.
+	installLabel = "exclave.dev/installed-in"
 )
 
-// AccountName names an installation's account in every cluster that it serves.
+// accountName names an installation's account in every cluster that it serves.
 // Each installation has its own, so that one can be revoked alone.
-func AccountName(into string) string { return Name + "-" + into }
+func accountName(into string) string { return reconcilerName + "-" + into }
 
 // Request is what a user asks to have installed.
 type Request struct {
@@ -91,13 +91,8 @@ func NewPlan(r Request) (*Plan, error) {
 	return p, nil
 }
 
-// Served names the clusters that the reconcilers serve.
-func (p *Plan) Served() []string {
-	names := make([]string, len(p.served))
-	for i, c := range p.served {
-		names[i] = c.Name
-	}
-	return names
+func (p *Plan) serves(name string) bool {
+	return slices.ContainsFunc(p.served, func(c *fleet.Cluster) bool { return c.Name == name })
 }
 
 // Remotes lists the other clusters in which an account is made. One that
@@ -110,7 +105,7 @@ func (p *Plan) Remotes() []*fleet.Cluster {
 func (p *Plan) Secrets() []string {
 	var names []string
 	if p.copiesGitCredentials() {
-		names = append(names, contract.Namespace+"/"+GitSecretName)
+		names = append(names, contract.Namespace+"/"+gitSecretName)
 	}
 	for _, c := range p.Remotes() {
 		names = append(names, contract.Namespace+"/"+cluster.KubeconfigSecretName(c.Name))
@@ -123,7 +118,7 @@ func (p *Plan) copiesGitCredentials() bool { return p.GitSecret == "" && len(p.G
 // gitSecret names the Secret that the pods mount, if they need one.
 func (p *Plan) gitSecret() string {
 	if p.copiesGitCredentials() {
-		return GitSecretName
+		return gitSecretName
 	}
 	return p.GitSecret
 }

@@ -37,7 +37,7 @@ var installedKinds = []schema.GroupVersionKind{
 }
 
 func (u Uninstaller) stopReconcilers(ctx context.Context, l *leaver) error {
-	err := l.client.AppsV1().Deployments(contract.Namespace).Delete(ctx, Name, metav1.DeleteOptions{})
+	err := l.client.AppsV1().Deployments(contract.Namespace).Delete(ctx, reconcilerName, metav1.DeleteOptions{})
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -54,12 +54,12 @@ func (u Uninstaller) stopReconcilers(ctx context.Context, l *leaver) error {
 
 // revokeAccounts deletes what any installation made here, wherever it runs.
 func revokeAccounts(ctx context.Context, l *leaver) error {
-	_, err := sweep(ctx, l.client, installedKinds, Label, madeByInstall)
+	_, err := sweep(ctx, l.client, installedKinds, installLabel, madeByInstall)
 	return err
 }
 
 func madeByInstall(object metav1.Object) bool {
-	return object.GetNamespace() == contract.Namespace || strings.HasPrefix(object.GetName(), Name)
+	return object.GetNamespace() == contract.Namespace || strings.HasPrefix(object.GetName(), reconcilerName)
 }
 
 // clear removes the generated objects, the state, and Exclave's namespace.

@@ -15,7 +15,7 @@ import (
 
 func awaitRollout(ctx context.Context, c *cluster.Client) error {
 	return poll(ctx, func() (string, error) {
-		deployment, err := c.AppsV1().Deployments(contract.Namespace).Get(ctx, Name, metav1.GetOptions{})
+		deployment, err := c.AppsV1().Deployments(contract.Namespace).Get(ctx, reconcilerName, metav1.GetOptions{})
 		if err != nil {
 			return "", err
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 )
 
-// ErrInUse refuses to uninstall from under pods that run across a link.
-var ErrInUse = errors.New("pods run across its links")
+// errInUse refuses to uninstall from under pods that run across a link.
+var errInUse = errors.New("pods run across its links")
 
 // Uninstaller takes Exclave out of clusters. Their manifests, mapped namespaces and volumes stay.
 type Uninstaller struct {
@@ -33,7 +33,7 @@ type leaver struct {
 }
 
 // Uninstall can be run again to finish. A cluster that fails stops no other,
-// except that ErrInUse from any of them means that nothing was changed at all.
+// but while pods run across the links of any, nothing is changed at all.
 func (u Uninstaller) Uninstall(ctx context.Context) ([]Outcome, error) {
 	leavers := make([]*leaver, len(u.Clusters))
 	for i, c := range u.Clusters {
@@ -53,7 +53,7 @@ func (u Uninstaller) Uninstall(ctx context.Context) ([]Outcome, error) {
 
 	each(u.inspect)
 	for _, l := range leavers {
-		if errors.Is(l.Err, ErrInUse) {
+		if errors.Is(l.Err, errInUse) {
 			return nil, fmt.Errorf("cluster %s: %w", l.Cluster, l.Err)
 		}
 	}
@@ -76,7 +76,7 @@ func (u Uninstaller) inspect(ctx context.Context, l *leaver) error {
 	pods, err := offloadedPods(ctx, l.client)
 	if running := needed(pods); err == nil && len(running) > 0 {
 		return fmt.Errorf("%w (%d, such as %s/%s), so nothing was removed; delete or move them first, or end them with --force",
-			ErrInUse, len(running), running[0].Namespace, running[0].Name)
+			errInUse, len(running), running[0].Namespace, running[0].Name)
 	}
 	return err
 }
