@@ -17,7 +17,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/lease"
+	"github.com/exclave-dev/exclave/pkg/internal/links"
 	"github.com/exclave-dev/exclave/pkg/internal/state"
+	"github.com/exclave-dev/exclave/pkg/internal/sweep"
 )
 
 // stopPatience is how long the reconcilers' pods get to end. One on a dead node
@@ -54,7 +56,7 @@ func (u Uninstaller) stopReconcilers(ctx context.Context, l *leaver) error {
 
 // revokeAccounts deletes what any installation made here, wherever it runs.
 func revokeAccounts(ctx context.Context, l *leaver) error {
-	_, err := sweep(ctx, l.client, installedKinds, installLabel, madeByInstall)
+	_, err := sweep.Delete(ctx, l.client, sweep.Selection{Kinds: installedKinds, Labels: installLabel, Ours: madeByInstall})
 	return err
 }
 
@@ -95,7 +97,7 @@ func (u Uninstaller) clearState(ctx context.Context, l *leaver) error {
 	if err != nil {
 		return err
 	}
-	swept, err := removeLinkLeftovers(ctx, l.client, u.Fleet)
+	swept, err := links.Erase(ctx, l.client, u.Fleet)
 	if err != nil {
 		return err
 	}

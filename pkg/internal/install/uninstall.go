@@ -5,10 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/links"
 )
 
 // errInUse refuses to uninstall from under pods that run across a link.
@@ -73,10 +78,19 @@ func (u Uninstaller) inspect(ctx context.Context, l *leaver) error {
 	if err := checkOwner(ctx, l.client, u.Fleet.Name, l.Cluster); err != nil || u.Force {
 		return err
 	}
-	pods, err := offloadedPods(ctx, l.client)
+	pods, err := links.Pods(ctx, l.client)
 	if running := needed(pods); err == nil && len(running) > 0 {
 		return fmt.Errorf("%w (%d, such as %s/%s), so nothing was removed; delete or move them first, or end them with --force",
 			errInUse, len(running), running[0].Namespace, running[0].Name)
 	}
 	return err
+}
+
+// needed drops the pods that have finished or are ending, and those that a DaemonSet puts on any node.
+func needed(pods []corev1.Pod) []corev1.Pod {
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+		owner := metav1.GetControllerOf(&pod)
+		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed ||
+			pod.DeletionTimestamp != nil || owner != nil && owner.Kind == "DaemonSet"
+	})
 }

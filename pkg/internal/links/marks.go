@@ -1,6 +1,6 @@
 // Package links does the reconciler's part in a link's life: it issues the
 // first credentials, keeps a link that has left Git until its pods have gone,
-// frees the pods of a Lost host, and reads how each link stands.
+// sweeps up after it, frees the pods of a Lost host, and reads how each link stands.
 package links
 
 import (

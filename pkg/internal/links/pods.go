@@ -2,79 +2,37 @@ package links
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/sweep"
 )
 
-// Awaits says which pod a departure still waits for, as far as one cluster can
-// tell: as its home, as its host, or as the third cluster where its agent runs.
-// It returns nothing when the departure is over.
-func Awaits(ctx context.Context, client kubernetes.Interface, d Departure, configs []contract.Link) (string, error) {
-	pods, err := homePods(ctx, client, d)
-	if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !apply.Occupies(pod) }); err == nil && len(pods) == 0 {
-		pods, err = hostPods(ctx, client, d)
-	}
-	if len(pods) > 0 {
-		return fmt.Sprintf("it is cordoned, and stays until its pods have gone, such as %s/%s", pods[0].Namespace, pods[0].Name), nil
-	}
-	at := slices.IndexFunc(configs, func(c contract.Link) bool { return c.ID == d.Link })
-	if err != nil || at < 0 || d.Node != "" || d.Mapped != "" {
-		return "", err
-	}
-	// Only the agent sees the other end's pods. Where a cluster has no pods of
-	// its own to go by, even the report of a link that is down has to serve.
-	report, err := readReport(ctx, client, d.Link)
-	busy := slices.IndexFunc(report.Busy, func(namespace string) bool { return d.Namespace == "" || namespace == d.Namespace })
-	if config := configs[at]; busy >= 0 && (runsInThirdCluster(config) || report.Ready && config.Agent.Cluster != "") {
-		return "its agent still has pods in namespace " + report.Busy[busy], nil
-	}
-	return "", err
-}
+// ofAnyLink is a label selector, as ofLink's result is.
+const ofAnyLink = contract.LinkLabel
 
-func hostPods(ctx context.Context, client kubernetes.Interface, d Departure) ([]corev1.Pod, error) {
-	if d.Node != "" {
-		return nil, nil
-	}
-	copies := labels.Set{contract.LinkLabel: d.Link}
-	if d.Namespace != "" {
-		copies[contract.NamespaceLabel] = d.Namespace
-	}
-	// Exclave's own pods, such as the link's relay, go with the link.
-	hosted, err := client.CoreV1().Pods(d.Mapped).List(ctx, metav1.ListOptions{
-		LabelSelector: copies.String(), FieldSelector: "metadata.namespace!=" + contract.Namespace, Limit: 1,
-	})
+func ofLink(id string) string { return contract.LinkLabel + "=" + id }
+
+func virtualNodes(ctx context.Context, client kubernetes.Interface, links string) ([]corev1.Node, error) {
+	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: links + "," + contract.HostLabel})
 	if err != nil {
 		return nil, err
 	}
-	return hosted.Items, nil
+	return nodes.Items, nil
 }
 
-func runsInThirdCluster(c contract.Link) bool {
-	return c.Agent.Cluster != "" && c.Agent.Cluster != c.Home.Name && c.Agent.Cluster != c.Host.Name
+func isPerNode(node corev1.Node) bool {
+	return node.Labels[contract.ModeLabel] == string(contract.NodesPerNode)
 }
 
-// homePods lists the pods on a link's virtual nodes.
-func homePods(ctx context.Context, client kubernetes.Interface, d Departure) ([]corev1.Pod, error) {
-	nodes, err := virtualNodes(ctx, client, d.Link)
-	if err != nil {
-		return nil, err
-	}
+func podsOn(ctx context.Context, client kubernetes.Interface, namespace string, nodes ...corev1.Node) ([]corev1.Pod, error) {
 	var pods []corev1.Pod
 	for _, node := range nodes {
-		if d.Mapped != "" || d.Node != "" && node.Name != d.Node {
-			continue
-		}
-		bound, err := client.CoreV1().Pods(d.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})
+		bound, err := client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})
 		if err != nil {
 			return nil, err
 		}
@@ -83,41 +41,58 @@ func homePods(ctx context.Context, client kubernetes.Interface, d Departure) ([]
 	return pods, nil
 }
 
-func virtualNodes(ctx context.Context, client kubernetes.Interface, linkID string) ([]corev1.Node, error) {
-	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: contract.LinkLabel + "=" + linkID + "," + contract.HostLabel})
+// sentPods lists the pods on all of a home's virtual nodes.
+func sentPods(ctx context.Context, home kubernetes.Interface) ([]corev1.Pod, error) {
+	nodes, err := virtualNodes(ctx, home, ofAnyLink)
 	if err != nil {
 		return nil, err
 	}
-	return nodes.Items, nil
+	return podsOn(ctx, home, metav1.NamespaceAll, nodes...)
+}
+
+// Pods lists a cluster's pods that cross any link, as their home or as their host.
+func Pods(ctx context.Context, client kubernetes.Interface) ([]corev1.Pod, error) {
+	hosted, err := client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: ofAnyLink + "," + contract.NamespaceLabel})
+	if err != nil {
+		return nil, err
+	}
+	sent, err := sentPods(ctx, client)
+	return append(sent, hosted.Items...), err
 }
 
 // FreeLost removes the home pods of a link whose host is Lost, without waiting
 // for that host or for its agent, and returns how many there were.
 func FreeLost(ctx context.Context, home kubernetes.Interface, linkID string) (int, error) {
-	nodes, err := virtualNodes(ctx, home, linkID)
-	if err != nil || len(nodes) == 0 {
+	nodes, err := virtualNodes(ctx, home, ofLink(linkID))
+	if err != nil {
 		return 0, err
 	}
 	for _, node := range nodes {
 		// The agent would cordon a PerNode node, but it may be lost with its host.
-		if !node.Spec.Unschedulable && node.Labels[contract.ModeLabel] == string(contract.NodesPerNode) {
+		if !node.Spec.Unschedulable && isPerNode(node) {
 			if _, err := home.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{}); err != nil {
 				return 0, err
 			}
 		}
 	}
-	pods, err := homePods(ctx, home, Departure{Link: linkID})
-	freed := 0
+	pods, err := podsOn(ctx, home, metav1.NamespaceAll, nodes...)
+	if err != nil {
+		return 0, err
+	}
+	return forceDelete(ctx, home, pods)
+}
+
+// forceDelete is for home pods whose end no agent will confirm.
+func forceDelete(ctx context.Context, home kubernetes.Interface, pods []corev1.Pod) (deleted int, err error) {
 	for _, pod := range pods {
 		if pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0 && len(pod.Finalizers) > 0 {
-			// Only its finalizers keep it.
-			continue
+			continue // Only its finalizers keep it.
 		}
 		now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
-		if err := home.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, now); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-			return freed, err
+		if err := sweep.IgnoreGone(home.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, now)); err != nil {
+			return deleted, err
 		}
-		freed++
+		deleted++
 	}
-	return freed, err
+	return deleted, nil
 }

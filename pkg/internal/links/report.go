@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -33,7 +34,7 @@ type Home struct {
 
 // ReadHome takes two requests, however many links the home has.
 func ReadHome(ctx context.Context, client kubernetes.Interface) (Home, error) {
-	ofLinks := metav1.ListOptions{LabelSelector: contract.LinkLabel}
+	ofLinks := metav1.ListOptions{LabelSelector: ofAnyLink}
 	reports, err := client.CoreV1().ConfigMaps(contract.Namespace).List(ctx, ofLinks)
 	if err != nil {
 		return Home{}, err
@@ -89,8 +90,10 @@ func (h Home) Health(linkID string) Health {
 func readReport(ctx context.Context, client kubernetes.Interface, linkID string) (contract.LinkStatus, error) {
 	var report contract.LinkStatus
 	stored, err := client.CoreV1().ConfigMaps(contract.Namespace).Get(ctx, contract.LinkStatusName(linkID), metav1.GetOptions{})
-	if err != nil {
-		return report, ignoreGone(err)
+	if err == nil {
+		err = json.Unmarshal([]byte(stored.Data[contract.LinkStatusKey]), &report)
+	} else if apierrors.IsNotFound(err) {
+		err = nil
 	}
-	return report, json.Unmarshal([]byte(stored.Data[contract.LinkStatusKey]), &report)
+	return report, err
 }

@@ -2,32 +2,39 @@ package links
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/sweep"
 )
+
+// copiedKinds is what an agent makes for a link's pods, apart from volumes and reflected kinds.
+var copiedKinds = []schema.GroupVersionKind{
+	{Version: "v1", Kind: "PodTemplate"},
+	{Version: "v1", Kind: "Service"},
+	{Group: "discovery.k8s.io", Version: "v1", Kind: "EndpointSlice"},
+	{Version: "v1", Kind: "ConfigMap"},
+	{Version: "v1", Kind: "ServiceAccount"},
+	{Version: "v1", Kind: "Secret"},
+}
 
 // Sweep deletes what an agent made, and can no longer remove, now that a
 // generated object has been pruned or released. staying holds the links that
 // the cluster still has. Volumes are never swept.
 func Sweep(ctx context.Context, client *cluster.Client, pruned apply.Ref, staying map[string]bool) error {
 	if pruned.Is("", "Namespace") && pruned.Name != contract.Namespace {
-		return sweep(ctx, client, pruned.Name, contract.LinkLabel)
+		return sweepCopies(ctx, client, pruned.Name, ofAnyLink)
 	}
-	id, ofLink := strings.CutPrefix(pruned.Name, contract.LinkName(""))
+	id, named := strings.CutPrefix(pruned.Name, contract.LinkName(""))
 	isConfig := pruned.Is("", "ConfigMap")
-	if !ofLink || pruned.Namespace != contract.Namespace || !isConfig && !pruned.Is("", "ServiceAccount") {
+	if !named || pruned.Namespace != contract.Namespace || !isConfig && !pruned.Is("", "ServiceAccount") {
 		return nil
 	}
 	if !staying[id] {
@@ -38,61 +45,71 @@ func Sweep(ctx context.Context, client *cluster.Client, pruned apply.Ref, stayin
 	if !isConfig {
 		return nil
 	}
-	return ignoreGone(client.CoreV1().Secrets(contract.Namespace).Delete(ctx, pruned.Name, metav1.DeleteOptions{}))
+	return sweep.IgnoreGone(client.CoreV1().Secrets(contract.Namespace).Delete(ctx, pruned.Name, metav1.DeleteOptions{}))
 }
 
 func sweepLink(ctx context.Context, client *cluster.Client, id string) error {
-	nodes, err := virtualNodes(ctx, client, id)
+	nodes, err := virtualNodes(ctx, client, ofLink(id))
 	if err != nil {
 		return err
 	}
 	for _, node := range nodes {
-		pods, err := homePods(ctx, client, Departure{Link: id, Node: node.Name})
-		if err == nil && !slices.ContainsFunc(pods, apply.Occupies) && node.Labels[contract.ModeLabel] == string(contract.NodesPerNode) {
+		if !isPerNode(node) {
+			continue
+		}
+		pods, err := podsOn(ctx, client, metav1.NamespaceAll, node)
+		if err == nil && !slices.ContainsFunc(pods, apply.Occupies) {
 			err = client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))
 		}
-		if ignoreGone(err) != nil {
+		if sweep.IgnoreGone(err) != nil {
 			return err
 		}
 	}
-	if err := ignoreGone(client.CoreV1().ConfigMaps(contract.Namespace).Delete(ctx, contract.LinkStatusName(id), metav1.DeleteOptions{})); err != nil {
+	if err := sweep.IgnoreGone(client.CoreV1().ConfigMaps(contract.Namespace).Delete(ctx, contract.LinkStatusName(id), metav1.DeleteOptions{})); err != nil {
 		return err
 	}
-	return sweep(ctx, client, "", contract.LinkLabel+"="+id)
+	return sweepCopies(ctx, client, metav1.NamespaceAll, ofLink(id))
 }
 
-func sweep(ctx context.Context, client *cluster.Client, namespace, selector string) error {
-	core := corev1.SchemeGroupVersion.WithResource
-	for _, resource := range []schema.GroupVersionResource{
-		core("podtemplates"), core("services"), discoveryv1.SchemeGroupVersion.WithResource("endpointslices"),
-		core("configmaps"), core("serviceaccounts"), core("secrets"),
-	} {
-		copies, err := client.Dynamic.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector + ",!" + contract.FleetLabel})
-		if err != nil {
-			return fmt.Errorf("list the agent's %s: %w", resource.Resource, err)
-		}
-		for _, copied := range copies.Items {
-			if !madeByAgent(&copied) {
-				continue
-			}
-			err := client.Dynamic.Resource(resource).Namespace(copied.GetNamespace()).
-				Delete(ctx, copied.GetName(), *metav1.NewPreconditionDeleteOptions(string(copied.GetUID())))
-			if ignoreGone(err) != nil {
-				return fmt.Errorf("delete the agent's %s %s: %w", resource.Resource, copied.GetName(), cluster.Redact(err))
+func sweepCopies(ctx context.Context, client *cluster.Client, namespace, links string) error {
+	_, err := sweep.Delete(ctx, client, sweep.Selection{
+		Kinds: copiedKinds, Namespace: namespace, Labels: links + ",!" + contract.FleetLabel, Ours: madeByAgent,
+	})
+	return err
+}
+
+// Erase deletes what every link has left in a cluster, and the pods on its
+// virtual nodes. It returns how many objects there were beside those pods. Call
+// it once the links have lost their rights, so that nothing comes back.
+func Erase(ctx context.Context, client *cluster.Client, f *fleet.Fleet) (int, error) {
+	stranded, err := sentPods(ctx, client)
+	if err != nil {
+		return 0, err
+	}
+	kinds := slices.Concat([]schema.GroupVersionKind{
+		{Version: "v1", Kind: "Node"}, {Version: "v1", Kind: "Pod"}, {Group: "coordination.k8s.io", Version: "v1", Kind: "Lease"},
+	}, copiedKinds)
+	for _, policy := range f.Policies {
+		for _, reflected := range policy.Reflect {
+			if kind := schema.FromAPIVersionAndKind(reflected.APIVersion, reflected.Kind); !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
 			}
 		}
 	}
-	return nil
+	deleted, err := sweep.Delete(ctx, client, sweep.Selection{Kinds: kinds, Labels: ofAnyLink, Ours: madeForLink})
+	if err == nil {
+		_, err = forceDelete(ctx, client, stranded)
+	}
+	return deleted, err
+}
+
+// madeForLink is true of virtual nodes, of links' Secrets, and of what an agent made.
+func madeForLink(object metav1.Object) bool {
+	virtualNode := object.GetNamespace() == "" && object.GetLabels()[contract.HostLabel] != ""
+	return virtualNode || object.GetNamespace() == contract.Namespace || madeByAgent(object)
 }
 
 // madeByAgent asks the server's record, because labels get copied.
-func madeByAgent(object *unstructured.Unstructured) bool {
+func madeByAgent(object metav1.Object) bool {
 	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == contract.AgentName })
-}
-
-func ignoreGone(err error) error {
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-		return nil
-	}
-	return err
 }
