@@ -41,6 +41,13 @@ func (in Installer) write(ctx context.Context, c *cluster.Client, name string) e
 			return err
 		}
 	}
+	if in.serves(name) {
+		return nil
+	}
+	// An earlier install may have served it.
+	if err := c.RbacV1().ClusterRoleBindings().Delete(ctx, accountName(in.Into), metav1.DeleteOptions{}); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("revoke the reconcilers' rights over it: %w", err)
+	}
 	return nil
 }
 

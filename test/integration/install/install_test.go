@@ -107,6 +107,18 @@ func TestInstall(t *testing.T) {
 		}
 	})
 
+	t.Run("reconcilers that stop serving their own cluster lose their rights over it", func(t *testing.T) {
+		mayDoAnything := []string{"auth", "can-i", "*", "*", "--as=system:serviceaccount:exclave-system:exclave-reconciler-hq"}
+		hq.Kubectl(t, mayDoAnything...).OK(t)
+		install(t, "--cluster=east").OK(t)
+		lab.Eventually(t, "the right to go", func() error {
+			if answer := hq.Kubectl(t, mayDoAnything...).Stdout; !strings.HasPrefix(answer, "no") {
+				return errors.New(answer)
+			}
+			return nil
+		})
+	})
+
 	t.Run("another fleet's cluster is refused", func(t *testing.T) {
 		contains(t, install(t, "--path=other").Exits(t, 2).Stderr, "belongs to shops/hq")
 		contains(t, l.Exclave(t, "uninstall", git.URL, "--path=other").Exits(t, 2).Stdout, "belongs to shops/hq")
