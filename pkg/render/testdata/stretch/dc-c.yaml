@@ -264,6 +264,8 @@ rules:
   - watch
 - apiGroups:
   - exclave.dev
+  resourceNames:
+  - local
   resources:
   - storageclasses
   verbs:
@@ -729,9 +731,9 @@ data:
       "home": {
         "name": "app",
         "endpoints": [
-          "https://198.18.0.1:30443",
-          "https://198.18.0.2:30443",
-          "https://198.18.0.3:30443"
+          "https://198.18.0.1:30064",
+          "https://198.18.0.2:30064",
+          "https://198.18.0.3:30064"
         ],
         "runsPods": false
       },
@@ -744,7 +746,8 @@ data:
         "labels": {
           "topology.kubernetes.io/zone": "c"
         },
-        "podSecurity": "baseline"
+        "podSecurity": "baseline",
+        "storageClass": "local"
       },
       "agent": {
         "runIn": "Host",

@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: member, namespace: control-plane}
+data: {NAME: dc-c, ADDRESS: 198.18.0.3}
