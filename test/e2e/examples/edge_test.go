@@ -10,6 +10,8 @@ import (
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
 
+const edgeToken = "marker-of-the-git-token"
+
 type edge struct {
 	*example
 	hq, lyon, leeds *lab.Cluster
@@ -24,6 +26,7 @@ func TestEdge(t *testing.T) {
 	}
 	inLyon, inLeeds := e.watchSecrets(t, e.lyon), e.watchSecrets(t, e.leeds)
 	first := e.Git.Head(t)
+	e.needCredentials(t)
 	e.follow(t, "Install")
 	e.awaitReady(t, first, "hq", "store-lyon", "store-graz", "store-leeds")
 	e.follow(t, "Sell")
@@ -61,6 +64,33 @@ func TestEdge(t *testing.T) {
 			t.Errorf("want %q among the Secrets that store-lyon has ever had, and not among store-leeds's", sign)
 		}
 	}
+	if logs := e.hq.Kubectl(t, "-n", "exclave-system", "logs", "-l", "app.kubernetes.io/name=exclave-reconciler", "--tail=-1").OK(t); strings.Contains(logs, edgeToken) {
+		t.Errorf("the Git token is in the log:\n%s", logs)
+	}
+	t.Run("uninstall leaves only the manifests", e.uninstall)
+}
+
+// needCredentials has hq read Git over HTTP with a token, and the stores over SSH with a key.
+func (e edge) needCredentials(t *testing.T) {
+	e.Git.SetToken(edgeToken)
+	t.Setenv("EXCLAVE_GIT_TOKEN", edgeToken)
+	overSSH := fmt.Sprintf("%s --git-ssh-key=%s --git-known-hosts=%s --into $s", e.Git.SSHURL, e.Git.KeyFile, e.Git.KnownHostsFile)
+	before, after, found := strings.Cut(e.readme, "$REPO --into $s")
+	if e.readme = before + overSSH + after; !found {
+		t.Fatal("the README installs the stores in another way")
+	}
+}
+
+func (e edge) uninstall(t *testing.T) {
+	e.logf(t, "%s", e.shell(t, "exclave uninstall $REPO --cluster=hq,store-lyon,store-graz,store-leeds --force").OK(t))
+	for _, c := range e.Clusters {
+		lab.Eventually(t, "Exclave to be gone from "+c.Name, func() error {
+			const kinds = "namespaces,nodes,clusterroles,clusterrolebindings,validatingadmissionpolicies,mutatingwebhookconfigurations"
+			left := c.Kubectl(t, "get", kinds, "-o", "name").OK(t)
+			return Want(!strings.Contains(left, "exclave"), "it has:\n%s", left)
+		})
+	}
+	e.awaitPrice(t, "store-lyon", "2.30")
 }
 
 func (e edge) widen(t *testing.T, inForce string) {
@@ -89,18 +119,21 @@ func (e edge) offline(t *testing.T) {
 		got := e.lyon.Kubectl(t, "-n", "checkout", "get", "pods", "-o", "jsonpath={.items[*].status.phase} {.items[*].metadata.uid}")
 		return Want(strings.HasPrefix(got.Stdout, "Running ") && !strings.Contains(got.Stdout, was), "%s", got)
 	})
-	e.sell(t, 4)
+	e.awaitOutput(t, "store-lyon", "configmap/receipt-4 created", e.sale(4)...)
 	// Home has given up on the node, and would by now evict a pod with the default tolerations.
 	e.awaitOutput(t, "hq", "...node.kubernetes.io/unreachable...", "get", "node", "exclave-store-lyon", "-o", `jsonpath={.spec.taints[?(@.effect=="NoExecute")].key}`)
 	e.follow(t, "Go offline")
 }
 
-// sell asks Lyon's till for one sale, with no second try.
+// sale is the arguments with which kubectl makes one in a store, through the till's Service.
+func (edge) sale(n int) []string {
+	return []string{"-n", "checkout", "exec", "service/till", "--", "wget", "-qO-", fmt.Sprint("till/cgi-bin/sell?", n)}
+}
+
+// sell makes a sale in Lyon, with no second try.
 func (e edge) sell(t *testing.T, n int) {
 	t.Helper()
-	till := strings.TrimSpace(e.lyon.Kubectl(t, "-n", "checkout", "get", "pods", "-o", "name").OK(t))
-	got := e.lyon.Kubectl(t, "-n", "checkout", "exec", till, "--", "wget", "-qO-", fmt.Sprint("127.0.0.1:8080/cgi-bin/sell?", n))
-	if got.Stdout != fmt.Sprintf("configmap/receipt-%d created\n", n) {
+	if got := e.lyon.Kubectl(t, e.sale(n)...); got.Stdout != fmt.Sprintf("configmap/receipt-%d created\n", n) {
 		t.Errorf("sale %d: %s", n, got)
 	}
 	e.logf(t, "sale %d", n)

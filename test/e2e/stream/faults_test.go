@@ -90,19 +90,6 @@ func (w *world) cut(t *testing.T) {
 	w.control.Cut(t)
 	t.Run("ends open streams", func(t *testing.T) { ended(t, open) })
 
-	t.Run("leaves a store's pod its own API server, and restores it", func(t *testing.T) {
-		till := w.till.in(w.store)
-		till.sh(t, "kubectl create configmap while-cut").OK(t)
-		was := till.field(t, ".metadata.uid")
-		till.kubectl(t, "delete", "pod", till.name, "--wait=false").OK(t)
-		lab.Eventually(t, "a new pod that uses the store's API server", func() error {
-			if uid := till.kubectl(t, "get", "pod", till.name, "--output=jsonpath={.metadata.uid}"); uid.Code != 0 || uid.Stdout == was {
-				return fmt.Errorf("not restored: %s", uid)
-			}
-			return till.sh(t, "kubectl get configmap while-cut").Err()
-		})
-	})
-
 	w.control.Heal(t)
 	t.Run("heals with nothing restarted", func(t *testing.T) {
 		w.recovers(t, w.step, w.report, w.till, w.job, w.guest)

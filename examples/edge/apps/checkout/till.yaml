@@ -31,6 +31,15 @@ spec:
         - {name: card-key, secret: {secretName: card-key}}
 ---
 apiVersion: v1
+kind: Service
+metadata: {name: till, namespace: checkout}
+spec:
+  selector: {app: till}
+  ports: [{port: 80, targetPort: 8080}]
+  # A store's sales go to its own till, and never across the link.
+  internalTrafficPolicy: Local
+---
+apiVersion: v1
 kind: ConfigMap
 metadata: {name: till, namespace: checkout}
 data:
