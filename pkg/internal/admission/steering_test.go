@@ -32,16 +32,21 @@ import (
 func TestAdmission(t *testing.T) {
 	l := lab.Start(t, lab.Options{NoBinary: true, Clusters: []lab.Spec{
 		{Name: "webhook"},
-		{Name: "policy", Scheduler: true, APIServerFlags: []string{"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}},
+		{Name: "policy", Scheduler: true, APIServerFlags: lab.MutatingPolicyFlags()},
 	}})
 	webhook, policy := l.Cluster("webhook"), l.Cluster("policy")
+	// Where Kubernetes is too old for policies, the webhook does their part too.
+	form, serveInstead := "Policy", func(*testing.T) (stop func()) { return func() {} }
+	if lab.MutatingPolicyFlags() == nil {
+		form, serveInstead = "Webhook", func(t *testing.T) func() { return serve(t, policy, "home-to-east") }
+	}
 	both := func(t *testing.T, fleet string) (nodes []corev1.Node) {
 		deploy(t, webhook, fleet)
-		return deploy(t, policy, fleet+`clusters: home: spec: admission: "Policy"`)
+		return deploy(t, policy, fleet+fmt.Sprintf("clusters: home: spec: admission: %q", form))
 	}
 
 	nodes := steeringNodes(both(t, steeringFleet))
-	stop := serve(t, webhook, "home-to-east")
+	stop, stopInstead := serve(t, webhook, "home-to-east"), serveInstead(t)
 	for _, c := range l.Clusters {
 		for _, namespace := range []string{"other", "either", "prefer", "east", "jobs"} {
 			must.Succeed(t, c.CreateNamespace(t.Context(), namespace))
@@ -77,10 +82,12 @@ func TestAdmission(t *testing.T) {
 
 	t.Run("WebhookDown", func(t *testing.T) { webhookDown(t, webhook, stop) })
 
+	stopInstead()
 	t.Run("ReplicasAtHome", func(t *testing.T) { replicasAtHome(t, policy) })
 
 	t.Run("NewRulesForSchedulingInTheHost", func(t *testing.T) {
 		serve(t, webhook, "home-to-east")
+		serveInstead(t)
 		both(t, `
 			clusters: {home: {}, east: {}}
 			peerings: east: spec: {home: "home", hosts: names: ["east"], nodes: mode: "PerNode", scheduling: "Host", agent: runIn: "External"}

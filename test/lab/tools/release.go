@@ -3,6 +3,7 @@ package tools
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -23,7 +24,7 @@ type release struct{ url, checksums string }
 func (f *Finder) release(name string) (release, bool) {
 	switch name {
 	case "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl":
-		url := fmt.Sprintf("%s/release/v%s/bin/%s/%s/%s", f.KubernetesURL, kubernetesVersion, runtime.GOOS, runtime.GOARCH, name)
+		url := fmt.Sprintf("%s/release/v%s/bin/%s/%s/%s", f.KubernetesURL, cmp.Or(f.Kubernetes, kubernetesVersion), runtime.GOOS, runtime.GOARCH, name)
 		return release{url, url + ".sha256"}, true
 	case "etcd":
 		dir := f.GitHubURL + "/etcd-io/etcd/releases/download/v" + etcdVersion
@@ -36,7 +37,7 @@ func (f *Finder) release(name string) (release, bool) {
 }
 
 func (f *Finder) fromRelease(ctx context.Context, name string) error {
-	bin := filepath.Join(f.Cache, "bin")
+	bin := filepath.Join(cmp.Or(f.pinned(name), f.Cache), "bin")
 	if name == "cue" {
 		return f.goInstall(ctx, "cuelang.org/go/cmd/cue@v"+cueVersion, bin)
 	}

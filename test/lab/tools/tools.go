@@ -12,9 +12,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/exclave-dev/exclave/test/lab/filelock"
 )
+
+// KubernetesVariable names another release for control planes to run, such as 1.30.3.
+const KubernetesVariable = "EXCLAVE_LAB_KUBERNETES"
 
 const (
 	kubernetesVersion = "1.34.3"
@@ -27,6 +31,8 @@ const (
 type Finder struct {
 	// Cache is the folder that receives what is fetched.
 	Cache string
+	// Kubernetes is a release to use whatever is on PATH. Its programs have a folder of their own.
+	Kubernetes string
 	// KubernetesURL and GitHubURL are where the makers publish their releases.
 	KubernetesURL, GitHubURL string
 	Log                      *slog.Logger
@@ -34,7 +40,10 @@ type Finder struct {
 
 // New returns a Finder that uses the user's cache folder, or $EXCLAVE_LAB_TOOLS.
 func New(log *slog.Logger) (*Finder, error) {
-	f := &Finder{Cache: os.Getenv("EXCLAVE_LAB_TOOLS"), KubernetesURL: "https://dl.k8s.io", GitHubURL: "https://github.com", Log: log}
+	f := &Finder{
+		Cache: os.Getenv("EXCLAVE_LAB_TOOLS"), Kubernetes: os.Getenv(KubernetesVariable),
+		KubernetesURL: "https://dl.k8s.io", GitHubURL: "https://github.com", Log: log,
+	}
 	if f.Cache != "" {
 		return f, nil
 	}
@@ -70,7 +79,19 @@ func (f *Finder) Find(ctx context.Context, name string) (string, error) {
 	return "", fmt.Errorf("%s is not on PATH, and could not be fetched: %w", name, errors.Join(failures...))
 }
 
+// pinned returns the folder for a program of the release that was asked for, or else "".
+func (f *Finder) pinned(name string) string {
+	if f.Kubernetes == "" || !strings.HasPrefix(name, "kube") {
+		return ""
+	}
+	return filepath.Join(f.Cache, "k8s-"+f.Kubernetes)
+}
+
 func (f *Finder) installed(name string) (string, bool) {
+	if prefix := f.pinned(name); prefix != "" {
+		path, err := exec.LookPath(filepath.Join(prefix, "bin", name))
+		return path, err == nil
+	}
 	// A kubectl on PATH may be too old for the API server; the one beside it is not.
 	if name == "kubectl" {
 		if server, ok := f.installed("kube-apiserver"); ok {
@@ -94,14 +115,18 @@ func (f *Finder) fromConda(ctx context.Context, name string) error {
 		return errors.New("micromamba is not on PATH")
 	}
 	prefix, verb := filepath.Join(f.Cache, "k8s"), "create"
+	version, others := kubernetesVersion, []string{"etcd", "runc", "coredns", "cue", "kustomize"}
+	if pinned := f.pinned(name); pinned != "" {
+		prefix, version, others = pinned, f.Kubernetes, nil
+	}
 	if _, err := os.Stat(filepath.Join(prefix, "conda-meta")); err == nil {
 		verb = "install"
 	}
 	f.Log.Info("Fetching the lab's tools from conda-forge, once", "for", name, "into", prefix)
 	args := slices.Concat(
 		[]string{verb, "--yes", "--quiet", "--prefix", prefix, "--channel", "conda-forge"},
-		[]string{"kubernetes-server=" + kubernetesVersion, "kubernetes-node=" + kubernetesVersion, "kubernetes-client=" + kubernetesVersion},
-		[]string{"etcd", "runc", "coredns", "cue", "kustomize"})
+		[]string{"kubernetes-server=" + version, "kubernetes-node=" + version, "kubernetes-client=" + version},
+		others)
 	if out, err := exec.CommandContext(ctx, micromamba, args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("micromamba: %w: %s", err, out)
 	}

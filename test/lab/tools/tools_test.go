@@ -85,3 +85,17 @@ func TestPathComesFirst(t *testing.T) {
 		t.Errorf("Find = %q (%v), want %s", got, err, want)
 	}
 }
+
+func TestAnotherKubernetesIsKeptApart(t *testing.T) {
+	f, files := published(t)
+	for _, version := range []string{"", "1.30.3"} {
+		f.Kubernetes = version
+		server, _ := f.release("kube-apiserver")
+		files[server.url] = []byte(server.url)
+		files[server.checksums] = fmt.Appendf(nil, "%x", sha256.Sum256(files[server.url]))
+		path, err := f.Find(t.Context(), "kube-apiserver")
+		if content, _ := os.ReadFile(path); err != nil || string(content) != server.url || !strings.Contains(server.url, "/v"+version) {
+			t.Errorf("for %q, found what came from %s: %v", version, content, err)
+		}
+	}
+}
