@@ -79,6 +79,23 @@ func Push(ctx context.Context, img v1.Image, reference string) error {
 	return remote.Write(tag, img, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
 }
 
+// PushIndex is Push for one name that leads to an image for each architecture.
+func PushIndex(ctx context.Context, images []v1.Image, reference string) error {
+	tag, err := name.NewTag(reference)
+	if err != nil {
+		return err
+	}
+	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
+	for _, img := range images {
+		config, err := img.ConfigFile()
+		if err != nil {
+			return err
+		}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: img, Descriptor: v1.Descriptor{Platform: config.Platform()}})
+	}
+	return remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+}
+
 func rootFS(binary string) ([]byte, error) {
 	program, err := os.ReadFile(binary)
 	if err != nil {

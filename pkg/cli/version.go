@@ -19,14 +19,17 @@ type buildInfo struct {
 	Kustomize string `json:"kustomize,omitempty"`
 }
 
-// readBuildInfo takes the version from what the Go toolchain stamps into a binary.
+// version is set by the linker, in `make dist` and `make image`.
+var version string
+
+// readBuildInfo otherwise takes the version from what the Go toolchain stamps into a binary.
 func readBuildInfo() buildInfo {
 	result := buildInfo{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		return result
 	}
-	result.Version = cmp.Or(info.Main.Version, result.Version)
+	result.Version = cmp.Or(version, info.Main.Version, result.Version)
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
 			result.Commit = setting.Value
