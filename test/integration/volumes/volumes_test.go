@@ -5,6 +5,7 @@ package volumes_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -49,6 +50,8 @@ func TestVolumes(t *testing.T) {
 	Await(t, w.home, "", "b.east", NodeReady)
 	AwaitSteering(t, w.home, "apps")
 
+	// This one is left for a volume at home first, so it waits while the others run.
+	Create(t, w.home, claim("either", "patient", "")+pod("either", "patient", ""))
 	t.Run("claims", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
 			"pin pods and grow until they go":   w.life,
@@ -60,6 +63,13 @@ func TestVolumes(t *testing.T) {
 			"are not replaced when lost":        w.loss,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
+		}
+	})
+	t.Run("a claim that home cannot serve goes to a host", func(t *testing.T) {
+		Await(t, w.home, "either", "patient", Ready)
+		home, host := Await(t, w.home, "either", "patient", boundWith("1Gi")), Await(t, w.east, "either", "patient", boundWith("1Gi"))
+		if waited := host.CreationTimestamp.Sub(home.CreationTimestamp.Time); waited < 20*time.Second {
+			t.Errorf("home had only %v to find a volume", waited)
 		}
 	})
 	t.Run("only a deletion deletes", w.whileAway)
