@@ -110,7 +110,7 @@ func (s stretch) isolate(t *testing.T) {
 	a.CutFrom(t, c.Name)
 	b.CutFrom(t, c.Name)
 	s.logf(t, "cut all three, with %d containers running", len(before))
-	outlasted := time.After(stretchNodeGrace + stretchRescheduleAfter + 2*time.Second)
+	cut, outlasted := time.Now(), time.After(stretchNodeGrace + stretchRescheduleAfter + 2*time.Second)
 	for _, dc := range s.Clusters {
 		lab.Eventually(t, "the member in "+dc.Name+" to lose its quorum", func() error {
 			return Want(s.app(t, dc, "get", "--raw=/readyz").Code != 0, "it is ready")
@@ -127,7 +127,8 @@ func (s stretch) isolate(t *testing.T) {
 	lab.Eventually(t, "a controller manager to have judged every node", func() error {
 		got := s.app(t, a, "-n", "kube-system", "get", "lease", "kube-controller-manager", "-o", "jsonpath={.spec.acquireTime}")
 		since, err := time.Parse(time.RFC3339, got.Stdout)
-		return Want(err == nil && since.After(healed.Add(-time.Second)) && time.Since(since) > stretchNodeGrace+5*time.Second, "%s", got)
+		// It dates the Lease from when its request began, which may be before the healing.
+		return Want(err == nil && since.After(cut) && min(time.Since(since), time.Since(healed)) > stretchNodeGrace+5*time.Second, "%s", got)
 	})
 	s.awaitCalm(t)
 	s.checkStillRunning(t, before)
