@@ -2,6 +2,9 @@ export CGO_ENABLED = 0
 
 IMAGE ?= lab.local/exclave:dev
 ARCH ?= $(shell go env GOHOSTARCH)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+OLDEST_KUBERNETES := 1.30.3
 PKG ?= ./...
 BENCH ?= .
 FAULTS ?= 500
@@ -17,10 +20,12 @@ export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.cache/golangci-lint
 # Go cannot see that a test depends on the built command, so no result is cached.
 TEST_FLAGS := -count=1 -timeout=75m
 
-.PHONY: help build test lint race chaos soak bench demo lab image
+RELEASE_BUILD = go build -trimpath -ldflags='-s -w -X github.com/exclave-dev/exclave/pkg/cli.version=$(VERSION)'
+
+.PHONY: help build test lint race chaos soak bench demo lab image dist test-dist test-oldest
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/exclave
 	go build -o bin/exclave ./cmd/exclave
@@ -55,8 +60,22 @@ lab: ## As root: leave three whole clusters up, with Exclave running in them
 	@bash test/lab/playground.sh
 
 image: ## Build IMAGE for ARCH into dist/image.tar; PUSH=1 also pushes it
-	GOOS=linux GOARCH=$(ARCH) go build -ldflags='-s -w' -o dist/exclave ./cmd/exclave
+	GOOS=linux GOARCH=$(ARCH) $(RELEASE_BUILD) -o dist/exclave ./cmd/exclave
 	go run ./internal/cmd/image -name='$(IMAGE)' -arch=$(ARCH) $(if $(PUSH),-push)
+
+dist: ## Build VERSION's archives, images and checksums into dist/VERSION; PUSH=1 also pushes IMAGE
+	rm -rf bin/dist 'dist/$(VERSION)'
+	for p in $(PLATFORMS); do GOOS=$${p%/*} GOARCH=$${p#*/} $(RELEASE_BUILD) -o bin/dist/$$p/ ./cmd/exclave || exit; done
+	go run ./internal/cmd/dist -version='$(VERSION)' -image='$(IMAGE)' $(if $(PUSH),-push) $(PLATFORMS)
+
+test-dist: ## Install what make dist built, and by go install, and apply a fleet with each
+	go test $(TEST_FLAGS) ./test/release -dist='$(CURDIR)/dist/$(VERSION)'
+
+test-oldest: ## Test what depends on the version of Kubernetes against the oldest that is supported
+	EXCLAVE_LAB_KUBERNETES=$(OLDEST_KUBERNETES) go test $(TEST_FLAGS) ./pkg/internal/admission ./test/integration/render \
+		./test/integration/agent ./test/integration/stream -run='TestAdmission|TestLinkIdentity|TestExternalAgent'
+	EXCLAVE_LAB_KUBERNETES=$(OLDEST_KUBERNETES) go test $(TEST_FLAGS) ./test/integration/reconcile \
+		-run='TestScenarios/^(diff-and-apply|drift|taints|credentials)$$'
 
 $(LINT_PREFIX)/bin/golangci-lint:
 	@command -v micromamba >/dev/null || { echo 'Put golangci-lint $(LINT_VERSION), or micromamba, on PATH.' >&2; exit 1; }
