@@ -70,22 +70,27 @@ func (w *world) changes(t *testing.T) {
 	kubectl := func(c *lab.Cluster, args ...string) {
 		c.Kubectl(t, append([]string{"-n", "apps"}, args...)...).OK(t)
 	}
+	resizes := lab.KubernetesAtLeast(33)
 	// Home allows a resize only once the pod's node reports its resources.
 	report(t, w.east, "apps", "changes", func(status *corev1.PodStatus) { status.ContainerStatuses[0].Resources = &corev1.ResourceRequirements{} })
 	kubectl(w.home, "patch", "pod", "changes", "--subresource=status", "-p", `{"status":{"conditions":[{"type":"example.com/registered","status":"True"}]}}`)
 	Await(t, w.home, "apps", "changes", func(p *corev1.Pod) error {
-		return errors.Join(Ready(p), Want(p.Status.ContainerStatuses[0].Resources != nil, "it reports no resources"))
+		return errors.Join(Ready(p), Want(!resizes || p.Status.ContainerStatuses[0].Resources != nil, "it reports no resources"))
 	})
 
 	kubectl(w.east, "label", "pod", "changes", "hosts=own")
 	kubectl(w.home, "label", "pod", "changes", "old-", "new=y")
 	kubectl(w.home, "set", "image", "pod/changes", "main=app:2")
-	kubectl(w.home, "patch", "pod", "changes", "--subresource=resize", "-p", `{"spec":{"containers":[{"name":"main","resources":{"requests":{"cpu":"200m"}}}]}}`)
+	cpu := int64(100)
+	if resizes {
+		cpu = 200
+		kubectl(w.home, "patch", "pod", "changes", "--subresource=resize", "-p", `{"spec":{"containers":[{"name":"main","resources":{"requests":{"cpu":"200m"}}}]}}`)
+	}
 	kubectl(w.home, "debug", "changes", "--image=tools:1", "--container=debugger", "--profile=baseline")
 	Await(t, w.east, "apps", "changes", func(p *corev1.Pod) error {
 		main := p.Spec.Containers[0]
 		return Want(p.Labels["old"] == "" && p.Labels["new"] == "y" && p.Labels["hosts"] == "own" && main.Image == "app:2" &&
-			main.Resources.Requests.Cpu().MilliValue() == 200 && len(p.Spec.EphemeralContainers) == 1,
+			main.Resources.Requests.Cpu().MilliValue() == cpu && len(p.Spec.EphemeralContainers) == 1,
 			"it has labels %v, image %s, cpu %s and %d ephemeral containers", p.Labels, main.Image, main.Resources.Requests.Cpu(), len(p.Spec.EphemeralContainers))
 	})
 
