@@ -33,7 +33,7 @@ func (w *world) apply(t *testing.T, eastState string) {
 		Document("Peering", "east", "home: home, hosts: {names: [east]}, agent: {runIn: Host, replicas: 1}"),
 		Document("Peering", "west", "home: home, hosts: {names: [west]}"),
 		Document("Peering", "crashing", "home: west, hosts: {names: [east]}, agent: {runIn: External, replicas: 1}"),
-		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps], hosts: {names: [west]}, placement: HostsOnly, namespaceMapping: Prefixed"),
+		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps, steady], hosts: {names: [west]}, placement: HostsOnly, namespaceMapping: Prefixed"),
 		Document("OffloadPolicy", "kept", "home: home, namespaces: [kept], hosts: {names: [east]}, placement: HostsOnly, onDisconnect: Keep"),
 		Document("OffloadPolicy", "moved", "home: home, namespaces: [moved], placement: HostsOnly, rescheduleAfter: 5s"),
 		Document("OffloadPolicy", "batch", "home: west, namespaces: [batch], placement: HostsOnly"),
@@ -41,11 +41,9 @@ func (w *world) apply(t *testing.T, eastState string) {
 }
 
 func TestOffloading(t *testing.T) {
-	l := lab.Up(t, lab.Options{ShortTimers: true, Clusters: []lab.Spec{{Name: "home"}, {Name: "east"}, {Name: "west", APIServerFlags: []string{
-		"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-	}}}})
+	l := lab.Up(t, lab.Options{ShortTimers: true, Clusters: []lab.Spec{{Name: "home"}, {Name: "east"}, {Name: "west", APIServerFlags: lab.MutatingPolicyFlags()}}})
 	w := &world{Lab: l, home: l.Cluster("home"), east: l.Cluster("east"), west: l.Cluster("west"), dir: t.TempDir()}
-	for _, namespace := range []string{"apps", "kept", "moved"} {
+	for _, namespace := range []string{"apps", "steady", "kept", "moved"} {
 		Must(t, w.home.CreateNamespace(t.Context(), namespace))
 	}
 	Must(t, w.west.CreateNamespace(t.Context(), "batch"))
@@ -55,10 +53,14 @@ func TestOffloading(t *testing.T) {
 	AwaitSteering(t, w.home, "apps")
 	AwaitSteering(t, w.west, "batch")
 
+	// It comes due while the others run.
+	Create(t, w.home, cronJob())
 	t.Run("workloads run as on a real node", w.workloads)
+	t.Run("the other replica takes over", w.handover)
 	t.Run("no pod runs twice however the agent dies", w.crashes)
 	t.Run("a cut stops nothing that runs", w.cut)
 	t.Run("draining keeps a replica Ready", w.draining)
+	t.Run("a CronJob has run in its host", w.cron)
 }
 
 // container is YAML for a container that runs a shell script, and stops promptly.

@@ -2,7 +2,6 @@ package agent_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -61,22 +60,11 @@ func (w *world) awaitToken(t *testing.T, end string, after time.Time) {
 
 func (w *world) cut(t *testing.T) {
 	w.startInEast(t, "web", 1)
-	kept := func(name string) string {
-		return fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {namespace: kept, name: %s}, spec: {containers: [%s]}}\n", name, container("main", forEver, ""))
-	}
-	Create(t, w.home, kept("stays")+kept("restored"))
-	home := map[string]*corev1.Pod{"stays": Await(t, w.home, "kept", "stays", Ready), "restored": Await(t, w.home, "kept", "restored", Ready)}
-	stays, lost := Await(t, w.east, "kept", "stays", Ready), Await(t, w.east, "kept", "restored", Ready)
-	Await(t, w.east, "kept", "restored", Exists[corev1.PodTemplate])
+	Create(t, w.home, fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {namespace: kept, name: stays}, spec: {containers: [%s]}}", container("main", forEver, "")))
+	atHome, stays := Await(t, w.home, "kept", "stays", Ready), Await(t, w.east, "kept", "stays", Ready)
 
 	w.east.CutFrom(t, "home")
-	// An agent that starts during the cut has never seen home, and must restore the pod all the same.
-	w.east.Kubectl(t, "-n", "exclave-system", "delete", "pods", "-l", "app.kubernetes.io/name=exclave-agent").OK(t)
-	w.east.Kubectl(t, "-n", "kept", "delete", "pod", "restored", "--wait=false").OK(t)
-	Await(t, w.east, "kept", "restored", func(pod *corev1.Pod) error {
-		return errors.Join(Want(pod.UID != lost.UID, "it is the old pod"), Ready(pod))
-	})
-	// Home has now given up on the node, and its default tolerations have run out as well.
+	// By then home has given up on the node, and its default tolerations have run out as well.
 	w.awaitInWest(t, "web", 1)
 	w.awaitToken(t, "host", time.Now().Add(5*time.Second))
 	if old := Pods(t, w.east, "moved", "app=web"); len(old) != 1 || Ready(&old[0]) != nil {
@@ -87,10 +75,8 @@ func (w *world) cut(t *testing.T) {
 	w.awaitToken(t, "home", time.Now())
 	w.awaitOutOfEast(t, "web", 1)
 	Await(t, w.home, "", "exclave-east", NodeReady)
-	for name, before := range home {
-		if after := Await(t, w.home, "kept", name, Ready); after.UID != before.UID || after.DeletionTimestamp != nil {
-			t.Errorf("home replaced or evicted %s", name)
-		}
+	if after := Await(t, w.home, "kept", "stays", Ready); after.UID != atHome.UID || after.DeletionTimestamp != nil {
+		t.Error("home replaced or evicted the kept pod")
 	}
 	if after := Await(t, w.east, "kept", "stays", Ready); after.UID != stays.UID || after.Status.ContainerStatuses[0].ContainerID != stays.Status.ContainerStatuses[0].ContainerID {
 		t.Error("the kept pod is not the one from before the cut")

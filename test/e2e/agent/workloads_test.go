@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -57,6 +58,20 @@ func (w *world) workloads(t *testing.T) {
 
 	w.home.Kubectl(t, "-n", "apps", "delete", "jobs,deployments,statefulsets", "--all").OK(t)
 	awaitNothingLeft(t, w.west, "home-apps")
+}
+
+func cronJob() string {
+	return "{apiVersion: batch/v1, kind: CronJob, metadata: {namespace: steady, name: minutely}, spec: {schedule: '* * * * *', jobTemplate: {spec: {template:" +
+		" {metadata: {labels: {app: minutely}}, spec: {restartPolicy: Never, containers: [" + container("main", "true", "") + "]}}}}}}"
+}
+
+func (w *world) cron(t *testing.T) {
+	Await(t, w.home, "steady", "minutely", func(cron *batchv1.CronJob) error {
+		return Want(cron.Status.LastSuccessfulTime != nil, "its status is %+v", cron.Status)
+	})
+	if !slices.ContainsFunc(Pods(t, w.west, "home-steady", "app=minutely"), func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }) {
+		t.Error("none of its pods has succeeded in west")
+	}
 }
 
 func awaitNothingLeft(t *testing.T, host *lab.Cluster, namespace string) {
