@@ -8,7 +8,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/state"
 )
 
-// standBy asks for the Lease if its holder is cut off from Git and a poll since then shows that this reconciler is not.
+// standBy asks for the Lease if the cluster is this reconciler's share, or if its
+// holder is cut off from Git and a poll since then shows that this reconciler is not.
 func (w *worker) standBy(ctx context.Context, client *cluster.Client, record state.Record, holder string) {
 	if w.board.standing(w.Name).holder != holder {
 		w.board.post(w.Name, func(s *Standing) { s.holder = holder })
@@ -17,17 +18,26 @@ func (w *worker) standBy(ctx context.Context, client *cluster.Client, record sta
 	}
 	view, _ := w.board.look()
 	switch {
-	case !record.Status.CutOff || record.Successor != "" || w.once != nil:
+	case record.Successor != "" || w.once != nil:
 		w.sawCutOff = time.Time{}
+	case !record.Status.CutOff:
+		w.sawCutOff = time.Time{}
+		if w.isMyShare(view, record, holder) {
+			w.askForLease(ctx, client)
+		}
 	case w.sawCutOff.IsZero():
 		w.sawCutOff = time.Now()
 		signal(w.polls)
 	case view.poll.Began.After(w.sawCutOff) && !view.poll.CutOff:
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if err := state.AskForLease(ctx, client, w.identity); err != nil {
-			w.log.Warn("cannot ask for the Lease", "error", err)
-		}
+		w.askForLease(ctx, client)
+	}
+}
+
+func (w *worker) askForLease(ctx context.Context, client *cluster.Client) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := state.AskForLease(ctx, client, w.identity); err != nil {
+		w.log.Warn("cannot ask for the Lease", "error", err)
 	}
 }
 

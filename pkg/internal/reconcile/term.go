@@ -205,7 +205,10 @@ func (t *term) heed(ctx context.Context, seen state.Record, v view) error {
 	case news == state.Replaced:
 		return errTampered
 	case news == state.Annotated && seen.Successor != "" && v.poll.CutOff:
-		return errYielded
+		return fmt.Errorf("%w that reaches Git", errYielded)
+	case news == state.Annotated && seen.Successor != "" && !seen.Status.CutOff && outranks(seen.Successor, t.identity, t.Name):
+		t.saveBeforeLeaving(ctx)
+		return fmt.Errorf("%w to share the work", errYielded)
 	case news == state.Annotated && seen.Successor != "":
 		// Git is back, and saving withdraws the request.
 		t.saved.Version = 0

@@ -19,8 +19,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/state"
 )
 
-// errYielded ends the term of a holder that is cut off from Git, in favour of one that is not.
-var errYielded = errors.New("gave way to a reconciler that reaches Git")
+// errYielded ends the term of a holder that another has asked for the Lease.
+var errYielded = errors.New("gave way to a reconciler")
 
 // worker serves one cluster, in sessions. A session lasts as long as the
 // cluster answers, and holds at most one term of its Lease.

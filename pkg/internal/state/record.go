@@ -104,7 +104,7 @@ func (r Record) Roster() []Peer {
 	return roster
 }
 
-// AskForLease tells a holder that is cut off from Git of one that is not.
+// AskForLease tells the holder of a reconciler that would take over.
 func AskForLease(ctx context.Context, client *cluster.Client, identity string) error {
 	return annotate(ctx, client, successorAnnotation, identity)
 }

@@ -73,9 +73,9 @@ func (w workload) floor(b *testing.B, l *lab.Lab) func() {
 	}
 }
 
-func requests(b *testing.B, l *lab.Lab, since time.Time) (all lab.Requests) {
+func requests(t testing.TB, l *lab.Lab, since time.Time) (all lab.Requests) {
 	for _, c := range l.Clusters {
-		all = append(all, c.Audit(b, since).By(lab.ExclaveUser)...)
+		all = append(all, c.Audit(t, since).By(lab.ExclaveUser)...)
 	}
 	return all
 }

@@ -49,7 +49,7 @@ func BenchmarkSteady(b *testing.B) {
 // BenchmarkTenTimes compares one cluster of 10,000 objects with one of 1,000.
 func BenchmarkTenTimes(b *testing.B) {
 	var firstSync, drift, memory [2]float64
-	for i, apps := range []int{250, 2500} {
+	for i, apps := range []int{*apps, 10 * *apps} {
 		b.Run(fmt.Sprint(4*apps), func(b *testing.B) {
 			r := startReconciler(b, workload{clusters: []string{"a"}, apps: apps})
 			firstSync[i], drift[i], memory[i] = r.firstSync.Seconds(), r.drift().Seconds(), r.reportMemory()
@@ -74,10 +74,9 @@ type reconciler struct {
 }
 
 func startReconciler(b *testing.B, w workload) *reconciler {
-	r := &reconciler{B: b, git: gitserver.Start(b, gitserver.Options{}), webhook: fmt.Sprint("127.0.0.1:", lab.FreePorts(1)[0])}
+	r := &reconciler{B: b, git: gitserver.Start(b, gitserver.Options{})}
 	commit := r.git.Commit(b, w.files())
 	r.lab = w.start(b)
-	b.Setenv("EXCLAVE_GIT_WEBHOOK_SECRET", "bench")
 	r.firstSync = timed(func() {
 		r.run()
 		r.memory = samplePeak(b, r.process.PID())
@@ -88,8 +87,13 @@ func startReconciler(b *testing.B, w workload) *reconciler {
 	return r
 }
 
-func (r *reconciler) run() {
-	r.process = r.lab.StartExclave(r, "reconcile", r.git.URL, "--interval=1h", "--timeout=1h", "--git-webhook-addr", r.webhook, "-o", "json")
+func (r *reconciler) run() { r.process, r.webhook = startReconcile(r, r.lab, r.git) }
+
+func startReconcile(t testing.TB, l *lab.Lab, git *gitserver.Server, flags ...string) (_ *lab.Process, webhook string) {
+	webhook = fmt.Sprint("127.0.0.1:", lab.FreePorts(1)[0])
+	cmd := l.ExclaveCommand(append([]string{"reconcile", git.URL, "--interval=1h", "--timeout=1h", "--git-webhook-addr", webhook, "-o", "json"}, flags...)...)
+	cmd.Env = append(cmd.Env, "EXCLAVE_GIT_WEBHOOK_SECRET=bench")
+	return lab.Background(t, cmd), webhook
 }
 
 // awaitWritten does not wait for health, since no controller runs to report any.
@@ -97,12 +101,16 @@ func (r *reconciler) awaitWritten(commit string) {
 	for _, c := range r.lab.Clusters {
 		lab.Eventually(r, c.Name+" to hold "+commit, func() error {
 			head, err := c.Clientset.CoreV1().ConfigMaps("exclave-system").Get(r.Context(), "exclave-state", metav1.GetOptions{})
-			if err == nil && (!strings.Contains(head.Data["state.json"], commit) || !strings.Contains(head.Data["state.json"], `"written": true`)) {
+			if err == nil && !written(head, commit) {
 				err = errors.New(head.Data["state.json"])
 			}
 			return err
 		})
 	}
+}
+
+func written(head *corev1.ConfigMap, commit string) bool {
+	return strings.Contains(head.Data["state.json"], commit) && strings.Contains(head.Data["state.json"], `"written": true`)
 }
 
 // until times act, up to the moment that a watch shows an app's ConfigMap changed to a value.
@@ -127,7 +135,7 @@ func (r *reconciler) commits() time.Duration {
 	took := median(rounds, func(i int) time.Duration {
 		value := fmt.Sprint("commit-", i)
 		commit := r.git.Commit(r, appFile("a", 0, value))
-		took := r.until("app-0", value, r.callWebhook)
+		took := r.until("app-0", value, func() time.Time { return callWebhook(r, r.webhook) })
 		r.awaitWritten(commit)
 		kustomize[i] = r.kustomizeTime(commit)
 		return took - kustomize[i]
@@ -141,14 +149,14 @@ func (r *reconciler) commits() time.Duration {
 	return took
 }
 
-func (r *reconciler) callWebhook() time.Time {
-	request, err := http.NewRequestWithContext(r.Context(), http.MethodPost, "http://"+r.webhook, nil)
-	must(r.B, err)
+func callWebhook(t testing.TB, address string) time.Time {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+address, nil)
+	must(t, err)
 	request.Header.Set("X-Gitlab-Token", "bench")
 	began := time.Now()
 	response, err := http.DefaultClient.Do(request)
-	must(r.B, err)
-	must(r.B, response.Body.Close())
+	must(t, err)
+	must(t, response.Body.Close())
 	return began
 }
 
@@ -210,8 +218,11 @@ func median(count int, measure func(i int) time.Duration) time.Duration {
 	for i := range times {
 		times[i] = measure(i)
 	}
-	slices.Sort(times)
-	return times[count/2]
+	return middle(times)
+}
+
+func middle(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

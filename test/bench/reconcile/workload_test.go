@@ -2,6 +2,7 @@
 package reconcile_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +13,10 @@ import (
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-const namespace = "apps"
+// namespace is as long as a stand-in's, and part of no other word.
+const namespace = "bench-space"
+
+var apps = flag.Int("apps", 250, "the apps in a cluster, of four objects each")
 
 // workload gives each cluster a folder of apps. An app is an account, a
 // ConfigMap, a Service and a Deployment of no replicas, in one file.
@@ -23,7 +27,7 @@ type workload struct {
 }
 
 func fourClusters(kustomize bool) workload {
-	return workload{clusters: []string{"a", "b", "c", "d"}, apps: 250, kustomize: kustomize}
+	return workload{clusters: []string{"a", "b", "c", "d"}, apps: *apps, kustomize: kustomize}
 }
 
 func eachForm(b *testing.B, run func(*testing.B, workload)) {
@@ -93,9 +97,9 @@ func (w workload) start(b *testing.B) *lab.Lab {
 	return l
 }
 
-func must(b *testing.B, err error) {
-	b.Helper()
+func must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
-		b.Fatal(err)
+		t.Fatal(err)
 	}
 }

@@ -1,0 +1,91 @@
+package reconcile_test
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/exclave-dev/exclave/test/lab"
+)
+
+// standIn makes two namespaces of a real API server look like a cluster, with an
+// address and connections of its own. It renames them in all that passes, to names
+// of the same length, which keeps protobuf whole.
+type standIn struct {
+	system, apps string
+}
+
+// startStandIns returns a kubeconfig with a context for each cluster.
+func startStandIns(t testing.TB, behind *lab.Cluster, clusters []string) string {
+	target, err := url.Parse(behind.ExclaveConfig.Host)
+	must(t, err)
+	transport, err := rest.TransportFor(behind.ExclaveConfig)
+	must(t, err)
+	contexts, quiet := map[string]*rest.Config{}, log.New(io.Discard, "", 0)
+	for i, name := range clusters {
+		s := &standIn{system: fmt.Sprintf("standin-%06d", i), apps: fmt.Sprintf("apps-%06d", i)}
+		must(t, behind.CreateNamespace(t.Context(), s.apps))
+		server := httptest.NewUnstartedServer(&httputil.ReverseProxy{
+			Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target); s.pass(r.Out) },
+			ModifyResponse: s.answer, Transport: transport, FlushInterval: -1, ErrorLog: quiet,
+		})
+		server.EnableHTTP2, server.Config.ErrorLog = true, quiet
+		server.StartTLS()
+		t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
+		authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+		contexts[name] = &rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}, BearerToken: behind.ExclaveConfig.BearerToken}
+	}
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	must(t, lab.WriteKubeconfig(kubeconfig, contexts))
+	return kubeconfig
+}
+
+func (s *standIn) pass(r *http.Request) {
+	rename := strings.NewReplacer("exclave-system", s.system, namespace, s.apps).Replace
+	if r.URL.Query().Has("labelSelector") && !strings.Contains(r.URL.Path, "/namespaces/") {
+		r.URL.Path = path.Join(path.Dir(r.URL.Path), "namespaces", namespace, path.Base(r.URL.Path))
+	}
+	r.URL.Path = rename(r.URL.Path)
+	r.Header.Del("Accept-Encoding")
+	if r.Body != nil {
+		body, _ := io.ReadAll(r.Body) // The server refuses one that was cut short.
+		r.Body = io.NopCloser(strings.NewReader(rename(string(body))))
+	}
+}
+
+func (s *standIn) answer(r *http.Response) error {
+	r.Body = &renamed{Closer: r.Body, lines: bufio.NewReader(r.Body), names: strings.NewReplacer(s.system, "exclave-system", s.apps, namespace)}
+	return nil
+}
+
+// renamed goes a line at a time, as a watch does.
+type renamed struct {
+	io.Closer
+	lines *bufio.Reader
+	names *strings.Replacer
+	ready bytes.Buffer
+}
+
+func (r *renamed) Read(to []byte) (int, error) {
+	if r.ready.Len() == 0 {
+		line, err := r.lines.ReadString('\n')
+		if line == "" {
+			return 0, err
+		}
+		r.ready.WriteString(r.names.Replace(line))
+	}
+	return r.ready.Read(to)
+}
