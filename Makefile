@@ -49,7 +49,7 @@ soak: ## The same for 30 minutes, checking that memory, goroutines and connectio
 	$(CHAOS) -soak=30m
 
 bench: ## Measure speed and memory beside peers; BENCH=REGEXP picks some
-	go test $(TEST_FLAGS) -p=1 -run='^$$' -bench='$(BENCH)' -benchtime=1x ./test/bench/...
+	go test $(TEST_FLAGS) -p=1 -run='^$$' -bench='$(BENCH)' -benchtime=1x ./test/bench/reconcile ./test/bench/agent ./test/bench/...
 
 demo: ## Show Exclave at work on real control planes; STAY=1 keeps them up to look round
 	@echo 'Building the demo. The first build takes a few minutes.' >&2

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -65,6 +66,10 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	c.serving.Webhook.Secret = strings.TrimSpace(os.Getenv(webhookSecretVariable))
 	if c.serving.WebhookAddress != "" && c.serving.Webhook.Secret == "" {
 		return fmt.Errorf("--git-webhook-addr needs the webhook's secret in $%s", webhookSecretVariable)
+	}
+	if os.Getenv("GOGC") == "" {
+		// A reconciler is idle for most of its life, so its size matters more than its processor time.
+		debug.SetGCPercent(50)
 	}
 	options := c.reconcileOptions(from)
 	log := newLogger(cmd.ErrOrStderr(), c.logFormat.format, c.verbose)
