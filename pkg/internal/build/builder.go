@@ -27,6 +27,8 @@ type Builder struct {
 	children *pool
 	// open counts the repositories that have not been closed.
 	open atomic.Int32
+	// mostHeld is the most bytes of built objects that a checkout may have.
+	mostHeld int64
 
 	mu        sync.Mutex
 	fleet     *builtFleet
@@ -46,6 +48,7 @@ type builtFleet struct {
 func New(limits Limits) *Builder {
 	return &Builder{
 		children:  newPool(limits.withDefaults()),
+		mostHeld:  limits.withDefaults().Memory,
 		manifests: map[string][]*child.Part{},
 		patched:   map[patchKey]child.Patched{},
 	}

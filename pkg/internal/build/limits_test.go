@@ -171,3 +171,16 @@ func TestLargeKustomization(t *testing.T) {
 		}
 	}
 }
+
+func TestBuiltManifestsAreLimitedTogether(t *testing.T) {
+	repository := layout{"clusters/fleet.yaml": fleetOf("manifests: [app]", "manifests: [other]"), "large": strings.Repeat("x", 300<<10)}
+	for _, folder := range []string{"app/a", "app/b", "app/c", "app/d", "other/e"} {
+		repository[folder+"/kustomization.yaml"] = fmt.Sprintf("configMapGenerator: [{name: %s, files: [../../large]}]", filepath.Base(folder))
+	}
+	builder := New(Limits{})
+	builder.mostHeld = 1 << 20
+	r := load(t, builder, repository.writeTo(t, t.TempDir()))
+	_, problems := renderOf(t, r, "a")
+	contains(t, problems, "app takes the built manifests past the memory limit of 1 MiB")
+	contains(t, jsonOf(t, r, "b"), "ConfigMap")
+}

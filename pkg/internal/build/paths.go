@@ -20,12 +20,19 @@ type builtPath struct {
 	failure string
 }
 
-func (r *Repository) buildPath(ctx context.Context, name string) (*builtPath, error) {
+func (r *Repository) buildPath(ctx context.Context, name string) (built *builtPath, err error) {
 	finder := unitFinder{tree: r.tree, visited: map[string]bool{}}
 	if err := finder.find(name); err != nil {
 		return &builtPath{failure: err.Error()}, nil //nolint:nilerr // A bad path is a mistake in the repository, reported with the others.
 	}
 	parts, stale := r.reuse(name, finder.units)
+	held := r.hold(parts)
+	defer func() {
+		// A path that fails leaves its room to the others.
+		if err != nil || built.failure != "" {
+			r.held.Add(-held)
+		}
+	}()
 	for _, batch := range batches(finder.units, stale) {
 		units := make([]child.Unit, len(batch))
 		for i, index := range batch {
@@ -38,6 +45,10 @@ func (r *Repository) buildPath(ctx context.Context, name string) (*builtPath, er
 		if answer.Refusal != "" {
 			return &builtPath{failure: name + " " + answer.Refusal}, nil
 		}
+		if held += r.hold(answer.Parts); r.held.Load() > r.builder.mostHeld {
+			return &builtPath{failure: fmt.Sprintf("%s takes the built manifests past the memory limit of %d MiB; make them smaller, or raise --build-memory",
+				name, r.builder.mostHeld>>20)}, nil
+		}
 		for i, index := range batch {
 			parts[index] = answer.Parts[i]
 			r.noteTime(answer.Parts[i])
@@ -47,11 +58,26 @@ func (r *Repository) buildPath(ctx context.Context, name string) (*builtPath, er
 	r.builder.manifests[name] = parts
 	r.builder.mu.Unlock()
 
-	built := &builtPath{parts: parts}
+	built = &builtPath{parts: parts}
 	if !slices.ContainsFunc(parts, func(p *child.Part) bool { return len(p.Objects) > 0 || p.Problems.HasErrors() }) {
 		built.failure = name + " holds no objects; add a .yaml, .yml or .json manifest, or take the path out of manifests to remove what it held"
 	}
 	return built, nil
+}
+
+// hold counts the objects of some parts, which may be nil, among the checkout's. A
+// child's limit covers one step, and small kustomizations can each repeat one large file.
+func (r *Repository) hold(parts []*child.Part) (bytes int64) {
+	for _, p := range parts {
+		if p == nil {
+			continue
+		}
+		for _, o := range p.Objects {
+			bytes += int64(len(o.JSON))
+		}
+	}
+	r.held.Add(bytes)
+	return bytes
 }
 
 // reuse returns the cached part of each unit whose files are unchanged, and the indexes of the others.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -28,6 +29,8 @@ type Repository struct {
 	patchFiles once[patchText]
 	// lent holds the manifests that other clusters' renders read.
 	lent once[*ownManifests]
+	// held is the size of the objects in paths.
+	held atomic.Int64
 
 	mu            sync.Mutex
 	kustomizeTime map[string]time.Duration
