@@ -29,14 +29,20 @@ func compareObjects(live, wanted *unstructured.Unstructured) []FieldChange {
 		unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	}
 	if live.GetKind() == "Secret" && live.GetAPIVersion() == "v1" {
-		maskData(live, wanted)
+		mask(live, wanted, "data")
+		// Other tools keep earlier manifests in annotations too.
+		mask(live, wanted, "metadata", "annotations")
 	}
 	return compareValues("", live.Object, wanted.Object)
 }
 
-func maskData(live, wanted *unstructured.Unstructured) {
-	before, _ := live.Object["data"].(map[string]any)
-	after, _ := wanted.Object["data"].(map[string]any)
+func mask(live, wanted *unstructured.Unstructured, path ...string) {
+	values := func(object *unstructured.Unstructured) map[string]any {
+		field, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
+		found, _ := field.(map[string]any)
+		return found
+	}
+	before, after := values(live), values(wanted)
 	for key := range after {
 		if value, existed := before[key]; existed && value != after[key] {
 			after[key] = "*** (changed)"

@@ -63,6 +63,10 @@ func TestCompareObjects(t *testing.T) {
 		"items by name": {"Pod", `"c":[{"name":"a","x":1},{"name":"b"}]`, `"c":[{"name":"b"},{"name":"a","x":2}]`, `[{"path":"c[name=a].x","from":1,"to":2}]`},
 		"a new order":   {"Pod", `"c":[{"name":"a"},{"name":"b"}]`, `"c":[{"name":"b"},{"name":"a"}]`, `[{"path":"c","from":[{"name":"a"},{"name":"b"}],"to":[{"name":"b"},{"name":"a"}]}]`},
 		"an odd key":    {"Pod", `"m":{}`, `"m":{"a.b/c":"1"}`, `[{"path":"m[\"a.b/c\"]","to":"1"}]`},
+		"a Secret's annotations": {
+			"Secret", `"metadata":{"annotations":{"original":"AA"}}`, `"metadata":{"annotations":{"original":"BB"}}`,
+			`[{"path":"metadata.annotations.original","from":"***","to":"*** (changed)"}]`,
+		},
 		"a Secret": {
 			"Secret", `"data":{"same":"AA","old":"BB","both":"CC"}`, `"data":{"same":"AA","new":"DD","both":"EE"}`,
 			`[{"path":"data.both","from":"***","to":"*** (changed)"},{"path":"data.new","to":"***"},{"path":"data.old","from":"***"}]`,
