@@ -27,11 +27,11 @@ func TestTunnel(t *testing.T) {
 	w.prefixed, w.frontOne = shell{w.east, "home-office", "clerk"}, shell{w.east, "front-batch", "one"}
 	Apply(t, l, t.TempDir(),
 		Document("Fleet", "test", "image: "+lab.ExclaveImage),
-		Document("Cluster", "home", ""), Document("Cluster", "east", ""), Document("Cluster", "front", "runsPods: false"),
-		Document("Cluster", "west", "address: "+w.west.Address),
+		Document("Cluster", "home", "address: "+w.home.Address), Document("Cluster", "east", ""), Document("Cluster", "front", "runsPods: false"),
+		Document("Cluster", "west", ""),
 		Document("Peering", "east", "home: home, hosts: {names: [east]}, agent: {replicas: 1}"),
 		Document("Peering", "west", "home: home, hosts: {names: [west]}, agent: {runIn: Host, replicas: 1}"),
-		Document("Peering", "front", "home: front, hosts: {names: [east, west]}, agent: {runIn: Cluster, cluster: west, replicas: 1}"),
+		Document("Peering", "front", "home: front, hosts: {names: [east, west]}, agent: {runIn: Cluster, cluster: home, replicas: 1}"),
 		Document("OffloadPolicy", "shop", "home: home, namespaces: [shop], placement: HostsOnly, "+notStaying),
 		Document("OffloadPolicy", "office", "home: home, namespaces: [office], placement: HostsOnly, namespaceMapping: Prefixed, services: [{namespace: data, name: db}, {namespace: shop, name: every}], "+notStaying),
 		Document("OffloadPolicy", "batch", "home: front, namespaces: [batch], placement: HostsOnly, namespaceMapping: Prefixed"))
