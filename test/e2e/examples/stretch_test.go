@@ -110,7 +110,7 @@ func (s stretch) isolate(t *testing.T) {
 	a.CutFrom(t, c.Name)
 	b.CutFrom(t, c.Name)
 	s.logf(t, "cut all three, with %d containers running", len(before))
-	cut, outlasted := time.Now(), time.After(stretchNodeGrace + stretchRescheduleAfter + 2*time.Second)
+	cut, outlasted := time.Now(), time.After(stretchNodeGrace+stretchRescheduleAfter+2*time.Second)
 	for _, dc := range s.Clusters {
 		lab.Eventually(t, "the member in "+dc.Name+" to lose its quorum", func() error {
 			return Want(s.app(t, dc, "get", "--raw=/readyz").Code != 0, "it is ready")
