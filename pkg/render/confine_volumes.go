@@ -6,6 +6,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
@@ -42,8 +43,12 @@ func homeVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				" && authorizer.group('').resource('persistentvolumeclaims').namespace(variables.spec.claimRef.namespace).check('"+strings.TrimSpace(amend)+"').allowed())",
 				"a link's volume must be for one claim, in a namespace that it serves"),
 
+			// With this annotation, home would clear the claimRef and offer the volume to every namespace.
+			refuseUnless(fmt.Sprintf("!variables.volume || !('%[1]s' in variables.notes) || oldObject != null && '%[1]s' in variables.oldNotes", storagehelpers.AnnBoundByController),
+				"a link's volume must stay with its one claim"),
+
 			// An owner that does not exist would have the claim deleted.
-			refuseUnless("variables.volume || "+unchanged("labels", "finalizers", "ownerReferences")+" && variables.oldNotes.all(key, key in variables.notes)"+
+			refuseUnless("variables.volume || "+unchanged("labels", "finalizers", "ownerReferences")+" && variables.oldNotes.all(key, key in variables.notes || key == '"+storagehelpers.AnnSelectedNode+"')"+
 				" && variables.notes.all(key, key == '"+contract.ClassifiedAnnotation+"' || key in variables.oldNotes && variables.oldNotes[key] == variables.notes[key])",
 				"a link may not change a claim's metadata"),
 

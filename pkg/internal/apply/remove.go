@@ -17,8 +17,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// ErrHasPods refuses the deletion of a Node, which would force-delete its pods.
-var ErrHasPods = errors.New("it still has pods; it goes when they have")
+// ErrInUse puts off a deletion that would take pods or data with it.
+var ErrInUse = errors.New("it goes when they have")
 
 // Occupies reports whether a pod keeps its Node from being deleted. A DaemonSet's
 // pod that never started does not: another would always take its place.
@@ -57,7 +57,7 @@ func (a *Applier) Remove(ctx context.Context, refs []Ref) []Removal {
 		}
 		_ = removers.Wait()
 		all = append(all, removals...)
-		if slices.ContainsFunc(removals, func(r Removal) bool { return r.Err != nil && !errors.Is(r.Err, ErrHasPods) }) {
+		if slices.ContainsFunc(removals, func(r Removal) bool { return r.Err != nil && !errors.Is(r.Err, ErrInUse) }) {
 			break
 		}
 	}
@@ -110,7 +110,16 @@ func (a *Applier) remove(ctx context.Context, k *kind, ref Ref) (deleted bool, e
 			return false, fmt.Errorf("list its pods: %w", err)
 		}
 		if slices.ContainsFunc(pods.Items, Occupies) {
-			return false, ErrHasPods
+			return false, fmt.Errorf("it still has pods; %w", ErrInUse)
+		}
+	}
+	if ref.Is("", "Namespace") {
+		claims, err := a.client.CoreV1().PersistentVolumeClaims(ref.Name).List(ctx, metav1.ListOptions{LabelSelector: contract.LinkLabel})
+		if err != nil {
+			return false, fmt.Errorf("list its claims: %w", err)
+		}
+		if len(claims.Items) > 0 {
+			return false, fmt.Errorf("it still has the volumes of a home's claims; %w", ErrInUse)
 		}
 	}
 	err = a.client.Dynamic.Resource(k.watch.resource.GroupVersionResource).Namespace(live.name.Namespace).

@@ -33,7 +33,7 @@ type chores struct {
 	looksAt time.Time
 
 	held          []apply.Held
-	hasPods       []apply.Finding
+	inUse         []apply.Finding
 	pruneFailures []apply.Finding
 	prunesAt      time.Time
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/links"
 	"github.com/exclave-dev/exclave/pkg/internal/live"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -66,8 +67,13 @@ func (r *Reconciler) dialHome(ctx context.Context, f *fleet.Fleet, name string) 
 	err := errors.New("it is a Pull cluster")
 	if r.Choice.mayDial(name, of.Delivery) {
 		var client *cluster.Client
-		if client, err = r.Dialer.Dial(ctx, cluster.AddressOf(of)); err == nil {
-			return client, nil
+		var record state.Record
+		if client, record, err = r.contact(ctx, cluster.AddressOf(of)); err == nil {
+			// A context that leads elsewhere would have that cluster's rights mirrored.
+			if err = r.admit(member{Address: cluster.AddressOf(of), fleet: f.Name}, record); err == nil {
+				return client, nil
+			}
+			client.Close()
 		}
 	}
 	for _, link := range f.Links {

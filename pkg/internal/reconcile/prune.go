@@ -19,10 +19,10 @@ func (t *term) prune(ctx context.Context, plan apply.Pruning) ([]apply.Change, e
 	})
 	var changes []apply.Change
 	if !time.Now().Before(t.prunesAt) && len(plan.Delete)+len(plan.Release) > 0 {
-		t.hasPods, t.pruneFailures, t.prunesAt = nil, nil, time.Now().Add(choreInterval)
+		t.inUse, t.pruneFailures, t.prunesAt = nil, nil, time.Now().Add(choreInterval)
 		changes = t.remove(ctx, plan, settled)
 	}
-	if len(t.hasPods)+len(t.pruneFailures) > 0 {
+	if len(t.inUse)+len(t.pruneFailures) > 0 {
 		t.wakeAt(t.prunesAt)
 	}
 	before := len(t.inventory.Leftovers)
@@ -57,8 +57,8 @@ func (t *term) remove(ctx context.Context, plan apply.Pruning, settled map[apply
 			t.inventory.Pruned = append(t.inventory.Pruned, apply.Pruned{Ref: removal.Ref, At: time.Now().UTC().Truncate(time.Second)})
 		}
 		switch settled[removal.Ref] = removal.Err == nil; {
-		case errors.Is(removal.Err, apply.ErrHasPods):
-			t.hasPods = append(t.hasPods, apply.Finding{Object: removal.String(), Detail: removal.Err.Error()})
+		case errors.Is(removal.Err, apply.ErrInUse):
+			t.inUse = append(t.inUse, apply.Finding{Object: removal.String(), Detail: removal.Err.Error()})
 		case removal.Err != nil:
 			t.pruneFailures = append(t.pruneFailures, apply.Finding{Object: removal.String(), Detail: "cannot be pruned: " + removal.Err.Error()})
 		}

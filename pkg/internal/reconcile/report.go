@@ -133,7 +133,7 @@ func (t *term) publish() {
 }
 
 func (t *term) status(v view) state.Status {
-	held := slices.Clone(t.hasPods)
+	held := slices.Clone(t.inUse)
 	for _, h := range t.held {
 		held = append(held, apply.Finding{Object: h.String(), Detail: h.Why})
 	}

@@ -49,7 +49,14 @@ func pruneModes(s *scene) {
 	s.must(equal(deleting(), ""))
 	s.expect(s.exclave("status").OK(s), "Namespace "+s.name+"-data", "PersistentVolumeClaim "+s.name+"/disk")
 
+	s.a.Apply(s, "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: kept, namespace: "+s.name+"-data, labels: {exclave.dev/link: gone-to-a}},"+
+		" spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
 	s.commit(s.fleet(specs{"a": "prune: Always"}))
+	s.exclave("apply", "--wait=false")
+	s.must(equal(deleting(), "PersistentVolumeClaim"))
+	s.expect(s.exclave("status").Stdout, "volumes of a home's claims")
+
+	s.a.Kubectl(s, "-n", s.name+"-data", "label", "pvc/kept", "exclave.dev/link-").OK(s)
 	s.exclave("apply").OK(s)
 	s.must(equal(deleting(), "Namespace PersistentVolumeClaim"))
 }

@@ -44,6 +44,7 @@ func volumesAtHome(t *testing.T, c *lab.Cluster) {
 	link := as(t, c, "exclave-link-"+own)
 
 	tryAll(t, []attempt{
+		{link, "offers its volume to no other claim", patch(aVolume+ours, `{"metadata":{"annotations":{"pv.kubernetes.io/bound-by-controller":"yes"}}}`), "stay with its one claim"},
 		{link, "makes a stand-in", create(volume(fresh, own, standIn, inShop)), allowed},
 		{link, "makes no hostPath volume", create(volume(fresh, own, folder, inShop)), notStandIn},
 		{link, "makes no volume of a real driver", create(volume(fresh, own, "csi: {driver: disks.example.com, volumeHandle: id}", inShop)), notStandIn},

@@ -149,3 +149,9 @@ func (w *world) abandonment(t *testing.T) {
 	w.home.Kubectl(t, "-n", "apps", "delete", "pvc", "unused").OK(t)
 	AwaitGone(t, w.home, &corev1.PersistentVolume{}, "", volume.Name)
 }
+
+func (w *world) goneNode(t *testing.T) {
+	Create(t, w.home, "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: apps, name: stranded, annotations: {volume.kubernetes.io/selected-node: gone.east}},"+
+		" spec: {storageClassName: exclave, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}\n"+pod("apps", "stranded", ""))
+	Await(t, w.home, "apps", "stranded", Ready)
+}

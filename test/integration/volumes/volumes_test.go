@@ -54,13 +54,14 @@ func TestVolumes(t *testing.T) {
 	Create(t, w.home, claim("either", "patient", "")+pod("either", "patient", ""))
 	t.Run("claims", func(t *testing.T) {
 		for name, test := range map[string]func(*testing.T){
-			"pin pods and grow until they go":   w.life,
-			"come from templates":               w.templates,
-			"of home's classes go with the pod": w.homeClasses,
-			"are refused with a reason":         w.refusals,
-			"need no scheduler at home":         w.hostScheduling,
-			"are pinned even if no pod starts":  w.abandonment,
-			"are not replaced when lost":        w.loss,
+			"pin pods and grow until they go":      w.life,
+			"come from templates":                  w.templates,
+			"of home's classes go with the pod":    w.homeClasses,
+			"are refused with a reason":            w.refusals,
+			"need no scheduler at home":            w.hostScheduling,
+			"are pinned even if no pod starts":     w.abandonment,
+			"do not wait for a node that has gone": w.goneNode,
+			"are not replaced when lost":           w.loss,
 		} {
 			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 		}

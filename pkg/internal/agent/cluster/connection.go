@@ -14,10 +14,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // Manager names the agent to API servers, as a client and as the writer of fields.
-const Manager = "exclave-agent"
+const Manager = contract.AgentName
 
 // Connection reaches one cluster as one link. Its clients last as long as the
 // link does, and fail at once while the cluster is out of reach.

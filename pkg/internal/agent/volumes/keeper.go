@@ -50,13 +50,16 @@ func (k *Keeper) bind(ctx context.Context, config *contract.Link, claim *corev1.
 	}
 	offload := config.Offload(claim.Namespace)
 	host, err := k.liveHostClaim(ctx, offload.HostNamespace, claim.Name)
-	if err != nil || holds(config.ID, host, string(claim.UID)) { // The claim has been bound since it was read.
+	if err != nil {
 		return err
 	}
-	if err := judgeName(config, claim, host); err != nil {
+	volume := standIn(config, offload, claim, class)
+	if holds(config.ID, host, string(claim.UID)) { // It has been bound since it was read, or home has been restored.
+		volume.Annotations[madeAnnotation] = "true"
+	} else if err := judgeName(config, claim, host); err != nil {
 		return err
 	}
-	_, err = k.link.Home.Client.CoreV1().PersistentVolumes().Create(ctx, standIn(config, offload, claim, class), metav1.CreateOptions{})
+	_, err = k.link.Home.Client.CoreV1().PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{})
 	return err
 }
 

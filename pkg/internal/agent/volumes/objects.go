@@ -81,6 +81,8 @@ func hostClaim(config *contract.Link, claim *corev1.PersistentVolumeClaim, volum
 	labels := map[string]string{}
 	maps.Copy(labels, claim.Labels)
 	maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, "exclave.dev/") })
+	// An Argo CD in the host would take the claim for its own by this label, and prune it.
+	delete(labels, "app.kubernetes.io/instance")
 	labels[contract.LinkLabel], labels[contract.NamespaceLabel] = config.ID, claim.Namespace
 	host := &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{

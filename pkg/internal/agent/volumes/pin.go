@@ -47,7 +47,14 @@ func reach(config *contract.Link, volume *corev1.PersistentVolume, hostNodes []*
 		return nil
 	}
 	// Terms that mean the same at home also cover the nodes that a zone gets later.
-	if terms := volume.Spec.NodeAffinity.Required.DeepCopy().NodeSelectorTerms; mirrored(config, terms) {
+	terms := volume.Spec.NodeAffinity.Required.DeepCopy().NodeSelectorTerms
+	for i := range terms {
+		terms[i].MatchExpressions = slices.DeleteFunc(terms[i].MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
+			value, onEveryNode := config.Host.Labels[r.Key]
+			return onEveryNode && r.Operator == corev1.NodeSelectorOpIn && slices.Contains(r.Values, value)
+		})
+	}
+	if mirrored(config, terms) {
 		return terms
 	}
 	var names []string

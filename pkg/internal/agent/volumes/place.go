@@ -38,21 +38,26 @@ func (c *controller) place(ctx context.Context, claim, host *corev1.PersistentVo
 
 func (c *controller) tryToPlace(ctx context.Context, claim, host *corev1.PersistentVolumeClaim) (time.Duration, error) {
 	offload, class := c.config.Offload(claim.Namespace), c.classes.Get("", storagehelpers.GetPersistentVolumeClaimClass(claim))
-	adopt := claim.Annotations[contract.AdoptAnnotation]
-	adopting := adopt != "" && holds(c.link.ID, host, adopt)
+	// A claim has a volume under its own UID if home was restored from just before it was bound.
+	adopting := holds(c.link.ID, host, cmp.Or(claim.Annotations[contract.AdoptAnnotation], string(claim.UID)))
+	selected := claim.Annotations[storagehelpers.AnnSelectedNode]
 	hostsOnly := offload.Placement == contract.HostsOnly
 	switch {
 	case c.standIns.Get("", contract.VolumeName(c.link.ID, string(claim.UID))) != nil:
 		return 0, nil
 	case adopting && classless(claim):
 		return 0, c.classify(ctx, claim)
-	case adopting || c.link.Node(claim.Annotations[storagehelpers.AnnSelectedNode]) != nil:
+	case !adopting && selected != "" && class != nil && class.Name == contract.StorageClass && !usable(c.link.HomeNodes.Get("", selected)):
+		return 0, c.unselect(ctx, claim)
+	case adopting || c.link.Node(selected) != nil:
 		err := c.bind(ctx, c.config, claim, class)
 		if err == nil {
 			c.recorder.Eventf(claim, corev1.EventTypeNormal, "Placed", "its volume is in %s, with the storage class %s",
 				c.config.Host.Name, cmp.Or(c.config.Host.StorageClass, "that is the default there"))
 		}
 		return 0, err
+	case selected != "": // It is another link's to bind, unless that is cut first.
+		return refusalPause, nil
 	case offload.Leaving || c.config.Leaving:
 		return 0, nil
 	case classless(claim) && len(c.waitingFor(claim)) > 0:
@@ -73,6 +78,20 @@ func (c *controller) tryToPlace(ctx context.Context, claim, host *corev1.Persist
 		return 0, judgeClass(claim, class)
 	}
 	return 0, nil
+}
+
+// usable is false of a virtual node that has gone, is cordoned or is not Ready.
+func usable(node *corev1.Node) bool {
+	return node != nil && !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
+	})
+}
+
+// unselect has the scheduler choose again, as a provisioner does. It would otherwise consider no other node.
+func (c *controller) unselect(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+	next := claim.DeepCopy()
+	delete(next.Annotations, storagehelpers.AnnSelectedNode)
+	return patch(ctx, c.link.Home.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch, claim, next)
 }
 
 func sawNoClass(pod *corev1.Pod) bool {

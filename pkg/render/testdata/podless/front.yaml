@@ -53,12 +53,17 @@ spec:
       '''' && variables.spec.claimRef.?namespace.orValue('''') != '''' && authorizer.group('''').resource(''persistentvolumeclaims'').namespace(variables.spec.claimRef.namespace).check(''amend'').allowed())'
     message: a link's volume must be for one claim, in a namespace that it serves
     reason: Forbidden
+  - expression: '!variables.volume || !(''pv.kubernetes.io/bound-by-controller'' in
+      variables.notes) || oldObject != null && ''pv.kubernetes.io/bound-by-controller''
+      in variables.oldNotes'
+    message: a link's volume must stay with its one claim
+    reason: Forbidden
   - expression: variables.volume || dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels
       && dyn(object).metadata.?finalizers == dyn(oldObject).metadata.?finalizers &&
       dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences
-      && variables.oldNotes.all(key, key in variables.notes) && variables.notes.all(key,
-      key == 'exclave.dev/classified' || key in variables.oldNotes && variables.oldNotes[key]
-      == variables.notes[key])
+      && variables.oldNotes.all(key, key in variables.notes || key == 'volume.kubernetes.io/selected-node')
+      && variables.notes.all(key, key == 'exclave.dev/classified' || key in variables.oldNotes
+      && variables.oldNotes[key] == variables.notes[key])
     message: a link may not change a claim's metadata
     reason: Forbidden
   - expression: 'variables.volume || (request.?subResource.orValue('''') == ''status''
