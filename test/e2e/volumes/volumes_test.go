@@ -77,11 +77,12 @@ func TestAFileOutlivesItsLink(t *testing.T) {
 	} {
 		lab.Eventually(t, "the link to be "+c.word, func() error {
 			c.leave()
-			var left string
 			for _, cluster := range l.Clusters {
-				left += cluster.Kubectl(t, "get", "nodes,clusterroles", "-l", "exclave.dev/link", "-o", "name").OK(t)
+				if left := cluster.Kubectl(t, "get", "nodes,clusterroles", "-l", "exclave.dev/link", "-o", "name").OK(t); left != "" {
+					return fmt.Errorf("%s still has:\n%s", cluster.Name, left)
+				}
 			}
-			return Want(left == "", "these are left:\n%s", left)
+			return nil
 		})
 		if c.word == "uninstalled" {
 			for _, cluster := range l.Clusters {

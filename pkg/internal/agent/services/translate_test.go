@@ -3,6 +3,7 @@ package services
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -59,12 +60,12 @@ func TestEndpointsOfPods(t *testing.T) {
 		{"not selected", "labels: {app: db}", "", ready, ""},
 	} {
 		home := parse[corev1.Pod](t, fmt.Sprintf("{metadata: {%s}, spec: {readinessGates: [%s], %s}}", c.metadata, c.gates, spec))
-		var got string
+		var got []string
 		for _, e := range endpointsOf(service, []member{newMember(home, parse[corev1.Pod](t, "{spec: {nodeName: one}, status: "+c.host+"}"))}) {
 			port, _ := e.port("web")
-			got += fmt.Sprintf("ready=%t serving=%t terminating=%t ports=%d web=%d", e.ready, e.serving, e.terminating, len(e.ports), port)
+			got = append(got, fmt.Sprintf("ready=%t serving=%t terminating=%t ports=%d web=%d", e.ready, e.serving, e.terminating, len(e.ports), port))
 		}
-		if got != c.want {
+		if strings.Join(got, "; ") != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}

@@ -97,7 +97,7 @@ func (c *controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 		return c.place(ctx, claim, host)
 	}
 	volume := c.standIns.Get("", claim.Spec.VolumeName)
-	if volume == nil || judgeVolume(c.config, offload, claim, volume) != nil || !bound(claim, volume) {
+	if ours := volume != nil && judgeVolume(c.config, offload, claim, volume) == nil && bound(claim, volume); !ours {
 		return 0, nil
 	}
 	after, err := c.follow(ctx, claim, volume, host)
