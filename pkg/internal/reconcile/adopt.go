@@ -21,8 +21,9 @@ type verdict struct {
 	taken        bool
 	buildFailure string
 	// blocker is the cluster whose wave holds the proposal back, and behind says so.
-	blocker string
-	behind  string
+	blocker      string
+	blockerMoved <-chan struct{}
+	behind       string
 }
 
 // consider puts a proposal in force, or as much of it as may go ahead of its wave.
@@ -49,7 +50,14 @@ func (t *term) consider(ctx context.Context, p *proposal) error {
 		return nil
 	}
 	needsHealth := t.once == nil || t.once.wait
-	waitsFor := blocker(p.revision.fleet, p.cluster, func(other string) bool { return t.board.standing(other).passed(name, needsHealth) })
+	waitsFor := blocker(p.revision.fleet, p.cluster, func(other string) bool {
+		standing, moved := t.board.follow(other)
+		passed := standing.passed(name, needsHealth)
+		if !passed {
+			t.blockerMoved = moved
+		}
+		return passed
+	})
 	if waitsFor == nil || t.head.Revision == name {
 		t.taken = true
 		return t.take(ctx, p, !inForce)
@@ -67,7 +75,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 		t.inventory.VoidReceipts(t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
 	}
 	t.head.Settings, t.head.Source, t.head.Renderer = settings, t.source(), state.Renderer
-	t.store.SetRoster(rosterOf(p.revision.fleet, p.cluster))
+	t.store.SetRoster(p.revision.rosterFor(p.cluster))
 	if isNew {
 		now := time.Now().UTC()
 		t.head.Revision, t.head.Taken = p.revision.name, now

@@ -47,13 +47,16 @@ type board struct {
 	view     view
 	clusters map[string]Standing
 	changed  chan struct{}
+	// moved has a channel for each standing that somebody follows. With one for
+	// all, each cluster's news would wake every other cluster's worker.
+	moved map[string]chan struct{}
 }
 
 func newBoard() *board {
-	return &board{clusters: map[string]Standing{}, changed: make(chan struct{})}
+	return &board{clusters: map[string]Standing{}, changed: make(chan struct{}), moved: map[string]chan struct{}{}}
 }
 
-// look returns the view, and a channel that closes at the next change of anything.
+// look returns the view, and a channel that closes at its next change.
 func (b *board) look() (view, <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -74,15 +77,38 @@ func (b *board) standing(name string) Standing {
 	return b.clusters[name]
 }
 
-func (b *board) post(name string, change func(*Standing)) {
-	b.update(func(*view) {
-		standing := b.clusters[name]
-		change(&standing)
-		b.clusters[name] = standing
-	})
+// follow returns a standing, and a channel that closes when it is next posted.
+func (b *board) follow(name string) (Standing, <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.moved[name] == nil {
+		b.moved[name] = make(chan struct{})
+	}
+	return b.clusters[name], b.moved[name]
 }
 
-func (b *board) remove(name string) { b.update(func(*view) { delete(b.clusters, name) }) }
+func (b *board) post(name string, change func(*Standing)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	standing := b.clusters[name]
+	change(&standing)
+	b.clusters[name] = standing
+	b.wake(name)
+}
+
+func (b *board) remove(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.clusters, name)
+	b.wake(name)
+}
+
+func (b *board) wake(name string) {
+	if moved := b.moved[name]; moved != nil {
+		close(moved)
+		delete(b.moved, name)
+	}
+}
 
 // Standings returns the last poll, and how each cluster stands.
 func (r *Reconciler) Standings() (Poll, map[string]Standing) {

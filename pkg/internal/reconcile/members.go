@@ -69,13 +69,24 @@ func (c Choice) membership(f *fleet.Fleet) *membership {
 	return m
 }
 
-// rosterOf lists the clusters that whoever finds this one's state may go on to dial.
-func rosterOf(f *fleet.Fleet, own *fleet.Cluster) []state.Peer {
+// rosterFor lists the clusters that whoever finds this one's state may go on to dial.
+func (r *revision) rosterFor(own *fleet.Cluster) state.PackedRoster {
+	if own.Delivery == fleet.Push {
+		return r.pushRoster()
+	}
+	return state.PackRoster([]state.Peer{peerOf(own)})
+}
+
+func pushRosterOf(f *fleet.Fleet) state.PackedRoster {
 	var roster []state.Peer
 	for i := range f.Clusters {
-		if of := &f.Clusters[i]; of == own || own.Delivery == fleet.Push && of.Delivery == fleet.Push {
-			roster = append(roster, state.Peer{Address: cluster.AddressOf(of), Labels: of.Labels})
+		if of := &f.Clusters[i]; of.Delivery == fleet.Push {
+			roster = append(roster, peerOf(of))
 		}
 	}
-	return roster
+	return state.PackRoster(roster)
+}
+
+func peerOf(of *fleet.Cluster) state.Peer {
+	return state.Peer{Address: cluster.AddressOf(of), Labels: of.Labels}
 }

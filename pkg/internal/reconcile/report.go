@@ -87,7 +87,8 @@ func (t *term) report(ctx context.Context, v view) error {
 
 func (t *term) saveWhenDue(ctx context.Context) error {
 	now, was := t.head.Status, t.saved.Status
-	transition := now.Reason != was.Reason || now.Written != was.Written || now.Behind != was.Behind
+	// Behind names each cluster of an earlier wave in turn, and those may be thousands.
+	transition := now.Reason != was.Reason || now.Written != was.Written || now.CutOff != was.CutOff || (now.Behind == "") != (was.Behind == "")
 	if !transition && t.savesAt.IsZero() {
 		t.savesAt = time.Now().Add(saveInterval)
 	}
@@ -124,7 +125,7 @@ func (t *term) saveBeforeLeaving(ctx context.Context) {
 	}
 }
 
-// publish posts the head on the board, where a change wakes every worker.
+// publish posts the head on the board, where a change wakes the workers that wait for this cluster.
 func (t *term) publish() {
 	if posted := t.board.standing(t.Name); posted.Revision != t.head.Revision || !reflect.DeepEqual(posted.Status, t.head.Status) {
 		t.board.post(t.Name, func(s *Standing) { s.Revision, s.Status = t.head.Revision, t.head.Status })

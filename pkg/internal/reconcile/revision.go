@@ -9,6 +9,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/build"
 	"github.com/exclave-dev/exclave/pkg/internal/source"
+	"github.com/exclave-dev/exclave/pkg/internal/state"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -17,6 +18,8 @@ type revision struct {
 	id    source.Revision
 	name  string
 	fleet *fleet.Fleet
+	// pushRoster is packed once for all the clusters that store it.
+	pushRoster func() state.PackedRoster
 
 	repository *build.Repository
 	// release frees the checkout. It is nil when that is the caller's.
@@ -28,7 +31,10 @@ type revision struct {
 
 func newRevision(id source.Revision, repository *build.Repository, release func()) *revision {
 	current, retire := context.WithCancel(context.Background())
-	return &revision{id: id, name: id.String(), fleet: repository.Fleet, repository: repository, release: release, current: current, retire: retire}
+	return &revision{
+		id: id, name: id.String(), fleet: repository.Fleet, repository: repository, release: release, current: current, retire: retire,
+		pushRoster: sync.OnceValue(func() state.PackedRoster { return pushRosterOf(repository.Fleet) }),
+	}
 }
 
 // render gives up as soon as the revision is closed.

@@ -113,10 +113,11 @@ func (t *term) run(ctx context.Context, head *headWatch) (err error) {
 	defer alarm.Stop()
 	for ctx.Err() == nil {
 		view, changed := t.board.look()
+		_, seen := t.board.follow(t.Name)
 		if err := t.heed(ctx, head.latest(), view); err != nil {
 			return err
 		}
-		t.alarm = time.Time{}
+		t.alarm, t.blockerMoved = time.Time{}, nil
 		if err := t.step(ctx, view); err != nil || t.settled(view) {
 			return err
 		}
@@ -130,6 +131,8 @@ func (t *term) run(ctx context.Context, head *headWatch) (err error) {
 		select {
 		case <-ctx.Done():
 		case <-changed:
+		case <-seen:
+		case <-t.blockerMoved:
 		case <-t.inbox.arrived:
 		case <-drifted:
 		case <-alarm.C:

@@ -14,6 +14,7 @@ func ridesWaves(c *fleet.Cluster) bool {
 }
 
 // blocker returns the cluster of the lowest wave that keeps a revision from c, or nil.
+// That is the last one of which passed has said false.
 func blocker(f *fleet.Fleet, c *fleet.Cluster, passed func(name string) bool) *fleet.Cluster {
 	var lowest *fleet.Cluster
 	for i := range f.Clusters {

@@ -149,11 +149,16 @@ func statusOfRecord(record state.Record) state.Status {
 func (w *worker) awaitWork(ctx context.Context, head *headWatch) error {
 	for ctx.Err() == nil {
 		view, changed := w.board.look()
+		_, seen := w.board.follow(w.Name)
 		of := w.declared(view)
 		if !w.onlooker && (head.latest().Exists || of != nil && !of.Suspend) {
 			return nil
 		}
-		await(ctx, changed)
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-seen:
+		}
 	}
 	return context.Cause(ctx)
 }

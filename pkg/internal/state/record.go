@@ -95,6 +95,15 @@ type Peer struct {
 	Labels map[string]string `json:"labels,omitempty"`
 }
 
+// PackedRoster is a roster as it is stored.
+type PackedRoster []byte
+
+// PackRoster is the reverse of Record.Roster.
+func PackRoster(roster []Peer) PackedRoster {
+	text, _ := json.Marshal(roster) // Addresses always encode.
+	return deflate(text)
+}
+
 // Roster lists the clusters that a reconciler of this one may dial, as of its revision.
 func (r Record) Roster() []Peer {
 	var roster []Peer

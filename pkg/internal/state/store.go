@@ -33,7 +33,7 @@ type Store struct {
 	resourceVersion string
 	content         [sha256.Size]byte
 	salt            []byte
-	roster          []byte
+	roster          PackedRoster
 	// current is what the head names, and present is every chunk in the cluster.
 	current []string
 	present map[string]bool
@@ -43,11 +43,7 @@ type Store struct {
 func (s *Store) Disown() { s.current = nil }
 
 // SetRoster changes what the next save stores as the roster.
-func (s *Store) SetRoster(roster []Peer) {
-	// Addresses always encode.
-	text, _ := json.Marshal(roster)
-	s.roster = deflate(text)
-}
+func (s *Store) SetRoster(roster PackedRoster) { s.roster = roster }
 
 // Save stores a changed inventory: the chunks that are new, and then the head.
 func (s *Store) Save(ctx context.Context, head Head, inv apply.Inventory) error {
