@@ -1,25 +1,67 @@
 package reconcile_test
 
 import (
+	"flag"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
+var manyClusters = flag.Int("clusters", 200, "the clusters of one reconciler")
+
+// BenchmarkManyClusters grows a fleet from ten clusters to 200, each of 20 objects of four kinds.
+func BenchmarkManyClusters(b *testing.B) {
+	const few, rest = 10, 9 * time.Second
+	f, n := startFleet(b, *manyClusters, 5), float64(*manyClusters)
+	commit := f.git.Commit(b, workload{clusters: f.clusters[:few], apps: f.apps}.files())
+	process, webhook := f.reconcile()
+	f.awaitWritten(commit, few)
+	time.Sleep(2 * time.Second) // The build child ends.
+	_, before := familyMemory(process.PID())
+
+	commit = f.git.Commit(b, f.files())
+	callWebhook(b, webhook)
+	f.awaitWritten(commit, len(f.clusters))
+	time.Sleep(2 * time.Second)
+	began, spent := time.Now(), cpuTime(b, process.PID())
+	time.Sleep(rest)
+	spent = cpuTime(b, process.PID()) - spent
+	_, after := familyMemory(process.PID())
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(after, "idle-MiB")
+	b.ReportMetric((after-before)/(n-few), "idle-MiB/cluster")
+	b.ReportMetric(milliseconds(spent)/rest.Seconds()/n, "idle-CPU-ms/s/cluster")
+	b.ReportMetric(float64(len(requests(b, f.lab, began)))/rest.Seconds()/n, "idle-requests/s/cluster")
+
+	// The two kinds of round alternate, so that a busy moment slows both alike.
+	const rounds, delay = 3, 2 * time.Second
+	var usual, beside []time.Duration
+	spent = cpuTime(b, process.PID())
+	for i := range rounds {
+		usual = append(usual, f.commitToAll(fmt.Sprint("usual-", i), webhook, 0))
+		beside = append(beside, f.commitToAll(fmt.Sprint("beside-", i), webhook, delay))
+	}
+	b.ReportMetric(milliseconds(cpuTime(b, process.PID())-spent)/(2*rounds)/n, "commit-CPU-ms/cluster")
+	b.ReportMetric(middle(usual).Seconds(), "commit-s")
+	b.ReportMetric(middle(beside).Seconds()/middle(usual).Seconds(), "x-with-a-slow-one")
+}
+
 // TestReconcilersShare starts a second reconciler when the first holds every Lease.
 func TestReconcilersShare(t *testing.T) {
 	f := startFleet(t, 30, 1)
 	commit := f.git.Commit(t, f.files())
-	first := f.reconcile("--lease-duration=5s")
+	first, _ := f.reconcile("--lease-duration=5s")
 	f.awaitWritten(commit, len(f.clusters))
 	began := time.Now()
-	second := f.reconcile("--lease-duration=5s")
+	second, _ := f.reconcile("--lease-duration=5s")
 	lab.Eventually(t, "each to hold a share, and none to move", func() error {
 		leases, err := f.lab.Clusters[0].Clientset.CoordinationV1().Leases("").List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=exclave-reconciler"})
 		must(t, err)
@@ -49,6 +91,7 @@ type fleet struct {
 	lab        *lab.Lab
 	git        *gitserver.Server
 	kubeconfig string
+	standIns   []*standIn
 }
 
 func startFleet(t testing.TB, clusters, apps int) *fleet {
@@ -57,13 +100,12 @@ func startFleet(t testing.TB, clusters, apps int) *fleet {
 		f.clusters = append(f.clusters, fmt.Sprint("site-", i))
 	}
 	f.lab = lab.Start(t, lab.Options{Clusters: lab.Named("all")})
-	f.kubeconfig = startStandIns(t, f.lab.Clusters[0], f.clusters)
+	f.kubeconfig, f.standIns = startStandIns(t, f.lab.Clusters[0], f.clusters)
 	return f
 }
 
-func (f *fleet) reconcile(flags ...string) *lab.Process {
-	process, _ := startReconcile(f, f.lab, f.git, append(flags, "--kubeconfig", f.kubeconfig)...)
-	return process
+func (f *fleet) reconcile(flags ...string) (*lab.Process, string) {
+	return startReconcile(f, f.lab, f.git, append(flags, "--kubeconfig", f.kubeconfig)...)
 }
 
 func (f *fleet) awaitWritten(commit string, clusters int) {
@@ -81,4 +123,31 @@ func (f *fleet) awaitWritten(commit string, clusters int) {
 		}
 		return nil
 	})
+}
+
+// commitToAll changes an object in every cluster while the first is slow, and times the others.
+func (f *fleet) commitToAll(value, webhook string, delay time.Duration) (took time.Duration) {
+	files := gitserver.Files{}
+	for _, name := range f.clusters {
+		maps.Copy(files, appFile(name, 0, value))
+	}
+	commit := f.git.Commit(f, files)
+	events, err := f.lab.Clusters[0].Clientset.CoreV1().ConfigMaps("").Watch(f.Context(),
+		metav1.ListOptions{FieldSelector: "metadata.name=app-0", ResourceVersion: "0", TimeoutSeconds: new(int64(120))})
+	must(f, err)
+	defer events.Stop()
+	f.standIns[0].delay.Store(int64(delay))
+	began, changed := callWebhook(f, webhook), map[string]bool{}
+	for event := range events.ResultChan() {
+		if object, ok := event.Object.(*corev1.ConfigMap); ok && object.Data["value"] == value && object.Namespace != f.standIns[0].apps {
+			changed[object.Namespace] = true
+		}
+		if took = time.Since(began); len(changed) == len(f.clusters)-1 {
+			f.standIns[0].delay.Store(0)
+			f.awaitWritten(commit, len(f.clusters))
+			return took
+		}
+	}
+	f.Fatalf("only %d clusters got %s", len(changed), value)
+	return 0
 }

@@ -62,3 +62,15 @@ func familyMemory(pid int) (proportional, resident float64) {
 	}
 	return proportional, resident
 }
+
+// cpuTime is what a process, and the children that it has waited for, have used so far.
+func cpuTime(t testing.TB, pid int) (total time.Duration) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	must(t, err)
+	for _, field := range strings.Fields(string(stat))[13:17] {
+		ticks, err := strconv.Atoi(field)
+		must(t, err)
+		total += time.Duration(ticks) * 10 * time.Millisecond
+	}
+	return total
+}

@@ -14,7 +14,9 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -26,10 +28,12 @@ import (
 // of the same length, which keeps protobuf whole.
 type standIn struct {
 	system, apps string
+	// delay is added to each request.
+	delay atomic.Int64
 }
 
 // startStandIns returns a kubeconfig with a context for each cluster.
-func startStandIns(t testing.TB, behind *lab.Cluster, clusters []string) string {
+func startStandIns(t testing.TB, behind *lab.Cluster, clusters []string) (kubeconfig string, all []*standIn) {
 	target, err := url.Parse(behind.ExclaveConfig.Host)
 	must(t, err)
 	transport, err := rest.TransportFor(behind.ExclaveConfig)
@@ -47,13 +51,15 @@ func startStandIns(t testing.TB, behind *lab.Cluster, clusters []string) string 
 		t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
 		authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 		contexts[name] = &rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}, BearerToken: behind.ExclaveConfig.BearerToken}
+		all = append(all, s)
 	}
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
 	must(t, lab.WriteKubeconfig(kubeconfig, contexts))
-	return kubeconfig
+	return kubeconfig, all
 }
 
 func (s *standIn) pass(r *http.Request) {
+	time.Sleep(time.Duration(s.delay.Load()))
 	rename := strings.NewReplacer("exclave-system", s.system, namespace, s.apps).Replace
 	if r.URL.Query().Has("labelSelector") && !strings.Contains(r.URL.Path, "/namespaces/") {
 		r.URL.Path = path.Join(path.Dir(r.URL.Path), "namespaces", namespace, path.Base(r.URL.Path))
