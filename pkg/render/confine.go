@@ -71,6 +71,7 @@ func (r *renderer) confinement(links []*link) {
 			r.keptNames(l)
 		}
 	}
+	r.terms(links)
 }
 
 // enforce adds a policy and its one binding.

@@ -95,6 +95,7 @@ func hostSystemRights(l *link) []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		allow("create", "", "serviceaccounts/token", contract.LinkName(l.ID)),
 		allow(read, "", "configmaps", contract.StateName),
+		allow("get patch", "", "serviceaccounts", contract.TermName(l.ID)),
 	}
 }
 

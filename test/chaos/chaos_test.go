@@ -27,6 +27,7 @@ func TestChaos(t *testing.T) {
 	}
 	w := newWorld(t, *soakFlag > 0)
 	t.Logf("seed %d", first)
+	w.lateCreation()
 	length := sequenceLength
 	if !w.soaking {
 		length = min(length, *faultsFlag)

@@ -39,6 +39,9 @@ type gateway struct {
 	cluster, process string
 	proxy            *httputil.ReverseProxy
 	troubles         [forgetful + 1]atomic.Bool
+	// cutAtCreation begins a cut with the next request for a pod, and creations counts the answers to those.
+	cutAtCreation atomic.Bool
+	creations     atomic.Int32
 }
 
 func newGateway(w *world, c *lab.Cluster, process string) *gateway {
@@ -80,6 +83,9 @@ func (g *gateway) strikes(t trouble, count string) bool {
 }
 
 func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if createsPod(r) && g.cutAtCreation.CompareAndSwap(true, false) {
+		g.begin(cut)
+	}
 	waited := g.await(r.Context())
 	switch {
 	case r.Context().Err() != nil:
@@ -104,6 +110,9 @@ func (g *gateway) answer(response *http.Response) (err error) {
 	if r.Method == http.MethodGet {
 		return nil
 	}
+	if createsPod(r) {
+		g.creations.Add(1)
+	}
 	if response.StatusCode < http.StatusMultipleChoices && g.strikes(forgetful, "(writes whose reply was lost)") {
 		err = errLost
 	}
@@ -111,6 +120,10 @@ func (g *gateway) answer(response *http.Response) (err error) {
 		g.w.journal.Printf("%s to %s: %s %s: %d, lost: %t", g.process, g.cluster, r.Method, r.URL.Path, response.StatusCode, err != nil)
 	}
 	return err
+}
+
+func createsPod(r *http.Request) bool {
+	return r.Method == http.MethodPost && path.Base(r.URL.Path) == "pods"
 }
 
 func breakOff(w http.ResponseWriter, _ *http.Request, err error) {

@@ -36,6 +36,7 @@ type Controller struct {
 
 	security  policy.Evaluator
 	quota     *ledger
+	term      term
 	templates map[string]*cluster.Cache[metav1.PartialObjectMetadata]
 	// departed maps a key to its host pod as last seen, which holds its exit codes.
 	departed sync.Map
@@ -48,7 +49,7 @@ func (c *Controller) Run(ctx context.Context) (err error) {
 	if c.security, err = policy.NewEvaluator(policy.DefaultChecks(), nil); err != nil {
 		return err
 	}
-	c.quota = newLedger(c.Config)
+	c.quota, c.term.link = newLedger(c.Config), c.Link
 	c.doubted.Store(new(time.Now()))
 	c.openTemplates(ctx)
 	return link.Controller[types.NamespacedName]{Name: "pods", Workers: workers, Watch: c.watch, Sync: c.sync}.Run(ctx, c.Link)

@@ -97,8 +97,8 @@ func (c *Controller) createHostPod(ctx context.Context, in Input) error {
 		return err
 	}
 	host.Spec.EphemeralContainers, host.Finalizers = nil, []string{unrecordedFinalizer}
-	_, err = c.Link.Host.Client.CoreV1().Pods(host.Namespace).Create(ctx, host, metav1.CreateOptions{})
-	if err == nil || errors.Is(err, context.Canceled) {
+	err = c.term.create(ctx, host)
+	if err == nil || errors.Is(err, context.Canceled) || isStale(err) {
 		return err
 	}
 	// The pod may be there already, and a quota would say so before the name did.

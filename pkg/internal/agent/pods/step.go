@@ -2,8 +2,8 @@
 // of status are pure functions; a thin controller decides what to do, and does it.
 //
 // A pod runs once. Pods are matched by UID, a host pod cannot vanish before its
-// home pod records that it was made, and nothing is concluded from an absence
-// in a cache until the API server has confirmed it.
+// home pod records that it was made, the host refuses a pod that arrives late, and
+// nothing is concluded from an absence in a cache until the API server has confirmed it.
 package pods
 
 import (

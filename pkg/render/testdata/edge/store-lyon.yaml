@@ -84,6 +84,37 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-link-terms
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  paramKind:
+    apiVersion: v1
+    kind: ServiceAccount
+  validations:
+  - expression: object.metadata.?annotations[?'exclave.dev/term'].orValue('') in ['',
+      params.metadata.?annotations[?'exclave.dev/term'].orValue('')]
+    message: the pod was sent in an earlier term of the link's agent
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   matchConditions:
@@ -212,6 +243,26 @@ spec:
   validationActions:
   - Deny
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-term-hq-to-store-lyon
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: hq-to-store-lyon
+  paramRef:
+    name: exclave-term-hq-to-store-lyon
+    namespace: exclave-system
+    parameterNotFoundAction: Allow
+  policyName: exclave-link-terms
+  validationActions:
+  - Deny
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -249,6 +300,16 @@ metadata:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-lyon
   name: exclave-link-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-term-hq-to-store-lyon
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -710,6 +771,15 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-term-hq-to-store-lyon
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -114,6 +114,37 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/shared: "true"
+  name: exclave-link-terms
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  paramKind:
+    apiVersion: v1
+    kind: ServiceAccount
+  validations:
+  - expression: object.metadata.?annotations[?'exclave.dev/term'].orValue('') in ['',
+      params.metadata.?annotations[?'exclave.dev/term'].orValue('')]
+    message: the pod was sent in an earlier term of the link's agent
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   matchConditions:
@@ -242,6 +273,26 @@ spec:
   validationActions:
   - Deny
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-term-control-to-gpu-west
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: control-to-gpu-west
+  paramRef:
+    name: exclave-term-control-to-gpu-west
+    namespace: exclave-system
+    parameterNotFoundAction: Allow
+  policyName: exclave-link-terms
+  validationActions:
+  - Deny
+---
 apiVersion: v1
 automountServiceAccountToken: false
 kind: ServiceAccount
@@ -250,6 +301,16 @@ metadata:
     exclave.dev/fleet: mlops
     exclave.dev/link: control-to-gpu-west
   name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-term-control-to-gpu-west
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -370,6 +431,15 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-term-control-to-gpu-west
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -83,6 +83,37 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/shared: "true"
+  name: exclave-link-terms
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  paramKind:
+    apiVersion: v1
+    kind: ServiceAccount
+  validations:
+  - expression: object.metadata.?annotations[?'exclave.dev/term'].orValue('') in ['',
+      params.metadata.?annotations[?'exclave.dev/term'].orValue('')]
+    message: the pod was sent in an earlier term of the link's agent
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   matchConditions:
@@ -211,6 +242,26 @@ spec:
   validationActions:
   - Deny
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-term-front-to-workers
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: front-to-workers
+  paramRef:
+    name: exclave-term-front-to-workers
+    namespace: exclave-system
+    parameterNotFoundAction: Allow
+  policyName: exclave-link-terms
+  validationActions:
+  - Deny
+---
 apiVersion: v1
 automountServiceAccountToken: false
 kind: ServiceAccount
@@ -219,6 +270,16 @@ metadata:
     exclave.dev/fleet: podless
     exclave.dev/link: front-to-workers
   name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-term-front-to-workers
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -454,6 +515,15 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-term-front-to-workers
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

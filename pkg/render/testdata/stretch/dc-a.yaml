@@ -83,6 +83,37 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-link-terms
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  paramKind:
+    apiVersion: v1
+    kind: ServiceAccount
+  validations:
+  - expression: object.metadata.?annotations[?'exclave.dev/term'].orValue('') in ['',
+      params.metadata.?annotations[?'exclave.dev/term'].orValue('')]
+    message: the pod was sent in an earlier term of the link's agent
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   matchConditions:
@@ -211,6 +242,26 @@ spec:
   validationActions:
   - Deny
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-term-app-to-dc-a
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: app-to-dc-a
+  paramRef:
+    name: exclave-term-app-to-dc-a
+    namespace: exclave-system
+    parameterNotFoundAction: Allow
+  policyName: exclave-link-terms
+  validationActions:
+  - Deny
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -228,6 +279,16 @@ metadata:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-a
   name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-term-app-to-dc-a
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -458,6 +519,15 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-term-app-to-dc-a
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -236,6 +236,37 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/shared: "true"
+  name: exclave-link-terms
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  paramKind:
+    apiVersion: v1
+    kind: ServiceAccount
+  validations:
+  - expression: object.metadata.?annotations[?'exclave.dev/term'].orValue('') in ['',
+      params.metadata.?annotations[?'exclave.dev/term'].orValue('')]
+    message: the pod was sent in an earlier term of the link's agent
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   matchConditions:
@@ -364,6 +395,46 @@ spec:
   validationActions:
   - Deny
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-term-team-a-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-a-to-shared
+  paramRef:
+    name: exclave-term-team-a-to-shared
+    namespace: exclave-system
+    parameterNotFoundAction: Allow
+  policyName: exclave-link-terms
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-term-team-b-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-b-to-shared
+  paramRef:
+    name: exclave-term-team-b-to-shared
+    namespace: exclave-system
+    parameterNotFoundAction: Allow
+  policyName: exclave-link-terms
+  validationActions:
+  - Deny
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -391,6 +462,26 @@ metadata:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-b-to-shared
   name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-term-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-term-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -774,6 +865,15 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-term-team-a-to-shared
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -802,6 +902,15 @@ rules:
   - get
   - list
   - watch
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-term-team-b-to-shared
+  resources:
+  - serviceaccounts
+  verbs:
+  - get
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -1,0 +1,46 @@
+package render
+
+import (
+	"fmt"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+const termsName = "exclave-link-terms"
+
+// terms has a host refuse the pods that arrive late; see contract.TermAnnotation.
+// An account carries the term, for the reason that one carries a voucher.
+func (r *renderer) terms(links []*link) {
+	hosts := false
+	for _, l := range links {
+		if !r.is(l.Host.Name) {
+			continue
+		}
+		hosts = true
+		name := contract.TermName(l.ID)
+		r.add(&corev1.ServiceAccount{ObjectMeta: l.meta(contract.Namespace, name), AutomountServiceAccountToken: new(false)})
+		r.bind(l.meta("", name), termsName, admissionv1.ValidatingAdmissionPolicyBindingSpec{
+			MatchResources: labelledFor(l),
+			ParamRef:       &admissionv1.ParamRef{Namespace: contract.Namespace, Name: name, ParameterNotFoundAction: new(admissionv1.AllowAction)},
+		})
+	}
+	if hosts {
+		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", termsName), Spec: termsPolicy()})
+	}
+}
+
+// termsPolicy guards against delay, not against the link, so a pod may go without a term.
+func termsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
+	term := func(object string) string {
+		return fmt.Sprintf("%s.metadata.?annotations[?'%s'].orValue('')", object, contract.TermAnnotation)
+	}
+	return admissionv1.ValidatingAdmissionPolicySpec{
+		ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: "ServiceAccount"},
+		MatchConstraints: matching("", []string{"pods"}, admissionv1.Create),
+		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-only", Expression: isLink() + " && params != null"}},
+		Validations:      []admissionv1.Validation{refuseUnless(fmt.Sprintf("%s in ['', %s]", term("object"), term("params")), contract.StaleTerm)},
+	}
+}

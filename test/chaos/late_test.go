@@ -1,0 +1,41 @@
+package chaos
+
+import (
+	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/podtest"
+)
+
+// lateCreation is a coincidence too rare to leave to the dice. A cut holds back the
+// leader's request for a host pod until the other replica has run and removed that pod.
+func (w *world) lateCreation() {
+	const name = "pod-late"
+	atHome, inHost := id{home, pod, open, name}, id{east, pod, open, name}
+	var leader *member
+	lab.Eventually(w, "an agent to lead", func() error {
+		for _, m := range w.members[agent] {
+			if w.holds(m, home) {
+				leader = m
+			}
+		}
+		return podtest.Want(leader != nil, "none does")
+	})
+	way := leader.gateways[east]
+	way.cutAtCreation.Store(true)
+	w.createPod(podSpec{namespace: open, name: name, host: east, job: true})
+	lab.Eventually(w, "the leader to ask for the host pod", func() error {
+		return podtest.Want(way.troubles[cut].Load() && w.history.copyOf(atHome) != nil, "it has not")
+	})
+	thaw := leader.freeze()
+	lab.Eventually(w, "the other replica to run the pod, and its user to delete it", func() error {
+		original, hosted := w.history.copyOf(atHome), w.history.copyOf(inHost)
+		return podtest.Want(original == nil && hosted == nil, "at home: %s; in the host: %s", describe(original), describe(hosted))
+	})
+	answered := way.creations.Load()
+	way.end(cut)
+	lab.Eventually(w, "the late request to be answered", func() error { return podtest.Want(way.creations.Load() > answered, "it has not") })
+	thaw()
+	if found := w.check(); len(found) > 0 {
+		w.Errorf("after a late creation:\n%s", found)
+	}
+	w.deleteSpentSecrets()
+}
