@@ -31,7 +31,7 @@ func (r *renderer) admission() {
 
 	site := webhookSiteOf(r.Fleet, r.cluster)
 	steering := r.steering(r.cluster, site)
-	configuration := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: contract.WebhookName}}
+	configuration := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: steering.ConfigurationName()}}
 	switch {
 	case steering.External:
 	case site.link == nil:
@@ -45,7 +45,7 @@ func (r *renderer) admission() {
 		configuration.Webhooks = admission.Webhooks(steering, admissionv1.WebhookClientConfig{URL: &url})
 	}
 	r.add(configuration)
-	r.webhookWriter(site)
+	r.webhookWriter(steering)
 }
 
 // linksFrom returns a home's links.

@@ -190,6 +190,12 @@ func TestLinks(t *testing.T) {
 			"Deployment exclave-system/exclave-agent":                                   "",
 		},
 	}, {
+		name: "an External agent's webhooks have a configuration of their own", cue: `peerings: p: spec: agent: runIn: "External"`, cluster: "home",
+		want: map[string]string{
+			"MutatingWebhookConfiguration /exclave-webhook-external": "yes", "MutatingWebhookConfiguration /exclave-webhook": "",
+			"ClusterRole /exclave-webhook rules.#.resourceNames": `[["exclave-webhook-external"]]`,
+		},
+	}, {
 		name: "notifications", cue: `fleet: spec: notifications: {cluster: "host", namespace: "flux-system"}`, cluster: "host",
 		want: map[string]string{"NetworkPolicy flux-system/allow-exclave-events spec.ingress.0.ports.0.port": "9090"},
 	}})

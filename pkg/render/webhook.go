@@ -108,14 +108,14 @@ func webhookService(published bool) *corev1.Service {
 
 // webhookWriter lets whoever serves this home's webhook write its CA bundle,
 // and keeps them from pointing it at anything more than it sees now.
-func (r *renderer) webhookWriter(site webhookSite) {
+func (r *renderer) webhookWriter(steering *contract.Steering) {
 	account := contract.AgentName
-	if site.link != nil {
-		account = contract.LinkName(contract.LinkID(site.link.Home, site.link.Host))
+	if steering.Link != "" {
+		account = contract.LinkName(steering.Link)
 	}
 	meta := metav1.ObjectMeta{Name: contract.WebhookName}
 	r.grant(meta, systemAccount(account), []rbacv1.PolicyRule{
-		allow(read+"update "+amend, admissionv1.GroupName, "mutatingwebhookconfigurations", contract.WebhookName),
+		allow(read+"update "+amend, admissionv1.GroupName, "mutatingwebhookconfigurations", steering.ConfigurationName()),
 	})
 
 	const webhooks, old = "object.?webhooks.orValue([])", "oldObject.?webhooks.orValue([])"
@@ -127,7 +127,7 @@ func (r *renderer) webhookWriter(site webhookSite) {
 	}
 	rule := refuseUnless(fmt.Sprintf("size(%[1]s) == size(%[2]s) && %[1]s.all(w, %[2]s.exists(o, %[3]s))", webhooks, old, strings.Join(same, " && ")),
 		"an agent may change only the CA bundle of its webhooks")
-	if site.link != nil && site.link.AgentCluster == "" {
+	if steering.External {
 		rule = refuseUnless(webhooks+".all(w, w.?rules.orValue([]).all(r, r.resources == ['pods'] && r.operations == ['CREATE'] || r.resources == ['daemonsets']))",
 			"an External agent's webhooks may see only new pods and DaemonSets")
 	}

@@ -9,21 +9,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// follow calls handle with each version of the object named contract.WebhookName,
+// follow calls handle with each version of the object of that name,
 // until ctx ends. The watch starts afresh after an error and every few minutes,
 // which is also how handle learns that time has passed.
-func (s *server) follow(ctx context.Context, what string,
+func (s *server) follow(ctx context.Context, what, name string,
 	open func(context.Context, metav1.ListOptions) (watch.Interface, error), handle func(context.Context, runtime.Object) error,
 ) {
 	once := func() error {
 		ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 		defer cancel()
 		watcher, err := open(ctx, metav1.ListOptions{
-			FieldSelector:  "metadata.name=" + contract.WebhookName,
+			FieldSelector:  "metadata.name=" + name,
 			TimeoutSeconds: new(int64(9 * 60)),
 			// Asking for the very latest times out where etcd sends no progress reports.
 			ResourceVersion: "0",

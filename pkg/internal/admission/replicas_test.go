@@ -33,8 +33,6 @@ func replicasAtHome(t *testing.T, c *lab.Cluster) {
 		peerings: far: spec: {home: "home", hosts: names: ["far"], agent: runIn: "Host"}
 		policies: far: spec: {home: "home", namespaces: ["far"]}
 	`)}, "home")
-	// An External agent's webhooks may be there, and applying does not remove their URLs.
-	rendered.Delete(t, c.Client, objects, "MutatingWebhookConfiguration")
 	rendered.Apply(t, c.Client, objects)
 	defer rendered.Delete(t, c.Client, objects, "MutatingWebhookConfiguration")
 

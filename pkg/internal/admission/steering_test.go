@@ -109,6 +109,15 @@ func TestAdmission(t *testing.T) {
 			t.Errorf("a DaemonSet runs on %q", got)
 		}
 	})
+
+	// The External agent's URLs are in the cluster by now, for entries of the same names.
+	t.Run("AgentMovesIntoTheCluster", func(t *testing.T) {
+		deploy(t, webhook, `
+			clusters: {home: {}, east: {}}
+			peerings: east: spec: {home: "home", hosts: names: ["east"]}
+			policies: east: spec: {home: "home", namespaces: ["east"]}
+		`)
+	})
 }
 
 // deploy applies the home's objects, and returns its rendered nodes.

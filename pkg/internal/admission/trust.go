@@ -43,7 +43,7 @@ func (s *server) keepTrusted(ctx context.Context, homes map[string]*contract.Ste
 	var publishing task
 	defer publishing.stop()
 	secrets := s.Local.CoreV1().Secrets(contract.Namespace)
-	s.follow(ctx, "keeping the webhook's certificate", secrets.Watch, func(call context.Context, object runtime.Object) error {
+	s.follow(ctx, "keeping the webhook's certificate", contract.WebhookName, secrets.Watch, func(call context.Context, object runtime.Object) error {
 		secret := object.(*corev1.Secret)
 		cas, changed, err := readAuthorities(secret.Data).rotate(time.Now())
 		if err != nil {
@@ -96,7 +96,7 @@ func (s *server) publish(ctx context.Context, home *contract.Steering, bundle []
 		}
 		return client.AdmissionregistrationV1().MutatingWebhookConfigurations().Watch(ctx, opts)
 	}
-	s.follow(ctx, "publishing the webhook's CA to "+home.Home, open, func(ctx context.Context, object runtime.Object) error {
+	s.follow(ctx, "publishing the webhook's CA to "+home.Home, home.ConfigurationName(), open, func(ctx context.Context, object runtime.Object) error {
 		live := object.(*admissionv1.MutatingWebhookConfiguration)
 		want := live.DeepCopy()
 		if home.External {

@@ -23,8 +23,8 @@ const (
 )
 
 const (
-	// WebhookName names a home's MutatingWebhookConfiguration, and the Secret
-	// beside the agent in which its replicas share their certificate.
+	// WebhookName names the Secret beside the agent in which its replicas share
+	// their certificate, and the roles that let them serve a webhook.
 	WebhookName = "exclave-webhook"
 	// WebhookPort is where the agent listens for admission requests.
 	WebhookPort = 9443

@@ -196,7 +196,7 @@ func inTheHost(t *testing.T, c *lab.Cluster) {
 
 // external covers a link that does the scheduling, and whose agent serves the webhook from outside.
 func external(t *testing.T, c *lab.Cluster) {
-	const own, webhook = "rival-to-host", "admissionregistration.k8s.io/v1 MutatingWebhookConfiguration /exclave-webhook"
+	const own, webhook = "rival-to-host", "admissionregistration.k8s.io/v1 MutatingWebhookConfiguration /exclave-webhook-external"
 	seed(t, c, pod("shop/waiting", "", ""), pod("bank/waiting", "", ""))
 	link := as(t, c, "exclave-link-"+own)
 	watching := func(resource string) string {
