@@ -27,6 +27,9 @@ type Options struct {
 	Address string
 	// Home returns a link's client for its home, or nil while the agent does not serve that link.
 	Home func(linkID string) kubernetes.Interface
+	// Leading reports whether this replica leads, with a channel that is closed
+	// when that changes. Only an External agent needs it.
+	Leading func() (bool, <-chan struct{})
 	// Ready, if set, is called once: when the webhook can answer, or has no home to answer.
 	Ready func()
 	Log   *slog.Logger

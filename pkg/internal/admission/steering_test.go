@@ -152,7 +152,8 @@ func serve(t *testing.T, c *lab.Cluster, link string) (stop func()) {
 	must.Succeed(t, err)
 	return run(t, admission.Options{
 		Listener: listener, Local: c.Clientset, External: true, Address: "127.0.0.1",
-		Home: func(string) kubernetes.Interface { return home },
+		Home:    func(string) kubernetes.Interface { return home },
+		Leading: func() (bool, <-chan struct{}) { return true, nil },
 	})
 }
 

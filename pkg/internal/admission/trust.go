@@ -3,19 +3,11 @@ package admission
 import (
 	"bytes"
 	"context"
-	"errors"
-	"net"
-	"sync"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
@@ -63,60 +55,8 @@ func (s *server) keepTrusted(ctx context.Context, homes map[string]*contract.Ste
 		s.Ready()
 		if bundle := cas.bundle(); !bytes.Equal(bundle, published) {
 			published = bundle
-			publishing.restart(ctx, func(ctx context.Context) {
-				var each sync.WaitGroup
-				for _, home := range homes {
-					each.Go(func() { s.publish(ctx, home, bundle) })
-				}
-				each.Wait()
-			})
+			publishing.restart(ctx, func(ctx context.Context) { s.publishAll(ctx, homes, bundle) })
 		}
 		return nil
 	})
-}
-
-// homeClient waits for the client that writes a home's webhooks. It is nil once ctx has ended.
-func (s *server) homeClient(ctx context.Context, home *contract.Steering) (client kubernetes.Interface) {
-	if home.Link == "" {
-		return s.Local
-	}
-	_ = wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(context.Context) (bool, error) {
-		client = s.Home(home.Link)
-		return client != nil, nil
-	})
-	return client
-}
-
-// publish keeps the bundle in a home's webhook configuration.
-func (s *server) publish(ctx context.Context, home *contract.Steering, bundle []byte) {
-	var client kubernetes.Interface
-	open := func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-		if client = s.homeClient(ctx, home); client == nil {
-			return nil, errors.New("its link is not being served")
-		}
-		return client.AdmissionregistrationV1().MutatingWebhookConfigurations().Watch(ctx, opts)
-	}
-	s.follow(ctx, "publishing the webhook's CA to "+home.Home, home.ConfigurationName(), open, func(ctx context.Context, object runtime.Object) error {
-		live := object.(*admissionv1.MutatingWebhookConfiguration)
-		want := live.DeepCopy()
-		if home.External {
-			_, port, _ := net.SplitHostPort(s.Listener.Addr().String())
-			want.Webhooks = Webhooks(home, admissionv1.WebhookClientConfig{URL: new(URL(s.Address, port, home.Home))})
-		}
-		for i := range want.Webhooks {
-			want.Webhooks[i].ClientConfig.CABundle = bundle
-		}
-		if equality.Semantic.DeepEqual(want, live) {
-			return nil
-		}
-		_, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Update(ctx, want, metav1.UpdateOptions{FieldManager: contract.AgentName})
-		// Another writer that wants something else must not turn this into a race.
-		pause(ctx, time.Second)
-		return err
-	})
-}
-
-// URL is where a home calls a webhook that does not run there.
-func URL(address, port, home string) string {
-	return "https://" + net.JoinHostPort(address, port) + contract.WebhookPath(home)
 }
