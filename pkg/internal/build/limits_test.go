@@ -67,6 +67,8 @@ func TestNothingOutside(t *testing.T) {
 		{"app/kustomization.yaml": "configMapGenerator: [{name: a, files: [f]}]", "app/f": "-> " + up + "/a.yaml"},
 		{"app/kustomization.yaml": "generators: [g.yaml]", "app/g.yaml": "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: g}, files: [" + outside + "/a.yaml]}"},
 		{"app/kustomization.yaml": "configMapGenerator: [{name: a, files: [f]}]", "app/f": "-> ../.git/config", ".git/config": marker},
+		{"app/kustomization.yaml": "configMapGenerator: [{name: a, files: [clone/.git/config]}]", "app/clone/.git/config": marker},
+		{"app/a.yaml": "-> ../clone/.git/a.yaml", "clone/.git/a.yaml": configMap(marker)},
 		{"clusters/fleet.yaml": fleetOf("patches: [{path: p.yaml}]"), "p.yaml": "-> " + outside + "/a.yaml"},
 	} {
 		_, problems := renderOf(t, load(t, builder, repositoryOf(t, repository)), "a")

@@ -31,8 +31,6 @@ var (
 type Tree struct {
 	Dir  string
 	root *os.Root
-	// workTree says that .git is here too. In CI it holds a token.
-	workTree bool
 }
 
 // Open opens the checkout at dir.
@@ -48,8 +46,7 @@ func Open(dir string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, missing := root.Lstat(".git")
-	return &Tree{Dir: dir, root: root, workTree: missing == nil}, nil
+	return &Tree{Dir: dir, root: root}, nil
 }
 
 // Close lets go of the folder.
@@ -70,10 +67,13 @@ func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
 
 // ReadFile reads an ordinary file that is within the limit.
 func (t *Tree) ReadFile(name string) ([]byte, error) {
-	if t.workTree {
-		if actual, _ := t.Resolve(name); strings.Contains("/"+strings.ToLower(actual), "/.git/") {
-			return nil, tidy(name, errGitFolder)
-		}
+	actual, err := t.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	// In CI a clone's .git holds a token, and a clone may lie at any depth.
+	if strings.Contains("/"+strings.ToLower(actual), "/.git/") {
+		return nil, tidy(name, errGitFolder)
 	}
 	file, err := t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
