@@ -39,6 +39,13 @@ func keyOf(o Object) objectKey {
 	return key
 }
 
+// slot is the same for keys that may be one object. A custom kind's scope is
+// unknown here, but with either scope, no namespace and "default" name the same.
+func (k objectKey) slot() objectKey {
+	k.namespace = cmp.Or(k.namespace, "default")
+	return k
+}
+
 func (k objectKey) String() string {
 	if k.namespace == "" {
 		return fmt.Sprintf("%s %q", k.Kind, k.name)
@@ -93,12 +100,12 @@ func (out *output) add(objects ...runtime.Object) {
 }
 
 func (out *output) put(key objectKey, o Object) {
-	out.index[key] = len(out.objects)
+	out.index[key.slot()] = len(out.objects)
 	out.objects = append(out.objects, o)
 }
 
 func (out *output) find(key objectKey) *Object {
-	if i, found := out.index[key]; found {
+	if i, found := out.index[key.slot()]; found {
 		return &out.objects[i]
 	}
 	return nil

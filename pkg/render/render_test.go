@@ -103,6 +103,10 @@ func TestManifests(t *testing.T) {
 		manifests: map[string]string{"home": fmt.Sprintf(configMap+"\n---\n"+configMap, "", ", namespace: default")},
 		problems:  []string{`manifests.yaml:3:1: ConfigMap "default/a" is in the manifests of Cluster "home" twice, first at manifests.yaml:1:1`},
 	}, {
+		name: "a duplicate of a custom kind by the default namespace", cluster: "home",
+		manifests: map[string]string{"home": "{apiVersion: a.io/v1, kind: A, metadata: {name: a}}\n---\n{apiVersion: a.io/v1, kind: A, metadata: {name: a, namespace: default}}"},
+		problems:  []string{`manifests.yaml:3:1: A "default/a" is in the manifests of Cluster "home" twice, first at manifests.yaml:1:1`},
+	}, {
 		name: "a duplicate in another version", cluster: "home",
 		manifests: map[string]string{"home": "{apiVersion: a.io/v1, kind: A, metadata: {name: a}}\n---\n{apiVersion: b.io/v1, kind: A, metadata: {name: a}}\n---\n{apiVersion: a.io/v2, kind: A, metadata: {name: a}}"},
 		problems:  []string{`manifests.yaml:5:1: A "a" is in the manifests`},
