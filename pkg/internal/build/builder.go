@@ -77,7 +77,7 @@ func (b *Builder) Load(ctx context.Context, dir, folder string) (*Repository, er
 		b.keepOnly(built.fleet)
 	}
 	b.open.Add(1)
-	return &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, tree: tree}, nil
+	return &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, tree: tree, heldCopies: map[patchKey]bool{}}, nil
 }
 
 func (b *Builder) loadFleet(ctx context.Context, tree *files.Tree, folder string) (*builtFleet, error) {

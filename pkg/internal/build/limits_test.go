@@ -186,3 +186,27 @@ func TestBuiltManifestsAreLimitedTogether(t *testing.T) {
 	contains(t, problems, "app takes the built manifests past the memory limit of 1 MiB")
 	contains(t, jsonOf(t, r, "b"), "ConfigMap")
 }
+
+func TestPatchedCopiesCountTowardsTheLimit(t *testing.T) {
+	patched := func(label string) string {
+		return `manifests: [app], patches: [{target: {kind: ConfigMap}, patch: "{kind: x, metadata: {name: x, labels: {site: ` + label + `}}}"}]`
+	}
+	dir := layout{
+		"clusters/fleet.yaml": fleetOf(patched("one"), patched("two"), patched("three"), patched("one"), "manifests: [other]"),
+		"app/a.yaml":          configMap("a") + "data: {large: " + strings.Repeat("x", 300<<10) + "}",
+		"other/b.yaml":        configMap("b"),
+	}.writeTo(t, t.TempDir())
+	builder := New(Limits{})
+	builder.mostHeld = 1 << 20
+	for range 2 { // The second time, the copies come from the cache.
+		r := load(t, builder, dir)
+		for _, cluster := range []string{"a", "a", "b"} {
+			contains(t, jsonOf(t, r, cluster), "site")
+		}
+		_, problems := renderOf(t, r, "c")
+		contains(t, problems, "clusters/fleet.yaml:7:", "patching takes the built manifests past the memory limit of 1 MiB")
+		// A copy that is shared counts once, and one that was refused leaves its room.
+		contains(t, jsonOf(t, r, "d"), "site")
+		contains(t, jsonOf(t, r, "e"), "ConfigMap")
+	}
+}

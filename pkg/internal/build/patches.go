@@ -20,7 +20,7 @@ import (
 // patchSet is one cluster's patches. Each object is patched on its own, which
 // takes linear time and lets the result be cached by the object's bytes.
 type patchSet struct {
-	builder *Builder
+	from    *Repository
 	patches []fleet.Patch // each with its text
 	filters []func(render.Object) bool
 	digest  [sha256.Size]byte
@@ -29,13 +29,20 @@ type patchSet struct {
 
 type patchKey struct{ patches, object [sha256.Size]byte }
 
+// patchedCopy is what the patches make of the object at an index.
+type patchedCopy struct {
+	child.Patched
+	key   patchKey
+	index int
+}
+
 type patchText struct {
 	text    string
 	failure error
 }
 
 func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster) (*patchSet, fleet.Problems, error) {
-	set := &patchSet{builder: r.builder, patches: slices.Clone(c.Patches), matched: make([]bool, len(c.Patches))}
+	set := &patchSet{from: r, patches: slices.Clone(c.Patches), matched: make([]bool, len(c.Patches))}
 	var problems fleet.Problems
 	digest := sha256.New()
 	for i := range set.patches {
@@ -108,35 +115,57 @@ func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen fu
 	if len(s.patches) == 0 {
 		return objects, nil, nil
 	}
-	step := child.Request{Patches: s.patches}
+	copies, problems, err := s.copiesOf(ctx, objects, chosen)
+	if err != nil || problems.HasErrors() {
+		return nil, problems, err
+	}
+	if !s.from.holdCopies(copies) {
+		return nil, s.refused(s.from.heldRefusal()), nil
+	}
+	for _, c := range copies {
+		s.from.builder.cachePatch(c.key, c.Patched)
+		s.record(&objects[c.index], c.Patched)
+	}
+	objects, problems = distinct(slices.DeleteFunc(objects, func(o render.Object) bool { return o.JSON == nil }))
+	return objects, problems, nil
+}
+
+// copiesOf patches the chosen objects that a patch may match. It asks a child for those that are not cached.
+func (s *patchSet) copiesOf(ctx context.Context, objects []render.Object, chosen func(render.Object) bool) ([]patchedCopy, fleet.Problems, error) {
+	builder, step := s.from.builder, child.Request{Patches: s.patches}
+	var copies []patchedCopy
 	var asked []int
 	for i, o := range objects {
 		if !chosen(o) || !slices.ContainsFunc(s.filters, func(passes func(render.Object) bool) bool { return passes(o) }) {
 			continue
 		}
-		if result, cached := s.builder.cachedPatch(s.key(o)); cached {
-			s.record(&objects[i], result)
-		} else {
-			asked, step.Objects = append(asked, i), append(step.Objects, o)
+		key := s.key(o)
+		result, cached := builder.cachedPatch(key)
+		if !cached {
+			asked, step.Objects = append(asked, len(copies)), append(step.Objects, o)
 		}
+		copies = append(copies, patchedCopy{Patched: result, key: key, index: i})
 	}
 	// The result for no object stands for the patches having been parsed.
-	if _, parsed := s.builder.cachedPatch(s.key(render.Object{})); !parsed || asked != nil {
-		answer, err := s.builder.children.ask(ctx, step)
-		if answer.Refusal != "" {
-			answer.Problems = child.ProblemAt(s.patches[0].Position, "patching %s", answer.Refusal)
-		}
-		if err != nil || answer.Problems.HasErrors() {
-			return nil, answer.Problems, err
-		}
-		s.builder.cachePatch(s.key(render.Object{}), child.Patched{})
-		for n, i := range asked {
-			s.builder.cachePatch(s.key(objects[i]), answer.Patched[n])
-			s.record(&objects[i], answer.Patched[n])
-		}
+	if _, parsed := builder.cachedPatch(s.key(render.Object{})); parsed && asked == nil {
+		return copies, nil, nil
 	}
-	objects, problems := distinct(slices.DeleteFunc(objects, func(o render.Object) bool { return o.JSON == nil }))
-	return objects, problems, nil
+	answer, err := builder.children.ask(ctx, step)
+	if answer.Refusal != "" {
+		answer.Problems = s.refused(answer.Refusal)
+	}
+	if err != nil || answer.Problems.HasErrors() {
+		return nil, answer.Problems, err
+	}
+	builder.cachePatch(s.key(render.Object{}), child.Patched{})
+	for n, i := range asked {
+		copies[i].Patched = answer.Patched[n]
+	}
+	return copies, nil, nil
+}
+
+func (s *patchSet) refused(why string) fleet.Problems {
+	return child.ProblemAt(s.patches[0].Position, "patching %s", why)
 }
 
 func (s *patchSet) key(o render.Object) patchKey { return patchKey{s.digest, sha256.Sum256(o.JSON)} }

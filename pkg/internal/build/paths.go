@@ -46,8 +46,7 @@ func (r *Repository) buildPath(ctx context.Context, name string) (built *builtPa
 			return &builtPath{failure: name + " " + answer.Refusal}, nil
 		}
 		if held += r.hold(answer.Parts); r.held.Load() > r.builder.mostHeld {
-			return &builtPath{failure: fmt.Sprintf("%s takes the built manifests past the memory limit of %d MiB; make them smaller, or raise --build-memory",
-				name, r.builder.mostHeld>>20)}, nil
+			return &builtPath{failure: name + " " + r.heldRefusal()}, nil
 		}
 		for i, index := range batch {
 			parts[index] = answer.Parts[i]
@@ -63,21 +62,6 @@ func (r *Repository) buildPath(ctx context.Context, name string) (built *builtPa
 		built.failure = name + " holds no objects; add a .yaml, .yml or .json manifest, or take the path out of manifests to remove what it held"
 	}
 	return built, nil
-}
-
-// hold counts the objects of some parts, which may be nil, among the checkout's. A
-// child's limit covers one step, and small kustomizations can each repeat one large file.
-func (r *Repository) hold(parts []*child.Part) (bytes int64) {
-	for _, p := range parts {
-		if p == nil {
-			continue
-		}
-		for _, o := range p.Objects {
-			bytes += int64(len(o.JSON))
-		}
-	}
-	r.held.Add(bytes)
-	return bytes
 }
 
 // reuse returns the cached part of each unit whose files are unchanged, and the indexes of the others.

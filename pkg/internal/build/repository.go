@@ -29,11 +29,12 @@ type Repository struct {
 	patchFiles once[patchText]
 	// lent holds the manifests that other clusters' renders read.
 	lent once[*ownManifests]
-	// held is the size of the objects in paths.
+	// held is the size of the objects in paths, and of heldCopies.
 	held atomic.Int64
 
 	mu            sync.Mutex
 	kustomizeTime map[string]time.Duration
+	heldCopies    map[patchKey]bool
 }
 
 // Close lets go of the checkout.
