@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 func (c *checker) checkPeering(p *Peering) {
@@ -81,14 +83,14 @@ func (c *checker) checkNodes(s *source, nodes *Nodes) {
 		c.checkExpressions(s, pool.Selector.MatchExpressions, "nodes", "pools", strconv.Itoa(i), "selector")
 	}
 	for _, key := range slices.Sorted(maps.Keys(nodes.Labels)) {
-		if key == "type" || strings.HasPrefix(key, "exclave.dev/") {
+		if key == "type" || strings.HasPrefix(key, contract.KeyPrefix) {
 			c.fail(s, s.at("nodes", "labels", key), "nodes.labels %q is Exclave's own on virtual nodes; use another key", key)
 		}
 	}
 	taints := map[label]bool{}
 	for i, taint := range nodes.Taints {
 		at, id := s.at("nodes", "taints", strconv.Itoa(i), "key"), label{taint.Key, string(taint.Effect)}
-		if strings.HasPrefix(taint.Key, "exclave.dev/") {
+		if strings.HasPrefix(taint.Key, contract.KeyPrefix) {
 			c.fail(s, at, "the taint %q is Exclave's own on virtual nodes; use another key", taint.Key)
 		} else if taints[id] {
 			c.fail(s, at, "two taints have the key %q and the effect %s, which a node does not allow; remove one", taint.Key, taint.Effect)

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 func (c *checker) checkPolicy(p *Policy) {
@@ -122,7 +124,7 @@ func (c *checker) checkServices(s *source, p *Policy) {
 		switch at := s.at("services", strconv.Itoa(i)); {
 		case service == Service{Namespace: "default", Name: "kubernetes"}:
 			c.fail(s, at, "the Service default/kubernetes is the home API server, which pods reach by apiAccess: Home; remove this entry")
-		case service.Namespace == "exclave-system":
+		case service.Namespace == contract.Namespace:
 			c.fail(s, at, "the Services in exclave-system are Exclave's own; remove this entry")
 		case slices.Contains(p.Services[:i], service):
 			c.fail(s, at, "the Service %s/%s is listed twice; remove one", service.Namespace, service.Name)

@@ -110,6 +110,6 @@ func steeringConfig(s *contract.Steering) *corev1.ConfigMap {
 			Name:      contract.SteeringName(s.Home),
 			Labels:    map[string]string{contract.ConfigLabel: contract.SteeringConfig},
 		},
-		Data: map[string]string{contract.SteeringKey: configText(s)},
+		Data: map[string]string{contract.SteeringKey: contract.ConfigText(s)},
 	}
 }

@@ -16,7 +16,7 @@ import (
 // ID comes from its user name, and its nodes from rules in its own roles, on
 // resources that exist only to be asked about.
 const (
-	servedGroup = "exclave.dev"
+	servedGroup = contract.Group
 
 	accountPrefix = "system:serviceaccount:" + contract.Namespace + ":"
 )

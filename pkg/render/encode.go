@@ -32,13 +32,6 @@ func encode(object runtime.Object, fleetName string) Object {
 	return Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), Generated: true, JSON: text}
 }
 
-// configText encodes a config on several lines, so that a diff shows what changed.
-func configText(config any) string {
-	text, err := json.MarshalIndent(config, "", "  ")
-	must(err)
-	return string(text) + "\n"
-}
-
 // must stops on an error that no input can cause, only a mistake in this package.
 func must(err error) {
 	if err != nil {

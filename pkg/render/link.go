@@ -155,5 +155,5 @@ func (l *link) offloadMeta(o *contract.Offload, namespace, name string) metav1.O
 func (r *renderer) linkConfig(l *link) {
 	meta := l.meta(contract.Namespace, contract.LinkName(l.ID))
 	meta.Labels[contract.ConfigLabel] = contract.LinkConfig
-	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: configText(l.Link)}})
+	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: contract.ConfigText(&l.Link)}})
 }

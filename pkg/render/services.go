@@ -80,5 +80,5 @@ func (r *renderer) names(l *link, o *contract.Offload, names contract.Names) {
 	}
 	meta := l.offloadMeta(o, contract.Namespace, contract.RelayName(l.ID)+"."+o.Namespace)
 	meta.Labels[contract.ConfigLabel] = contract.NamesConfig
-	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.NamesKey: configText(names)}})
+	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.NamesKey: contract.ConfigText(&names)}})
 }

@@ -23,7 +23,7 @@ func Webhooks(s *contract.Steering, client admissionv1.WebhookClientConfig) []ad
 			onFailure, timeout = admissionv1.Ignore, 2
 		}
 		return admissionv1.MutatingWebhook{
-			Name:                    name + ".exclave.dev",
+			Name:                    name + "." + contract.Group,
 			ClientConfig:            client,
 			Rules:                   rules,
 			NamespaceSelector:       namespaces,

@@ -7,9 +7,6 @@ const (
 	LinkKey = "link.json"
 	// LinkVersion is the version of Link that this release writes and reads.
 	LinkVersion = 1
-
-	// ConfigLabel says what a ConfigMap in Namespace configures.
-	ConfigLabel = "exclave.dev/config"
 	// LinkConfig is ConfigLabel's value on a ConfigMap that holds a Link.
 	LinkConfig = "link"
 )

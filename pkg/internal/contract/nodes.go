@@ -1,16 +1,17 @@
 package contract
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"maps"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
+	// HostLabel is on every virtual node, and holds its host's name.
+	HostLabel = "exclave.dev/host"
+	// VirtualTaint keeps pods off virtual nodes unless a policy steers them there.
+	VirtualTaint = "exclave.dev/virtual"
 	// PoolLabel is on a Pool node, and holds its pool's name.
 	PoolLabel = "exclave.dev/pool"
 	// ModeLabel is on every virtual node, and holds its NodeMode.
@@ -107,13 +108,3 @@ func (l *Link) NodeTaints() []corev1.Taint {
 
 // Cordoned reports whether a link's nodes take no new pods.
 func (l *Link) Cordoned() bool { return l.Leaving || l.Host.State != Active }
-
-// labelValue shortens a name to fit a label, and keeps it distinct.
-func labelValue(name string) string {
-	const longest = 63
-	if len(name) <= longest {
-		return name
-	}
-	sum := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%s-%x", strings.TrimRight(name[:longest-11], ".-"), sum[:5])
-}

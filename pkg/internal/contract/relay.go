@@ -17,10 +17,6 @@ func RelayPods(id string, replicas int32) []string {
 	return pods
 }
 
-// KubeletServiceName names the NodePort Service, and its EndpointSlice, that
-// publish the kubelet port of a link whose home runs no pods.
-func KubeletServiceName(id string) string { return "exclave-kubelet-" + id }
-
 const (
 	// RelayAttachPort is where a relay waits for its agent, on loopback.
 	RelayAttachPort = 7070
@@ -30,9 +26,6 @@ const (
 	RelayAPIPort = 6443
 	// RelayDNSPort is where a host's relay answers for the home's names. Its Service has them on port 53.
 	RelayDNSPort = 5353
-	// KubeletPort is where a home's relay takes connections for the kubelet
-	// port, and the first port that an agent tries for itself.
-	KubeletPort = 10250
 )
 
 // What a stream can reach.
@@ -49,22 +42,7 @@ const (
 	TargetListen = "listen"
 )
 
-// MetricsPathAnnotation, on a node, tells metrics-server what to read. A link's
-// nodes share one port, so each has its own MetricsPath.
-const MetricsPathAnnotation = "metrics.k8s.io/resource-metrics-path"
-
-// MetricsPath is where the kubelet port serves one virtual node's resource metrics.
-func MetricsPath(node string) string { return "/nodes/" + node + "/metrics/resource" }
-
 // HasHomeRelay reports whether something at home must reach an agent that runs elsewhere.
 func (l *Link) HasHomeRelay() bool {
 	return l.Home.RunsPods && l.Agent.Cluster != l.Home.Name && (l.Agent.RunIn != RunInExternal || l.Network == Tunnel)
-}
-
-// HasKubeletRelay reports whether the home API server reaches the link's kubelet port through that relay.
-func (l *Link) HasKubeletRelay() bool { return l.HasHomeRelay() && l.Agent.RunIn != RunInExternal }
-
-// HasKubeletService reports whether it reaches it through a node port instead.
-func (l *Link) HasKubeletService() bool {
-	return !l.Home.RunsPods && l.Agent.RunIn != RunInExternal
 }

@@ -1,10 +1,6 @@
 package contract
 
-import (
-	"crypto/sha256"
-	"fmt"
-	"strings"
-)
+import "strings"
 
 const (
 	// NamesConfig is ConfigLabel's value on a ConfigMap that holds Names.
@@ -43,9 +39,8 @@ func (l *Link) Names(o *Offload) Names {
 			continue
 		}
 		const longestStem = 44
-		sum := sha256.Sum256([]byte(l.Home.Name + "/" + service.Namespace + "/" + service.Name))
 		stem := strings.TrimRight(service.Name[:min(len(service.Name), longestStem)], "-")
-		names.Borrowed = append(names.Borrowed, Borrowed{service, fmt.Sprintf("exclave-%s-%x", stem, sum[:5])})
+		names.Borrowed = append(names.Borrowed, Borrowed{service, "exclave-" + stem + suffix(l.Home.Name+"/"+service.Namespace+"/"+service.Name)})
 	}
 	return names
 }

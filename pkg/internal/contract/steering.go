@@ -31,16 +31,6 @@ type Steering struct {
 	Rules    []SteeringRule `json:"rules,omitempty"`
 }
 
-// ConfigurationName names the home's MutatingWebhookConfiguration. An External
-// agent's has a name of its own: applying cannot remove the entries that the
-// agent wrote, so when the webhook moves, that object is pruned whole.
-func (s *Steering) ConfigurationName() string {
-	if s.External {
-		return WebhookName + "-external"
-	}
-	return WebhookName
-}
-
 // SteeringRule is an OffloadPolicy as admission sees it.
 type SteeringRule struct {
 	Policy string `json:"policy"`

@@ -5,6 +5,8 @@ package glob
 import (
 	"path"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // alphabet is what a namespace's name is made of, in the order that examples prefer.
@@ -24,7 +26,9 @@ func Match(pattern, name string) bool {
 }
 
 // Reserved reports whether a namespace belongs to Kubernetes or to Exclave.
-func Reserved(name string) bool { return strings.HasPrefix(name, "kube-") || name == "exclave-system" }
+func Reserved(name string) bool {
+	return strings.HasPrefix(name, "kube-") || name == contract.Namespace
+}
 
 // Common returns a shortest namespace that both patterns match, or "".
 func Common(a, b string) string {
@@ -86,7 +90,7 @@ func search(a, b []step) string {
 	var reach func(i, j int, name string)
 	reach = func(i, j int, name string) {
 		s := state{i: i, j: j, mayEnd: name != "" && !strings.HasSuffix(name, "-")}
-		if strings.HasPrefix("kube-", name) || strings.HasPrefix("exclave-system", name) {
+		if strings.HasPrefix("kube-", name) || strings.HasPrefix(contract.Namespace, name) {
 			s.reserved = name
 		}
 		if seen[s] || name == "-" || name == "kube-" || len(name) > 63 {

@@ -112,9 +112,7 @@ func editConfig(o render.Object, edit func(*contract.Link) (changed bool)) rende
 	if !ok || !edit(&config) {
 		return o
 	}
-	// It has just been decoded, so it encodes. Once a departure is over, the text must be what a render gives.
-	text, _ := json.MarshalIndent(config, "", "  ")
-	return setField(o, string(text)+"\n", "data", contract.LinkKey)
+	return setField(o, contract.ConfigText(&config), "data", contract.LinkKey)
 }
 
 // setField changes an object that Exclave generated, whose shape it can count on.

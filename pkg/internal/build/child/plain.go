@@ -8,6 +8,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/build/files"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/document"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
@@ -25,7 +26,7 @@ func parseManifests(name string, data []byte) ([]render.Object, fleet.Problems) 
 	nodes, problems := readDocuments(name, data)
 	var objects []render.Object
 	for _, node := range nodes {
-		if GroupOf(node.TextAt("apiVersion")) == "exclave.dev" {
+		if GroupOf(node.TextAt("apiVersion")) == contract.Group {
 			continue // the fleet's own documents may sit beside a cluster's manifests
 		}
 		mistakes := checkManifest(node)
