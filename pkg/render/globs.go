@@ -2,12 +2,10 @@ package render
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/glob"
 )
 
@@ -25,7 +23,7 @@ func (r *renderer) namespacesOf(p *fleet.Policy) []string {
 			if !p.Covers(name) {
 				continue
 			}
-			if mapped := p.HostNamespace(name); len(validation.IsDNS1123Label(mapped)) > 0 || isReserved(mapped) {
+			if mapped := p.HostNamespace(name); len(validation.IsDNS1123Label(mapped)) > 0 || glob.Reserved(mapped) {
 				r.warnf(p.Position, "OffloadPolicy %q: namespace %q stays at home, because a host cannot call it %q; rename it, or change namespaceMapping", p.Name, name, mapped)
 				continue
 			}
@@ -49,8 +47,4 @@ func (r *renderer) homeNamespaceNames(home string) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func isReserved(namespace string) bool {
-	return namespace == contract.Namespace || strings.HasPrefix(namespace, "kube-")
 }

@@ -38,7 +38,7 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 	var p Pruning
 	for _, l := range inv.Leftovers {
 		switch {
-		case l.Generated && holdsData(l.Ref):
+		case l.Generated && l.HoldsData():
 			p.Release = append(p.Release, l.Ref)
 		case l.Generated:
 			// Whatever the mode: a right or a link that was taken away must not stay.
@@ -50,7 +50,7 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 				"one revision removes %d of %d manifests; to go ahead, commit `prune: Always` for this cluster", l.Together, l.Among)})
 		case l.Is("", "Namespace") && inhabited[l.Name]:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "Git still has objects in it"})
-		case mode != fleet.PruneAlways && holdsData(l.Ref):
+		case mode != fleet.PruneAlways && l.HoldsData():
 			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "deleting it deletes data; to go ahead, delete it by hand or commit `prune: Always`"})
 		default:
 			p.Delete = append(p.Delete, l.Ref)
@@ -59,7 +59,8 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 	return p
 }
 
-func holdsData(r Ref) bool {
+// HoldsData reports whether deleting the object deletes data with it.
+func (r Ref) HoldsData() bool {
 	return r.Is("", "Namespace") || r.Is("", "PersistentVolume") || r.Is("", "PersistentVolumeClaim") || isDefinition(r)
 }
 

@@ -53,11 +53,9 @@ func compareObjects(before, after []render.Object, mode fleet.Prune) (changes []
 }
 
 func changeOf(action Action, o render.Object, why string) Change {
-	ref := apply.RefOf(o)
 	change := Change{
 		Action: action, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Why: why, generated: o.Generated,
-		holdsData: ref.Is("", "Namespace") || ref.Is("", "PersistentVolume") || ref.Is("", "PersistentVolumeClaim") ||
-			ref.Is("apiextensions.k8s.io", "CustomResourceDefinition"),
+		holdsData: apply.RefOf(o).HoldsData(),
 	}
 	if o.Generated {
 		change.link = gjson.GetBytes(o.JSON, "metadata.labels."+gjson.Escape(contract.LinkLabel)).Str

@@ -14,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/exclave-dev/exclave/pkg/internal/document"
 )
 
 // store holds Git objects: a fetched pack, or a local repository.
@@ -133,7 +135,7 @@ func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*t
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
-			if size > MaxFileSize {
+			if size > document.MaxFileSize {
 				return nil, errFileSize(name, size)
 			}
 			t.bytes += size

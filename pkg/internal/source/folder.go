@@ -10,6 +10,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/document"
 )
 
 // folder is read in place, as it stands.
@@ -57,7 +59,7 @@ func (f *folder) resolve(ctx context.Context) (Revision, error) {
 		case entry.IsDir():
 			return ctx.Err()
 		}
-		if info.Size() <= MaxFileSize {
+		if info.Size() <= document.MaxFileSize {
 			if total += info.Size(); total > MaxCheckoutSize {
 				return errCheckoutSize()
 			}
@@ -85,7 +87,7 @@ func sumOf(files fs.FS, name string, info fs.FileInfo) string {
 	if target, err := fs.ReadLink(files, name); err == nil {
 		return "link to " + target
 	}
-	if !info.Mode().IsRegular() || info.Size() > MaxFileSize {
+	if !info.Mode().IsRegular() || info.Size() > document.MaxFileSize {
 		return ""
 	}
 	data, err := fs.ReadFile(files, name)

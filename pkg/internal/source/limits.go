@@ -1,10 +1,14 @@
 package source
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/exclave-dev/exclave/pkg/internal/document"
+)
 
 func errFileSize(name string, size int64) error {
 	return fmt.Errorf("%w: %s has %d MiB, and the limit is %d MiB a file; split it, or move it out of the repository",
-		ErrTooLarge, name, (size-1)>>20+1, MaxFileSize>>20)
+		ErrTooLarge, name, (size-1)>>20+1, document.MaxFileSize>>20)
 }
 
 func errCheckoutSize() error {

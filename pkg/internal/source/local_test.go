@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exclave-dev/exclave/pkg/internal/document"
 	"github.com/exclave-dev/exclave/test/gitserver"
 )
 
@@ -60,7 +61,7 @@ func TestLocalRepository(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	server := gitserver.Start(t, gitserver.Options{})
-	server.Commit(t, gitserver.Files{"big.yaml": strings.Repeat("#", MaxFileSize+1)})
+	server.Commit(t, gitserver.Files{"big.yaml": strings.Repeat("#", document.MaxFileSize+1)})
 	refused(t, t.Context(), server.URL, Options{}, "64 MiB a file")
 	refused(t, t.Context(), server.Dir, Options{Ref: "main"}, "big.yaml has 65 MiB")
 

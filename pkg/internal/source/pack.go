@@ -14,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+
+	"github.com/exclave-dev/exclave/pkg/internal/document"
 )
 
 // pack is what a server sent, kept in a temporary file so that a large
@@ -70,7 +72,7 @@ func checkSizes(ctx context.Context, stream io.Reader, most uint64) error {
 			return err
 		}
 		size := uint64(header.Length)
-		if header.Type.IsDelta() && size <= MaxFileSize {
+		if header.Type.IsDelta() && size <= document.MaxFileSize {
 			delta.Reset()
 			if _, _, err := scanner.NextObject(&delta); err != nil {
 				return err
@@ -81,7 +83,7 @@ func checkSizes(ctx context.Context, stream io.Reader, most uint64) error {
 				return fmt.Errorf("damaged delta: %w", err)
 			}
 		}
-		if size > MaxFileSize {
+		if size > document.MaxFileSize {
 			return errFileSize("a file in it", int64(min(size, 1<<62)))
 		}
 		if total += size; total > most {

@@ -11,9 +11,8 @@ import (
 	"sync"
 )
 
-// The limits on a checkout.
+// The limits on a checkout, beside document.MaxFileSize.
 const (
-	MaxFileSize     = 64 << 20
 	MaxCheckoutSize = 1 << 30
 	maxEntries      = 1_000_000
 )
