@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // checkHome checks what one home's links must agree on.
@@ -62,7 +64,7 @@ func (c *checker) checkNodeNames(links []*Link) {
 	warned := false
 	for _, link := range links {
 		p, s := c.peeringOf(link)
-		for _, name := range p.NodeNames(link.Host) {
+		for _, name := range p.nodeNames(link.Host) {
 			if other := owners[name]; other != nil && other != link {
 				c.fail(s, s.at("nodes"), "the hosts %q and %q would both have the virtual node %q in %q; rename a pool or a Cluster", other.Host, link.Host, name, link.Home)
 			}
@@ -124,3 +126,16 @@ func (c *checker) checkRanges(home *Cluster, links []*Link) {
 }
 
 func (r podRange) at() Position { return r.cluster.at("podCIDRs", strconv.Itoa(r.index)) }
+
+// nodeNames returns the virtual nodes that stand for a host: one, or one for each
+// pool in order. It is empty for PerNode, whose names only the live host knows.
+func (p *Peering) nodeNames(host string) []string {
+	var names []string
+	if p.Nodes.Mode == NodesAggregate {
+		names = append(names, contract.AggregateNodeName(host))
+	}
+	for _, pool := range p.Nodes.Pools {
+		names = append(names, contract.PoolNodeName(host, pool.Name))
+	}
+	return names
+}

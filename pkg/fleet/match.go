@@ -5,7 +5,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/glob"
 )
 
@@ -54,17 +53,4 @@ func (p *Policy) HostNamespace(namespace string) string {
 		return p.Home + "-" + namespace
 	}
 	return namespace
-}
-
-// NodeNames returns the virtual nodes that stand for a host: one, or one for each
-// pool in order. It is empty for PerNode, whose names only the live host knows.
-func (p *Peering) NodeNames(host string) []string {
-	var names []string
-	if p.Nodes.Mode == NodesAggregate {
-		names = append(names, contract.AggregateNodeName(host))
-	}
-	for _, pool := range p.Nodes.Pools {
-		names = append(names, contract.PoolNodeName(host, pool.Name))
-	}
-	return names
 }
