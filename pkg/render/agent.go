@@ -3,9 +3,6 @@ package render
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -25,12 +22,11 @@ func (r *renderer) agent(links []*link, replicas int32) {
 	}
 
 	meta := sharedMeta(contract.Namespace, contract.AgentName)
-	selector := &metav1.LabelSelector{MatchLabels: map[string]string{contract.NameLabel: contract.AgentName}}
 	r.add(&corev1.ServiceAccount{ObjectMeta: meta})
 	r.grant(meta, systemAccount(contract.AgentName), agentRights())
 	r.add(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
 		Replicas: &replicas,
-		Selector: selector,
+		Selector: podsOf(contract.AgentName),
 		Strategy: appsv1.DeploymentStrategy{
 			Type:          appsv1.RollingUpdateDeploymentStrategyType,
 			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromInt32(1))},
@@ -40,25 +36,7 @@ func (r *renderer) agent(links []*link, replicas int32) {
 	r.keepOne(meta, replicas)
 }
 
-// keepOne keeps a drain from evicting more than one of a workload's pods at once.
-func (r *renderer) keepOne(workload metav1.ObjectMeta, replicas int32) {
-	if replicas > 1 {
-		r.add(&policyv1.PodDisruptionBudget{ObjectMeta: workload, Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector:       &metav1.LabelSelector{MatchLabels: map[string]string{contract.NameLabel: workload.Name}},
-			MaxUnavailable: new(intstr.FromInt32(1)),
-		}})
-	}
-}
-
-// lingering has a container answer until its Service has stopped leading to it.
-func lingering() *corev1.Lifecycle {
-	return &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 3}}}
-}
-
 func agentContainer() corev1.Container {
-	field := func(name, path string) corev1.EnvVar {
-		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
-	}
 	probe := func(path string, period, failures int32) *corev1.Probe {
 		return &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("health")}},
@@ -68,7 +46,7 @@ func agentContainer() corev1.Container {
 	return corev1.Container{
 		Name: "agent",
 		Args: []string{"agent"},
-		Env:  []corev1.EnvVar{field("POD_NAME", "metadata.name"), field("POD_IP", "status.podIP")},
+		Env:  []corev1.EnvVar{fromField("POD_NAME", "metadata.name"), fromField("POD_IP", "status.podIP")},
 		Ports: []corev1.ContainerPort{
 			{Name: "webhook", ContainerPort: contract.WebhookPort, Protocol: corev1.ProtocolTCP},
 			{Name: "health", ContainerPort: contract.AgentHealthPort, Protocol: corev1.ProtocolTCP},
@@ -77,18 +55,6 @@ func agentContainer() corev1.Container {
 		ReadinessProbe: probe("/readyz", 1, 10),
 		LivenessProbe:  probe("/healthz", 10, 6),
 		Lifecycle:      lingering(),
-		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
-			corev1.ResourceCPU:    resource.MustParse("50m"),
-			corev1.ResourceMemory: resource.MustParse("128Mi"),
-		}},
+		Resources:      requests("50m", "128Mi"),
 	}
-}
-
-// podTemplate runs Exclave's image under the account of that name.
-func (r *renderer) podTemplate(name string, container corev1.Container) corev1.PodTemplateSpec {
-	if r.Fleet.Image == "" {
-		r.errorf(r.Fleet.Position, "Fleet %q: image is required, because Cluster %q runs a pod of Exclave's", r.Fleet.Name, r.cluster.Name)
-	}
-	container.Image = r.Fleet.Image
-	return contract.PodTemplate(name, container, r.Fleet.ImagePullSecrets)
 }

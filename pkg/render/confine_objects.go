@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -81,7 +82,7 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			// An agent takes its orders from the ConfigMaps here, and a reconciler its turn from a Lease.
 			refuseUnless(fmt.Sprintf("variables.space != '%s' || object == null || !(variables.resource in ['/configmaps', '%s/leases'])"+
 				" || %s == '' && variables.name == (variables.resource == '/configmaps' ? '%s' : '%s') + variables.link",
-				contract.Namespace, leaseGroup, label("object", contract.ConfigLabel), contract.LinkStatusName(""), contract.LinkName("")),
+				contract.Namespace, coordinationv1.GroupName, label("object", contract.ConfigLabel), contract.LinkStatusName(""), contract.LinkName("")),
 				"in "+contract.Namespace+" a link may write only its own status and its own Lease"),
 		},
 	}

@@ -81,32 +81,3 @@ func ownPodsBinding(l *link) admissionv1.ValidatingAdmissionPolicyBindingSpec {
 func labelledFor(l *link) *admissionv1.MatchResources {
 	return &admissionv1.MatchResources{ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{contract.LinkLabel: l.ID}}}
 }
-
-// keptNames confines a link whose nodes cannot be told by their names. Its
-// parameters are the nodes that are not the link's.
-func (r *renderer) keptNames(l *link) {
-	constraints := matching("", []string{"pods", "pods/status", "pods/binding"}, admissionv1.Create, admissionv1.Update, admissionv1.Delete)
-	constraints.ResourceRules = append(constraints.ResourceRules, matching(leaseGroup, []string{"leases"}, admissionv1.Create).ResourceRules...)
-	r.enforce(l.meta("", "exclave-nodes-"+l.ID), admissionv1.ValidatingAdmissionPolicySpec{
-		ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: "Node"},
-		MatchConstraints: constraints,
-		MatchConditions: []admissionv1.MatchCondition{{
-			Name:       "this-link-only",
-			Expression: fmt.Sprintf("request.userInfo.username == '%s' && params != null", accountPrefix+contract.LinkName(l.ID)),
-		}},
-		Validations: []admissionv1.Validation{refuseUnless(
-			"params.metadata.name != (request.resource.resource == 'leases' ? object.metadata.name"+
-				" : oldObject == null ? dyn(object).target.name : dyn(oldObject).spec.?nodeName.orValue(''))",
-			"a link may write only the pods and Leases of its own nodes")},
-	}, admissionv1.ValidatingAdmissionPolicyBindingSpec{ParamRef: othersThan(contract.LinkLabel, l.ID)})
-}
-
-// othersThan takes as parameters the objects whose label is not that value.
-func othersThan(key, value string) *admissionv1.ParamRef {
-	return &admissionv1.ParamRef{
-		Selector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: key, Operator: metav1.LabelSelectorOpNotIn, Values: []string{value}},
-		}},
-		ParameterNotFoundAction: new(admissionv1.AllowAction),
-	}
-}

@@ -11,8 +11,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// A cluster can be both home and host. In each policy, a link is told to be in
-// its host by the right that it has only there.
+// inItsHost is CEL for whether a link is in its host, since a cluster can be both
+// home and host. It asks for a right that a link has only there.
 func inItsHost() string {
 	return "authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('create').allowed()"
 }
@@ -90,13 +90,4 @@ func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				"a link may ask only for the host's hosting.storageClass"),
 		},
 	}
-}
-
-// unchanged is CEL for whether an update leaves these fields of the metadata alone.
-func unchanged(fields ...string) string {
-	same := make([]string, len(fields))
-	for i, field := range fields {
-		same[i] = fmt.Sprintf("dyn(object).metadata.?%[1]s == dyn(oldObject).metadata.?%[1]s", field)
-	}
-	return strings.Join(same, " && ")
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -35,6 +34,15 @@ func linksAt(f *fleet.Fleet, cluster string) []*fleet.Link {
 	return links
 }
 
+// linksFrom returns a home's links.
+func linksFrom(f *fleet.Fleet, home string) []fleet.Link {
+	from := func(name string) int {
+		i, _ := slices.BinarySearchFunc(f.Links, name, func(l fleet.Link, name string) int { return strings.Compare(l.Home, name) })
+		return i
+	}
+	return f.Links[from(home):from(home+"\x00")]
+}
+
 func (r *renderer) resolveLinks() []*link {
 	var links []*link
 	for _, l := range linksAt(r.Fleet, r.cluster.Name) {
@@ -52,89 +60,9 @@ func (r *renderer) linksFromHere(links []*link) []*link {
 	return slices.DeleteFunc(slices.Clone(links), func(l *link) bool { return !r.is(l.Home.Name) })
 }
 
-func (r *renderer) resolve(l *fleet.Link) *link {
-	home, host, peering := r.Fleet.Cluster(l.Home), r.Fleet.Cluster(l.Host), r.Fleet.Peering(l.Peering)
-	config := contract.Link{
-		Version: contract.LinkVersion,
-		ID:      contract.LinkID(l.Home, l.Host),
-		Fleet:   r.Fleet.Name,
-		Peering: l.Peering,
-		Home:    contract.Home{Cluster: linkEnd(home), RunsPods: home.RunsPods},
-		Host: contract.Host{
-			Cluster:      linkEnd(host),
-			State:        contract.State(host.State),
-			Labels:       host.Labels,
-			PodSecurity:  host.Hosting.PodSecurity,
-			StorageClass: host.Hosting.StorageClass,
-		},
-		Agent: contract.Agent{
-			RunIn:       contract.RunIn(peering.Agent.RunIn),
-			Cluster:     l.AgentCluster,
-			Replicas:    peering.Agent.Replicas,
-			Certificate: (*contract.Certificate)(peering.Agent.Certificate),
-		},
-		Nodes:      nodesConfig(peering.Nodes),
-		Quota:      peering.Quota,
-		Scheduling: contract.Scheduling(peering.Scheduling),
-		Network:    contract.Network(peering.Network),
-	}
-	if !home.RunsPods && l.AgentCluster != "" {
-		config.Agent.Address = r.Fleet.Cluster(l.AgentCluster).Address
-	}
-	var policies []*fleet.Policy
-	for _, name := range l.Policies {
-		policy := r.Fleet.Policy(name)
-		policies = append(policies, policy)
-		for _, namespace := range r.namespacesOf(policy) {
-			config.Offloads = append(config.Offloads, offloadConfig(policy, namespace))
-		}
-	}
-	slices.SortFunc(config.Offloads, func(a, b contract.Offload) int { return strings.Compare(a.Namespace, b.Namespace) })
-	return &link{Link: config, peering: peering, host: host, policies: policies}
-}
-
-func linkEnd(c *fleet.Cluster) contract.Cluster {
-	return contract.Cluster{Name: c.Name, Endpoints: c.Endpoints, PodCIDRs: c.PodCIDRs}
-}
-
-func nodesConfig(n fleet.Nodes) contract.Nodes {
-	selector := func(s fleet.Selector) contract.NodeSelector {
-		return contract.NodeSelector{
-			Names:         s.Names,
-			LabelSelector: metav1.LabelSelector{MatchLabels: s.MatchLabels, MatchExpressions: s.MatchExpressions},
-		}
-	}
-	nodes := contract.Nodes{Mode: contract.NodeMode(n.Mode), KeepNames: n.KeepNames, Labels: n.Labels, Taints: n.Taints}
-	if n.Selector != nil {
-		nodes.Selector = selector(*n.Selector)
-	}
-	for _, pool := range n.Pools {
-		nodes.Pools = append(nodes.Pools, contract.Pool{Name: pool.Name, Selector: selector(pool.Selector)})
-	}
-	return nodes
-}
-
-func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
-	offload := contract.Offload{
-		Namespace:         namespace,
-		HostNamespace:     p.HostNamespace(namespace),
-		Policy:            p.Name,
-		PodSelector:       p.PodSelector,
-		Placement:         contract.Placement(p.Placement),
-		KeepTogether:      p.KeepTogether,
-		APIAccess:         contract.APIAccess(p.APIAccess),
-		MirrorRBAC:        p.RBAC.Mirror,
-		OnDisconnect:      contract.OnDisconnect(p.OnDisconnect),
-		RescheduleAfter:   p.RescheduleAfter,
-		HostSchedulerName: p.HostSchedulerName,
-	}
-	for _, service := range p.Services {
-		offload.Services = append(offload.Services, contract.Service(service))
-	}
-	for _, kind := range p.Reflect {
-		offload.Reflect = append(offload.Reflect, contract.ReflectedKind(kind))
-	}
-	return offload
+// linksToHere returns the links of which this cluster is the host.
+func (r *renderer) linksToHere(links []*link) []*link {
+	return slices.DeleteFunc(slices.Clone(links), func(l *link) bool { return !r.is(l.Host.Name) })
 }
 
 // configCluster is where the link's config and its Secret are kept.
@@ -152,8 +80,7 @@ func (l *link) offloadMeta(o *contract.Offload, namespace, name string) metav1.O
 	return meta
 }
 
-func (r *renderer) linkConfig(l *link) {
-	meta := l.meta(contract.Namespace, contract.LinkName(l.ID))
-	meta.Labels[contract.ConfigLabel] = contract.LinkConfig
-	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: contract.ConfigText(&l.Link)}})
+// sharedMeta starts an object that the cluster's links need together.
+func sharedMeta(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{contract.SharedLabel: "true"}}
 }

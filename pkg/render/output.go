@@ -4,54 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
-
-var (
-	namespaceKind = schema.GroupKind{Kind: "Namespace"}
-	accountKind   = schema.GroupKind{Kind: "ServiceAccount"}
-)
-
-// objectKey tells objects apart as a cluster does, whatever their API version.
-type objectKey struct {
-	schema.GroupKind
-	namespace, name string
-}
-
-func keyOf(o Object) objectKey {
-	group, _, versioned := strings.Cut(o.APIVersion, "/")
-	if !versioned {
-		group = ""
-	}
-	key := objectKey{schema.GroupKind{Group: group, Kind: o.Kind}, o.Namespace, o.Name}
-	switch namespaced, known := builtin().namespaced[key.GroupKind]; {
-	case known && namespaced:
-		key.namespace = cmp.Or(key.namespace, "default")
-	case known:
-		key.namespace = ""
-	}
-	return key
-}
-
-// slot is the same for keys that may be one object. A custom kind's scope is
-// unknown here, but with either scope, no namespace and "default" name the same.
-func (k objectKey) slot() objectKey {
-	k.namespace = cmp.Or(k.namespace, "default")
-	return k
-}
-
-func (k objectKey) String() string {
-	if k.namespace == "" {
-		return fmt.Sprintf("%s %q", k.Kind, k.name)
-	}
-	return fmt.Sprintf("%s %q", k.Kind, k.namespace+"/"+k.name)
-}
 
 // output collects a cluster's objects and problems.
 type output struct {

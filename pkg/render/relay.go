@@ -7,8 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -36,7 +34,7 @@ func (r *renderer) hostRelay(l *link) {
 	name := contract.RelayName(l.ID)
 	r.relay(l, contract.TargetAPI, contract.RelayAPIPort)
 	r.add(&corev1.Service{ObjectMeta: l.meta(contract.Namespace, name), Spec: corev1.ServiceSpec{
-		Selector: map[string]string{contract.NameLabel: name},
+		Selector: podsOf(name).MatchLabels,
 		Ports: []corev1.ServicePort{{
 			Name: contract.TargetAPI, Protocol: corev1.ProtocolTCP,
 			Port: contract.RelayAPIServicePort, TargetPort: intstr.FromString(contract.TargetAPI),
@@ -57,16 +55,11 @@ func dnsPort(name string, protocol corev1.Protocol) corev1.ServicePort {
 func (r *renderer) relay(l *link, target string, port int32) {
 	name := contract.RelayName(l.ID)
 	container := corev1.Container{
-		Name: "relay",
-		Args: []string{"relay", "--address=$(POD_IP)", "--link=" + l.ID, fmt.Sprintf("--listen=%s=%d", target, port)},
-		Env: []corev1.EnvVar{{
-			Name: "POD_IP", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.podIP"}},
-		}},
-		Ports: []corev1.ContainerPort{{Name: target, ContainerPort: port, Protocol: corev1.ProtocolTCP}},
-		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
-			corev1.ResourceCPU:    resource.MustParse("10m"),
-			corev1.ResourceMemory: resource.MustParse("32Mi"),
-		}},
+		Name:      "relay",
+		Args:      []string{"relay", "--address=$(POD_IP)", "--link=" + l.ID, fmt.Sprintf("--listen=%s=%d", target, port)},
+		Env:       []corev1.EnvVar{fromField("POD_IP", "status.podIP")},
+		Ports:     []corev1.ContainerPort{{Name: target, ContainerPort: port, Protocol: corev1.ProtocolTCP}},
+		Resources: requests("10m", "32Mi"),
 	}
 	// It looks for the slices that lead to it, to withdraw them while it has no agent.
 	own := []rbacv1.PolicyRule{allow("list", discoveryv1.GroupName, "endpointslices")}
@@ -89,7 +82,7 @@ func (r *renderer) relay(l *link, target string, port int32) {
 			ServiceName:         name,
 			PodManagementPolicy: appsv1.ParallelPodManagement,
 			UpdateStrategy:      appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType},
-			Selector:            &metav1.LabelSelector{MatchLabels: map[string]string{contract.NameLabel: name}},
+			Selector:            podsOf(name),
 			Template:            r.podTemplate(name, container),
 		}})
 
@@ -98,43 +91,4 @@ func (r *renderer) relay(l *link, target string, port int32) {
 		rules = append(rules, allow(read, "", "services", name))
 	}
 	r.grant(l.meta(contract.Namespace, "exclave-attach-"+l.ID), l.account(), rules)
-}
-
-// kubeletRights let a link check the callers of its kubelet port, and ask for a
-// certificate. It may not approve one: it could then get one for any name.
-func (r *renderer) kubeletRights(l *link) {
-	name := contract.KubeletServiceName(l.ID)
-	rules := []rbacv1.PolicyRule{
-		allow("create", "authentication.k8s.io", "tokenreviews"),
-		allow("create", "authorization.k8s.io", "subjectaccessreviews"),
-	}
-	if c := l.Agent.Certificate; c != nil && c.SignerName != "" {
-		rules = append(rules, allow(read+"create", "certificates.k8s.io", "certificatesigningrequests"))
-	}
-	r.grant(l.meta("", name), l.account(), rules)
-	r.grant(l.meta(metav1.NamespaceSystem, name), l.account(),
-		[]rbacv1.PolicyRule{allow("get", "", "configmaps", "extension-apiserver-authentication")})
-}
-
-// kubeletBesideAgent adds what the kubelet port needs where the agent runs.
-func (r *renderer) kubeletBesideAgent(l *link) {
-	meta := l.meta(contract.Namespace, contract.KubeletServiceName(l.ID))
-	var rules []rbacv1.PolicyRule
-	if c := l.Agent.Certificate; c != nil && c.SecretName != "" {
-		rules = append(rules, allow("get", "", "secrets", c.SecretName))
-	}
-	if l.HasKubeletService() {
-		// It has no selector: only the leader serves the port, and writes the EndpointSlice.
-		r.add(&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{
-			Type: corev1.ServiceTypeNodePort,
-			Ports: []corev1.ServicePort{{
-				Name: contract.TargetKubelet, Protocol: corev1.ProtocolTCP,
-				Port: contract.KubeletPort, TargetPort: intstr.FromInt32(contract.KubeletPort),
-			}},
-		}})
-		rules = append(rules,
-			allow("get", "", "services", meta.Name),
-			allow("get create patch", "discovery.k8s.io", "endpointslices", meta.Name))
-	}
-	r.grant(meta, systemAccount(contract.AgentName), rules)
 }

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"slices"
-
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -17,7 +15,7 @@ func (r *renderer) volumes(links []*link) {
 		r.add(storageClass())
 		r.enforce(sharedMeta("", "exclave-home-volumes"), homeVolumesPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 	}
-	if slices.ContainsFunc(links, func(l *link) bool { return r.is(l.Host.Name) }) {
+	if len(r.linksToHere(links)) > 0 {
 		r.enforce(sharedMeta("", "exclave-host-volumes"), hostVolumesPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 	}
 }

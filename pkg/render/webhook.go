@@ -94,7 +94,7 @@ func webhookService(published bool) *corev1.Service {
 		ObjectMeta: metav1.ObjectMeta{Namespace: contract.Namespace, Name: contract.AgentName},
 		Spec: corev1.ServiceSpec{
 			Type:     corev1.ServiceTypeClusterIP,
-			Selector: map[string]string{contract.NameLabel: contract.AgentName},
+			Selector: podsOf(contract.AgentName).MatchLabels,
 			Ports: []corev1.ServicePort{{
 				Name: "webhook", Protocol: corev1.ProtocolTCP, Port: webhookServicePort, TargetPort: intstr.FromInt32(contract.WebhookPort),
 			}},
@@ -133,7 +133,7 @@ func (r *renderer) webhookWriter(steering *contract.Steering) {
 	}
 	r.enforce(meta, admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: matching(admissionv1.GroupName, []string{"mutatingwebhookconfigurations"}, admissionv1.Update),
-		MatchConditions:  []admissionv1.MatchCondition{{Name: "its-agent-only", Expression: fmt.Sprintf("request.userInfo.username == '%s'", accountPrefix+account)}},
+		MatchConditions:  []admissionv1.MatchCondition{{Name: "its-agent-only", Expression: isAccount(account)}},
 		Validations:      []admissionv1.Validation{rule},
 	}, admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 }

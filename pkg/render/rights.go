@@ -1,6 +1,7 @@
 package render
 
 import (
+	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -9,16 +10,6 @@ import (
 
 // The rights that the agent's code uses. Whatever they say, confinement keeps a
 // link's writes to its own objects, except for a resource that is granted amend.
-
-const (
-	read  = "get list watch "
-	write = "create update patch delete "
-	// amend is no verb of Kubernetes'. It lets a link use its other verbs on
-	// objects that do not carry its label.
-	amend = "amend "
-
-	leaseGroup = "coordination.k8s.io"
-)
 
 // homeClusterRights are a link's, all over its home. Pods are watched
 // everywhere, because one in any namespace can name a virtual node.
@@ -56,8 +47,8 @@ func homeNamespaceRights(l *link, o *contract.Offload) []rbacv1.PolicyRule {
 }
 
 // homeLeaseRights are a link's, in the home's kube-node-lease.
-func homeLeaseRights(*link) []rbacv1.PolicyRule {
-	return []rbacv1.PolicyRule{allow("get create update patch", leaseGroup, "leases")}
+func homeLeaseRights() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{allow("get create update patch", coordinationv1.GroupName, "leases")}
 }
 
 // homeSystemRights are a link's, in Exclave's namespace at home.
@@ -71,12 +62,12 @@ func homeSystemRights(l *link) []rbacv1.PolicyRule {
 
 // hostClusterRights are a link's, all over its host. What a node has left to
 // give depends on everybody's pods.
-func hostClusterRights(*link) []rbacv1.PolicyRule {
+func hostClusterRights() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{allow(read, "", "nodes"), allow("list watch", "", "pods")}
 }
 
 // hostNamespaceRights are a link's, in one of its mapped namespaces.
-func hostNamespaceRights(_ *link, o *contract.Offload) []rbacv1.PolicyRule {
+func hostNamespaceRights(o *contract.Offload) []rbacv1.PolicyRule {
 	rules := []rbacv1.PolicyRule{
 		allow(read+write, "", "configmaps pods podtemplates secrets serviceaccounts"),
 		allow("update patch", "", "pods/ephemeralcontainers pods/resize"),
@@ -104,8 +95,8 @@ func hostSystemRights(l *link) []rbacv1.PolicyRule {
 func agentRights() []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		allow(read+"create", "", "configmaps"),
-		allow("create", leaseGroup, "leases"),
-		allow("get update", leaseGroup, "leases", contract.AgentName),
+		allow("create", coordinationv1.GroupName, "leases"),
+		allow("get update", coordinationv1.GroupName, "leases", contract.AgentName),
 	}
 }
 
@@ -114,7 +105,7 @@ func agentLinkRights(l *link) []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		allow(read+"update patch", "", "secrets", contract.LinkName(l.ID)),
 		allow("update patch delete", "", "configmaps", contract.LinkStatusName(l.ID)),
-		allow("get update", leaseGroup, "leases", contract.LinkName(l.ID)),
+		allow("get update", coordinationv1.GroupName, "leases", contract.LinkName(l.ID)),
 	}
 }
 

@@ -1,0 +1,50 @@
+package render
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// kubeletRights let a link check the callers of its kubelet port, and ask for a
+// certificate. It may not approve one: it could then get one for any name.
+func (r *renderer) kubeletRights(l *link) {
+	name := contract.KubeletServiceName(l.ID)
+	rules := []rbacv1.PolicyRule{
+		allow("create", "authentication.k8s.io", "tokenreviews"),
+		allow("create", "authorization.k8s.io", "subjectaccessreviews"),
+	}
+	if c := l.Agent.Certificate; c != nil && c.SignerName != "" {
+		rules = append(rules, allow(read+"create", "certificates.k8s.io", "certificatesigningrequests"))
+	}
+	r.grant(l.meta("", name), l.account(), rules)
+	r.grant(l.meta(metav1.NamespaceSystem, name), l.account(),
+		[]rbacv1.PolicyRule{allow("get", "", "configmaps", "extension-apiserver-authentication")})
+}
+
+// kubeletBesideAgent adds what the kubelet port needs where the agent runs.
+func (r *renderer) kubeletBesideAgent(l *link) {
+	meta := l.meta(contract.Namespace, contract.KubeletServiceName(l.ID))
+	var rules []rbacv1.PolicyRule
+	if c := l.Agent.Certificate; c != nil && c.SecretName != "" {
+		rules = append(rules, allow("get", "", "secrets", c.SecretName))
+	}
+	if l.HasKubeletService() {
+		// It has no selector: only the leader serves the port, and writes the EndpointSlice.
+		r.add(&corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{
+			Type: corev1.ServiceTypeNodePort,
+			Ports: []corev1.ServicePort{{
+				Name: contract.TargetKubelet, Protocol: corev1.ProtocolTCP,
+				Port: contract.KubeletPort, TargetPort: intstr.FromInt32(contract.KubeletPort),
+			}},
+		}})
+		rules = append(rules,
+			allow("get", "", "services", meta.Name),
+			allow("get create patch", discoveryv1.GroupName, "endpointslices", meta.Name))
+	}
+	r.grant(meta, systemAccount(contract.AgentName), rules)
+}
