@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -35,6 +36,8 @@ type Pod struct {
 	metav1.ObjectMeta
 	NodeName string
 	Finished bool
+	// Serving is true of a home pod that is Ready, has an address, and is not being deleted.
+	Serving bool
 
 	// Link, HomeNamespace and HomeUID are set in a host, on the pods that links made.
 	Link          string
@@ -74,6 +77,11 @@ func (p *Pod) DeepCopyObject() runtime.Object { return p }
 // Finished reports whether a pod has ended for good.
 func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Holds reports whether one of a pod's conditions is True.
+func Holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
 }
 
 // HomePods is the source of all of a home's pods: any of them may name a virtual node.
@@ -125,6 +133,7 @@ func pods(name string, slim func(*corev1.Pod) (*Pod, error), index string, value
 // slimHomePod returns what is cached of a home pod.
 func slimHomePod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
+	slim.Serving = Holds(pod, corev1.PodReady) && pod.Status.PodIP != "" && pod.DeletionTimestamp == nil
 	return slim, slim.encode(pod)
 }
 

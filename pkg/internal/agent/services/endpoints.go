@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/relay"
 )
 
@@ -18,6 +19,8 @@ type endpoint struct {
 	// id stays the same for as long as the endpoint lasts.
 	id                          string
 	ready, serving, terminating bool
+	// early is true until home lists it as ready. Its calls go to the others meanwhile.
+	early bool
 	// ports holds its TCP ports, with their real numbers.
 	ports []discoveryv1.EndpointPort
 	// to lacks the port.
@@ -48,20 +51,16 @@ type member struct {
 // newMember takes a pod's readiness from where it runs, which is sooner than home
 // hears of it. Its labels, its readiness gates and its deletion are the home's.
 func newMember(home, running *corev1.Pod) member {
-	holds := func(pod *corev1.Pod, kind corev1.PodConditionType) bool {
-		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
-	}
-	ended := running.Status.Phase == corev1.PodSucceeded || running.Status.Phase == corev1.PodFailed
 	m := member{
 		home:        corev1.ObjectReference{Kind: "Pod", Namespace: home.Namespace, Name: home.Name, UID: home.UID},
 		to:          relay.Destination{Namespace: running.Namespace, Pod: running.Name, UID: running.UID},
 		labels:      home.Labels,
-		running:     running.Spec.NodeName != "" && !ended,
-		ready:       holds(running, corev1.PodReady),
+		running:     running.Spec.NodeName != "" && !cluster.Finished(running),
+		ready:       cluster.Holds(running, corev1.PodReady),
 		terminating: home.DeletionTimestamp != nil || running.DeletionTimestamp != nil,
 	}
 	for _, gate := range home.Spec.ReadinessGates {
-		m.ready = m.ready && holds(home, gate.ConditionType)
+		m.ready = m.ready && cluster.Holds(home, gate.ConditionType)
 	}
 	for _, container := range slices.Concat(home.Spec.Containers, home.Spec.InitContainers) {
 		m.ports = append(m.ports, container.Ports...)

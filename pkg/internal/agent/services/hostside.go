@@ -24,9 +24,10 @@ const refusedPause = 30 * time.Second
 // hostSide keeps each Service's copy in the host, with the endpoints that are not there.
 type hostSide struct {
 	*view
-	tunnel   *tunnel
-	recorder record.EventRecorder
-	members  members
+	tunnel    *tunnel
+	recorder  record.EventRecorder
+	members   members
+	newcomers newcomers
 }
 
 // podless is true where home has no network from which to reach the other hosts' pods.
@@ -48,6 +49,18 @@ func (h *hostSide) watch(ctx context.Context, queue priorityqueue.PriorityQueue[
 		h.link.HomePods.OnChange(ctx, func(old, now *cluster.Pod) {
 			if pod := cmp.Or(now, old); pod.NodeName != "" && h.link.Node(pod.NodeName) == nil {
 				h.followPod(pod.Namespace, queue, old, now)
+			}
+		})
+	} else if h.config.Network == contract.Tunnel {
+		h.link.HomePods.OnChange(ctx, func(old, now *cluster.Pod) {
+			switch {
+			case old == nil || h.spaces[old.Namespace] == nil:
+			case now == nil || !now.Serving:
+				h.newcomers.remove(old.UID)
+			case !old.Serving:
+				pod := now.Decode()
+				h.newcomers.add(newMember(pod, pod), time.Now())
+				h.followPod(now.Namespace, queue, now)
 			}
 		})
 	}
@@ -77,12 +90,18 @@ func (h *hostSide) sync(ctx context.Context, k key) (time.Duration, error) {
 	h.warn(k, home, cmp.Or(refusal, notCarried(h.config, home, from.Namespace != k.Namespace)))
 
 	wanted, far := h.beyond(from, home, host)
+	for i := range far {
+		far[i].pod = nil // It names a pod at home.
+	}
 	led, again, err := h.tunnel.toHome.lead(ctx, k, host, far, existing)
 	if err != nil {
 		return 0, err
 	}
 	if wanted = append(wanted, led...); refused {
 		again = cmp.Or(min(again, refusedPause), refusedPause)
+	}
+	if slices.ContainsFunc(far, func(e endpoint) bool { return e.early }) {
+		again = unsettled // Home may never list it.
 	}
 	for i, slice := range wanted {
 		if home.Spec.TrafficDistribution != nil && !headless(home) {
@@ -103,7 +122,7 @@ func (h *hostSide) beyond(from source, home, host *corev1.Service) (direct []*di
 		if headless(home) {
 			return nil, nil
 		}
-		return nil, endpointsIn(home, listed)
+		return nil, withNewcomers(home, endpointsIn(home, listed), h.newcomers.in(home.Namespace, time.Now()))
 	}
 	for _, slice := range listed {
 		if slice := realSlice(h.link.ID, host, slice, func(e discoveryv1.Endpoint) bool { return h.reaches(host, e) }); slice != nil {
@@ -112,9 +131,6 @@ func (h *hostSide) beyond(from source, home, host *corev1.Service) (direct []*di
 	}
 	if h.podless() && !headless(home) && len(host.Spec.Selector) > 0 {
 		far = endpointsOf(home, h.members.of(home.Namespace, h.inOtherHosts()))
-		for i := range far {
-			far[i].pod = nil
-		}
 	}
 	return direct, far
 }
