@@ -75,7 +75,7 @@ func (h *hostSide) sync(ctx context.Context, k key) (time.Duration, error) {
 	if isDown(l.Home) {
 		return 0, writeSlices(ctx, l.Host, existing, withoutHome(existing))
 	}
-	if !from.synced() || !l.HomeNodes.Synced() || !l.HomePods.Synced() {
+	if !from.synced() || !l.Synced() {
 		return unsettled, nil
 	}
 	home := h.carried(from)
@@ -111,8 +111,8 @@ func (h *hostSide) sync(ctx context.Context, k key) (time.Duration, error) {
 	return again, writeSlices(ctx, l.Host, existing, wanted)
 }
 
-// beyond returns a Service's endpoints outside the host: as slices if the host's
-// pods can reach them by themselves, and otherwise for the tunnel.
+// beyond returns the endpoints that a copy does not find by itself: as slices if the
+// host's pods can reach them directly, and otherwise for the tunnel.
 func (h *hostSide) beyond(from source, home, host *corev1.Service) (direct []*discoveryv1.EndpointSlice, far []endpoint) {
 	if host == nil || external(home) || nodeLocal(home) {
 		return nil, nil
@@ -122,7 +122,8 @@ func (h *hostSide) beyond(from source, home, host *corev1.Service) (direct []*di
 		if headless(home) {
 			return nil, nil
 		}
-		return nil, withNewcomers(home, endpointsIn(home, listed), h.newcomers.in(home.Namespace, time.Now()))
+		inHost := func() []member { return h.members.of(home.Namespace, h.link.Pairs()) }
+		return nil, throughTunnel(home, host, listed, h.newcomers.in(home.Namespace, time.Now()), inHost)
 	}
 	for _, slice := range listed {
 		if slice := realSlice(h.link.ID, host, slice, func(e discoveryv1.Endpoint) bool { return h.reaches(host, e) }); slice != nil {
@@ -133,6 +134,17 @@ func (h *hostSide) beyond(from source, home, host *corev1.Service) (direct []*di
 		far = endpointsOf(home, h.members.of(home.Namespace, h.inOtherHosts()))
 	}
 	return direct, far
+}
+
+// throughTunnel returns the endpoints that a copy reaches by way of the agent, when home runs pods.
+func throughTunnel(home, host *corev1.Service, listed []*discoveryv1.EndpointSlice, newcomers []member, inHost func() []member) []endpoint {
+	far := withNewcomers(home, endpointsIn(home, listed), newcomers)
+	// Such a copy, as that of a Service whose namespace is leaving, does not find the host's own pods.
+	// They are not listed by address: through a cut, nobody would notice that another pod has taken it.
+	if len(host.Spec.Selector) == 0 && len(home.Spec.Selector) > 0 {
+		far = append(far, endpointsOf(home, inHost())...)
+	}
+	return far
 }
 
 // reaches reports whether a copy should list a home endpoint as it is.

@@ -9,20 +9,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/relay"
 )
-
-func parse[T any](t *testing.T, text string) *T {
-	t.Helper()
-	value := new(T)
-	if err := yaml.UnmarshalStrict([]byte(text), value); err != nil {
-		t.Fatal(err)
-	}
-	return value
-}
 
 func TestTranslate(t *testing.T) {
 	offload := &contract.Offload{Namespace: "shop", HostNamespace: "hq-shop"}
@@ -39,16 +30,16 @@ func TestTranslate(t *testing.T) {
 		{"an Aggregate node is the whole host", "shop", "internalTrafficPolicy: Local", plain},
 		{"an alias of a home name", "shop", "type: ExternalName, externalName: web.shop.svc.cluster.local", "type: ExternalName, externalName: web.hq-shop.svc.cluster.local"},
 	} {
-		home := parse[corev1.Service](t, fmt.Sprintf("{metadata: {namespace: %s, annotations: {a: b}}, spec: {%s}}", c.namespace, c.home))
+		home := must.Parse[corev1.Service](t, fmt.Sprintf("{metadata: {namespace: %s, annotations: {a: b}}, spec: {%s}}", c.namespace, c.home))
 		got := translate(config, contract.Directory{config.Names(offload)}, offload, "web", home)
-		if diff := cmp.Diff(*parse[corev1.ServiceSpec](t, "{"+c.host+"}"), got.Spec); diff != "" || got.Annotations != nil {
+		if diff := cmp.Diff(*must.Parse[corev1.ServiceSpec](t, "{"+c.host+"}"), got.Spec); diff != "" || got.Annotations != nil {
 			t.Errorf("%s (-want +got):\n%s%v", c.name, diff, got.Annotations)
 		}
 	}
 }
 
 func TestEndpointsOfPods(t *testing.T) {
-	service := parse[corev1.Service](t, `{spec: {selector: {app: web}, ports: [
+	service := must.Parse[corev1.Service](t, `{spec: {selector: {app: web}, ports: [
   {name: web, protocol: TCP, targetPort: http}, {name: voice, protocol: UDP, targetPort: 5060}, {name: admin, protocol: TCP, targetPort: absent}]}}`)
 	const spec, ready = "containers: [{name: main, ports: [{name: http, protocol: TCP, containerPort: 8080}]}]", "{conditions: [{type: Ready, status: 'True'}]}"
 	for _, c := range []struct{ name, metadata, gates, host, want string }{
@@ -59,9 +50,9 @@ func TestEndpointsOfPods(t *testing.T) {
 		{"ended", "labels: {app: web}", "", "{phase: Failed}", ""},
 		{"not selected", "labels: {app: db}", "", ready, ""},
 	} {
-		home := parse[corev1.Pod](t, fmt.Sprintf("{metadata: {%s}, spec: {readinessGates: [%s], %s}}", c.metadata, c.gates, spec))
+		home := must.Parse[corev1.Pod](t, fmt.Sprintf("{metadata: {%s}, spec: {readinessGates: [%s], %s}}", c.metadata, c.gates, spec))
 		var got []string
-		for _, e := range endpointsOf(service, []member{newMember(home, parse[corev1.Pod](t, "{spec: {nodeName: one}, status: "+c.host+"}"))}) {
+		for _, e := range endpointsOf(service, []member{newMember(home, must.Parse[corev1.Pod](t, "{spec: {nodeName: one}, status: "+c.host+"}"))}) {
 			port, _ := e.port("web")
 			got = append(got, fmt.Sprintf("ready=%t serving=%t terminating=%t ports=%d web=%d", e.ready, e.serving, e.terminating, len(e.ports), port))
 		}
@@ -73,9 +64,9 @@ func TestEndpointsOfPods(t *testing.T) {
 
 func TestEndpointsInSlicesCountOnce(t *testing.T) {
 	slice := func(family, endpoints string) *discoveryv1.EndpointSlice {
-		return parse[discoveryv1.EndpointSlice](t, "{addressType: "+family+", ports: [{name: '', port: 80}], endpoints: ["+endpoints+"]}")
+		return must.Parse[discoveryv1.EndpointSlice](t, "{addressType: "+family+", ports: [{name: '', port: 80}], endpoints: ["+endpoints+"]}")
 	}
-	found := endpointsIn(parse[corev1.Service](t, "{spec: {ipFamilies: [IPv4, IPv6]}}"), []*discoveryv1.EndpointSlice{
+	found := endpointsIn(must.Parse[corev1.Service](t, "{spec: {ipFamilies: [IPv4, IPv6]}}"), []*discoveryv1.EndpointSlice{
 		slice("IPv4", "{addresses: [192.0.2.1], targetRef: {uid: a}}, {addresses: [192.0.2.2]}"),
 		slice("IPv4", "{addresses: [192.0.2.1], targetRef: {uid: a}, conditions: {ready: false}}"),
 		slice("IPv6", "{addresses: ['2001:db8::1'], targetRef: {uid: a}}"),
@@ -110,20 +101,20 @@ func TestPick(t *testing.T) {
 
 func TestWithoutHome(t *testing.T) {
 	slice := func(labels string) *discoveryv1.EndpointSlice {
-		return parse[discoveryv1.EndpointSlice](t, "{metadata: {labels: {"+labels+"}}, endpoints: [{conditions: {ready: true}}, {conditions: {ready: false}}]}")
+		return must.Parse[discoveryv1.EndpointSlice](t, "{metadata: {labels: {"+labels+"}}, endpoints: [{conditions: {ready: true}}, {conditions: {ready: false}}]}")
 	}
 	named := slice("service.kubernetes.io/headless: ''")
 	got := withoutHome([]*discoveryv1.EndpointSlice{slice("exclave.dev/relay: relay-0"), named, slice("")})
-	standing := parse[discoveryv1.EndpointSlice](t, "{metadata: {labels: {}}, endpoints: [{conditions: {ready: false, serving: true, terminating: true}}, {conditions: {ready: false}}]}")
+	standing := must.Parse[discoveryv1.EndpointSlice](t, "{metadata: {labels: {}}, endpoints: [{conditions: {ready: false, serving: true, terminating: true}}, {conditions: {ready: false}}]}")
 	if diff := cmp.Diff([]*discoveryv1.EndpointSlice{named, standing}, got); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestOwnDNSSettingsStay(t *testing.T) {
-	pod := parse[corev1.PodSpec](t, "{dnsConfig: {nameservers: [192.0.2.1, 192.0.2.2, 192.0.2.3], searches: [example.com], options: [{name: ndots, value: '2'}]}}")
+	pod := must.Parse[corev1.PodSpec](t, "{dnsConfig: {nameservers: [192.0.2.1, 192.0.2.2, 192.0.2.3], searches: [example.com], options: [{name: ndots, value: '2'}]}}")
 	useResolver(pod, "shop", "10.0.0.9")
-	want := parse[corev1.PodSpec](t, `{dnsPolicy: None, dnsConfig: {nameservers: [10.0.0.9, 192.0.2.1, 192.0.2.2],
+	want := must.Parse[corev1.PodSpec](t, `{dnsPolicy: None, dnsConfig: {nameservers: [10.0.0.9, 192.0.2.1, 192.0.2.2],
   searches: [shop.svc.cluster.local, svc.cluster.local, cluster.local, example.com], options: [{name: ndots, value: '2'}]}}`)
 	if diff := cmp.Diff(want, pod); diff != "" {
 		t.Error(diff)

@@ -110,6 +110,9 @@ func (t *tunnel) dialHome(ctx context.Context, route string) (io.ReadWriteCloser
 	switch {
 	case err != nil:
 		return nil, err
+	case to.Pod != "" && t.link.Config().Home.RunsPods:
+		// It is one of the host's own, which the copy does not select.
+		return t.streams.Host.Reach(ctx, to)
 	case to.Pod != "":
 		// It is in another host, whose agent serves the port-forward.
 		config, err := t.link.Home.Config()
