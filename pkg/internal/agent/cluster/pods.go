@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/component-helpers/storage/ephemeral"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
@@ -26,6 +27,8 @@ const HomeUIDAnnotation = "exclave.dev/home-uid"
 const (
 	// ByNode finds home pods by their node, which is "" for unbound ones.
 	ByNode = "node"
+	// ByClaim finds home pods by the NAMESPACE/NAME of a claim that they use.
+	ByClaim = "claim"
 	// ByLink finds host pods by their link's ID.
 	ByLink = "link"
 )
@@ -38,6 +41,8 @@ type Pod struct {
 	Finished bool
 	// Serving is true of a home pod that is Ready, has an address, and is not being deleted.
 	Serving bool
+	// Claims names the PersistentVolumeClaims of a home pod that has not finished.
+	Claims []string
 
 	// Link, HomeNamespace and HomeUID are set in a host, on the pods that links made.
 	Link          string
@@ -84,22 +89,45 @@ func Holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
 }
 
+// ClaimName is empty for a volume that has no claim.
+func ClaimName(pod *corev1.Pod, volume *corev1.Volume) string {
+	switch {
+	case volume.Ephemeral != nil:
+		return ephemeral.VolumeClaimName(pod, volume)
+	case volume.PersistentVolumeClaim != nil:
+		return volume.PersistentVolumeClaim.ClaimName
+	}
+	return ""
+}
+
 // HomePods is the source of all of a home's pods: any of them may name a virtual node.
 func HomePods() Source {
-	return pods("home pods", slimHomePod, ByNode, func(pod *Pod) []string { return []string{pod.NodeName} })
+	return pods("home pods", slimHomePod, cache.Indexers{
+		ByNode: podIndex(func(pod *Pod) []string { return []string{pod.NodeName} }),
+		ByClaim: podIndex(func(pod *Pod) (keys []string) {
+			for _, claim := range pod.Claims {
+				keys = append(keys, cache.NewObjectName(pod.Namespace, claim).String())
+			}
+			return keys
+		}),
+	})
 }
 
 // HostPods is the source of all of a host's pods: those of others use up its nodes.
 func HostPods() Source {
-	return pods("host pods", slimHostPod, ByLink, func(pod *Pod) []string {
+	return pods("host pods", slimHostPod, cache.Indexers{ByLink: podIndex(func(pod *Pod) []string {
 		if pod.Link == "" {
 			return nil
 		}
 		return []string{pod.Link}
-	})
+	})})
 }
 
-func pods(name string, slim func(*corev1.Pod) (*Pod, error), index string, values func(*Pod) []string) Source {
+func podIndex(values func(*Pod) []string) cache.IndexFunc {
+	return func(object any) ([]string, error) { return values(object.(*Pod)), nil }
+}
+
+func pods(name string, slim func(*corev1.Pod) (*Pod, error), indexes cache.Indexers) Source {
 	return Source{
 		Name:    name,
 		Example: &corev1.Pod{},
@@ -126,7 +154,7 @@ func pods(name string, slim func(*corev1.Pod) (*Pod, error), index string, value
 			}
 			return object, nil
 		},
-		Indexes: cache.Indexers{index: func(object any) ([]string, error) { return values(object.(*Pod)), nil }},
+		Indexes: indexes,
 	}
 }
 
@@ -134,6 +162,11 @@ func pods(name string, slim func(*corev1.Pod) (*Pod, error), index string, value
 func slimHomePod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
 	slim.Serving = Holds(pod, corev1.PodReady) && pod.Status.PodIP != "" && pod.DeletionTimestamp == nil
+	for i := range pod.Spec.Volumes {
+		if claim := ClaimName(pod, &pod.Spec.Volumes[i]); claim != "" && !slim.Finished {
+			slim.Claims = append(slim.Claims, claim)
+		}
+	}
 	return slim, slim.encode(pod)
 }
 

@@ -63,11 +63,8 @@ func (c *controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 		if now == nil || now.NodeName != "" || c.homeClaims[now.Namespace] == nil {
 			return
 		}
-		pod := now.Decode()
-		for _, volume := range pod.Spec.Volumes {
-			if name := claimName(pod, &volume); name != "" {
-				queue.Add(types.NamespacedName{Namespace: pod.Namespace, Name: name})
-			}
+		for _, claim := range now.Claims {
+			queue.Add(types.NamespacedName{Namespace: now.Namespace, Name: claim})
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 )
 
@@ -46,7 +47,8 @@ func (c *controller) pinIfAbandoned(ctx context.Context, claim *corev1.Persisten
 	if volume.Spec.NodeAffinity != nil {
 		return 0, nil
 	}
-	if time.Since(volume.CreationTimestamp.Time) < timeToBindAPod || len(using(claim, c.link.BoundPods())) > 0 {
+	placedHere := func(pod *cluster.Pod) bool { return c.link.Node(pod.NodeName) != nil }
+	if time.Since(volume.CreationTimestamp.Time) < timeToBindAPod || slices.ContainsFunc(c.using(claim), placedHere) {
 		return pause, nil
 	}
 	next := volume.DeepCopy()

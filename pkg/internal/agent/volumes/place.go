@@ -105,22 +105,19 @@ func (c *controller) waitingFor(claim *corev1.PersistentVolumeClaim) []*corev1.P
 	if c.config.Scheduling == contract.SchedulingHost { // Those come to the Step.
 		return nil
 	}
-	return slices.DeleteFunc(using(claim, c.link.HomePods.By(cluster.ByNode, "")), func(pod *corev1.Pod) bool {
-		return !link.Selects(c.config.Offload(pod.Namespace), pod)
-	})
-}
-
-// using returns those of some home pods that use a claim, and have not finished.
-func using(claim *corev1.PersistentVolumeClaim, among []*cluster.Pod) []*corev1.Pod {
-	var users []*corev1.Pod
-	for _, cached := range among {
-		if cached.Namespace != claim.Namespace || cached.Finished {
+	var waiting []*corev1.Pod
+	for _, cached := range c.using(claim) {
+		if cached.NodeName != "" {
 			continue
 		}
-		pod := cached.Decode()
-		if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return claimName(pod, &volume) == claim.Name }) {
-			users = append(users, pod)
+		if pod := cached.Decode(); link.Selects(c.config.Offload(pod.Namespace), pod) {
+			waiting = append(waiting, pod)
 		}
 	}
-	return users
+	return waiting
+}
+
+// using returns the home pods that use a claim, and have not finished.
+func (c *controller) using(claim *corev1.PersistentVolumeClaim) []*cluster.Pod {
+	return c.link.HomePods.By(cluster.ByClaim, client.ObjectKeyFromObject(claim).String())
 }

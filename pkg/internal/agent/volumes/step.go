@@ -12,6 +12,7 @@ import (
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -31,26 +32,15 @@ func (k *Keeper) Step() pods.Step { return pods.Step{Prepare: k.prepare, Transla
 func translate(in pods.Input, host *corev1.Pod) error {
 	for i := range host.Spec.Volumes {
 		if volume := &host.Spec.Volumes[i]; volume.Ephemeral != nil {
-			volume.VolumeSource = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(in.Home, volume)}}
+			volume.VolumeSource = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: cluster.ClaimName(in.Home, volume)}}
 		}
 	}
 	return nil
 }
 
-// claimName is empty for a volume that has no claim.
-func claimName(pod *corev1.Pod, volume *corev1.Volume) string {
-	switch {
-	case volume.Ephemeral != nil:
-		return ephemeral.VolumeClaimName(pod, volume)
-	case volume.PersistentVolumeClaim != nil:
-		return volume.PersistentVolumeClaim.ClaimName
-	}
-	return ""
-}
-
 func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
 	for _, volume := range in.Home.Spec.Volumes {
-		if claimName(in.Home, &volume) == "" {
+		if cluster.ClaimName(in.Home, &volume) == "" {
 			continue
 		}
 		var err error
@@ -68,7 +58,7 @@ func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
 }
 
 func (k *Keeper) prepareClaim(ctx context.Context, in pods.Input, source *corev1.Volume) error {
-	name := claimName(in.Home, source)
+	name := cluster.ClaimName(in.Home, source)
 	claim, err := found(k.link.Home.Client.CoreV1().PersistentVolumeClaims(in.Home.Namespace).Get(ctx, name, metav1.GetOptions{}))
 	switch {
 	case err != nil:
