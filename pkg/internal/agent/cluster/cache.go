@@ -3,11 +3,6 @@ package cluster
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -86,65 +81,4 @@ func typed[T any](items []any) []*T {
 		objects[i] = item.(*T)
 	}
 	return objects
-}
-
-// Nodes is the source of a cluster's nodes, less the bulk that the agent never reads.
-func Nodes(selector string) Source {
-	return Source{
-		Name:    "nodes " + selector,
-		Example: &corev1.Node{},
-		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
-			options.LabelSelector = selector
-			return c.Client.CoreV1().Nodes().List(ctx, options)
-		},
-		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = selector
-			return c.Client.CoreV1().Nodes().Watch(ctx, options)
-		},
-		Slim: func(object any) (any, error) {
-			if node, ok := object.(*corev1.Node); ok {
-				node.ManagedFields, node.Status.Images = nil, nil
-			}
-			return object, nil
-		},
-	}
-}
-
-// Names is the source of the names and versions of a namespace's objects of one
-// kind. Their contents are fetched only when they are needed.
-func Names(resource schema.GroupVersionResource, namespace, selector string) Source {
-	return Source{
-		Name:    resource.String() + " " + namespace + " " + selector,
-		Example: &metav1.PartialObjectMetadata{},
-		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
-			options.LabelSelector = selector
-			return c.Metadata.Resource(resource).Namespace(namespace).List(ctx, options)
-		},
-		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = selector
-			return c.Metadata.Resource(resource).Namespace(namespace).Watch(ctx, options)
-		},
-		Slim: func(object any) (any, error) {
-			if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
-				partial.ManagedFields, partial.Annotations = nil, nil
-			}
-			return object, nil
-		},
-	}
-}
-
-// ConfigMap is the source of one ConfigMap, for an account that may read no other.
-func ConfigMap(namespace, name string) Source {
-	return Source{
-		Name:    "configmap " + namespace + "/" + name,
-		Example: &corev1.ConfigMap{},
-		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
-			options.FieldSelector = metav1.ObjectNameField + "=" + name
-			return c.Client.CoreV1().ConfigMaps(namespace).List(ctx, options)
-		},
-		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
-			options.FieldSelector = metav1.ObjectNameField + "=" + name
-			return c.Client.CoreV1().ConfigMaps(namespace).Watch(ctx, options)
-		},
-	}
 }

@@ -37,18 +37,6 @@ type entry struct {
 	turn  int
 }
 
-// Source says what a cache holds.
-type Source struct {
-	// Name tells sources apart within a cluster: equal names share an informer.
-	Name    string
-	Example runtime.Object
-	List    func(context.Context, *Connection, metav1.ListOptions) (runtime.Object, error)
-	Watch   func(context.Context, *Connection, metav1.ListOptions) (watch.Interface, error)
-	// Slim turns an object into what is cached. It is also given its own results.
-	Slim    cache.TransformFunc
-	Indexes cache.Indexers
-}
-
 // Close stops every informer and waits for them.
 func (i *Informers) Close() {
 	i.mu.Lock()

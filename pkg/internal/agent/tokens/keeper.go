@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
@@ -115,11 +116,6 @@ func (k *Keeper) translate(in pods.Input, host *corev1.Pod) error {
 
 func tokenSecrets(id, hostNamespace string) cluster.Source {
 	source := cluster.Names(corev1.SchemeGroupVersion.WithResource("secrets"), hostNamespace, Label+","+contract.LinkLabel+"="+id)
-	source.Slim = func(object any) (any, error) {
-		if secret, ok := object.(*metav1.PartialObjectMetadata); ok {
-			secret.ManagedFields = nil
-		}
-		return object, nil
-	}
+	source.Slim = ctrlcache.TransformStripManagedFields() // The annotations stay.
 	return source
 }

@@ -5,11 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	storagev1client "k8s.io/client-go/kubernetes/typed/storage/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
@@ -21,45 +18,37 @@ const byClaim = "claim"
 
 func (c *controller) openCaches(ctx context.Context) {
 	l := c.link
-	core := func(c kubernetes.Interface) rest.Interface { return c.CoreV1().RESTClient() }
-	storage := func(c kubernetes.Interface) rest.Interface { return c.StorageV1().RESTClient() }
-
-	standIns := source(core, &corev1.PersistentVolume{}, "persistentvolumes", "", contract.LinkLabel)
-	standIns.Indexes = cache.Indexers{byClaim: func(object any) ([]string, error) {
-		volume := object.(*corev1.PersistentVolume)
-		return []string{madeFor(volume.Labels[contract.LinkLabel], volume).String()}, nil
-	}}
-	c.standIns = cluster.Open[corev1.PersistentVolume](ctx, l.Informers, l.Home, standIns)
-	c.classes = cluster.Open[storagev1.StorageClass](ctx, l.Informers, l.Home, source(storage, &storagev1.StorageClass{}, "storageclasses", "", ""))
-
-	claims := func(in *cluster.Connection, namespace, selector string) *cluster.Cache[corev1.PersistentVolumeClaim] {
-		return cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, in, source(core, &corev1.PersistentVolumeClaim{}, "persistentvolumeclaims", namespace, selector))
-	}
+	c.standIns = cluster.Open[corev1.PersistentVolume](ctx, l.Informers, l.Home, standInSource())
+	c.classes = cluster.Open[storagev1.StorageClass](ctx, l.Informers, l.Home, classSource())
 	c.homeClaims, c.hostClaims = map[string]*cluster.Cache[corev1.PersistentVolumeClaim]{}, map[string]*cluster.Cache[corev1.PersistentVolumeClaim]{}
-	for _, offload := range c.config.Offloads {
-		c.homeClaims[offload.Namespace] = claims(l.Home, offload.Namespace, "")
-		c.hostClaims[offload.Namespace] = claims(l.Host, offload.HostNamespace, contract.LinkLabel+"="+l.ID)
+	for _, o := range c.config.Offloads {
+		c.homeClaims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Home, claimSource(o.Namespace, ""))
+		c.hostClaims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Host, claimSource(o.HostNamespace, contract.LinkLabel+"="+l.ID))
 	}
 }
 
-func source(group func(kubernetes.Interface) rest.Interface, example runtime.Object, resource, namespace, selector string) cluster.Source {
-	requests := func(c *cluster.Connection) *cache.ListWatch {
-		return cache.NewFilteredListWatchFromClient(group(c.Client), resource, namespace, func(options *metav1.ListOptions) { options.LabelSelector = selector })
-	}
-	return cluster.Source{
-		Name:    resource + " " + namespace + " " + selector,
-		Example: example,
-		List: func(ctx context.Context, c *cluster.Connection, options metav1.ListOptions) (runtime.Object, error) {
-			return requests(c).ListWithContext(ctx, options)
-		},
-		Watch: func(ctx context.Context, c *cluster.Connection, options metav1.ListOptions) (watch.Interface, error) {
-			return requests(c).WatchWithContext(ctx, options)
-		},
-		Slim: func(object any) (any, error) {
-			if meta, ok := object.(metav1.Object); ok {
-				meta.SetManagedFields(nil)
-			}
-			return object, nil
-		},
-	}
+func standInSource() cluster.Source {
+	source := cluster.NewSource("persistentvolumes", &corev1.PersistentVolume{}, cluster.Selector{Labels: contract.LinkLabel},
+		func(c *cluster.Connection) corev1client.PersistentVolumeInterface {
+			return c.Client.CoreV1().PersistentVolumes()
+		})
+	source.Indexes = cache.Indexers{byClaim: func(object any) ([]string, error) {
+		volume := object.(*corev1.PersistentVolume)
+		return []string{madeFor(volume.Labels[contract.LinkLabel], volume).String()}, nil
+	}}
+	return source
+}
+
+func classSource() cluster.Source {
+	return cluster.NewSource("storageclasses", &storagev1.StorageClass{}, cluster.Selector{},
+		func(c *cluster.Connection) storagev1client.StorageClassInterface {
+			return c.Client.StorageV1().StorageClasses()
+		})
+}
+
+func claimSource(namespace, selector string) cluster.Source {
+	return cluster.NewSource("persistentvolumeclaims "+namespace, &corev1.PersistentVolumeClaim{}, cluster.Selector{Labels: selector},
+		func(c *cluster.Connection) corev1client.PersistentVolumeClaimInterface {
+			return c.Client.CoreV1().PersistentVolumeClaims(namespace)
+		})
 }

@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	discoveryv1client "k8s.io/client-go/kubernetes/typed/discovery/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+)
+
+// Source says what a cache holds.
+type Source struct {
+	// Name tells sources apart within a cluster: equal names share an informer.
+	Name    string
+	Example runtime.Object
+	List    func(context.Context, *Connection, metav1.ListOptions) (runtime.Object, error)
+	Watch   func(context.Context, *Connection, metav1.ListOptions) (watch.Interface, error)
+	// Slim turns an object into what is cached. It is also given its own results.
+	Slim    cache.TransformFunc
+	Indexes cache.Indexers
+}
+
+// Selector picks some of a kind's objects. Its zero value picks all.
+type Selector struct {
+	// Labels is a label selector.
+	Labels string
+	// Name picks one object, which also suits an account that may read no other.
+	Name string
+}
+
+func (s Selector) narrow(options metav1.ListOptions) metav1.ListOptions {
+	options.LabelSelector = s.Labels
+	if s.Name != "" {
+		options.FieldSelector = metav1.ObjectNameField + "=" + s.Name
+	}
+	return options
+}
+
+// reader is any of client-go's clients for one kind, whose lists are of type L.
+type reader[L runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (L, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// NewSource is the source of the objects that a client reads and a selector picks, less
+// their managed fields. Scope names the client's kind and namespace.
+func NewSource[L runtime.Object, R reader[L]](scope string, example runtime.Object, selector Selector, client func(*Connection) R) Source {
+	return Source{
+		Name:    scope + " " + selector.Name + " " + selector.Labels,
+		Example: example,
+		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
+			return client(c).List(ctx, selector.narrow(options))
+		},
+		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
+			return client(c).Watch(ctx, selector.narrow(options))
+		},
+		Slim: ctrlcache.TransformStripManagedFields(),
+	}
+}
+
+// Nodes is the source of a cluster's nodes, less the bulk that the agent never reads.
+func Nodes(selector string) Source {
+	source := NewSource("nodes", &corev1.Node{}, Selector{Labels: selector},
+		func(c *Connection) corev1client.NodeInterface { return c.Client.CoreV1().Nodes() })
+	source.Slim = func(object any) (any, error) {
+		if node, ok := object.(*corev1.Node); ok {
+			node.ManagedFields, node.Status.Images = nil, nil
+		}
+		return object, nil
+	}
+	return source
+}
+
+// Names is the source of the names and versions of a namespace's objects of one
+// kind. Their contents are fetched only when they are needed.
+func Names(resource schema.GroupVersionResource, namespace, selector string) Source {
+	source := NewSource(resource.String()+" "+namespace, &metav1.PartialObjectMetadata{}, Selector{Labels: selector},
+		func(c *Connection) metadata.ResourceInterface {
+			return c.Metadata.Resource(resource).Namespace(namespace)
+		})
+	source.Slim = func(object any) (any, error) {
+		if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
+			partial.ManagedFields, partial.Annotations = nil, nil
+		}
+		return object, nil
+	}
+	return source
+}
+
+// ConfigMap is the source of one ConfigMap.
+func ConfigMap(namespace, name string) Source {
+	return NewSource("configmaps "+namespace, &corev1.ConfigMap{}, Selector{Name: name},
+		func(c *Connection) corev1client.ConfigMapInterface { return c.Client.CoreV1().ConfigMaps(namespace) })
+}
+
+// Services is the source of a namespace's Services, or with a name, of that one alone.
+func Services(namespace, name string) Source {
+	return NewSource("services "+namespace, &corev1.Service{}, Selector{Name: name},
+		func(c *Connection) corev1client.ServiceInterface { return c.Client.CoreV1().Services(namespace) })
+}
+
+// ByService finds EndpointSlices by their Service's name.
+const ByService = "service"
+
+// Slices is the source of a namespace's EndpointSlices that have some labels.
+func Slices(namespace, selector string) Source {
+	source := NewSource("endpointslices "+namespace, &discoveryv1.EndpointSlice{}, Selector{Labels: selector},
+		func(c *Connection) discoveryv1client.EndpointSliceInterface {
+			return c.Client.DiscoveryV1().EndpointSlices(namespace)
+		})
+	source.Indexes = cache.Indexers{ByService: func(object any) ([]string, error) {
+		return []string{object.(*discoveryv1.EndpointSlice).Labels[discoveryv1.LabelServiceName]}, nil
+	}}
+	return source
+}
