@@ -18,15 +18,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// credentialStore holds the credential of one end of a link.
-type credentialStore interface {
-	// load returns the credential to use while the cluster is down. Current is nil at first.
-	load(ctx context.Context, current *contract.Credential, health cluster.Health) (*contract.Credential, error)
-	save(context.Context, *contract.Credential) error
-}
-
-// end keeps the connection to a link's home or host supplied with endpoints and a token.
-type end struct {
+// supplier gives the connection to a link's home or host its endpoints and a current token.
+type supplier struct {
 	agent      *agent
 	link       *link.Link
 	connection *cluster.Connection
@@ -37,42 +30,42 @@ type end struct {
 	access     cluster.Access
 }
 
-func (a *agent) ends(l *link.Link) []*end {
-	newEnd := func(connection *cluster.Connection, key string, pick func(*contract.Link) contract.Cluster) *end {
-		e := &end{agent: a, link: l, connection: connection, cluster: pick}
-		e.store = secretStore{secrets: a.local.CoreV1().Secrets(contract.Namespace), name: contract.LinkName(l.ID), key: key}
+func (a *agent) suppliers(l *link.Link) []*supplier {
+	newSupplier := func(connection *cluster.Connection, key string, pick func(*contract.Link) contract.Cluster) *supplier {
+		s := &supplier{agent: a, link: l, connection: connection, cluster: pick}
+		s.store = secretStore{secrets: a.local.CoreV1().Secrets(contract.Namespace), name: contract.LinkName(l.ID), key: key}
 		if a.External != nil {
-			e.store = kubeconfigStore{kubeconfig: a.External.Kubeconfig, cluster: connection.Name, linkID: l.ID}
+			s.store = kubeconfigStore{kubeconfig: a.External.Kubeconfig, cluster: connection.Name, linkID: l.ID}
 		}
-		return e
+		return s
 	}
-	return []*end{
-		newEnd(l.Home, contract.HomeCredentialKey, func(c *contract.Link) contract.Cluster { return c.Home.Cluster }),
-		newEnd(l.Host, contract.HostCredentialKey, func(c *contract.Link) contract.Cluster { return c.Host.Cluster }),
+	return []*supplier{
+		newSupplier(l.Home, contract.HomeCredentialKey, func(c *contract.Link) contract.Cluster { return c.Home.Cluster }),
+		newSupplier(l.Host, contract.HostCredentialKey, func(c *contract.Link) contract.Cluster { return c.Host.Cluster }),
 	}
 }
 
-func (e *end) keep(ctx context.Context) {
+func (s *supplier) run(ctx context.Context) {
 	const interval, timeout = 2 * time.Second, 20 * time.Second
 	var reported cluster.Health
 	var complaint string
 	for {
-		_, reconfigured := e.link.Configs.Get()
-		health, changed := e.connection.Health.Get()
+		_, reconfigured := s.link.Configs.Get()
+		health, changed := s.connection.Health.Get()
 		if health != reported {
-			e.link.Log.Info("connection changed", "cluster", e.connection.Name, "up", health.Up, "problem", health.Problem)
+			s.link.Log.Info("connection changed", "cluster", s.connection.Name, "up", health.Up, "problem", health.Problem)
 			reported = health
 		}
 		attempt, cancel := context.WithTimeout(ctx, timeout)
-		err := e.refresh(attempt, health)
+		err := s.refresh(attempt, health)
 		cancel()
 		if err != nil && ctx.Err() == nil && err.Error() != complaint {
 			complaint = err.Error()
-			e.link.Log.Error("cannot refresh the link's credential", "cluster", e.connection.Name, "error", err)
-			if e.credential == nil {
-				e.connection.Health.Set(cluster.Health{Unauthorized: true, Problem: fmt.Sprintf("no credential for %s: %v", e.connection.Name, err)})
+			s.link.Log.Error("cannot refresh the link's credential", "cluster", s.connection.Name, "error", err)
+			if s.credential == nil {
+				s.connection.Health.Set(cluster.Health{Unauthorized: true, Problem: fmt.Sprintf("no credential for %s: %v", s.connection.Name, err)})
 				// Its own news must not wake it: an error that is worded anew each time would make it spin.
-				_, changed = e.connection.Health.Get()
+				_, changed = s.connection.Health.Get()
 			}
 		}
 		select {
@@ -85,27 +78,27 @@ func (e *end) keep(ctx context.Context) {
 	}
 }
 
-func (e *end) refresh(ctx context.Context, health cluster.Health) error {
-	defer e.apply()
+func (s *supplier) refresh(ctx context.Context, health cluster.Health) error {
+	defer s.setAccess()
 	if !health.Up {
-		credential, err := e.store.load(ctx, e.credential, health)
+		credential, err := s.store.load(ctx, s.credential, health)
 		if err == nil {
-			e.credential = credential
+			s.credential = credential
 		}
 		return err
 	}
-	leading, _ := e.agent.leading.Get()
-	if leading == nil || time.Now().Before(renewalTime(e.credential, e.agent.RenewAfter)) {
+	leading, _ := s.agent.leading.Get()
+	if leading == nil || time.Now().Before(renewalTime(s.credential, s.agent.RenewAfter)) {
 		return nil
 	}
-	renewed, err := withNewToken(ctx, e.connection.Client, e.link.ID, *e.credential)
+	renewed, err := withNewToken(ctx, s.connection.Client, s.link.ID, *s.credential)
 	if err != nil {
 		return err
 	}
-	if err := e.store.save(ctx, renewed); err != nil {
+	if err := s.store.save(ctx, renewed); err != nil {
 		return err
 	}
-	e.credential = renewed
+	s.credential = renewed
 	return nil
 }
 
@@ -126,27 +119,27 @@ func withNewToken(ctx context.Context, client kubernetes.Interface, linkID strin
 	return &credential, nil
 }
 
-func (e *end) apply() {
-	if e.credential == nil {
+func (s *supplier) setAccess() {
+	if s.credential == nil {
 		return
 	}
-	config := e.link.Config()
-	access := cluster.Access{Token: e.credential.Token}
+	config := s.link.Config()
+	access := cluster.Access{Token: s.credential.Token}
 	// An agent's own cluster is nearest by its Service, and may have no other way in from a pod.
-	if config.Agent.Cluster == e.connection.Name {
-		if ca, err := os.ReadFile(e.agent.Local.CAFile); err == nil {
-			access.Endpoints = append(access.Endpoints, cluster.Endpoint{URL: e.agent.Local.Host, CA: string(ca)})
+	if config.Agent.Cluster == s.connection.Name {
+		if ca, err := os.ReadFile(s.agent.Local.CAFile); err == nil {
+			access.Endpoints = append(access.Endpoints, cluster.Endpoint{URL: s.agent.Local.Host, CA: string(ca)})
 		}
 	}
-	for _, server := range nearestFirst(slices.Concat(e.cluster(config).Endpoints, e.credential.Endpoints), config.Agent.Address) {
-		endpoint := cluster.Endpoint{URL: server, ServerName: e.credential.ServerName, CA: string(e.credential.CA)}
+	for _, server := range nearestFirst(slices.Concat(s.cluster(config).Endpoints, s.credential.Endpoints), config.Agent.Address) {
+		endpoint := cluster.Endpoint{URL: server, ServerName: s.credential.ServerName, CA: string(s.credential.CA)}
 		if !slices.Contains(access.Endpoints, endpoint) {
 			access.Endpoints = append(access.Endpoints, endpoint)
 		}
 	}
-	if !reflect.DeepEqual(access, e.access) {
-		e.access = access
-		e.connection.SetAccess(access)
+	if !reflect.DeepEqual(access, s.access) {
+		s.access = access
+		s.connection.SetAccess(access)
 	}
 }
 

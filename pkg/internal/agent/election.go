@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/lease"
 )
@@ -23,7 +25,8 @@ func (a *agent) elect(ctx context.Context) error {
 	if a.External != nil {
 		options.Name += "-" + a.External.Peering
 	}
-	for complaint := ""; ; {
+	var complaint string
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		err := lease.Hold(ctx, a.local, options, func(held context.Context, allowed func() error) error {
 			a.Log.Info("took the Lease")
 			complaint = ""
@@ -36,10 +39,6 @@ func (a *agent) elect(ctx context.Context) error {
 			complaint = err.Error()
 			a.Log.Warn("not leading", "error", err)
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pause):
-		}
-	}
+	}, pause)
+	return nil
 }

@@ -2,10 +2,7 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -92,28 +89,6 @@ func (a *agent) configure(ctx context.Context, source *corev1.ConfigMap) {
 	}
 }
 
-func parseConfig(source *corev1.ConfigMap) (*contract.Link, error) {
-	config := &contract.Link{}
-	if err := json.Unmarshal([]byte(source.Data[contract.LinkKey]), config); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", contract.LinkKey, err)
-	}
-	if config.Version != contract.LinkVersion {
-		return nil, fmt.Errorf("it has version %d and this agent reads version %d; use the reconciler's image", config.Version, contract.LinkVersion)
-	}
-	if source.Name != contract.LinkName(config.ID) {
-		return nil, fmt.Errorf("it holds the config of link %q", config.ID)
-	}
-	return config, nil
-}
-
-// serves tells this agent's links from others': a home also holds its External ones.
-func (a *agent) serves(config *contract.Link) bool {
-	if a.External == nil {
-		return config.Agent.RunIn != contract.RunInExternal
-	}
-	return config.Agent.RunIn == contract.RunInExternal && config.Peering == a.External.Peering
-}
-
 func (a *agent) start(ctx context.Context, name string, config *contract.Link) (err error) {
 	l := &link.Link{ID: config.ID, Log: a.Log.With("link", config.ID), Local: a.local, Address: a.Address, Informers: &a.informers}
 	l.Configs.Set(config)
@@ -126,9 +101,9 @@ func (a *agent) start(ctx context.Context, name string, config *contract.Link) (
 	served := &servedLink{Link: l}
 	ctx, served.cancel = context.WithCancel(ctx)
 	l.OpenCaches(ctx)
-	for _, end := range a.ends(l) {
-		served.running.Go(func() { end.connection.Run(ctx) })
-		served.running.Go(func() { end.keep(ctx) })
+	for _, supplier := range a.suppliers(l) {
+		served.running.Go(func() { supplier.connection.Run(ctx) })
+		served.running.Go(func() { supplier.run(ctx) })
 	}
 	for _, part := range parts(l) {
 		served.running.Go(func() { a.runPart(ctx, l, part) })
@@ -136,35 +111,4 @@ func (a *agent) start(ctx context.Context, name string, config *contract.Link) (
 	a.links.Store(name, served)
 	l.Log.Info("serving the link", "home", config.Home.Name, "host", config.Host.Name)
 	return nil
-}
-
-// runPart runs a part whenever this replica should, and again after an error.
-func (a *agent) runPart(ctx context.Context, l *link.Link, part link.Part) {
-	const pause = 2 * time.Second
-	run := func(ctx context.Context) {
-		for {
-			attempt, cancel := context.WithCancel(ctx)
-			err := part.Run(attempt, l)
-			cancel()
-			if err == nil || ctx.Err() != nil {
-				return
-			}
-			l.Log.Error("starting again", "part", part.Name, "error", err)
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pause):
-			}
-		}
-	}
-	if part.EveryReplica {
-		run(ctx)
-		return
-	}
-	_ = a.leading.Each(ctx, func(ctx context.Context, leading *term) error {
-		if leading != nil {
-			run(cluster.Fenced(ctx, leading.allowed))
-		}
-		return nil
-	})
 }

@@ -1,6 +1,10 @@
 package agent
 
 import (
+	"context"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/kubelet"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/nodes"
@@ -26,4 +30,35 @@ func parts(l *link.Link) []link.Part {
 		{Name: "volumes", Run: storage.Run},
 		{Name: "kubelet", Run: kubelet.New(l, relays).Run},
 	}
+}
+
+// runPart runs a part whenever this replica should, and again after an error.
+func (a *agent) runPart(ctx context.Context, l *link.Link, part link.Part) {
+	const pause = 2 * time.Second
+	run := func(ctx context.Context) {
+		for {
+			attempt, cancel := context.WithCancel(ctx)
+			err := part.Run(attempt, l)
+			cancel()
+			if err == nil || ctx.Err() != nil {
+				return
+			}
+			l.Log.Error("starting again", "part", part.Name, "error", err)
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+			}
+		}
+	}
+	if part.EveryReplica {
+		run(ctx)
+		return
+	}
+	_ = a.leading.Each(ctx, func(ctx context.Context, leading *term) error {
+		if leading != nil {
+			run(cluster.Fenced(ctx, leading.allowed))
+		}
+		return nil
+	})
 }

@@ -41,6 +41,10 @@ type report struct {
 	state string
 }
 
+func (r report) equal(other report) bool {
+	return r.problem == other.problem && r.state == other.state && r.partial == other.partial && slices.Equal(r.busy, other.busy)
+}
+
 func (r *reporter) run(ctx context.Context) error {
 	var writers sync.WaitGroup
 	defer writers.Wait()
@@ -60,8 +64,7 @@ func (r *reporter) keep(ctx context.Context, client kubernetes.Interface, state 
 	var checked time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		next, known := r.observe(state)
-		same := next.problem == last.problem && next.state == last.state && next.partial == last.partial && slices.Equal(next.busy, last.busy)
-		if !known || same && time.Since(checked) < time.Minute {
+		if !known || next.equal(last) && time.Since(checked) < time.Minute {
 			return
 		}
 		attempt, cancel := context.WithTimeout(ctx, 15*time.Second)

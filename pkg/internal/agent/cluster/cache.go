@@ -63,18 +63,6 @@ func (c *Cache[T]) OnChange(ctx context.Context, handle func(old, now *T)) <-cha
 	return registration.HasSyncedChecker().Done()
 }
 
-// Await waits until all the channels are closed, and reports false if ctx ends first.
-func Await(ctx context.Context, channels ...<-chan struct{}) bool {
-	for _, channel := range channels {
-		select {
-		case <-channel:
-		case <-ctx.Done():
-			return false
-		}
-	}
-	return true
-}
-
 func typed[T any](items []any) []*T {
 	objects := make([]*T, len(items))
 	for i, item := range items {

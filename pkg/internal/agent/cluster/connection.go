@@ -3,10 +3,10 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -80,15 +80,13 @@ func (c *Connection) Up() bool {
 	return health.Up
 }
 
-// Endpoints returns the URLs of the cluster's API server, in the order that they are tried.
-func (c *Connection) Endpoints() []string {
-	var urls []string
-	if access, _ := c.access.Get(); access != nil {
-		for _, endpoint := range access.Endpoints {
-			urls = append(urls, endpoint.URL)
+// AwaitUp waits until the cluster answers, or ctx ends.
+func (c *Connection) AwaitUp(ctx context.Context) {
+	for {
+		if health, changed := c.Health.Get(); health.Up || !Await(ctx, changed) {
+			return
 		}
 	}
-	return urls
 }
 
 // Config returns the endpoint and token now in use, for a caller that makes its
@@ -124,13 +122,4 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	return s.send(request, token)
-}
-
-func (s *session) send(request *http.Request, token string) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.Host, request.URL.Scheme, request.URL.Host = "", s.url.Scheme, s.url.Host
-	request.URL.Path = strings.TrimSuffix(s.url.Path, "/") + request.URL.Path
-	request.Header.Set("Authorization", "Bearer "+token)
-	request.Header.Set("User-Agent", Manager)
-	return s.transport.RoundTrip(request)
 }

@@ -64,3 +64,15 @@ func (w *Watched[T]) Each(ctx context.Context, run func(context.Context, T) erro
 	}
 	return nil
 }
+
+// Await waits until all the channels are closed, and reports false if ctx ends first.
+func Await(ctx context.Context, channels ...<-chan struct{}) bool {
+	for _, channel := range channels {
+		select {
+		case <-channel:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}

@@ -63,7 +63,7 @@ func placementOf(config *contract.Link) placement {
 
 // Run serves the port, and keeps its address in the link, until ctx ends.
 func (p *Port) Run(ctx context.Context, l *link.Link) error {
-	return streams.Follow(ctx, l, placementOf, p.serve)
+	return link.Follow(ctx, l, placementOf, p.serve)
 }
 
 func (p *Port) serve(ctx context.Context, where placement) error {

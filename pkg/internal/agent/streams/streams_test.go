@@ -1,7 +1,6 @@
 package streams
 
 import (
-	"context"
 	"io"
 	"log/slog"
 	"net/http"
@@ -32,9 +31,7 @@ func TestTheProxyIsShutUnlessAPolicySaysHome(t *testing.T) {
 	var probes sync.WaitGroup
 	probes.Go(func() { connection.Run(t.Context()) })
 	t.Cleanup(probes.Wait)
-	for health, changed := connection.Health.Get(); !health.Up; health, changed = connection.Health.Get() {
-		<-changed
-	}
+	connection.AwaitUp(t.Context())
 	l := &link.Link{Home: connection, Host: connection, Log: slog.New(slog.DiscardHandler)}
 	streams := New(l)
 	if len(streams.Host.Targets) != 1 || len(streams.Home.Targets) != 0 {
@@ -57,34 +54,5 @@ func TestTheProxyIsShutUnlessAPolicySaysHome(t *testing.T) {
 			t.Errorf("the home answered %q", answer)
 		}
 		_ = conn.Close()
-	}
-}
-
-func TestFollowRestartsOnlyForWhatItPicks(t *testing.T) {
-	l := &link.Link{}
-	l.Configs.Set(&contract.Link{Agent: contract.Agent{Replicas: 1}})
-	started, picked := make(chan int32), make(chan bool, 10)
-	var follower sync.WaitGroup
-	t.Cleanup(follower.Wait)
-	follower.Go(func() {
-		_ = Follow(t.Context(), l,
-			func(config *contract.Link) int32 { picked <- config.Leaving; return config.Agent.Replicas },
-			func(ctx context.Context, replicas int32) error {
-				select {
-				case started <- replicas:
-				case <-ctx.Done():
-				}
-				<-ctx.Done()
-				return nil
-			})
-	})
-	<-started
-	l.Configs.Set(&contract.Link{Agent: contract.Agent{Replicas: 1}, Leaving: true})
-	for leaving := false; !leaving; {
-		leaving = <-picked
-	}
-	l.Configs.Set(&contract.Link{Agent: contract.Agent{Replicas: 2}})
-	if replicas := <-started; replicas != 2 {
-		t.Errorf("it started again with %d replicas", replicas)
 	}
 }

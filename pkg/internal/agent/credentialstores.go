@@ -16,6 +16,13 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
+// credentialStore holds the credential of one end of a link.
+type credentialStore interface {
+	// load returns the credential to use while the cluster is down. Current is nil at first.
+	load(ctx context.Context, current *contract.Credential, health cluster.Health) (*contract.Credential, error)
+	save(context.Context, *contract.Credential) error
+}
+
 // secretStore is one key of a link's Secret.
 type secretStore struct {
 	secrets   corev1client.SecretInterface

@@ -1,0 +1,32 @@
+package streams
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+)
+
+// dialHomeAPI reaches the endpoint that the agent itself has found to be ready. The
+// connection is closed when that endpoint stops answering, so its client dials
+// again and gets the next one.
+func dialHomeAPI(ctx context.Context, l *link.Link) (net.Conn, error) {
+	// The relay runs in the host, so the host could make it ask for anything.
+	if !slices.ContainsFunc(l.Config().Offloads, func(o contract.Offload) bool { return o.APIAccess == contract.APIAccessHome }) {
+		return nil, fmt.Errorf("no OffloadPolicy of link %s has apiAccess: Home", l.ID)
+	}
+	config, err := l.Home.Config()
+	if err != nil {
+		return nil, err
+	}
+	server, err := url.Parse(config.Host)
+	if err != nil {
+		return nil, err
+	}
+	return config.Dial(ctx, "tcp", net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "443")))
+}
