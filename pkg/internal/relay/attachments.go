@@ -60,8 +60,8 @@ func (a *attachments) list() ([]*attachment, <-chan struct{}) {
 	return a.up, a.changed
 }
 
-// lostAt returns when the last stream ended, which is zero if there has been none.
-func (a *attachments) lostAt() time.Time {
+// lastUp returns when there was last a stream, which is zero if there has been none.
+func (a *attachments) lastUp() time.Time {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if len(a.up) > 0 {

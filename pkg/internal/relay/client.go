@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -60,7 +58,7 @@ func (c *Client) Attached() ([]Pod, <-chan struct{}) {
 }
 
 // LastAttached returns when any pod last had a stream.
-func (c *Client) LastAttached() time.Time { return c.relays.lostAt() }
+func (c *Client) LastAttached() time.Time { return c.relays.lastUp() }
 
 func (c *Client) keepAttached(ctx context.Context, pod string) {
 	const shortest, longest = 100 * time.Millisecond, 3 * time.Second
@@ -120,17 +118,4 @@ func (c *Client) connect(ctx context.Context, pod string, patience time.Duration
 		return nil, "", errors.Join(err, ctx.Err())
 	}
 	return carrier, ip, nil
-}
-
-func exchangeGreetings(carrier io.ReadWriter) (relayIP string, err error) {
-	if err := greet(carrier, "agent"); err != nil {
-		return "", fmt.Errorf("greeting the relay: %w", err)
-	}
-	if relayIP, err = readGreeting(carrier); err != nil {
-		return "", err
-	}
-	if _, err := netip.ParseAddr(relayIP); err != nil {
-		return "", fmt.Errorf("reading the relay's address: %w", err)
-	}
-	return relayIP, nil
 }

@@ -12,19 +12,19 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// opened is a relay's answer to a list of routes.
-type opened struct {
+// listenAnswer is a relay's answer to a list of routes.
+type listenAnswer struct {
 	Ports []int32 `json:"ports"`
 	Error string  `json:"error,omitempty"`
 }
 
-// target answers one list of routes.
-func (p *Ports) target(context.Context, string) (io.ReadWriteCloser, error) {
+// answerListen is the relay's side of Listen.
+func (p *Ports) answerListen(context.Context, string) (io.ReadWriteCloser, error) {
 	ours, theirs := net.Pipe()
 	p.tasks.Go(func() {
 		defer ours.Close()
 		var routes []Route
-		var answer opened
+		var answer listenAnswer
 		err := json.NewDecoder(io.LimitReader(ours, maxRoutes*maxText)).Decode(&routes)
 		if err == nil {
 			answer.Ports, err = p.Open(routes)
@@ -51,7 +51,7 @@ func (c *Client) Listen(ctx context.Context, pod Pod, routes []Route) ([]int32, 
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	request, _ := json.Marshal(routes) // Strings and numbers always encode.
-	var answer opened
+	var answer listenAnswer
 	if _, err = conn.Write(request); err == nil {
 		err = json.NewDecoder(io.LimitReader(conn, maxRoutes*maxText)).Decode(&answer)
 	}

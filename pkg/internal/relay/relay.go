@@ -1,13 +1,18 @@
+// Package relay carries TCP connections between a cluster and an agent that can
+// reach only that cluster's API server.
+//
+// The agent port-forwards to a relay pod, and multiplexes connections over that
+// one stream. Either end can open one, by naming a target. The other end dials
+// the targets that it was configured with, and refuses all others. Each
+// connection has its own window, so a slow reader holds up only its own writer.
 package relay
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -44,7 +49,7 @@ func (r *Relay) Run(ctx context.Context) error {
 			r.carry(ctx, client, contract.TargetService, route)
 		})
 		defer ports.Close()
-		r.Targets[contract.TargetListen], r.Targets[contract.TargetService] = ports.target, r.Services.dial
+		r.Targets[contract.TargetListen], r.Targets[contract.TargetService] = ports.answerListen, r.Services.dial
 		listeners.Go(func() error { r.Services.withdrawWhileDetached(ctx, &r.agents, r.Log); return nil })
 	}
 	listeners.Go(func() error { return acceptAll(ctx, r.Attach, r.serveAgent) })
@@ -82,34 +87,5 @@ func (r *Relay) carry(ctx context.Context, client net.Conn, target, argument str
 	}
 	if err != nil && !errors.Is(err, ErrCut) && ctx.Err() == nil {
 		r.Log.Warn("cannot carry a connection", "target", target, "client", client.RemoteAddr(), "error", err)
-	}
-}
-
-// acceptAll serves each connection, and closes it afterwards or when ctx ends.
-// Closing the listener leaves open connections alone.
-// Past maxConnections, callers wait in the listener's backlog.
-func acceptAll(ctx context.Context, listener net.Listener, serve func(context.Context, net.Conn)) error {
-	var tasks sync.WaitGroup
-	defer tasks.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	slots := make(chan struct{}, maxConnections)
-	for {
-		slots <- struct{}{}
-		conn, err := listener.Accept()
-		if err != nil {
-			if errors.Is(err, net.ErrClosed) {
-				tasks.Wait()
-				return nil
-			}
-			return fmt.Errorf("accepting on %s: %w", listener.Addr(), err)
-		}
-		tasks.Go(func() {
-			defer func() { <-slots }()
-			defer conn.Close()
-			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			serve(ctx, conn)
-		})
 	}
 }

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// trusted is how long a destination is dialled without asking the API server again.
-	trusted     = 10 * time.Second
+	// verifiedFor is how long a destination is dialled without asking the API server again.
+	verifiedFor = 10 * time.Second
 	dialTimeout = 10 * time.Second
 )
 
@@ -74,7 +74,7 @@ func (s *Services) dial(ctx context.Context, argument string) (io.ReadWriteClose
 		if address, err = s.verify(ctx, to); err != nil {
 			return nil, err
 		}
-		s.verified.Set(to, address, trusted)
+		s.verified.Set(to, address, verifiedFor)
 	}
 	return DialAddress(ctx, address.(string), to.Port)
 }

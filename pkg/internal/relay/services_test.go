@@ -19,7 +19,7 @@ func TestEachRouteKeepsItsOwnPort(t *testing.T) {
 	tellRoute := func(_ context.Context, client net.Conn, route string) { _, _ = io.WriteString(client, route) }
 	ports := NewPorts(t.Context(), tellRoute)
 	defer ports.Close()
-	p := newPair(t, 0, nil, Targets{contract.TargetListen: ports.target})
+	p := newPair(t, 0, nil, Targets{contract.TargetListen: ports.answerListen})
 	eventually(t, "the stream", func() bool { pods, _ := p.client.Attached(); return len(pods) > 0 })
 	open := func(routes ...Route) []int32 {
 		numbers, err := p.client.Listen(t.Context(), Pod{"relay-0", "192.0.2.7"}, routes)

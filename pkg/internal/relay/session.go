@@ -1,10 +1,3 @@
-// Package relay carries TCP connections between a cluster and an agent that can
-// reach only that cluster's API server.
-//
-// The agent port-forwards to a relay pod, and multiplexes connections over that
-// one stream. Either end can open one, by naming a target. The other end dials
-// the targets that it was configured with, and refuses all others. Each
-// connection has its own window, so a slow reader holds up only its own writer.
 package relay
 
 import (

@@ -2,41 +2,9 @@ package relay
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"io"
-	"strings"
 	"sync/atomic"
 )
-
-// protocol opens what each end first says. An agent and a relay of different
-// releases meet during an upgrade, so it changes only when they could not work together.
-const protocol = "exclave-relay/1"
-
-// greet says that this end speaks the protocol, with one detail about itself.
-func greet(w io.Writer, detail string) error {
-	_, err := fmt.Fprintf(w, "%s %s\n", protocol, detail)
-	return err
-}
-
-// readGreeting returns the other end's detail. It reads nothing past the greeting.
-func readGreeting(r io.Reader) (string, error) {
-	const longest = 128
-	line := make([]byte, longest)
-	for n := range line {
-		if _, err := io.ReadFull(r, line[n:n+1]); err != nil {
-			return "", fmt.Errorf("reading the greeting: %w", err)
-		}
-		if line[n] != '\n' {
-			continue
-		}
-		if detail, ok := strings.CutPrefix(string(line[:n]), protocol+" "); ok {
-			return detail, nil
-		}
-		break
-	}
-	return "", errors.New("the other end does not speak " + protocol)
-}
 
 // frameHeaderSize is yamux's.
 const frameHeaderSize = 12

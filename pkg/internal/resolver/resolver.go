@@ -10,7 +10,6 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/miekg/dns"
 	"golang.org/x/sync/errgroup"
@@ -35,10 +34,13 @@ func Run(ctx context.Context, cluster kubernetes.Interface, link string, log *sl
 		return err
 	}
 	address := ":" + strconv.Itoa(contract.RelayDNSPort)
-	udp, udpErr := net.ListenPacket("udp", address)
-	tcp, tcpErr := net.Listen("tcp", address)
-	if err := errors.Join(udpErr, tcpErr); err != nil {
+	udp, err := net.ListenPacket("udp", address)
+	if err != nil {
 		return err
+	}
+	tcp, err := net.Listen("tcp", address)
+	if err != nil {
+		return errors.Join(err, udp.Close())
 	}
 	names := newDirectory(cluster, link, log)
 	r.directory = names.get
@@ -85,59 +87,4 @@ func (r *resolver) serve(ctx context.Context, udp net.PacketConn, tcp net.Listen
 		})
 	}
 	return servers.Wait()
-}
-
-func (r *resolver) answer(ctx context.Context, network string, question *dns.Msg) *dns.Msg {
-	failure := new(dns.Msg).SetRcode(question, dns.RcodeServerFailure)
-	if len(question.Question) != 1 {
-		return failure
-	}
-	directory := r.directory()
-	asked, forwarded := question.Question[0].Name, question.Copy()
-	inHost := contract.Rename(asked, contract.ClusterDomain, r.hostDomain, directory.InHost)
-	forwarded.Question[0].Name = inHost
-	client := &dns.Client{Net: network, Timeout: 2 * time.Second}
-	for _, upstream := range r.upstreams {
-		reply, _, err := client.ExchangeContext(ctx, forwarded, upstream)
-		if err != nil {
-			continue
-		}
-		reply.Question = question.Question
-		renameRecords(reply, func(name string) string {
-			if strings.EqualFold(name, inHost) {
-				return asked
-			}
-			return contract.Rename(name, r.hostDomain, contract.ClusterDomain, directory.AtHome)
-		})
-		reply.Truncate(room(network, question))
-		return reply
-	}
-	return failure
-}
-
-func renameRecords(reply *dns.Msg, rename func(string) string) {
-	for _, section := range [][]dns.RR{reply.Answer, reply.Extra} {
-		for _, record := range section {
-			record.Header().Name = rename(record.Header().Name)
-			switch record := record.(type) {
-			case *dns.CNAME:
-				record.Target = rename(record.Target)
-			case *dns.SRV:
-				record.Target = rename(record.Target)
-			case *dns.PTR:
-				record.Ptr = rename(record.Ptr)
-			}
-		}
-	}
-}
-
-// room is the longest answer that the asker takes.
-func room(network string, question *dns.Msg) int {
-	if network == "tcp" {
-		return dns.MaxMsgSize
-	}
-	if options := question.IsEdns0(); options != nil {
-		return int(options.UDPSize())
-	}
-	return dns.MinMsgSize
 }
