@@ -21,6 +21,7 @@ import (
 
 	"github.com/exclave-dev/exclave/internal/dist"
 	"github.com/exclave-dev/exclave/internal/image"
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 func TestRelease(t *testing.T) {
@@ -29,20 +30,20 @@ func TestRelease(t *testing.T) {
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()
 	tag, err := name.NewTag(server.Listener.Addr().String() + "/exclave:v1")
-	check(t, err)
+	must.Succeed(t, err)
 	r := dist.Release{
 		Version: "v1", Image: tag.String(), Binaries: t.TempDir(),
 		Platforms: []string{"linux/amd64", "linux/arm64", "darwin/arm64", "windows/amd64"},
 	}
-	check(t, os.CopyFS(r.Binaries, fstest.MapFS{
+	must.Succeed(t, os.CopyFS(r.Binaries, fstest.MapFS{
 		"linux/amd64/exclave": {Data: []byte("one")}, "linux/arm64/exclave": {Data: []byte("two")},
 		"darwin/arm64/exclave": {Data: []byte("three")}, "windows/amd64/exclave.exe": {Data: []byte("four")},
 	}))
 	dir, again := t.TempDir(), t.TempDir()
 	images, err := r.Write(dir)
-	check(t, err)
+	must.Succeed(t, err)
 	_, err = r.Write(again)
-	check(t, err)
+	must.Succeed(t, err)
 
 	if got := run(t, dir, "sha256sum", "--check", filepath.Join(again, dist.Checksums)); strings.Count(got, ": OK\n") != 6 {
 		t.Errorf("want four archives and two images, the same each time; got:\n%s", got)
@@ -52,18 +53,18 @@ func TestRelease(t *testing.T) {
 		t.Errorf("the archive for macOS holds %q", got)
 	}
 	zipped, err := zip.OpenReader(filepath.Join(dir, "exclave_v1_windows_amd64.zip"))
-	check(t, err)
+	must.Succeed(t, err)
 	defer zipped.Close()
 	if got, err := fs.ReadFile(zipped, "exclave.exe"); string(got) != "four" {
 		t.Errorf("the archive for Windows holds %q: %v", got, err)
 	}
 
-	check(t, image.PushIndex(t.Context(), images, r.Image))
+	must.Succeed(t, image.PushIndex(t.Context(), images, r.Image))
 	for _, arch := range []string{"amd64", "arm64"} {
 		saved, err := tarball.ImageFromPath(filepath.Join(dir, "exclave-image_v1_linux_"+arch+".tar"), &tag)
-		check(t, err)
+		must.Succeed(t, err)
 		pulled, err := remote.Image(tag, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
-		check(t, err)
+		must.Succeed(t, err)
 		want, _ := saved.Digest()
 		if got, err := pulled.Digest(); err != nil || got != want {
 			t.Errorf("a node on %s pulls %s (%v), and %s was saved", arch, got, err, want)
@@ -80,11 +81,4 @@ func run(t *testing.T, dir, program string, args ...string) string {
 		t.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
 	return string(out)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -19,14 +19,13 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/exclave-dev/exclave/internal/image"
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 func TestSavedAndPushedImagesAreTheSame(t *testing.T) {
 	check := func(err error) {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 	}
 	dir := t.TempDir()
 	t.Setenv("DOCKER_CONFIG", dir)

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // Files holds file contents by their slash-separated path from the repository root.
@@ -17,7 +19,7 @@ type Files map[string]string
 func ReadFiles(t testing.TB, dir string) Files {
 	t.Helper()
 	files, root := Files{}, os.DirFS(dir)
-	must(t, fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
+	must.Succeed(t, fs.WalkDir(root, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -73,12 +75,12 @@ func (s *Server) Git(t testing.TB, args ...string) string {
 func (s *Server) stage(t testing.TB, files Files, remove []string) {
 	t.Helper()
 	for _, path := range remove {
-		must(t, os.RemoveAll(filepath.Join(s.Dir, path)))
+		must.Succeed(t, os.RemoveAll(filepath.Join(s.Dir, path)))
 	}
 	for path, content := range files {
 		path = filepath.Join(s.Dir, path)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-		must(t, os.WriteFile(path, []byte(content), 0o644))
+		must.Succeed(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		must.Succeed(t, os.WriteFile(path, []byte(content), 0o644))
 	}
 	s.Git(t, "add", "--all", "--force")
 }
@@ -89,12 +91,5 @@ func gitEnv() []string {
 		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -19,6 +19,8 @@ import (
 	"testing"
 
 	"github.com/gliderlabs/ssh"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 const repoPath = "/fleet.git"
@@ -63,7 +65,7 @@ func Start(t testing.TB, opts Options) *Server {
 	if err != nil && os.Getenv("CI") != "true" {
 		t.Skip("this test needs git on PATH")
 	}
-	must(t, err)
+	must.Succeed(t, err)
 	root, anyPort := t.TempDir(), net.JoinHostPort(cmp.Or(opts.Host, "127.0.0.1"), "0")
 	s := &Server{
 		Dir: filepath.Join(root, "work"), git: git, root: root,
@@ -72,10 +74,10 @@ func Start(t testing.TB, opts Options) *Server {
 	if s.listen == nil {
 		s.listen = net.Listen
 	}
-	must(t, os.Mkdir(s.Dir, 0o755))
+	must.Succeed(t, os.Mkdir(s.Dir, 0o755))
 	s.Git(t, "init", "--initial-branch", "main")
 	s.Git(t, "config", "gc.auto", "0")
-	must(t, os.Symlink(filepath.Join(s.Dir, ".git"), root+repoPath))
+	must.Succeed(t, os.Symlink(filepath.Join(s.Dir, ".git"), root+repoPath))
 
 	s.Restart(t)
 	t.Cleanup(s.Stop)
@@ -100,9 +102,9 @@ func (s *Server) Restart(t testing.TB) {
 	t.Helper()
 	s.Stop()
 	httpListener, err := s.listen("tcp", s.httpAddr)
-	must(t, err)
+	must.Succeed(t, err)
 	sshListener, err := s.listen("tcp", s.sshAddr)
-	must(t, err)
+	must.Succeed(t, err)
 	s.httpAddr, s.sshAddr = httpListener.Addr().String(), sshListener.Addr().String()
 	httpServer, sshServer := &http.Server{Handler: http.HandlerFunc(s.serveHTTP)}, s.newSSHServer()
 	s.http, s.ssh = httpServer, sshServer

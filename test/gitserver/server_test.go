@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport/ssh"
 	"github.com/go-git/go-git/v5/storage/memory"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 )
 
@@ -31,9 +32,7 @@ func TestServer(t *testing.T) {
 	s := gitserver.Start(t, gitserver.Options{Token: "sesame"})
 	token := &http.BasicAuth{Username: "git", Password: "sesame"}
 	key, err := ssh.NewPublicKeysFromFile("git", s.KeyFile, "")
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	if key.HostKeyCallback, err = ssh.NewKnownHostsCallback(s.KnownHostsFile); err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/gliderlabs/ssh"
 	gossh "golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 type keys struct {
@@ -25,11 +27,11 @@ func newKeys(t testing.TB) keys {
 	t.Helper()
 	generate := func() (gossh.Signer, []byte) {
 		_, private, err := ed25519.GenerateKey(nil)
-		must(t, err)
+		must.Succeed(t, err)
 		signer, err := gossh.NewSignerFromKey(private)
-		must(t, err)
+		must.Succeed(t, err)
 		block, err := gossh.MarshalPrivateKey(private, "")
-		must(t, err)
+		must.Succeed(t, err)
 		return signer, pem.EncodeToMemory(block)
 	}
 	var k keys
@@ -41,9 +43,9 @@ func newKeys(t testing.TB) keys {
 func (s *Server) writeClientFiles(t testing.TB) {
 	t.Helper()
 	s.KeyFile, s.KnownHostsFile = filepath.Join(s.root, "identity"), filepath.Join(s.root, "known_hosts")
-	must(t, os.WriteFile(s.KeyFile, s.keys.clientPEM, 0o600))
+	must.Succeed(t, os.WriteFile(s.KeyFile, s.keys.clientPEM, 0o600))
 	line := knownhosts.Line([]string{s.sshAddr}, s.keys.host.PublicKey())
-	must(t, os.WriteFile(s.KnownHostsFile, []byte(line+"\n"), 0o600))
+	must.Succeed(t, os.WriteFile(s.KnownHostsFile, []byte(line+"\n"), 0o600))
 }
 
 func (s *Server) newSSHServer() *ssh.Server {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // Request is one request in an API server's audit log.
@@ -66,7 +68,7 @@ func (c *Cluster) Audit(t testing.TB, since time.Time) Requests {
 	t.Helper()
 	log, err := os.ReadFile(filepath.Join(c.dir, "audit.log"))
 	if !os.IsNotExist(err) {
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	var requests Requests
 	seen := map[string]bool{} // a watch is logged as it starts, and again as it ends
@@ -78,7 +80,7 @@ func (c *Cluster) Audit(t testing.TB, since time.Time) Requests {
 			ResponseStatus            struct{ Code int }
 			RequestReceivedTimestamp  time.Time
 		}
-		must(t, json.Unmarshal(line, &event))
+		must.Succeed(t, json.Unmarshal(line, &event))
 		if seen[event.AuditID] || event.RequestReceivedTimestamp.Before(since) {
 			continue
 		}

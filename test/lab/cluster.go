@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // Cluster is one cluster of a lab. Its clients act as the test's own
@@ -71,7 +73,7 @@ func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 func (c *Cluster) AccountConfig(t testing.TB, namespace, name string) *rest.Config {
 	t.Helper()
 	request, err := c.Clientset.CoreV1().ServiceAccounts(namespace).CreateToken(t.Context(), name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	must(t, err)
+	must.Succeed(t, err)
 	config := rest.CopyConfig(c.ExclaveConfig)
 	config.BearerToken = request.Status.Token
 	return config

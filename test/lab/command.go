@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab/filelock"
 )
 
@@ -25,7 +26,7 @@ func Root(t testing.TB) string {
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := Build(t.Context(), Root(t))
-	must(t, err)
+	must.Succeed(t, err)
 	return path
 }
 
@@ -98,7 +99,7 @@ func Run(t testing.TB, cmd *exec.Cmd) Result {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 10*time.Second
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), cmd.String()}
 }

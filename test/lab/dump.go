@@ -8,13 +8,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // Dump logs each whole cluster's nodes, pods and last events, and the end of each container's log.
 func (l *Lab) Dump(t testing.TB) {
 	t.Helper()
 	kubectl, err := l.tools.Find(context.Background(), "kubectl")
-	must(t, err)
+	must.Succeed(t, err)
 	for _, c := range l.Clusters {
 		get := func(args ...string) string {
 			result := Run(t, c.Command(kubectl, c.kubectlArgs(append(args, "--all-namespaces", "--request-timeout=10s")...)...))

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // LoadControlPlaneImages loads lab.local/etcd:1, lab.local/kube-apiserver:1, and the controller
@@ -14,12 +16,12 @@ func (l *Lab) LoadControlPlaneImages(t testing.TB) {
 	t.Helper()
 	// conda-forge's programs use no library, but still ask for the loader.
 	loaders, err := filepath.Glob("/lib*/ld-linux-*")
-	must(t, err)
+	must.Succeed(t, err)
 	var loading sync.WaitGroup
 	defer loading.Wait()
 	for _, name := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		root := filepath.Join(l.Dir, ".image-"+name)
-		must(t, os.MkdirAll(filepath.Join(root, "bin"), 0o755))
+		must.Succeed(t, os.MkdirAll(filepath.Join(root, "bin"), 0o755))
 		Run(t, exec.Command("cp", filepath.Join(l.tools.Cache, "k8s", "bin", name), filepath.Join(root, "bin"))).OK(t)
 		for _, loader := range loaders {
 			Run(t, exec.Command("cp", "--parents", loader, root)).OK(t)

@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab/filelock"
 	"github.com/exclave-dev/exclave/test/lab/tools"
 )
@@ -95,7 +96,7 @@ func Start(t testing.TB, opts Options) *Lab {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	l, err := Launch(ctx, opts, testLogger(t))
-	must(t, err)
+	must.Succeed(t, err)
 	l.binary = binary
 	t.Cleanup(l.Close)
 	return l
@@ -106,7 +107,7 @@ func Lock(t testing.TB) {
 	t.Helper()
 	asked := time.Now()
 	lock, err := filelock.Acquire(t.Context(), filepath.Join(os.TempDir(), "exclave-lab.lock"))
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = lock.Close() })
 	if waited := time.Since(asked); waited > time.Second {
 		t.Logf("waited %s for another lab to end", waited.Round(time.Second))
@@ -136,7 +137,7 @@ func (l *Lab) Close() {
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	finder, err := tools.New(testLogger(t))
-	must(t, err)
+	must.Succeed(t, err)
 	path, err := finder.Find(t.Context(), name)
 	if err != nil {
 		Missing(t, err.Error())
@@ -163,7 +164,7 @@ func Eventually(t testing.TB, what string, check func() error) {
 func Patience(t testing.TB) time.Duration {
 	t.Helper()
 	limit, err := time.ParseDuration(cmp.Or(os.Getenv("EXCLAVE_LAB_PATIENCE"), "2m"))
-	must(t, err)
+	must.Succeed(t, err)
 	return limit
 }
 
@@ -193,10 +194,3 @@ func Poll(ctx context.Context, check func() error) error {
 }
 
 func testLogger(t testing.TB) *slog.Logger { return slog.New(slog.NewTextHandler(t.Output(), nil)) }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

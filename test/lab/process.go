@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // Process is a command that runs in the background.
@@ -22,7 +24,7 @@ type Process struct {
 func Background(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p, err := StartProcess(cmd, filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() {
 		p.Kill()
 		if t.Failed() {

@@ -5,6 +5,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // Proxy forwards TCP on loopback, and can stall as a cut network does.
@@ -27,7 +29,7 @@ type Proxy struct {
 func NewProxy(t testing.TB, target string) *Proxy {
 	t.Helper()
 	p, err := newProxy("", target)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(p.close)
 	return p
 }

@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // StandIn is a Node with no kubelet behind it. It has no address, so nothing dials it.
@@ -29,7 +31,7 @@ type StandIn struct {
 func (c *Cluster) AddStandIn(t testing.TB, s StandIn) (stop func()) {
 	t.Helper()
 	stop, err := c.StartStandIn(t.Context(), s)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(stop)
 	return stop
 }

@@ -16,6 +16,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 const standInDriver = "lab.local/stand-in"
@@ -25,7 +27,7 @@ const standInDriver = "lab.local/stand-in"
 // name only, and goes with its claim. The cluster needs controllers and a scheduler.
 func (c *Cluster) AddStorage(t testing.TB, class string) {
 	t.Helper()
-	must(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), &storagev1.StorageClass{
+	must.Succeed(t, client.IgnoreAlreadyExists(c.Client.Create(t.Context(), &storagev1.StorageClass{
 		ObjectMeta: metav1.ObjectMeta{Name: class}, Provisioner: standInDriver,
 		VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer), AllowVolumeExpansion: new(true),
 	})))

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/exclave-dev/exclave/internal/image"
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab/tools"
 )
 
@@ -38,21 +39,21 @@ func Up(t testing.TB, opts Options) *Lab {
 	l := &Lab{Dir: os.Getenv("EXCLAVE_LAB"), script: filepath.Join(Root(t), "test", "lab", "lab.sh")}
 	var err error
 	l.tools, err = tools.New(testLogger(t))
-	must(t, err)
+	must.Succeed(t, err)
 	if err := Run(t, l.sh("tools")).Err(); err != nil {
 		Missing(t, err.Error())
 	}
 	archive := filepath.Join(t.TempDir(), "image.tar")
 	if !opts.NoBinary {
 		l.binary = Binary(t)
-		must(t, WriteImage(archive, l.binary))
+		must.Succeed(t, WriteImage(archive, l.binary))
 	}
 
 	if l.Dir == "" {
 		l.create(t, opts)
 	} else {
 		l.keeper, err = newKeeper("true")
-		must(t, err)
+		must.Succeed(t, err)
 		t.Cleanup(l.Close)
 	}
 	l.Kubeconfig, l.AdminKubeconfig = filepath.Join(l.Dir, "kubeconfig"), filepath.Join(l.Dir, "admin.kubeconfig")
@@ -93,7 +94,7 @@ func (l *Lab) create(t testing.TB, opts Options) {
 	l.Dir = filepath.Join("/tmp", "exclave-lab-"+strings.ToLower(rand.Text()[:6]))
 	var err error
 	l.keeper, err = newKeeper("env", "LAB="+l.Dir, "bash", l.script, "down")
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(l.Close)
 
 	up := l.keeper.adopt(l.sh("up"))
@@ -130,7 +131,7 @@ func (l *Lab) attach(t testing.TB, name string) {
 	}
 	own := l.network + network("-"+name)
 	c, err := l.add(name, l.forward(t, l.AdminKubeconfig, name, own), l.forward(t, l.Kubeconfig, name, l.network))
-	must(t, err)
+	must.Succeed(t, err)
 	c.Address, c.network = strings.TrimSpace(string(address)), own
 }
 
@@ -139,11 +140,11 @@ func (l *Lab) attach(t testing.TB, name string) {
 func (l *Lab) forward(t testing.TB, kubeconfig, context string, from network) *rest.Config {
 	t.Helper()
 	file, err := clientcmd.LoadFromFile(kubeconfig)
-	must(t, err)
+	must.Succeed(t, err)
 	config, err := clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
-	must(t, err)
+	must.Succeed(t, err)
 	proxy, err := newProxy(from, strings.TrimPrefix(config.Host, "https://"))
-	must(t, err)
+	must.Succeed(t, err)
 	l.closers = append(l.closers, proxy.close)
 	config.Host = "https://" + proxy.Address
 	return config

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -24,9 +25,7 @@ var fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 func Read(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(lab.Root(t), name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return string(text)
 }
 
@@ -73,9 +72,7 @@ func PathWith(t *testing.T, programs ...string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for _, program := range programs {
-		if err := os.Symlink(program, filepath.Join(dir, filepath.Base(program))); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, os.Symlink(program, filepath.Join(dir, filepath.Base(program))))
 	}
 	return "PATH=" + dir + string(os.PathListSeparator) + os.Getenv("PATH")
 }

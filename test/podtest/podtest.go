@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -27,18 +28,13 @@ func Document(kind, name, spec string) string {
 // Apply writes a fleet's documents into a repository's folder, and applies them.
 func Apply(t testing.TB, l *lab.Lab, dir string, documents ...string) {
 	t.Helper()
-	Must(t, os.MkdirAll(filepath.Join(dir, "clusters"), 0o755))
-	Must(t, os.WriteFile(filepath.Join(dir, "clusters", "fleet.yaml"), []byte(strings.Join(documents, "")), 0o644))
+	must.Succeed(t, os.MkdirAll(filepath.Join(dir, "clusters"), 0o755))
+	must.Succeed(t, os.WriteFile(filepath.Join(dir, "clusters", "fleet.yaml"), []byte(strings.Join(documents, "")), 0o644))
 	l.Exclave(t, "apply", dir, "--wait=false").OK(t)
 }
 
 // Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var Must = must.Succeed
 
 // Await waits until an object exists and check has nothing against it, and returns it.
 func Await[T any, P interface {
@@ -132,7 +128,7 @@ func AwaitSteering(t testing.TB, c *lab.Cluster, namespace string) {
 func Pods(t testing.TB, c *lab.Cluster, namespace, selector string) []corev1.Pod {
 	t.Helper()
 	list, err := c.Clientset.CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{LabelSelector: selector})
-	Must(t, err)
+	must.Succeed(t, err)
 	return list.Items
 }
 
@@ -160,6 +156,6 @@ func AwaitEvent(t testing.TB, c *lab.Cluster, namespace, pod, reason string) (me
 func Create(t testing.TB, c *lab.Cluster, documents string) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "objects.yaml")
-	Must(t, os.WriteFile(file, []byte(documents), 0o644))
+	must.Succeed(t, os.WriteFile(file, []byte(documents), 0o644))
 	lab.Eventually(t, c.Name+" to take the objects", func() error { return c.Kubectl(t, "apply", "--server-side", "--validate=false", "-f", file).Err() })
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -39,13 +40,9 @@ func Delete(t testing.TB, c client.Client, objects []render.Object, kinds ...str
 func served(t testing.TB, c client.Client, o render.Object) *unstructured.Unstructured {
 	t.Helper()
 	u := &unstructured.Unstructured{}
-	if err := u.UnmarshalJSON(o.JSON); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, u.UnmarshalJSON(o.JSON))
 	mapping, err := c.RESTMapper().RESTMapping(schema.FromAPIVersionAndKind(o.APIVersion, o.Kind).GroupKind())
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	u.SetGroupVersionKind(mapping.GroupVersionKind)
 	return u
 }

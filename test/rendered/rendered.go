@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
@@ -33,9 +34,7 @@ func Manifests(t testing.TB, documents string) []render.Object {
 	line := 1
 	for document := range strings.SplitSeq(documents, "\n---\n") {
 		var fields map[string]any
-		if err := yaml.Unmarshal([]byte(document), &fields); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, yaml.Unmarshal([]byte(document), &fields))
 		o := Object(t, fields)
 		o.Position = fleet.Position{File: "manifests.yaml", Line: line, Column: 1}
 		objects = append(objects, o)
@@ -55,9 +54,7 @@ func Object(t testing.TB, value any) render.Object {
 	if err == nil {
 		text, err = json.Marshal(u.Object)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return render.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), JSON: text}
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -28,7 +29,7 @@ func endpoints(b *testing.B, home *lab.Cluster, namespace, runs string, own, oth
 	// arrivals sends the time at which the number of ready endpoints first reaches each of 1, 2, 3...
 	arrivals := func(c *lab.Cluster) <-chan time.Time {
 		changes, err := c.Clientset.DiscoveryV1().EndpointSlices(namespace).Watch(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + runs, ResourceVersion: "0"})
-		Must(b, err)
+		must.Succeed(b, err)
 		times, ready := make(chan time.Time, rounds), map[string]int{}
 		watchers.Go(func() {
 			defer close(times)
@@ -51,7 +52,7 @@ func endpoints(b *testing.B, home *lab.Cluster, namespace, runs string, own, oth
 		name := fmt.Sprintf("%s-%d", runs, i)
 		start := startPod(ctx, b, home, own, namespace, name, runs)
 		ownTimes, otherTimes = append(ownTimes, (<-inOwn).Sub(start)), append(otherTimes, (<-inOther).Sub(start))
-		Must(b, ctx.Err())
+		must.Succeed(b, ctx.Err())
 	}
 	b.ReportMetric(median(ownTimes).Seconds()*1000, "own-ms")
 	b.ReportMetric(median(otherTimes).Seconds()*1000, "other-ms")
@@ -62,11 +63,11 @@ func endpoints(b *testing.B, home *lab.Cluster, namespace, runs string, own, oth
 // startPod returns when the pod was seen to be Ready.
 func startPod(ctx context.Context, b *testing.B, home, own *lab.Cluster, namespace, name, runs string) time.Time {
 	changes, err := own.Clientset.CoreV1().Pods(namespace).Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name, ResourceVersion: "0"})
-	Must(b, err)
+	must.Succeed(b, err)
 	defer changes.Stop()
 	object := &corev1.Pod{}
-	Must(b, yaml.Unmarshal([]byte(pod(namespace, name, runs, runs, "true")), object))
-	Must(b, home.Client.Create(ctx, object))
+	must.Succeed(b, yaml.Unmarshal([]byte(pod(namespace, name, runs, runs, "true")), object))
+	must.Succeed(b, home.Client.Create(ctx, object))
 	for change := range changes.ResultChan() {
 		if pod, ok := change.Object.(*corev1.Pod); ok && Ready(pod) == nil {
 			return time.Now()

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -79,7 +80,7 @@ func calls(b *testing.B, home, host *lab.Cluster) {
 		for range rounds {
 			for i, address := range addresses {
 				took, err := fetch(address, file)
-				Must(b, err)
+				must.Succeed(b, err)
 				times[i] = append(times[i], took)
 			}
 		}

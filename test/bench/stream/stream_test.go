@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -48,24 +49,24 @@ func (w *world) throughput(b *testing.B) {
 	for range rounds {
 		start := time.Now()
 		response, err := client.Get(url)
-		check(b, err)
+		must.Succeed(b, err)
 		_, err = io.CopyN(io.Discard, response.Body, bulk)
-		check(b, err)
+		must.Succeed(b, err)
 		peer = append(peer, time.Since(start))
-		check(b, response.Body.Close())
+		must.Succeed(b, response.Body.Close())
 
 		start = time.Now()
 		conn, err := w.host.Dial(b.Context(), "tcp", w.proxy)
-		check(b, err)
+		must.Succeed(b, err)
 		block := make([]byte, 1<<20)
 		for range bulk / len(block) {
 			_, err = conn.Write(block)
-			check(b, err)
+			must.Succeed(b, err)
 		}
 		_, err = io.ReadFull(conn, block[:1])
-		check(b, err)
+		must.Succeed(b, err)
 		ours = append(ours, time.Since(start))
-		check(b, conn.Close())
+		must.Succeed(b, conn.Close())
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric((bulk>>20)/median(ours).Seconds(), "stream-MiB/s")
@@ -107,10 +108,10 @@ func (w *world) get(b *testing.B) {
 		for i, get := range clients {
 			start := time.Now()
 			body, err := get(b.Context(), "configmaps/kube-root-ca.crt")
-			check(b, err)
+			must.Succeed(b, err)
 			_, err = io.Copy(io.Discard, body)
-			check(b, err)
-			check(b, body.Close())
+			must.Succeed(b, err)
+			must.Succeed(b, body.Close())
 			samples[i] = append(samples[i], time.Since(start))
 		}
 	}
@@ -131,10 +132,10 @@ func (w *world) watches(b *testing.B) {
 		for i := range open {
 			var err error
 			open[i], err = get(ctx, "configmaps?watch=true&resourceVersion=0&fieldSelector=metadata.name="+name)
-			check(b, err)
+			must.Succeed(b, err)
 		}
 		start := time.Now()
-		check(b, w.home.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "work", Name: name}}))
+		must.Succeed(b, w.home.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "work", Name: name}}))
 		for i, watch := range open {
 			if event, err := bufio.NewReader(watch).ReadString('\n'); err != nil || !strings.Contains(event, name) {
 				b.Fatalf("watch %d: got %q, %v", i, event, err)

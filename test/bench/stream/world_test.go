@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -51,8 +52,8 @@ type world struct {
 
 func newWorld(b *testing.B) *world {
 	repo := b.TempDir()
-	check(b, os.Mkdir(filepath.Join(repo, "clusters"), 0o755))
-	check(b, os.WriteFile(filepath.Join(repo, "clusters", "fleet.yaml"), []byte(fleet), 0o644))
+	must.Succeed(b, os.Mkdir(filepath.Join(repo, "clusters"), 0o755))
+	must.Succeed(b, os.WriteFile(filepath.Join(repo, "clusters", "fleet.yaml"), []byte(fleet), 0o644))
 	l := lab.Up(b, lab.Options{Clusters: []lab.Spec{{Name: "home", NoNode: true}, {Name: "host"}}, Unrouted: true})
 	w := &world{Lab: l, home: l.Cluster("home"), host: l.Cluster("host")}
 	w.sink(b)
@@ -70,7 +71,7 @@ func newWorld(b *testing.B) *world {
 	w.token = w.home.AccountConfig(b, "work", "default").BearerToken
 	var err error
 	w.roots, err = cert.NewPoolFromBytes(w.home.Config.CAData)
-	check(b, err)
+	must.Succeed(b, err)
 	w.awaitProxy(b)
 	return w
 }
@@ -94,7 +95,7 @@ func (w *world) leaveSink(b *testing.B) {
 // sink is an endpoint of the home that passes TLS on, and swallows a round of zeros.
 func (w *world) sink(b *testing.B) {
 	listener, err := w.Listen("tcp", lab.Gateway+":7001")
-	check(b, err)
+	must.Succeed(b, err)
 	ctx, cancel := context.WithCancel(b.Context())
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	var tasks sync.WaitGroup
@@ -123,11 +124,4 @@ func (w *world) sink(b *testing.B) {
 			tasks.Go(func() { serve(client) })
 		}
 	})
-}
-
-func check(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
 }

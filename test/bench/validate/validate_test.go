@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -70,9 +71,7 @@ func BenchmarkValidate(b *testing.B) {
 			}
 			schemas, errSchemas := filepath.Glob(filepath.Join(root, "schemas/*.cue"))
 			files, errFiles := filepath.Glob(filepath.Join(dir, "clusters/*"))
-			if err := errors.Join(err, errSchemas, errFiles); err != nil {
-				b.Fatal(err)
-			}
+			must.Succeed(b, errors.Join(err, errSchemas, errFiles))
 			commands := [][]string{
 				{lab.Binary(b), "validate", dir},
 				slices.Concat([]string{lab.Tool(b, "cue"), "vet", "-c"}, schemas, files),

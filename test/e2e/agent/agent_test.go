@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -44,9 +45,9 @@ func TestOffloading(t *testing.T) {
 	l := lab.Up(t, lab.Options{ShortTimers: true, Clusters: []lab.Spec{{Name: "home"}, {Name: "east"}, {Name: "west", APIServerFlags: lab.MutatingPolicyFlags()}}})
 	w := &world{Lab: l, home: l.Cluster("home"), east: l.Cluster("east"), west: l.Cluster("west"), dir: t.TempDir()}
 	for _, namespace := range []string{"apps", "steady", "kept", "moved"} {
-		Must(t, w.home.CreateNamespace(t.Context(), namespace))
+		must.Succeed(t, w.home.CreateNamespace(t.Context(), namespace))
 	}
-	Must(t, w.west.CreateNamespace(t.Context(), "batch"))
+	must.Succeed(t, w.west.CreateNamespace(t.Context(), "batch"))
 	w.apply(t, "Active")
 	Await(t, w.home, "", "exclave-east", NodeReady)
 	Await(t, w.home, "", "exclave-west", NodeReady)

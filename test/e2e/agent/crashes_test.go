@@ -14,6 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -31,10 +32,10 @@ func (w *world) crashes(t *testing.T) {
 		defer mu.Unlock()
 		starts[r.URL.RawQuery]++
 	}))
-	Must(t, recorder.Listener.Close())
+	must.Succeed(t, recorder.Listener.Close())
 	var err error
 	recorder.Listener, err = w.Listen("tcp", lab.Gateway+":0")
-	Must(t, err)
+	must.Succeed(t, err)
 	recorder.Start()
 	defer recorder.Close()
 
@@ -49,7 +50,7 @@ func (w *world) crashes(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 		defer cancel()
 		changes, err := w.east.Clientset.CoreV1().Pods("batch").Watch(ctx, metav1.ListOptions{})
-		Must(t, err)
+		must.Succeed(t, err)
 		defer changes.Stop()
 		check := time.NewTicker(500 * time.Millisecond)
 		defer check.Stop()
@@ -84,7 +85,7 @@ func (w *world) crashes(t *testing.T) {
 		agent = start()
 		killUntil("the Jobs", func() error {
 			list, err := w.west.Clientset.BatchV1().Jobs("batch").List(t.Context(), metav1.ListOptions{})
-			Must(t, err)
+			must.Succeed(t, err)
 			for _, job := range list.Items {
 				if job.Status.Failed > 0 {
 					t.Fatalf("%s failed: %+v", job.Name, Pods(t, w.west, "batch", "job-name="+job.Name))

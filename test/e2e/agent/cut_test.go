@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -53,7 +54,7 @@ func (w *world) awaitToken(t *testing.T, end string, after time.Time) {
 	t.Helper()
 	Await(t, w.east, "exclave-system", "exclave-link-home-to-east", func(secret *corev1.Secret) error {
 		var credential struct{ Issued time.Time }
-		Must(t, json.Unmarshal(secret.Data[end], &credential))
+		must.Succeed(t, json.Unmarshal(secret.Data[end], &credential))
 		return Want(credential.Issued.After(after), "its %s token dates from %v", end, credential.Issued)
 	})
 }
@@ -90,7 +91,7 @@ func (w *world) draining(t *testing.T) {
 	Create(t, w.home, "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: moved, name: shop}, spec: {minAvailable: 1, selector: {matchLabels: {app: shop}}}}")
 	pods := w.home.Clientset.CoreV1().Pods("moved")
 	before, err := pods.List(t.Context(), metav1.ListOptions{LabelSelector: "app=shop"})
-	Must(t, err)
+	must.Succeed(t, err)
 
 	w.apply(t, "Draining")
 	w.awaitInWest(t, "shop", 2)
@@ -98,7 +99,7 @@ func (w *world) draining(t *testing.T) {
 
 	// A watch from before the change replays every step of the move.
 	history, err := pods.Watch(t.Context(), metav1.ListOptions{LabelSelector: "app=shop", ResourceVersion: before.ResourceVersion})
-	Must(t, err)
+	must.Succeed(t, err)
 	defer history.Stop()
 	serving := map[string]bool{before.Items[0].Name: true, before.Items[1].Name: true}
 	for gone := 0; gone < 2; {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/page"
@@ -90,7 +91,7 @@ func (e *example) shell(t *testing.T, line string) lab.Result {
 func (e *example) edit(t *testing.T, path string, oldNew ...string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(e.Git.Dir, path))
-	Must(t, err)
+	must.Succeed(t, err)
 	text := string(content)
 	for i := 0; i < len(oldNew); i += 2 {
 		if !strings.Contains(text, oldNew[i]) {

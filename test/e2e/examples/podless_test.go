@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -65,7 +66,7 @@ func TestPodless(t *testing.T) {
 // the restricted namespace, with these containers, and run as the arbitrary user.
 func podlessCheckPods(t *testing.T, c *lab.Cluster, want []string) error {
 	var pods corev1.PodList
-	Must(t, json.Unmarshal([]byte(c.Kubectl(t, "get", "pods", "--all-namespaces", "-o", "json").OK(t)), &pods))
+	must.Succeed(t, json.Unmarshal([]byte(c.Kubectl(t, "get", "pods", "--all-namespaces", "-o", "json").OK(t)), &pods))
 	var got []string
 	for _, pod := range pods.Items {
 		if pod.Namespace == "batch" && pod.Labels["job-name"] != "" {

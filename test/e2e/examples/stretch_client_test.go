@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -39,13 +40,13 @@ func (s stretch) startCalling(t *testing.T, dc *lab.Cluster, timeout time.Durati
 	pod := dc.Kubectl(t, "-n", "shop", "get", "pods", "-l", "app=client", "-o", "jsonpath={.items[0].metadata.name}").OK(t)
 	cmd := dc.Command(s.kubectl, "--context", dc.Name, "-n", "shop", "exec", "-i", pod, "--", "sh", "-c", stretchCalls, fmt.Sprint(timeout.Seconds()))
 	input, err := cmd.StdinPipe()
-	Must(t, err)
+	must.Succeed(t, err)
 	return &stretchClient{dc: dc, process: lab.Background(t, cmd), hangUp: input.Close}
 }
 
 func (c *stretchClient) stop(t *testing.T) {
 	t.Helper()
-	Must(t, c.hangUp())
+	must.Succeed(t, c.hangUp())
 	c.process.Wait(t)
 }
 
@@ -82,7 +83,7 @@ func (c *stretchClient) awaitStreak(t *testing.T, rounds int, deadline time.Time
 	t.Helper()
 	ctx, cancel := context.WithDeadline(t.Context(), deadline)
 	defer cancel()
-	Must(t, lab.Poll(ctx, func() error {
+	must.Succeed(t, lab.Poll(ctx, func() error {
 		return Want(c.streak() >= rounds, "the client in %s has %d good rounds in a row, not %d; failures: %v", c.dc.Name, c.streak(), rounds, c.failures())
 	}))
 }

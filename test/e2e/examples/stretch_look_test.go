@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -44,7 +45,7 @@ func (s stretch) running(t *testing.T) []string {
 	for _, dc := range s.Clusters {
 		got := dc.Kubectl(t, "get", "pods", "--all-namespaces", "-o", "json")
 		var pods corev1.PodList
-		Must(t, errors.Join(got.Err(), json.Unmarshal([]byte(got.Stdout), &pods)))
+		must.Succeed(t, errors.Join(got.Err(), json.Unmarshal([]byte(got.Stdout), &pods)))
 		for _, pod := range pods.Items {
 			for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 				if c.State.Running != nil && pod.DeletionTimestamp == nil && c.Name != "controller-manager" && c.Name != "scheduler" {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
@@ -35,7 +36,7 @@ func TestStretch(t *testing.T) {
 		dc.AddStorage(t, "local")
 	}
 	client, err := os.ReadFile("testdata/stretch-client.yaml")
-	Must(t, err)
+	must.Succeed(t, err)
 	s.Git.Commit(t, gitserver.Files{"apps/shop/client.yaml": string(client)})
 
 	s.follow(t, "Start the control plane")

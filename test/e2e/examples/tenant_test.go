@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -94,7 +95,7 @@ func (e tenants) admits(t *testing.T, to, from corev1.Pod) bool {
 	namespace := tenantGet[corev1.Namespace](t, e.shared, "namespace", from.Namespace)
 	selects := func(selector *metav1.LabelSelector, set labels.Set) bool {
 		compiled, err := metav1.LabelSelectorAsSelector(selector)
-		Must(t, err)
+		must.Succeed(t, err)
 		return selector == nil || compiled.Matches(set)
 	}
 	inRange := func(cidr string) bool {
@@ -123,6 +124,6 @@ func (e tenants) admits(t *testing.T, to, from corev1.Pod) bool {
 
 func tenantGet[T any](t *testing.T, c *lab.Cluster, args ...string) (object T) {
 	t.Helper()
-	Must(t, json.Unmarshal([]byte(c.Kubectl(t, append([]string{"get", "-o", "json"}, args...)...).OK(t)), &object))
+	must.Succeed(t, json.Unmarshal([]byte(c.Kubectl(t, append([]string{"get", "-o", "json"}, args...)...).OK(t)), &object))
 	return object
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -34,8 +35,8 @@ func TestRouted(t *testing.T) {
 		Document("OffloadPolicy", "shop", "home: home, namespaces: [shop], placement: HostsOnly, namespaceMapping: Prefixed, "+notStaying))
 	root := t.TempDir()
 	program, err := os.ReadFile(lab.Tool(t, "coredns"))
-	Must(t, err)
-	Must(t, os.WriteFile(filepath.Join(root, "coredns"), program, 0o755))
+	must.Succeed(t, err)
+	must.Succeed(t, os.WriteFile(filepath.Join(root, "coredns"), program, 0o755))
 	l.LoadImage(t, "lab.local/coredns:1", root)
 	Await(t, home, "", "exclave-east", NodeReady)
 	AwaitSteering(t, home, "shop")

@@ -9,6 +9,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -23,7 +24,7 @@ func user(t *testing.T, c *lab.Cluster, token string, audiences ...string) strin
 	t.Helper()
 	review, err := c.Clientset.AuthenticationV1().TokenReviews().Create(t.Context(),
 		&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: audiences}}, metav1.CreateOptions{})
-	check(t, err)
+	must.Succeed(t, err)
 	return review.Status.User.Username
 }
 
@@ -33,9 +34,9 @@ func (w *world) access(t *testing.T) {
 		lab.Eventually(t, "the API proxy", func() error { return has(p.sh(t, whoami), executor) })
 		p.sh(t, "kubectl create configmap result --from-literal=loss=0.1").OK(t)
 		equal(t, "the ConfigMap at home", p.kubectl(t, "get", "configmap", "result", "--output=jsonpath={.data.loss}").OK(t), "0.1")
-		check(t, has(p.in(w.gpu).kubectl(t, "get", "configmap", "result"), "NotFound"))
-		check(t, has(p.sh(t, "kubectl create secret generic s --from-literal=a=b"), `"`+executor+`" cannot create resource "secrets"`))
-		check(t, has(p.sh(t, "kubectl get secrets"), "Forbidden"))
+		must.Succeed(t, has(p.in(w.gpu).kubectl(t, "get", "configmap", "result"), "NotFound"))
+		must.Succeed(t, has(p.sh(t, "kubectl create secret generic s --from-literal=a=b"), `"`+executor+`" cannot create resource "secrets"`))
+		must.Succeed(t, has(p.sh(t, "kubectl get secrets"), "Forbidden"))
 	})
 
 	t.Run("Home answers to every spelling", func(t *testing.T) {
@@ -84,8 +85,8 @@ func (w *world) access(t *testing.T) {
 		p := w.till
 		p.sh(t, "kubectl create configmap receipt").OK(t)
 		p.in(w.store).kubectl(t, "get", "configmap", "receipt").OK(t)
-		check(t, has(p.kubectl(t, "get", "configmap", "receipt"), "NotFound"))
-		check(t, has(p.sh(t, "kubectl get secrets"), "Forbidden"))
+		must.Succeed(t, has(p.kubectl(t, "get", "configmap", "receipt"), "NotFound"))
+		must.Succeed(t, has(p.sh(t, "kubectl get secrets"), "Forbidden"))
 		equal(t, "the user at home", user(t, w.control, p.sh(t, "cat "+tokenFile).OK(t)), "")
 		equal(t, "the user for the other audience", user(t, w.store, p.sh(t, "cat /vault/token").OK(t), "vault"), "system:serviceaccount:checkout:till")
 	})
@@ -105,8 +106,8 @@ func (w *world) attaching(t *testing.T) {
 	forward := func(link string) lab.Result {
 		return system.kubectl(t, token, "get", "--raw=/api/v1/namespaces/exclave-system/pods/relay-"+link+"-0/portforward")
 	}
-	check(t, has(forward(own), "Upgrade request required"))
-	check(t, has(forward(other), "Forbidden"))
+	must.Succeed(t, has(forward(own), "Upgrade request required"))
+	must.Succeed(t, has(forward(other), "Forbidden"))
 
 	// The attach port cannot be reached from the pod network, though its neighbour can.
 	ip := pod{w.gpu, "exclave-system", "relay-" + other + "-0"}.field(t, ".status.podIP")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -35,7 +36,7 @@ func (w *world) placements(t *testing.T) {
 			equal(t, "the pod's node", c.pod.field(t, ".spec.nodeName"), "exclave-"+c.host)
 			result := c.pod.sh(t, "echo out; echo err >&2; exit 7").Exits(t, 7)
 			equal(t, "stdout", result.Stdout, "out\n")
-			check(t, has(result, "err\n"))
+			must.Succeed(t, has(result, "err\n"))
 			equal(t, "the node's health", c.pod.kubectl(t, "get", "--raw=/api/v1/nodes/exclave-"+c.host+"/proxy/healthz").OK(t), "ok")
 		})
 	}
@@ -47,14 +48,14 @@ func (w *world) verbs(t *testing.T) {
 		equal(t, "--tail", p.kubectl(t, "logs", p.name, "--tail=1").OK(t), "line 3\n")
 		equal(t, "--limit-bytes", p.kubectl(t, "logs", p.name, "--limit-bytes=4").OK(t), "line")
 		equal(t, "--since-time", p.kubectl(t, "logs", p.name, "--since-time="+time.Now().Add(time.Hour).Format(time.RFC3339)).OK(t), "")
-		check(t, has(p.kubectl(t, "logs", p.name, "--since=1h", "--timestamps"), "Z line 1\n"))
+		must.Succeed(t, has(p.kubectl(t, "logs", p.name, "--since=1h", "--timestamps"), "Z line 1\n"))
 		lab.Eventually(t, "the lines to be older than --since", func() error {
 			if result := p.kubectl(t, "logs", p.name, "--since=1s"); result.OK(t) != "" {
 				return fmt.Errorf("%s", result)
 			}
 			return nil
 		})
-		check(t, has(p.kubectl(t, "logs", p.name, "--previous"), `(BadRequest): previous terminated container "main"`))
+		must.Succeed(t, has(p.kubectl(t, "logs", p.name, "--previous"), `(BadRequest): previous terminated container "main"`))
 		lab.Eventually(t, "a restart", func() error { return has(p.kubectl(t, "logs", w.crasher.name), "second life") })
 		equal(t, "--previous", p.kubectl(t, "logs", w.crasher.name, "--previous").OK(t), "first life\n")
 	})
@@ -64,10 +65,10 @@ func (w *world) verbs(t *testing.T) {
 		follow.AwaitLog(t, "line 3")
 		attach := p.command(t, "attach", p.name, "--stdin")
 		typed, err := attach.StdinPipe()
-		check(t, err)
+		must.Succeed(t, err)
 		attached := lab.Background(t, attach)
 		_, err = io.WriteString(typed, "you\n")
-		check(t, err)
+		must.Succeed(t, err)
 		attached.AwaitLog(t, "heard you")
 		follow.AwaitLog(t, "heard you")
 	})
@@ -75,22 +76,22 @@ func (w *world) verbs(t *testing.T) {
 	for _, websockets := range []string{"true", "false"} {
 		t.Run("exec with a terminal, websockets "+websockets, func(t *testing.T) {
 			keyboard, terminal, err := pty.Open()
-			check(t, err)
+			must.Succeed(t, err)
 			defer keyboard.Close()
 			defer terminal.Close()
-			check(t, pty.Setsize(keyboard, &pty.Winsize{Rows: 31, Cols: 97}))
+			must.Succeed(t, pty.Setsize(keyboard, &pty.Winsize{Rows: 31, Cols: 97}))
 			cmd := p.command(t, "exec", p.name, "--stdin", "--tty", "--", "sh", "-c",
 				`for size in "31 97" "45 120"; do until [ "$(stty size)" = "$size" ]; do sleep 0.1; done; touch "/tmp/$0 $size"; done; read -r code; exit $code`, websockets)
 			cmd.Env = append(cmd.Env, "KUBECTL_REMOTE_COMMAND_WEBSOCKETS="+websockets)
 			cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
-			check(t, cmd.Start())
+			must.Succeed(t, cmd.Start())
 			defer func() { _ = cmd.Process.Kill() }()
 			lab.Eventually(t, "the first size", func() error { return p.sh(t, `ls "/tmp/`+websockets+` 31 97"`).Err() })
-			check(t, pty.Setsize(keyboard, &pty.Winsize{Rows: 45, Cols: 120}))
-			check(t, cmd.Process.Signal(syscall.SIGWINCH))
+			must.Succeed(t, pty.Setsize(keyboard, &pty.Winsize{Rows: 45, Cols: 120}))
+			must.Succeed(t, cmd.Process.Signal(syscall.SIGWINCH))
 			lab.Eventually(t, "the second size", func() error { return p.sh(t, `ls "/tmp/`+websockets+` 45 120"`).Err() })
 			_, err = io.WriteString(keyboard, "5\r")
-			check(t, err)
+			must.Succeed(t, err)
 			if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 5 {
 				t.Errorf("want exit status 5, got %v", err)
 			}
@@ -102,7 +103,7 @@ func (w *world) verbs(t *testing.T) {
 		t.Run("cp with "+p.name, func(t *testing.T) {
 			sent, there, back := make([]byte, 4<<20), filepath.Join(t.TempDir(), "there"), filepath.Join(t.TempDir(), "back")
 			rand.Read(sent)
-			check(t, os.WriteFile(there, sent, 0o600))
+			must.Succeed(t, os.WriteFile(there, sent, 0o600))
 			p.kubectl(t, "cp", there, p.name+":/tmp/copy").OK(t)
 			p.kubectl(t, "cp", p.name+":/tmp/copy", back).OK(t)
 			if got, err := os.ReadFile(back); err != nil || !bytes.Equal(got, sent) {
@@ -115,10 +116,10 @@ func (w *world) verbs(t *testing.T) {
 			forward.AwaitLog(t, "-> 8080")
 			client := http.Client{Transport: &http.Transport{DialContext: p.home.Dial}, Timeout: time.Minute}
 			response, err := client.Get("http://" + regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(forward.Log()))
-			check(t, err)
+			must.Succeed(t, err)
 			defer response.Body.Close()
 			page, err := io.ReadAll(response.Body)
-			check(t, err)
+			must.Succeed(t, err)
 			equal(t, "the page", string(page), "served\n")
 		})
 	}
@@ -127,10 +128,10 @@ func (w *world) verbs(t *testing.T) {
 		cmd := p.command(t, "debug", p.name, "--image="+lab.KubectlImage, "--profile=baseline", "--target=main", "--container=debugger", "--stdin",
 			"--", "sh", "-c", `read -r word; echo "$word $KUBERNETES_SERVICE_HOST $(pidof httpd | wc -w)"; sleep 9999`)
 		typed, err := cmd.StdinPipe()
-		check(t, err)
+		must.Succeed(t, err)
 		debug := lab.Background(t, cmd)
 		_, err = io.WriteString(typed, "debugging\n")
-		check(t, err)
+		must.Succeed(t, err)
 		debug.AwaitLog(t, "debugging kubernetes.default.svc 1")
 	})
 

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -53,7 +54,7 @@ const greeter = `for i in 1 2 3; do echo "line $i"; done; mkdir -p /tmp/www; ech
 func newWorld(t *testing.T) *world {
 	repo := t.TempDir()
 	for to, from := range map[string]string{"clusters": "testdata", "mlops": "../../../examples/mlops", "edge": "../../../examples/edge"} {
-		check(t, os.CopyFS(filepath.Join(repo, to), os.DirFS(from)))
+		must.Succeed(t, os.CopyFS(filepath.Join(repo, to), os.DirFS(from)))
 	}
 	l := lab.Up(t, lab.Options{
 		Clusters: append(lab.Named("control", "gpu-east", "store"), lab.Spec{Name: "front", NoNode: true}),
@@ -119,7 +120,7 @@ spec:
 // forward passes connections on until the test ends or stop is called.
 func (w *world) forward(t *testing.T, from, to string) (stop func()) {
 	listener, err := w.Listen("tcp", from)
-	check(t, err)
+	must.Succeed(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	var copies sync.WaitGroup
@@ -176,13 +177,6 @@ func has(result lab.Result, text string) error {
 		return fmt.Errorf("no %q: %s", text, result)
 	}
 	return nil
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal(t *testing.T, what, got, want string) {

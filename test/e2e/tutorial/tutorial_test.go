@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/page"
 )
@@ -38,9 +39,7 @@ func TestReadme(t *testing.T) {
 		t.Fatal("the README shows no command that runs without a cluster")
 	}
 	path, dir := page.PathWith(t, lab.Binary(t)), t.TempDir()
-	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(lab.Root(t), "examples"))); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(lab.Root(t), "examples"))))
 	for _, s := range steps {
 		cmd := exec.Command("sh", "-c", "exec 2>&1; "+s.Command)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), path, "KUBECONFIG="+os.DevNull)
@@ -55,9 +54,7 @@ func TestTutorial(t *testing.T) {
 	binary := lab.Binary(t)
 	r := reader{lab: lab.Up(t, lab.Options{Clusters: lab.Named("hq", "east")}), path: page.PathWith(t, binary, kubectl)}
 	r.dir = filepath.Join(t.TempDir(), "fleet")
-	if err := os.Mkdir(r.dir, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.Mkdir(r.dir, 0o755))
 	toThePod, rest, found := strings.Cut(labImages.Replace(page.Read(t, "docs/tutorial.md")), afterThePod)
 	if !found {
 		t.Fatalf("the tutorial has no heading that starts %q", afterThePod)
@@ -70,9 +67,7 @@ func TestTutorial(t *testing.T) {
 	}
 	for cluster, node := range map[string]string{"hq": "exclave-east", "east": "east-1"} {
 		pods, err := r.lab.Cluster(cluster).Clientset.CoreV1().Pods("demo").List(t.Context(), metav1.ListOptions{})
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		if len(pods.Items) != 1 || pods.Items[0].Spec.NodeName != node || pods.Items[0].Status.Phase != corev1.PodRunning {
 			t.Errorf("want one pod in %s, running on %s; got %v", cluster, node, pods.Items)
 		}
@@ -91,9 +86,7 @@ func (r reader) follow(t *testing.T, text string) (commands int) {
 	t.Helper()
 	for _, s := range page.Steps(t, text) {
 		if s.File != "" {
-			if err := os.WriteFile(filepath.Join(r.dir, s.File), []byte(s.Content), 0o600); err != nil {
-				t.Fatal(err)
-			}
+			must.Succeed(t, os.WriteFile(filepath.Join(r.dir, s.File), []byte(s.Content), 0o600))
 			continue
 		}
 		commands++
@@ -131,9 +124,7 @@ func (r reader) yamlLines(t *testing.T) (lines int) {
 	}
 	for _, file := range files {
 		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, err)
 		lines += len(yamlLine.FindAll(text, -1))
 	}
 	return lines

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -54,9 +55,9 @@ func TestExternalAgent(t *testing.T) {
 	}})
 	w := &world{Lab: l, home: l.Cluster("home"), tenant: l.Cluster("tenant"), east: l.Cluster("east"), dir: t.TempDir()}
 	for _, namespace := range []string{"apps", "quota-a", "quota-b", "kept", "gangs", "private", "late"} {
-		Must(t, w.home.CreateNamespace(t.Context(), namespace))
+		must.Succeed(t, w.home.CreateNamespace(t.Context(), namespace))
 	}
-	Must(t, w.tenant.CreateNamespace(t.Context(), "web"))
+	must.Succeed(t, w.tenant.CreateNamespace(t.Context(), "web"))
 	w.home.Apply(t, podGroupCRD)
 	w.east.Apply(t, podGroupCRD)
 	w.east.AddStandIn(t, lab.StandIn{Name: "big", ReportPods: true, Labels: map[string]string{"size": "big"}, Capacity: corev1.ResourceList{"example.com/fpga": resource.MustParse("4")}})
@@ -99,7 +100,7 @@ func pod(namespace, name, metadata, spec, container string) string {
 // report changes a host pod's status, as its kubelet would.
 func report(t *testing.T, c *lab.Cluster, namespace, name string, change func(*corev1.PodStatus)) {
 	t.Helper()
-	Must(t, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	must.Succeed(t, retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		pod := &corev1.Pod{}
 		if err := c.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, pod); err != nil {
 			return err

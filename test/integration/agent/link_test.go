@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -75,7 +76,7 @@ func (w *world) cut(t *testing.T) {
 		return Want(strings.Contains(node.Status.String(), "LinkDown"), "its conditions are %v", node.Status.Conditions)
 	})
 	Await(t, w.home, "exclave-system", "exclave-status-home-to-east", says("link.json", "cannot reach east"))
-	Must(t, w.east.Clientset.CoreV1().Pods("kept").Delete(t.Context(), "till", *metav1.NewDeleteOptions(0)))
+	must.Succeed(t, w.east.Clientset.CoreV1().Pods("kept").Delete(t.Context(), "till", *metav1.NewDeleteOptions(0)))
 	w.east.Proxy.Drop()
 	w.east.Proxy.Resume()
 

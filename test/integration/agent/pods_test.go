@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -43,7 +44,7 @@ func (w *world) crossing(t *testing.T) {
 	w.east.Kubectl(t, "-n", "apps", "patch", "secret", "password", "-p", `{"stringData":{"value":"edited in the host"}}`).OK(t)
 	Await(t, w.east, "apps", "password", holds("second"))
 
-	Must(t, w.east.Client.Create(t.Context(), &corev1.Event{
+	must.Succeed(t, w.east.Client.Create(t.Context(), &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: "apps", Name: "pulled"},
 		InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: "apps", Name: host.Name, UID: host.UID},
 		Type:           corev1.EventTypeNormal, Reason: "Pulled", Message: "the image is there",
@@ -111,14 +112,14 @@ func (w *world) deletion(t *testing.T) {
 	hostPods := w.east.Clientset.CoreV1().Pods("apps")
 	hold := func(finalizers string) {
 		_, err := hostPods.Patch(t.Context(), "slow", types.MergePatchType, []byte(`{"metadata":{"finalizers":`+finalizers+`}}`), metav1.PatchOptions{})
-		Must(t, err)
+		must.Succeed(t, err)
 	}
 	hold(`["example.com/still-stopping"]`)
 	// The stand-in cuts the grace period short at once, so only a watch sees the agent's.
 	changes, err := hostPods.Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=slow"})
-	Must(t, err)
+	must.Succeed(t, err)
 	defer changes.Stop()
-	Must(t, w.home.Clientset.CoreV1().Pods("apps").Delete(t.Context(), "slow", *metav1.NewDeleteOptions(77)))
+	must.Succeed(t, w.home.Clientset.CoreV1().Pods("apps").Delete(t.Context(), "slow", *metav1.NewDeleteOptions(77)))
 	Await(t, w.east, "apps", "slow", func(p *corev1.Pod) error { return Want(p.DeletionTimestamp != nil, "it is not being deleted") })
 	for change := range changes.ResultChan() {
 		if grace := change.Object.(*corev1.Pod).DeletionGracePeriodSeconds; grace != nil {
@@ -136,7 +137,7 @@ func (w *world) deletion(t *testing.T) {
 	// A forced deletion leaves an orphan, which must make way for the next pod of its name.
 	Create(t, w.home, pod("apps", "reborn", "", "", ""))
 	first := Await(t, w.east, "apps", "reborn", settled)
-	Must(t, w.home.Clientset.CoreV1().Pods("apps").Delete(t.Context(), "reborn", *metav1.NewDeleteOptions(0)))
+	must.Succeed(t, w.home.Clientset.CoreV1().Pods("apps").Delete(t.Context(), "reborn", *metav1.NewDeleteOptions(0)))
 	Create(t, w.home, pod("apps", "reborn", "", "", ""))
 	Await(t, w.home, "apps", "reborn", Ready)
 	if second := Await(t, w.east, "apps", "reborn", settled); second.UID == first.UID {
@@ -147,7 +148,7 @@ func (w *world) deletion(t *testing.T) {
 func (w *world) vanishing(t *testing.T) {
 	Create(t, w.home, pod("apps", "once", "", "restartPolicy: Never", ""))
 	Await(t, w.east, "apps", "once", settled)
-	Must(t, w.east.Clientset.CoreV1().Pods("apps").Delete(t.Context(), "once", *metav1.NewDeleteOptions(0)))
+	must.Succeed(t, w.east.Clientset.CoreV1().Pods("apps").Delete(t.Context(), "once", *metav1.NewDeleteOptions(0)))
 	home := Await(t, w.home, "apps", "once", Phase(corev1.PodFailed))
 	if !slices.ContainsFunc(home.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget }) {
 		t.Errorf("a Job could not tell that it was disrupted: %+v", home.Status)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
 
@@ -49,7 +50,7 @@ func (w *world) refusals(t *testing.T) {
 	AwaitGone(t, w.east, &corev1.Secret{}, "apps", "stays")
 
 	for _, c := range cases[:len(cases)-1] {
-		Must(t, w.home.Clientset.CoreV1().Pods(c.namespace).Delete(t.Context(), c.name, *metav1.NewDeleteOptions(30)))
+		must.Succeed(t, w.home.Clientset.CoreV1().Pods(c.namespace).Delete(t.Context(), c.name, *metav1.NewDeleteOptions(30)))
 		AwaitGone(t, w.home, &corev1.Pod{}, c.namespace, c.name)
 	}
 	if own := Await(t, w.east, "apps", "taken", Exists[corev1.Pod]); own.Labels["owner"] != "east" || own.DeletionTimestamp != nil {

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -28,9 +29,7 @@ func contains(t *testing.T, text string, wants ...string) {
 func secret(t *testing.T, c *lab.Cluster, name string) *corev1.Secret {
 	t.Helper()
 	s, err := c.Clientset.CoreV1().Secrets("exclave-system").Get(t.Context(), name, metav1.GetOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
 	return s
 }
 
@@ -75,9 +74,7 @@ func TestInstall(t *testing.T) {
 		}
 		for _, name := range []string{"east", "bare"} {
 			kubeconfig := secret(t, hq, "exclave-kubeconfig-"+name).Data["value"]
-			if err := os.WriteFile(filepath.Join(kubeconfigs, name), kubeconfig, 0o600); err != nil {
-				t.Fatal(err)
-			}
+			must.Succeed(t, os.WriteFile(filepath.Join(kubeconfigs, name), kubeconfig, 0o600))
 			contains(t, string(kubeconfig), "server: "+l.Cluster(name).Config.Host)
 			contains(t, asReconciler(t, name, "auth", "whoami").OK(t), "exclave-system:exclave-reconciler-hq")
 			asReconciler(t, name, "auth", "can-i", "*", "*").OK(t)
@@ -126,9 +123,7 @@ func TestInstall(t *testing.T) {
 
 	t.Run("a missing context fails by name", func(t *testing.T) {
 		only := filepath.Join(t.TempDir(), "kubeconfig")
-		if err := lab.WriteKubeconfig(only, map[string]*rest.Config{"hq": hq.ExclaveConfig}); err != nil {
-			t.Fatal(err)
-		}
+		must.Succeed(t, lab.WriteKubeconfig(only, map[string]*rest.Config{"hq": hq.ExclaveConfig}))
 		contains(t, install(t, "--kubeconfig="+only).Exits(t, 2).Stdout, `east: failed: the kubeconfig has no context "east"`)
 	})
 

@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -39,9 +40,7 @@ func TestUninstall(t *testing.T) {
 	})
 
 	// These stand for what an agent makes.
-	if err := errors.Join(hq.CreateNamespace(t.Context(), "shop"), east.CreateNamespace(t.Context(), "shop")); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, errors.Join(hq.CreateNamespace(t.Context(), "shop"), east.CreateNamespace(t.Context(), "shop")))
 	const marks = "namespace: shop, labels: {exclave.dev/link: hq-to-east, exclave.dev/namespace: shop}"
 	east.Apply(t, "---\n{apiVersion: v1, kind: Secret, metadata: {name: made-by-hand, "+marks+"}}\n"+
 		"---\n{apiVersion: v1, kind: Secret, metadata: {name: copy, finalizers: [exclave.dev/unrecorded], "+marks+"}}\n"+

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	validation "k8s.io/component-helpers/auth/rbac/validation"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -31,7 +32,7 @@ func TestBuiltinTablesAreCurrent(t *testing.T) {
 	dir := filepath.Join(lab.Root(t), "pkg", "render", "builtin")
 
 	version, err := c.Clientset.Discovery().ServerVersion()
-	check(t, err)
+	must.Succeed(t, err)
 	release := version.Major + "." + version.Minor + "\n"
 	if from, _ := os.ReadFile(filepath.Join(dir, "VERSION")); !*update && string(from) != release {
 		lab.Missing(t, "the tables are of Kubernetes "+string(bytes.TrimSpace(from))+", and the lab runs "+strings.TrimSpace(release))
@@ -39,10 +40,10 @@ func TestBuiltinTablesAreCurrent(t *testing.T) {
 
 	for name, want := range map[string]string{"VERSION": release, "resources.json": resourceTable(t, c), "clusterroles.json": roleTable(t, c)} {
 		if *update {
-			check(t, os.WriteFile(filepath.Join(dir, name), []byte(want), 0o644))
+			must.Succeed(t, os.WriteFile(filepath.Join(dir, name), []byte(want), 0o644))
 		}
 		got, err := os.ReadFile(filepath.Join(dir, name))
-		check(t, err)
+		must.Succeed(t, err)
 		if diff := gocmp.Diff(want, string(got)); diff != "" {
 			t.Errorf("%s is stale; run go generate ./pkg/render (-server +file):\n%s", name, diff)
 		}
@@ -57,11 +58,11 @@ func resourceTable(t *testing.T, c *lab.Cluster) string {
 		Namespaced bool   `json:"namespaced,omitempty"`
 	}
 	_, lists, err := c.Clientset.Discovery().ServerGroupsAndResources()
-	check(t, err)
+	must.Succeed(t, err)
 	var rows []row
 	for _, list := range lists {
 		version, err := schema.ParseGroupVersion(list.GroupVersion)
-		check(t, err)
+		must.Succeed(t, err)
 		if strings.Contains(version.Version, "beta") || strings.Contains(version.Version, "alpha") {
 			continue
 		}
@@ -117,15 +118,8 @@ func table[T any](t *testing.T, rows []T) string {
 	lines := make([]string, len(rows))
 	for i, row := range rows {
 		line, err := json.Marshal(row)
-		check(t, err)
+		must.Succeed(t, err)
 		lines[i] = string(line)
 	}
 	return "[\n" + strings.Join(lines, ",\n") + "\n]\n"
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
 // TestSecurityPageNamesRealTests keeps docs/security.md true as tests are renamed.
 func TestSecurityPageNamesRealTests(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(lab.Root(t), "docs", "security.md"))
-	check(t, err)
+	must.Succeed(t, err)
 	quoted := regexp.MustCompile("`([^`]+)`")
 	for line := range strings.Lines(string(page)) {
 		cells := strings.Split(line, " | ")
@@ -41,11 +42,11 @@ func TestSecurityPageNamesRealTests(t *testing.T) {
 
 func testSource(t *testing.T, dir string) string {
 	files, err := filepath.Glob(filepath.Join(lab.Root(t), dir, "*_test.go"))
-	check(t, err)
+	must.Succeed(t, err)
 	var source strings.Builder
 	for _, file := range files {
 		text, err := os.ReadFile(file)
-		check(t, err)
+		must.Succeed(t, err)
 		source.Write(text)
 	}
 	return source.String()

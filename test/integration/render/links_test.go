@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/rendered"
@@ -159,7 +160,7 @@ func atHome(t *testing.T, c *lab.Cluster) {
 func inTheHost(t *testing.T, c *lab.Cluster) {
 	const own = "home-to-host"
 	// No controller runs here to count usage, and a quota without it refuses every pod.
-	check(t, patchStatus("v1 ResourceQuota shop/exclave", `{"status":{"hard":{"requests.cpu":"2"},"used":{"requests.cpu":"0"}}}`)(t.Context(), c.Client))
+	must.Succeed(t, patchStatus("v1 ResourceQuota shop/exclave", `{"status":{"hard":{"requests.cpu":"2"},"used":{"requests.cpu":"0"}}}`)(t.Context(), c.Client))
 	seed(t, c,
 		object("v1 Node /real", ""),
 		object("v1 Secret shop/local", ""), object("v1 Secret rival-shop/password", "rival-to-host"), object("v1 Secret bank/password", ""),

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/auth/rbac/validation"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/lab"
@@ -36,7 +37,7 @@ func TestMirror(t *testing.T) {
 	l := lab.Start(t, lab.Options{Clusters: []lab.Spec{{Name: "home", Controllers: true}, {Name: "host"}}, NoBinary: true})
 	home, host := l.Cluster("home"), l.Cluster("host")
 	for _, namespace := range homeNamespaces {
-		check(t, home.CreateNamespace(t.Context(), namespace))
+		must.Succeed(t, home.CreateNamespace(t.Context(), namespace))
 	}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -156,7 +157,7 @@ func may(t *testing.T, c *lab.Cluster, namespace, account string, asked authoriz
 			ResourceAttributes: &asked,
 		},
 	}, metav1.CreateOptions{})
-	check(t, err)
+	must.Succeed(t, err)
 	return review.Status.Allowed
 }
 
@@ -164,7 +165,7 @@ func liveRBAC(t *testing.T, c *lab.Cluster) (objects []render.Object) {
 	for _, kind := range rbacKinds {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(rbacv1.SchemeGroupVersion.WithKind(kind + "List"))
-		check(t, c.Client.List(t.Context(), list))
+		must.Succeed(t, c.Client.List(t.Context(), list))
 		for _, item := range list.Items {
 			objects = append(objects, rendered.Object(t, item.Object))
 		}
@@ -176,7 +177,7 @@ func liveRBAC(t *testing.T, c *lab.Cluster) (objects []render.Object) {
 func awaitAggregation(t *testing.T, c *lab.Cluster) {
 	lab.Eventually(t, "aggregated roles are the sums of their parts", func() error {
 		var roles rbacv1.ClusterRoleList
-		check(t, c.Client.List(t.Context(), &roles))
+		must.Succeed(t, c.Client.List(t.Context(), &roles))
 		for _, role := range roles.Items {
 			if role.AggregationRule == nil {
 				continue
@@ -203,8 +204,8 @@ func awaitAuthorizer(t *testing.T, c *lab.Cluster, seed uint64) {
 	for kind, namespace := range map[string]string{"Role": "default", "ClusterRole": ""} {
 		const api = "rbac.authorization.k8s.io/v1 "
 		verb := strings.ToLower(kind)
-		check(t, c.Client.Create(t.Context(), object(api+kind+" "+namespace+"/"+name, "", "rules: [{apiGroups: [''], resources: ["+name+"], verbs: ["+verb+"]}]")))
-		check(t, c.Client.Create(t.Context(), object(api+kind+"Binding "+namespace+"/"+name, "",
+		must.Succeed(t, c.Client.Create(t.Context(), object(api+kind+" "+namespace+"/"+name, "", "rules: [{apiGroups: [''], resources: ["+name+"], verbs: ["+verb+"]}]")))
+		must.Succeed(t, c.Client.Create(t.Context(), object(api+kind+"Binding "+namespace+"/"+name, "",
 			"roleRef: {kind: "+kind+", name: "+name+"}", "subjects: [{kind: ServiceAccount, namespace: default, name: marker}]")))
 		// It asks with no groups, which a random binding may have given every right.
 		lab.Eventually(t, "the authorizer has seen the "+kind, func() error {

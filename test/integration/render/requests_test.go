@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -59,7 +60,7 @@ func tryAll(t *testing.T, attempts []attempt) {
 
 func as(t *testing.T, c *lab.Cluster, account string) client.Client {
 	who, err := client.New(c.AccountConfig(t, "exclave-system", account), client.Options{Mapper: c.Client.RESTMapper()})
-	check(t, err)
+	must.Succeed(t, err)
 	return who
 }
 
@@ -195,8 +196,8 @@ func bind(name, node string) request {
 func seed(t *testing.T, c *lab.Cluster, objects ...*unstructured.Unstructured) {
 	for _, o := range objects {
 		if o.GetNamespace() != "" {
-			check(t, c.CreateNamespace(t.Context(), o.GetNamespace()))
+			must.Succeed(t, c.CreateNamespace(t.Context(), o.GetNamespace()))
 		}
-		check(t, c.Client.Create(t.Context(), o))
+		must.Succeed(t, c.Client.Create(t.Context(), o))
 	}
 }

@@ -21,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -39,7 +40,7 @@ func (w *world) call(t *testing.T, c caller, method, path string) (code int, bod
 	}
 	url := fmt.Sprintf("https://%s:%d%s", live.Status.Addresses[0].Address, live.Status.DaemonEndpoints.KubeletEndpoint.Port, path)
 	request, err := http.NewRequestWithContext(t.Context(), method, url, nil)
-	check(t, err)
+	must.Succeed(t, err)
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
@@ -66,9 +67,9 @@ func (w *world) answers(t *testing.T, c caller, method, path string, want int) e
 // signed returns a caller with a certificate from a cluster's CA.
 func (w *world) signed(t *testing.T, cluster, name string, change func(*x509.Certificate)) caller {
 	ca, err := tls.LoadX509KeyPair(filepath.Join(w.Dir, cluster, "ca.crt"), filepath.Join(w.Dir, cluster, "ca.key"))
-	check(t, err)
+	must.Succeed(t, err)
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(t, err)
+	must.Succeed(t, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().Add(-2 * time.Hour), NotAfter: time.Now().Add(time.Hour),
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
@@ -77,7 +78,7 @@ func (w *world) signed(t *testing.T, cluster, name string, change func(*x509.Cer
 		change(template)
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
-	check(t, err)
+	must.Succeed(t, err)
 	return caller{certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
 }
 
@@ -147,13 +148,13 @@ func (w *world) callers(t *testing.T) {
 func (w *world) certificates(t *testing.T) {
 	trusting := func(pem []byte) caller {
 		roots, err := cert.NewPoolFromBytes(pem)
-		check(t, err)
+		must.Succeed(t, err)
 		return caller{token: w.home.Config.BearerToken, roots: roots}
 	}
 	homeCA := trusting(w.home.Config.CAData)
 
 	t.Run("self-signed", func(t *testing.T) {
-		check(t, w.answers(t, caller{token: homeCA.token}, "GET", "/healthz", 200))
+		must.Succeed(t, w.answers(t, caller{token: homeCA.token}, "GET", "/healthz", 200))
 		if err := w.answers(t, homeCA, "GET", "/healthz", 200); !errors.As(err, new(x509.UnknownAuthorityError)) {
 			t.Errorf("a caller that trusts only the home's CA got %v", err)
 		}
@@ -168,7 +169,7 @@ func (w *world) certificates(t *testing.T) {
 			}
 			return nil
 		})
-		check(t, w.answers(t, caller{token: homeCA.token}, "GET", "/healthz", 200))
+		must.Succeed(t, w.answers(t, caller{token: homeCA.token}, "GET", "/healthz", 200))
 		w.home.Kubectl(t, "certificate", "approve", request).OK(t)
 		lab.Eventually(t, "a certificate from the home's CA", func() error { return w.answers(t, homeCA, "GET", "/healthz", 200) })
 	})
@@ -177,9 +178,9 @@ func (w *world) certificates(t *testing.T) {
 		w.apply(t, ", certificate: {secretName: port}")
 		for _, step := range []string{"the Secret's certificate", "its replacement"} {
 			chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
-			check(t, err)
+			must.Succeed(t, err)
 			w.home.Kubectl(t, "delete", "secret", "port", "--namespace=exclave-system", "--ignore-not-found").OK(t)
-			check(t, w.home.Client.Create(t.Context(), &corev1.Secret{
+			must.Succeed(t, w.home.Client.Create(t.Context(), &corev1.Secret{
 				ObjectMeta: metav1.ObjectMeta{Namespace: "exclave-system", Name: "port"},
 				Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key},
 			}))

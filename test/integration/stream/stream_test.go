@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -55,14 +56,7 @@ func TestExternalAgent(t *testing.T) {
 // apply applies the fleet, with more fields for its agent.
 func (w *world) apply(t *testing.T, agent string) {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Join(w.repo, "clusters"), 0o755))
-	check(t, os.WriteFile(filepath.Join(w.repo, "clusters", "fleet.yaml"), fmt.Appendf(nil, fleet, agent), 0o644))
+	must.Succeed(t, os.MkdirAll(filepath.Join(w.repo, "clusters"), 0o755))
+	must.Succeed(t, os.WriteFile(filepath.Join(w.repo, "clusters", "fleet.yaml"), fmt.Appendf(nil, fleet, agent), 0o644))
 	w.Exclave(t, "apply", w.repo, "--wait=false").OK(t)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -43,7 +44,7 @@ func (w *world) tokens(t *testing.T) {
 		})
 		review, err := w.home.Clientset.AuthenticationV1().TokenReviews().Create(t.Context(),
 			&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
-		check(t, err)
+		must.Succeed(t, err)
 		if bound := review.Status.User.Extra["authentication.kubernetes.io/pod-uid"]; len(bound) != 1 || bound[0] != string(pod.UID) {
 			t.Fatalf("%s is not bound to the home pod: %+v", what, review.Status)
 		}
@@ -60,7 +61,7 @@ func (w *world) tokens(t *testing.T) {
 		t.Error("the token is somewhere other than its Secret")
 	}
 
-	check(t, secrets.Delete(t.Context(), name, metav1.DeleteOptions{}))
+	must.Succeed(t, secrets.Delete(t.Context(), name, metav1.DeleteOptions{}))
 	renewed("the token of a Secret that was deleted")
 	w.home.Kubectl(t, "annotate", "pod/step", "--namespace=work", "exclave.dev/token-refresh=5s").OK(t)
 	renewed("the token after its refresh time")

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
 
@@ -38,7 +39,7 @@ func (w *world) whileAway(t *testing.T) {
 	// A replaced home has neither claim nor volume. One that is half restored has a copy of the volume.
 	w.home.Kubectl(t, "delete", "pv", standIns["forgotten"].Name, standIns["restored"].Name).OK(t)
 	old := standIns["restored"]
-	Must(t, w.home.Client.Create(t.Context(), &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: old.Name, Labels: old.Labels, Annotations: old.Annotations}, Spec: old.Spec}))
+	must.Succeed(t, w.home.Client.Create(t.Context(), &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: old.Name, Labels: old.Labels, Annotations: old.Annotations}, Spec: old.Spec}))
 	Await(t, w.home, "", old.Name, func(v *corev1.PersistentVolume) error {
 		return Want(v.Status.Phase == corev1.VolumeReleased, "it is %s", v.Status.Phase)
 	})

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // published is a Finder with an empty PATH and cache, and the files that its release server holds, by URL.
@@ -43,9 +45,7 @@ func TestReleasesAreFetchedOnce(t *testing.T) {
 	zipped := gzip.NewWriter(&archive)
 	tarred := tar.NewWriter(zipped)
 	content := fstest.MapFS{"v3/README.md": {}, "v3/etcd": {Data: []byte("etcd")}, "v3/etcdctl": {}}
-	if err := errors.Join(tarred.AddFS(content), tarred.Close(), zipped.Close()); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, errors.Join(tarred.AddFS(content), tarred.Close(), zipped.Close()))
 	etcd, _ := f.release("etcd")
 	files[etcd.url] = archive.Bytes()
 	files[etcd.checksums] = fmt.Appendf(nil, "00  other.zip\n%x  %s\n", sha256.Sum256(archive.Bytes()), path.Base(etcd.url))
@@ -78,9 +78,7 @@ func TestBadReleasesAreRefused(t *testing.T) {
 func TestPathComesFirst(t *testing.T) {
 	f, _ := published(t)
 	want := filepath.Join(os.Getenv("PATH"), "etcd")
-	if err := os.WriteFile(want, nil, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, os.WriteFile(want, nil, 0o755))
 	if got, err := f.Find(t.Context(), "etcd"); got != want {
 		t.Errorf("Find = %q (%v), want %s", got, err, want)
 	}
