@@ -4,8 +4,8 @@
 // clusters, with kubelets and containers, as root. A lab leaves
 // nothing behind, even when its test is killed.
 //
-// One lab runs at a time on a machine, so share one between subtests, and never
-// start a second while the first is up. The wait for the lock counts towards
+// One test's labs run at a time on a machine, so share one between subtests, and never
+// call Start or Up while another lab is up. The wait for the lock counts towards
 // go test's -timeout. Pass -count=1: go test cannot see that exclave has changed.
 package lab
 
@@ -85,6 +85,12 @@ type Lab struct {
 // Start runs control planes until the test ends.
 func Start(t testing.TB, opts Options) *Lab {
 	t.Helper()
+	return StartSeveral(t, 1, opts)[0]
+}
+
+// StartSeveral starts n labs alike in one turn, for subtests that mostly wait and cannot share clusters.
+func StartSeveral(t testing.TB, n int, opts Options) []*Lab {
+	t.Helper()
 	for _, name := range programsFor(opts.Clusters) {
 		Tool(t, name)
 	}
@@ -95,11 +101,14 @@ func Start(t testing.TB, opts Options) *Lab {
 	Lock(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
-	l, err := Launch(ctx, opts, testLogger(t))
-	must.Succeed(t, err)
-	l.binary = binary
-	t.Cleanup(l.Close)
-	return l
+	labs := make([]*Lab, n)
+	for i := range labs {
+		l, err := Launch(ctx, opts, testLogger(t))
+		must.Succeed(t, err)
+		t.Cleanup(l.Close)
+		l.binary, labs[i] = binary, l
+	}
+	return labs
 }
 
 // Lock keeps other labs from starting until the test ends. Start calls it.

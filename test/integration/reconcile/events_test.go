@@ -166,7 +166,7 @@ func (s *scene) call(method, url, body string, header http.Header) string {
 
 func gitWebhook(s *scene) {
 	const secret, body = "shared-secret", `{"ref":"refs/heads/other"}`
-	s.Setenv("EXCLAVE_GIT_WEBHOOK_SECRET", secret)
+	s.env = []string{"EXCLAVE_GIT_WEBHOOK_SECRET=" + secret}
 	ports := lab.FreePorts(2)
 	hook, metrics := fmt.Sprint("127.0.0.1:", ports[0]), fmt.Sprint("127.0.0.1:", ports[1])
 	revision := s.commit(s.fleet(specs{"a": ""}))

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -33,6 +34,8 @@ type scene struct {
 	git     *gitserver.Server
 	name    string
 	a, b, c *lab.Cluster
+	// env adds to the environment of its reconcilers. Setenv would reach other scenarios too.
+	env []string
 }
 
 type scenario struct {
@@ -40,20 +43,30 @@ type scenario struct {
 	run  func(*scene)
 }
 
-// TestScenarios shares one lab. Other people's manifests come last, because they leave discovery broken.
+// TestScenarios mostly waits for Leases and timeouts, so it runs two series side by side, each in a lab of its own.
+// Other people's manifests come last, because they leave discovery broken.
 func TestScenarios(t *testing.T) {
-	l := lab.Start(t, lab.Options{Clusters: []lab.Spec{{Name: "a"}, {Name: "b"}, {Name: "c", Proxied: true}}})
-	for _, scenario := range slices.Concat(reconciling(), takingOver(), operating(), linking(), applying()) {
-		t.Run(scenario.name, func(t *testing.T) {
-			s := &scene{T: t, lab: l, name: scenario.name, a: l.Cluster("a"), b: l.Cluster("b"), c: l.Cluster("c")}
-			t.Cleanup(s.forget)
-			s.git = gitserver.Start(t, gitserver.Options{})
-			for _, c := range l.Clusters {
-				s.must(c.CreateNamespace(t.Context(), s.name))
+	series := [][]scenario{slices.Concat(reconciling(), takingOver()), slices.Concat(operating(), linking(), applying())}
+	labs := lab.StartSeveral(t, len(series), lab.Options{Clusters: []lab.Spec{{Name: "a"}, {Name: "b"}, {Name: "c", Proxied: true}}})
+	var running sync.WaitGroup
+	for i, l := range labs {
+		running.Go(func() {
+			for _, scenario := range series[i] {
+				t.Run(scenario.name, func(t *testing.T) { scenario.run(newScene(t, l, scenario.name)) })
 			}
-			scenario.run(s)
 		})
 	}
+	running.Wait()
+}
+
+func newScene(t *testing.T, l *lab.Lab, name string) *scene {
+	s := &scene{T: t, lab: l, name: name, a: l.Cluster("a"), b: l.Cluster("b"), c: l.Cluster("c")}
+	t.Cleanup(s.forget)
+	s.git = gitserver.Start(t, gitserver.Options{})
+	for _, c := range l.Clusters {
+		s.must(c.CreateNamespace(t.Context(), name))
+	}
+	return s
 }
 
 // forget leaves the clusters as Exclave has never seen them.
@@ -146,7 +159,9 @@ func (s *scene) exclave(command string, flags ...string) lab.Result {
 }
 
 func (s *scene) reconcile(flags ...string) *lab.Process {
-	return s.lab.StartExclave(s, append([]string{"reconcile", s.git.URL, "--interval=200ms", "--lease-duration=4s"}, flags...)...)
+	cmd := s.lab.ExclaveCommand(append([]string{"reconcile", s.git.URL, "--interval=200ms", "--lease-duration=4s"}, flags...)...)
+	cmd.Env = append(cmd.Env, s.env...)
+	return lab.Background(s, cmd)
 }
 
 func (s *scene) eventually(what string, check func() error) {

@@ -112,7 +112,7 @@ func gitDown(s *scene) {
 
 func gitFaults(s *scene) {
 	s.git.SetToken("first")
-	s.Setenv("EXCLAVE_GIT_TOKEN", "first")
+	s.env = []string{"EXCLAVE_GIT_TOKEN=first"}
 	revision := s.commit(s.fleet(specs{"a": ""}))
 	s.reconcile("--timeout=3s")
 	s.awaitReady(revision, s.a)
