@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -161,6 +162,16 @@ func Missing(t testing.TB, why string) {
 		t.Fatal(why)
 	}
 	t.Skip(why)
+}
+
+// Together runs subtests side by side, and returns when all have ended.
+// t.Parallel would run only one for each core, though they mostly wait.
+func Together(t *testing.T, subtests map[string]func(*testing.T)) {
+	var running sync.WaitGroup
+	for name, subtest := range subtests {
+		running.Go(func() { t.Run(name, subtest) })
+	}
+	running.Wait()
 }
 
 // Eventually fails the test unless check returns nil within Patience.

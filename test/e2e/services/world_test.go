@@ -110,11 +110,5 @@ func keepCalling(t *testing.T, c *lab.Cluster, namespace, name string) (stop fun
 
 // parallel runs some scenarios side by side, and returns when all have ended.
 func parallel(t *testing.T, group string, scenarios map[string]func(*testing.T)) {
-	t.Run(group, func(t *testing.T) {
-		var running sync.WaitGroup
-		for name, scenario := range scenarios {
-			running.Go(func() { t.Run(name, scenario) })
-		}
-		running.Wait()
-	})
+	t.Run(group, func(t *testing.T) { lab.Together(t, scenarios) })
 }

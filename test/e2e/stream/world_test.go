@@ -23,8 +23,7 @@ func TestStream(t *testing.T) {
 	if !t.Run("placement", w.placements) {
 		return // All the rest needs exec.
 	}
-	t.Run("kubectl", w.verbs)
-	t.Run("access", w.access)
+	lab.Together(t, map[string]func(*testing.T){"kubectl": w.verbs, "access": w.access})
 	t.Run("only its own link attaches to a relay", w.attaching)
 	t.Run("endpoints fail over", w.failover)
 	t.Run("cut", w.cut)

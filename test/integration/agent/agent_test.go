@@ -69,7 +69,7 @@ func TestExternalAgent(t *testing.T) {
 	AwaitSteering(t, w.home, "apps")
 
 	t.Run("pods", func(t *testing.T) {
-		for name, test := range map[string]func(*testing.T){
+		lab.Together(t, map[string]func(*testing.T){
 			"cross with what they need":              w.crossing,
 			"follow changes at home":                 w.changes,
 			"end in the host before they go at home": w.deletion,
@@ -78,9 +78,7 @@ func TestExternalAgent(t *testing.T) {
 			"share one quota between namespaces":     w.quota,
 			"come after their PodGroup":              w.reflection,
 			"are scheduled by the host":              w.hostScheduling,
-		} {
-			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
-		}
+		})
 	})
 	t.Run("capacity is what the host can give", w.capacity)
 	t.Run("at rest only Leases are written", w.atRest)

@@ -53,7 +53,7 @@ func TestVolumes(t *testing.T) {
 	// This one is left for a volume at home first, so it waits while the others run.
 	Create(t, w.home, claim("either", "patient", "")+pod("either", "patient", ""))
 	t.Run("claims", func(t *testing.T) {
-		for name, test := range map[string]func(*testing.T){
+		lab.Together(t, map[string]func(*testing.T){
 			"pin pods and grow until they go":      w.life,
 			"come from templates":                  w.templates,
 			"of home's classes go with the pod":    w.homeClasses,
@@ -62,9 +62,7 @@ func TestVolumes(t *testing.T) {
 			"are pinned even if no pod starts":     w.abandonment,
 			"do not wait for a node that has gone": w.goneNode,
 			"are not replaced when lost":           w.loss,
-		} {
-			t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
-		}
+		})
 	})
 	t.Run("a claim that home cannot serve goes to a host", func(t *testing.T) {
 		Await(t, w.home, "either", "patient", Ready)
