@@ -27,8 +27,12 @@ func (w *world) start(t *testing.T, peering string) *lab.Process {
 }
 
 func TestVolumes(t *testing.T) {
+	// The binder leaves a claim whose volume came later to its next round, by default in 15 s.
+	bindSoon := []string{"--pvclaimbinder-sync-period=3s"}
 	l := lab.Start(t, lab.Options{Clusters: []lab.Spec{
-		{Name: "home", Controllers: true, Scheduler: true}, {Name: "tenant", Controllers: true}, {Name: "east", Controllers: true, Scheduler: true},
+		{Name: "home", Controllers: true, Scheduler: true, ControllerFlags: bindSoon},
+		{Name: "tenant", Controllers: true, ControllerFlags: bindSoon},
+		{Name: "east", Controllers: true, Scheduler: true},
 	}})
 	w := &world{Lab: l, home: l.Cluster("home"), tenant: l.Cluster("tenant"), east: l.Cluster("east"), dir: t.TempDir()}
 	w.home.AddStandIn(t, lab.StandIn{Name: "real", ReportPods: true})
