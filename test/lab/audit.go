@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -66,13 +67,30 @@ func (rs Requests) String() string {
 // Those of the test's administrator and of Kubernetes itself are not recorded.
 func (c *Cluster) Audit(t testing.TB, since time.Time) Requests {
 	t.Helper()
-	log, err := os.ReadFile(filepath.Join(c.dir, "audit.log"))
-	if !os.IsNotExist(err) {
-		must.Succeed(t, err)
+	all, err := c.audit.read(filepath.Join(c.dir, "audit.log"))
+	must.Succeed(t, err)
+	return all.Where(func(r Request) bool { return !r.Time.Before(since) })
+}
+
+// auditLog decodes each line once, because tests poll a log that only grows.
+type auditLog struct {
+	mu       sync.Mutex
+	offset   int
+	seen     map[string]bool // a watch is logged as it starts, and again as it ends
+	requests Requests
+}
+
+func (a *auditLog) read(path string) (Requests, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	log, err := os.ReadFile(path)
+	if err != nil && !os.IsNotExist(err) {
+		return nil, err
 	}
-	var requests Requests
-	seen := map[string]bool{} // a watch is logged as it starts, and again as it ends
-	for line := range bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]) {
+	if a.seen == nil {
+		a.seen = map[string]bool{}
+	}
+	for line := range bytes.Lines(log[a.offset : bytes.LastIndexByte(log, '\n')+1]) {
 		var event struct {
 			AuditID, Verb, RequestURI string
 			User                      struct{ Username string }
@@ -80,18 +98,21 @@ func (c *Cluster) Audit(t testing.TB, since time.Time) Requests {
 			ResponseStatus            struct{ Code int }
 			RequestReceivedTimestamp  time.Time
 		}
-		must.Succeed(t, json.Unmarshal(line, &event))
-		if seen[event.AuditID] || event.RequestReceivedTimestamp.Before(since) {
+		if err := json.Unmarshal(line, &event); err != nil {
+			return nil, err
+		}
+		a.offset += len(line)
+		if a.seen[event.AuditID] {
 			continue
 		}
-		seen[event.AuditID] = true
+		a.seen[event.AuditID] = true
 		ref := event.ObjectRef
-		requests = append(requests, Request{
+		a.requests = append(a.requests, Request{
 			Verb: event.Verb, User: event.User.Username,
 			Group: ref.APIGroup, Resource: ref.Resource, Subresource: ref.Subresource, Namespace: ref.Namespace, Name: ref.Name,
 			URI: event.RequestURI, DryRun: strings.Contains(event.RequestURI, "dryRun=All"),
 			Code: event.ResponseStatus.Code, Time: event.RequestReceivedTimestamp,
 		})
 	}
-	return requests
+	return a.requests, nil
 }

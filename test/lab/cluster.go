@@ -38,6 +38,7 @@ type Cluster struct {
 	lab     *Lab
 	dir     string
 	network network
+	audit   auditLog
 	// apiServer and its flags are a control plane's.
 	apiServer      *Process
 	apiServerFlags []string

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,9 +26,20 @@ func Root(t testing.TB) string {
 // Binary builds exclave, unless the last build is up to date, and returns its path.
 func Binary(t testing.TB) string {
 	t.Helper()
-	path, err := Build(t.Context(), Root(t))
-	must.Succeed(t, err)
-	return path
+	built.Lock()
+	defer built.Unlock()
+	if built.path == "" {
+		path, err := Build(t.Context(), Root(t))
+		must.Succeed(t, err)
+		built.path = path
+	}
+	return built.path
+}
+
+// built saves asking Go again, which takes a second or two even when it has nothing to do.
+var built struct {
+	sync.Mutex
+	path string
 }
 
 // Build is Binary for a program, given the root of the checkout.
