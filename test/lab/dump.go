@@ -12,8 +12,8 @@ import (
 	"github.com/exclave-dev/exclave/internal/must"
 )
 
-// Dump logs each whole cluster's nodes, pods and last events, and the end of each container's log.
-func (l *Lab) Dump(t testing.TB) {
+// dump logs each whole cluster's nodes, pods and last events, and the end of each container's log.
+func (l *Lab) dump(t testing.TB) {
 	t.Helper()
 	kubectl, err := l.tools.Find(context.Background(), "kubectl")
 	must.Succeed(t, err)

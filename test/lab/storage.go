@@ -60,22 +60,22 @@ func (c *Cluster) AddStorage(t testing.TB, class string) {
 		if volume.Spec.StorageClassName != class || volume.Status.Phase != corev1.VolumeReleased {
 			return nil
 		}
-		if err := os.RemoveAll(c.VolumeDir(volume.Name)); err != nil {
+		if err := os.RemoveAll(c.volumeDir(volume.Name)); err != nil {
 			return err
 		}
 		return c.Client.Delete(ctx, volume.DeepCopy())
 	})
 }
 
-// VolumeDir is the folder of a PersistentVolume that AddStorage made.
-func (c *Cluster) VolumeDir(volume string) string { return filepath.Join(c.dir, "volumes", volume) }
+// volumeDir is the folder of a PersistentVolume that AddStorage made.
+func (c *Cluster) volumeDir(volume string) string { return filepath.Join(c.dir, "volumes", volume) }
 
 func (c *Cluster) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	name := "pvc-" + string(claim.UID)
-	if err := os.MkdirAll(c.VolumeDir(name), 0o755); err != nil {
+	if err := os.MkdirAll(c.volumeDir(name), 0o755); err != nil {
 		return err
 	}
-	if err := os.Chmod(c.VolumeDir(name), 0o777); err != nil { // Pods run as any user.
+	if err := os.Chmod(c.volumeDir(name), 0o777); err != nil { // Pods run as any user.
 		return err
 	}
 	return c.Client.Create(ctx, &corev1.PersistentVolume{
@@ -83,7 +83,7 @@ func (c *Cluster) provision(ctx context.Context, claim *corev1.PersistentVolumeC
 		Spec: corev1.PersistentVolumeSpec{
 			StorageClassName: *claim.Spec.StorageClassName, AccessModes: claim.Spec.AccessModes, Capacity: claim.Spec.Resources.Requests.DeepCopy(),
 			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimDelete,
-			PersistentVolumeSource:        corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: c.VolumeDir(name)}},
+			PersistentVolumeSource:        corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: c.volumeDir(name)}},
 			ClaimRef:                      &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
 			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 				MatchExpressions: []corev1.NodeSelectorRequirement{

@@ -46,7 +46,7 @@ func Up(t testing.TB, opts Options) *Lab {
 	archive := filepath.Join(t.TempDir(), "image.tar")
 	if !opts.NoBinary {
 		l.binary = Binary(t)
-		must.Succeed(t, WriteImage(archive, l.binary))
+		must.Succeed(t, writeImage(archive, l.binary))
 	}
 
 	if l.Dir == "" {
@@ -66,14 +66,14 @@ func Up(t testing.TB, opts Options) *Lab {
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
-			l.Dump(t)
+			l.dump(t)
 		}
 	})
 	return l
 }
 
-// WriteImage writes ExclaveImage as an archive that loads quickly.
-func WriteImage(archive, binary string) error {
+// writeImage writes ExclaveImage as an archive that loads quickly.
+func writeImage(archive, binary string) error {
 	img, err := image.New(binary, image.Options{Arch: runtime.GOARCH, Uncompressed: true})
 	if err != nil {
 		return err

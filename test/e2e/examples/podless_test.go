@@ -40,7 +40,7 @@ spec: {policyName: arbitrary-user}
 `, arbitraryUser)
 
 func TestPodless(t *testing.T) {
-	mutating := []string{"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}
+	mutating := lab.MutatingPolicyFlags()
 	l := lab.Up(t, lab.Options{Unrouted: true, Clusters: []lab.Spec{
 		{Name: "front", NoNode: true}, {Name: "tools", APIServerFlags: mutating}, {Name: "workers", APIServerFlags: mutating},
 	}})
