@@ -14,7 +14,6 @@ import (
 
 	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
-	. "github.com/exclave-dev/exclave/test/podtest"
 )
 
 type tenants struct {
