@@ -62,6 +62,7 @@ type kind struct {
 	byName map[types.NamespacedName]*tracked
 	// unsettled is all that a pass has to look at.
 	unsettled map[*tracked]bool
+	ailments  ailments
 }
 
 // tracked is a wanted object, and how it has fared.
@@ -70,9 +71,8 @@ type tracked struct {
 	name  types.NamespacedName
 	retry retry
 	fight fight
-	// drift and unhealthy are empty when all is well.
-	drift, unhealthy string
-	stalled          bool
+	// drift is empty when all is well.
+	drift string
 }
 
 // New makes an applier that lives until ctx ends or Close is called.

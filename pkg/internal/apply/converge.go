@@ -139,8 +139,8 @@ func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool
 	p.changes = append(p.changes, slices.DeleteFunc(changes, func(c Change) bool { return c.Action == "" })...)
 
 	for t := range k.unsettled {
-		t.assess(k.watch.get(t.name))
-		if chosen(t) && t.Receipt != 0 && t.retry.err == nil && t.drift == "" && t.unhealthy == "" && !t.fight.contested() {
+		k.ailments.assess(t, k.watch.get(t.name))
+		if chosen(t) && t.Receipt != 0 && t.retry.err == nil && t.drift == "" && !t.fight.contested() {
 			delete(k.unsettled, t)
 		}
 	}
@@ -207,12 +207,4 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked) Change {
 	k.watch.record(after)
 	t.Receipt, t.drift, t.retry = after.fingerprint, "", retry{}
 	return change
-}
-
-// assess notes health. What Exclave generates counts towards a link's health, never a cluster's.
-func (t *tracked) assess(live *sighting) {
-	t.unhealthy, t.stalled = "", false
-	if live != nil && !t.Generated && t.Receipt != 0 {
-		t.unhealthy, t.stalled = live.unhealthy, live.stalled
-	}
 }

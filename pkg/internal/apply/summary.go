@@ -19,7 +19,10 @@ func (f Finding) String() string { return f.Object + ": " + f.Detail }
 
 // Summary is how the cluster stood after the last pass. Each list is sorted.
 type Summary struct {
-	Failed, Unhealthy, Drifted, Contested []Finding
+	Failed, Drifted, Contested []Finding
+	// Unhealthy counts the objects that are written and not healthy.
+	Unhealthy      int
+	FirstUnhealthy Finding
 	// Unwritten counts the objects whose text in Git has not reached the cluster.
 	Unwritten int
 	// Hopeless is true when there are failures, and trying again is unlikely to mend any.
@@ -43,6 +46,7 @@ func (a *Applier) Summary() Summary {
 				s.failed(RefOf(k.objects[0].Object), retry{err: k.watch.failure(), failures: k.retry.failures + 1, at: time.Now()})
 			}
 		case k.watch != nil:
+			s.addAilments(k.ailments)
 			for t := range k.unsettled {
 				s.add(t, a.options.Drift.Mode)
 			}
@@ -51,7 +55,7 @@ func (a *Applier) Summary() Summary {
 			s.failed(RefOf(k.objects[0].Object), k.retry)
 		}
 	}
-	for _, findings := range [][]Finding{s.Failed, s.Unhealthy, s.Drifted, s.Contested} {
+	for _, findings := range [][]Finding{s.Failed, s.Drifted, s.Contested} {
 		slices.SortFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Object, b.Object) })
 	}
 	s.Hopeless = s.Hopeless && len(s.Failed) > 0
@@ -63,10 +67,6 @@ func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
 	s.failed(ref, t.retry)
 	if t.Receipt == 0 {
 		s.Unwritten++
-	}
-	if t.unhealthy != "" {
-		s.Unhealthy = append(s.Unhealthy, Finding{ref.String(), t.unhealthy})
-		s.Stalled = s.Stalled || t.stalled
 	}
 	if t.drift != "" {
 		s.Drifted = append(s.Drifted, Finding{ref.String(), t.drift})

@@ -153,7 +153,9 @@ func (t *term) reason() (state.Reason, string) {
 	overdue := was.Reason == state.Unhealthy || was.Reason == state.Progressing && time.Since(was.Since) >= t.Timeout
 	failed := state.Abridge(slices.Concat(t.summary.Failed, t.pruneFailures))
 	mass := slices.IndexFunc(t.held, func(h apply.Held) bool { return h.Mass })
-	unhealthy := state.Abridge(t.summary.Unhealthy).String()
+	ailing := state.Abridge([]apply.Finding{t.summary.FirstUnhealthy})
+	ailing.Count = t.summary.Unhealthy
+	unhealthy := ailing.String()
 	switch {
 	case t.head.Settings.Suspend:
 		return state.Suspended, "nothing is written while `suspend` is true"
