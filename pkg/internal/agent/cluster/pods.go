@@ -39,8 +39,6 @@ type Pod struct {
 	metav1.ObjectMeta
 	NodeName string
 	Finished bool
-	// Serving is true of a home pod that is Ready, has an address, and is not being deleted.
-	Serving bool
 	// Claims names the PersistentVolumeClaims of a home pod that has not finished.
 	Claims []string
 
@@ -161,7 +159,6 @@ func pods(name string, slim func(*corev1.Pod) (*Pod, error), indexes cache.Index
 // slimHomePod returns what is cached of a home pod.
 func slimHomePod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
-	slim.Serving = Holds(pod, corev1.PodReady) && pod.Status.PodIP != "" && pod.DeletionTimestamp == nil
 	for i := range pod.Spec.Volumes {
 		if claim := ClaimName(pod, &pod.Spec.Volumes[i]); claim != "" && !slim.Finished {
 			slim.Claims = append(slim.Claims, claim)

@@ -19,8 +19,6 @@ type endpoint struct {
 	// id stays the same for as long as the endpoint lasts.
 	id                          string
 	ready, serving, terminating bool
-	// early is true until home lists it as ready. Its calls go to the others meanwhile.
-	early bool
 	// ports holds its TCP ports, with their real numbers.
 	ports []discoveryv1.EndpointPort
 	// to lacks the port.

@@ -24,10 +24,9 @@ const refusedPause = 30 * time.Second
 // hostSide keeps each Service's copy in the host, with the endpoints that are not there.
 type hostSide struct {
 	*view
-	tunnel    *tunnel
-	recorder  record.EventRecorder
-	members   members
-	newcomers newcomers
+	tunnel   *tunnel
+	recorder record.EventRecorder
+	members  members
 }
 
 // podless is true where home has no network from which to reach the other hosts' pods.
@@ -49,18 +48,6 @@ func (h *hostSide) watch(ctx context.Context, queue priorityqueue.PriorityQueue[
 		h.link.HomePods.OnChange(ctx, func(old, now *cluster.Pod) {
 			if pod := cmp.Or(now, old); pod.NodeName != "" && h.link.Node(pod.NodeName) == nil {
 				h.followPod(pod.Namespace, queue, old, now)
-			}
-		})
-	} else if h.config.Network == contract.Tunnel {
-		h.link.HomePods.OnChange(ctx, func(old, now *cluster.Pod) {
-			switch {
-			case old == nil || h.spaces[old.Namespace] == nil:
-			case now == nil || !now.Serving:
-				h.newcomers.remove(old.UID)
-			case !old.Serving:
-				pod := now.Decode()
-				h.newcomers.add(newMember(pod, pod), time.Now())
-				h.followPod(now.Namespace, queue, now)
 			}
 		})
 	}
@@ -100,9 +87,6 @@ func (h *hostSide) sync(ctx context.Context, k key) (time.Duration, error) {
 	if wanted = append(wanted, led...); refused {
 		again = cmp.Or(min(again, refusedPause), refusedPause)
 	}
-	if slices.ContainsFunc(far, func(e endpoint) bool { return e.early }) {
-		again = unsettled // Home may never list it.
-	}
 	for i, slice := range wanted {
 		if home.Spec.TrafficDistribution != nil && !headless(home) {
 			wanted[i] = standby(slice)
@@ -123,7 +107,7 @@ func (h *hostSide) beyond(from source, home, host *corev1.Service) (direct []*di
 			return nil, nil
 		}
 		inHost := func() []member { return h.members.of(home.Namespace, h.link.Pairs()) }
-		return nil, throughTunnel(home, host, listed, h.newcomers.in(home.Namespace, time.Now()), inHost)
+		return nil, throughTunnel(home, host, listed, inHost)
 	}
 	for _, slice := range listed {
 		if slice := realSlice(h.link.ID, host, slice, func(e discoveryv1.Endpoint) bool { return h.reaches(host, e) }); slice != nil {
@@ -137,8 +121,8 @@ func (h *hostSide) beyond(from source, home, host *corev1.Service) (direct []*di
 }
 
 // throughTunnel returns the endpoints that a copy reaches by way of the agent, when home runs pods.
-func throughTunnel(home, host *corev1.Service, listed []*discoveryv1.EndpointSlice, newcomers []member, inHost func() []member) []endpoint {
-	far := withNewcomers(home, endpointsIn(home, listed), newcomers)
+func throughTunnel(home, host *corev1.Service, listed []*discoveryv1.EndpointSlice, inHost func() []member) []endpoint {
+	far := endpointsIn(home, listed)
 	// Such a copy, as that of a Service whose namespace is leaving, does not find the host's own pods.
 	// They are not listed by address: through a cut, nobody would notice that another pod has taken it.
 	if len(host.Spec.Selector) == 0 && len(home.Spec.Selector) > 0 {

@@ -5,6 +5,10 @@ import (
 	"slices"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
@@ -17,7 +21,10 @@ func TestACopyReachesTheHostsOwnPods(t *testing.T) {
 	if borrowed := config.Names(office).Borrowed; len(borrowed) != 1 {
 		t.Fatalf("a Service of a namespace that is leaving should be borrowed; got %v", borrowed)
 	}
-	own := readyMember(t, "own", "web")
+	pod := must.Parse[corev1.Pod](t, `{metadata: {namespace: shop, name: own, uid: own, labels: {app: web}},
+  spec: {nodeName: one}, status: {conditions: [{type: Ready, status: 'True'}]}}`)
+	own := newMember(pod, pod)
+	atHome := must.Parse[discoveryv1.EndpointSlice](t, "{addressType: IPv4, ports: [{name: web, protocol: TCP, port: 8080}], endpoints: [{addresses: [192.0.2.1]}]}")
 	own.labels[contract.ServedByLabel] = config.ID
 	for _, c := range []struct {
 		name     string
@@ -31,11 +38,11 @@ func TestACopyReachesTheHostsOwnPods(t *testing.T) {
 		{"they are another Service's", office, map[string]string{"app": "db"}, []string{"192.0.2.1"}},
 		{"it selects no pods", office, nil, []string{"192.0.2.1"}},
 	} {
-		home := webService(t)
+		home := must.Parse[corev1.Service](t, "{metadata: {namespace: shop, name: web}, spec: {ipFamilies: [IPv4], ports: [{name: web, protocol: TCP, targetPort: 8080}]}}")
 		home.Spec.Selector = c.selector
 		host := translate(config, nil, c.copyIn, "web", home)
 		var got []string
-		for _, e := range throughTunnel(home, host, webSlices(t, listing("at-home", "")), nil, func() []member { return []member{own} }) {
+		for _, e := range throughTunnel(home, host, []*discoveryv1.EndpointSlice{atHome}, func() []member { return []member{own} }) {
 			got = append(got, cmp.Or(e.to.Pod, e.to.Address))
 		}
 		if !slices.Equal(got, c.want) {

@@ -52,7 +52,7 @@ func pick(endpoints []endpoint, id, port string) (to relay.Destination, found bo
 	for i := range endpoints {
 		e := &endpoints[i]
 		number, has := e.port(port)
-		if !has || e.early || rank(e) < best {
+		if !has || rank(e) < best {
 			continue
 		}
 		if rank(e) > best {
