@@ -24,8 +24,11 @@ type marks struct {
 }
 
 func marksOf(o render.Object) marks {
+	if !o.Generated {
+		return marks{}
+	}
 	var object metav1.PartialObjectMetadata
-	if !o.Generated || json.Unmarshal(o.JSON, &object) != nil {
+	if json.Unmarshal(o.JSON, &object) != nil {
 		return marks{}
 	}
 	_, shared := object.Labels[contract.SharedLabel]
@@ -37,12 +40,14 @@ func marksOf(o render.Object) marks {
 }
 
 func configOf(o render.Object) (contract.Link, bool) {
+	if o.Kind != "ConfigMap" || !marksOf(o).config {
+		return contract.Link{}, false
+	}
 	var stored struct {
 		Data map[string]string `json:"data"`
 	}
 	var config contract.Link
-	ok := o.Kind == "ConfigMap" && marksOf(o).config && json.Unmarshal(o.JSON, &stored) == nil &&
-		json.Unmarshal([]byte(stored.Data[contract.LinkKey]), &config) == nil
+	ok := json.Unmarshal(o.JSON, &stored) == nil && json.Unmarshal([]byte(stored.Data[contract.LinkKey]), &config) == nil
 	return config, ok
 }
 

@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/exclave-dev/exclave/pkg/internal/document"
@@ -31,6 +32,8 @@ var (
 type Tree struct {
 	Dir  string
 	root *os.Root
+	// folders maps each folder that has been resolved to its real name.
+	folders sync.Map
 }
 
 // Open opens the checkout at dir.
@@ -96,6 +99,22 @@ func (t *Tree) ReadFile(name string) ([]byte, error) {
 
 // Resolve returns a name with its symbolic links followed.
 func (t *Tree) Resolve(name string) (string, error) {
+	if info, err := t.root.Lstat(name); err != nil || !info.Mode().IsRegular() {
+		return t.followLinks(name)
+	}
+	// Each commit checks every file, and most share a few folders.
+	folder, known := t.folders.Load(path.Dir(name))
+	if !known {
+		actual, err := t.followLinks(path.Dir(name))
+		if err != nil {
+			return "", err
+		}
+		folder, _ = t.folders.LoadOrStore(path.Dir(name), actual)
+	}
+	return path.Join(folder.(string), path.Base(name)), nil
+}
+
+func (t *Tree) followLinks(name string) (string, error) {
 	if _, err := t.Stat(name); err != nil {
 		return "", err
 	}
