@@ -48,13 +48,25 @@ func BenchmarkSteady(b *testing.B) {
 
 // BenchmarkTenTimes compares one cluster of 10,000 objects with one of 1,000.
 func BenchmarkTenTimes(b *testing.B) {
-	var firstSync, drift, memory [2]float64
+	var floor, firstSync, cpu, drift, memory [2]float64
 	for i, apps := range []int{*apps, 10 * *apps} {
+		w := workload{clusters: []string{"a"}, apps: apps}
+		b.Run(fmt.Sprint(4*apps, "-floor"), func(b *testing.B) {
+			floor[i] = timed(w.floor(b, w.start(b))).Seconds()
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(floor[i], "first-sync-s")
+			if i == 1 && floor[0] > 0 {
+				b.ReportMetric(floor[1]/floor[0], "x-time")
+			}
+		})
 		b.Run(fmt.Sprint(4*apps), func(b *testing.B) {
-			r := startReconciler(b, workload{clusters: []string{"a"}, apps: apps})
+			r := startReconciler(b, w)
+			cpu[i] = cpuTime(b, r.process.PID()).Seconds()
+			b.ReportMetric(cpu[i], "CPU-s")
 			firstSync[i], drift[i], memory[i] = r.firstSync.Seconds(), r.drift().Seconds(), r.reportMemory()
 			if i == 1 && memory[0] > 0 {
 				b.ReportMetric(firstSync[1]/firstSync[0], "x-time")
+				b.ReportMetric(cpu[1]/cpu[0], "x-CPU")
 				b.ReportMetric(drift[1]/drift[0], "x-drift")
 				b.ReportMetric(memory[1]/memory[0], "x-memory")
 			}
@@ -173,20 +185,24 @@ func (r *reconciler) kustomizeTime(commit string) time.Duration {
 	return 0
 }
 
-// drift is timed from the answer to an edit.
+// drift is timed from the answer to an edit. The edit's own time is what one write costs there.
 func (r *reconciler) drift() time.Duration {
 	began, a := time.Now(), r.lab.Cluster("a")
-	took := median(3*rounds, func(i int) time.Duration {
+	edits := make([]time.Duration, min(101, *apps-1))
+	took := median(len(edits), func(i int) time.Duration {
 		name := fmt.Sprint("app-", i+1)
 		return r.until(name, "first", func() time.Time {
+			sent := time.Now()
 			_, err := a.Clientset.CoreV1().ConfigMaps(namespace).Patch(r.Context(), name, types.MergePatchType,
 				[]byte(`{"data":{"value":"edited"}}`), metav1.PatchOptions{FieldManager: "kubectl-edit"})
 			must(r.B, err)
+			edits[i] = time.Since(sent)
 			return time.Now()
 		})
 	})
 	r.ReportMetric(milliseconds(took), "drift-ms")
-	r.ReportMetric(float64(len(a.Audit(r, began).Where(func(q lab.Request) bool { return q.Namespace == namespace })))/(3*rounds), "drift-requests")
+	r.ReportMetric(milliseconds(middle(edits)), "edit-ms")
+	r.ReportMetric(float64(len(a.Audit(r, began).Where(func(q lab.Request) bool { return q.Namespace == namespace })))/float64(len(edits)), "drift-requests")
 	return took
 }
 
