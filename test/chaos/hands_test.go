@@ -35,7 +35,8 @@ func editHost(w *world, s step) (string, func()) {
 	kind := pick(s.dice, pod, pod, secret, "RoleBinding")
 	var found []id
 	for at, object := range w.history.now() {
-		if at.cluster != home && at.kind == kind && at.namespace != system && object.GetLabels()[linkLabel] != "" && !stays(at) && object.GetDeletionTimestamp() == nil {
+		ofLink := object.GetLabels()[linkLabel] != "" && object.GetAnnotations()[bystander] == ""
+		if at.cluster != home && at.kind == kind && at.namespace != system && ofLink && !stays(at) && object.GetDeletionTimestamp() == nil {
 			found = append(found, at)
 		}
 	}
