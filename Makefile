@@ -37,8 +37,12 @@ test: ## Vet and test everything, or PKG=./pkg/render; whole clusters are tested
 lint: $(GOLANGCI_LINT) ## Run golangci-lint on everything, or on PKG
 	$(GOLANGCI_LINT) run $(PKG)
 
-race: ## Test ./pkg with the race detector, which needs a C compiler
-	CGO_ENABLED=1 go test -race $(TEST_FLAGS) ./pkg/...
+# A race in a process that a test started fails no test by itself, so each leaves a report.
+race: PKG = ./pkg/... ./test/integration/... ./test/chaos
+race: ## Run the unit, integration and short chaos tests with the race detector, which needs a C compiler
+	rm -rf bin/races && mkdir -p bin/races
+	CGO_ENABLED=1 GORACE='atexit_sleep_ms=0 log_path=$(CURDIR)/bin/races/report' go test -race $(TEST_FLAGS) $(PKG); \
+		status=$$?; ! grep -r '' bin/races && exit $$status
 
 CHAOS = mkdir -p bin && go test $(TEST_FLAGS) -v -artifacts -outputdir=$(CURDIR)/bin ./test/chaos -run='^TestChaos$$' -seed=$(or $(SEED),0)
 

@@ -2,65 +2,16 @@ package lab
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/exclave-dev/exclave/internal/must"
-	"github.com/exclave-dev/exclave/test/lab/filelock"
 )
-
-// Root returns the root of the checkout.
-func Root(t testing.TB) string {
-	t.Helper()
-	return filepath.Dir(strings.TrimSpace(Run(t, exec.Command("go", "env", "GOMOD")).OK(t)))
-}
-
-// Binary builds exclave, unless the last build is up to date, and returns its path.
-func Binary(t testing.TB) string {
-	t.Helper()
-	built.Lock()
-	defer built.Unlock()
-	if built.path == "" {
-		path, err := Build(t.Context(), Root(t))
-		must.Succeed(t, err)
-		built.path = path
-	}
-	return built.path
-}
-
-// built saves asking Go again, which takes a second or two even when it has nothing to do.
-var built struct {
-	sync.Mutex
-	path string
-}
-
-// Build is Binary for a program, given the root of the checkout.
-func Build(ctx context.Context, root string) (string, error) {
-	dir := filepath.Join(root, "bin", "lab")
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	lock, err := filelock.Acquire(ctx, filepath.Join(dir, "lock"))
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	path := filepath.Join(dir, "exclave")
-	cmd := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", path, "./cmd/exclave")
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building exclave: %w\n%s", err, out)
-	}
-	return path, nil
-}
 
 // Command prepares a program that reaches the lab with Exclave's kubeconfig, and ends with the lab.
 func (l *Lab) Command(program string, args ...string) *exec.Cmd {

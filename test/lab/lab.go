@@ -97,7 +97,7 @@ func StartSeveral(t testing.TB, n int, opts Options) []*Lab {
 	}
 	var binary string
 	if !opts.NoBinary {
-		binary = Binary(t)
+		binary = binaryOf(t, likeTheTest())
 	}
 	Lock(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
