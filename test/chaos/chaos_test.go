@@ -27,7 +27,8 @@ func TestChaos(t *testing.T) {
 	}
 	w := newWorld(t, *soakFlag > 0)
 	t.Logf("seed %d", first)
-	w.lateCreation()
+	w.lateCreation("pod-late", false)
+	w.lateCreation("pod-late-deleted", true)
 	length := sequenceLength
 	if !w.soaking {
 		length = min(length, *faultsFlag)

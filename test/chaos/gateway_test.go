@@ -39,9 +39,10 @@ type gateway struct {
 	cluster, process string
 	proxy            *httputil.ReverseProxy
 	troubles         [forgetful + 1]atomic.Bool
-	// cutAtCreation begins a cut with the next request for a pod, and creations counts the answers to those.
+	// cutAtCreation begins a cut with the next request for a pod.
 	cutAtCreation atomic.Bool
-	creations     atomic.Int32
+	// creations counts the answers to such requests, and created those that say yes.
+	creations, created atomic.Int32
 }
 
 func newGateway(w *world, c *lab.Cluster, process string) *gateway {
@@ -111,6 +112,9 @@ func (g *gateway) answer(response *http.Response) (err error) {
 		return nil
 	}
 	if createsPod(r) {
+		if response.StatusCode == http.StatusCreated {
+			g.created.Add(1)
+		}
 		g.creations.Add(1)
 	}
 	if response.StatusCode < http.StatusMultipleChoices && g.strikes(forgetful, "(writes whose reply was lost)") {

@@ -6,9 +6,9 @@ import (
 )
 
 // lateCreation is a coincidence too rare to leave to the dice. A cut holds back the
-// leader's request for a host pod until the other replica has run and removed that pod.
-func (w *world) lateCreation() {
-	const name = "pod-late"
+// leader's request for a host pod until the other replica has run and removed that pod,
+// or, if its user deletes it first, has let the home pod go.
+func (w *world) lateCreation(name string, deletedFirst bool) {
 	atHome, inHost := id{home, pod, open, name}, id{east, pod, open, name}
 	var leader *member
 	lab.Eventually(w, "an agent to lead", func() error {
@@ -26,13 +26,19 @@ func (w *world) lateCreation() {
 		return podtest.Want(way.troubles[cut].Load() && w.history.copyOf(atHome) != nil, "it has not")
 	})
 	thaw := leader.freeze()
-	lab.Eventually(w, "the other replica to run the pod, and its user to delete it", func() error {
+	if deletedFirst {
+		w.deleteByHand(atHome)
+	}
+	lab.Eventually(w, "the other replica to be done with the pod", func() error {
 		original, hosted := w.history.copyOf(atHome), w.history.copyOf(inHost)
 		return podtest.Want(original == nil && hosted == nil, "at home: %s; in the host: %s", describe(original), describe(hosted))
 	})
-	answered := way.creations.Load()
+	answered, accepted := way.creations.Load(), way.created.Load()
 	way.end(cut)
 	lab.Eventually(w, "the late request to be answered", func() error { return podtest.Want(way.creations.Load() > answered, "it has not") })
+	if way.created.Load() > accepted {
+		w.Errorf("the host took %s after its home pod had gone", name)
+	}
 	thaw()
 	if found := w.check(); len(found) > 0 {
 		w.Errorf("after a late creation:\n%s", found)

@@ -154,10 +154,13 @@ func (c *Controller) deleteHomePod(ctx context.Context, home *corev1.Pod) error 
 	return client.IgnoreNotFound(c.Link.Home.Client.CoreV1().Pods(home.Namespace).Delete(ctx, home.Name, options))
 }
 
-// confirmGone asks the host itself whether a home pod has no host pod.
+// confirmGone asks the host itself whether a home pod has no host pod, and none on its way.
 func (c *Controller) confirmGone(ctx context.Context, in Input) (bool, error) {
 	if in.Offload == nil {
 		return true, nil
+	}
+	if _, err := c.term.current(ctx); err != nil {
+		return false, err
 	}
 	host, err := c.liveHostPod(ctx, in.Offload.HostNamespace, in.Home.Name)
 	return err == nil && (host == nil || homeUID(host) != in.Home.UID), err

@@ -135,8 +135,8 @@ func (c *Controller) syncWithoutHome(ctx context.Context, key types.NamespacedNa
 		return client.IgnoreNotFound(err)
 	}
 	pod := &corev1.Pod{ObjectMeta: template.Template.ObjectMeta, Spec: template.Template.Spec}
-	pod.Name = key.Name
-	if _, err = c.Link.Host.Client.CoreV1().Pods(namespace).Create(ctx, pod, metav1.CreateOptions{}); err == nil {
+	pod.Namespace, pod.Name = namespace, key.Name
+	if err = c.term.create(ctx, pod); err == nil {
 		c.Link.Log.Info("restored a pod while home is out of reach", "pod", key)
 	}
 	return client.IgnoreAlreadyExists(err)

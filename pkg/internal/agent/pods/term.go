@@ -48,6 +48,8 @@ func (t *term) create(ctx context.Context, pod *corev1.Pod) error {
 	return err
 }
 
+// current begins a term if there is none. In a host that lacks the account, and so
+// checks nothing, the token is empty: pods must not wait for a later render.
 func (t *term) current(ctx context.Context) (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -60,6 +62,9 @@ func (t *term) current(ctx context.Context) (string, error) {
 		// The version keeps this write from arriving late itself.
 		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%q}}}`, account.ResourceVersion, contract.TermAnnotation, token)
 		_, err = accounts.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return "", nil
 	}
 	if err != nil {
 		// Not wrapped: a refusal of this request is no refusal of the pod.

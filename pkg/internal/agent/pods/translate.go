@@ -62,7 +62,7 @@ func metadata(in Input) metav1.ObjectMeta {
 	}
 	annotations := map[string]string{}
 	maps.Copy(annotations, in.Home.Annotations)
-	for _, key := range []string{corev1.LastAppliedConfigAnnotation, corev1.MirrorPodAnnotationKey, syncedAnnotation, "openshift.io/scc"} {
+	for _, key := range []string{corev1.LastAppliedConfigAnnotation, corev1.MirrorPodAnnotationKey, syncedAnnotation, contract.TermAnnotation, "openshift.io/scc"} {
 		delete(annotations, key)
 	}
 	maps.Copy(annotations, downwardValues(in))
