@@ -83,6 +83,7 @@ func TestExternalAgent(t *testing.T) {
 	t.Run("capacity is what the host can give", w.capacity)
 	t.Run("at rest only Leases are written", w.atRest)
 	t.Run("a cut", w.cut)
+	t.Run("a pod can go after its host has given up the namespace", w.givenUp)
 	t.Run("a new config needs no restart", w.reconfiguration)
 }
 

@@ -107,3 +107,15 @@ func (w *world) reconfiguration(t *testing.T) {
 		t.Error("the change disturbed a running pod, or the agent")
 	}
 }
+
+// givenUp takes the link's rights as a host does once a namespace has left Git and has no pods there.
+func (w *world) givenUp(t *testing.T) {
+	w.east.Kubectl(t, "delete", "rolebinding", "--namespace=quota-b", "exclave-link-home-to-east").OK(t)
+	lab.Eventually(t, "the rights to be gone", func() error {
+		answer := w.east.Kubectl(t, "auth", "can-i", "get", "pods", "--namespace=quota-b", "--as="+linkUser)
+		return Want(answer.Code == 1, "%s", answer)
+	})
+	Create(t, w.home, pod("quota-b", "stranded", "", "nodeName: "+eastNode, ""))
+	must.Succeed(t, w.home.Clientset.CoreV1().Pods("quota-b").Delete(t.Context(), "stranded", metav1.DeleteOptions{}))
+	AwaitGone(t, w.home, &corev1.Pod{}, "quota-b", "stranded")
+}

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -167,7 +169,16 @@ func (c *Controller) confirmGone(ctx context.Context, in Input) (bool, error) {
 }
 
 func (c *Controller) liveHostPod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
-	pod, err := c.Link.Host.Client.CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+	pods := c.Link.Host.Client.CoreV1().Pods(namespace)
+	pod, err := pods.Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		// A host may give up a namespace before home does, but the link can list pods anywhere.
+		listed, err := pods.List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()})
+		if err != nil || len(listed.Items) == 0 {
+			return nil, err
+		}
+		return &listed.Items[0], nil
+	}
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
