@@ -14,7 +14,6 @@ import (
 // link is a link with its namespaces resolved, as its agent will read it.
 type link struct {
 	contract.Link
-	peering  *fleet.Peering
 	host     *fleet.Cluster
 	policies []*fleet.Policy
 	// alone is true at a home whose only nodes are this link's.

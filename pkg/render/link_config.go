@@ -50,7 +50,7 @@ func (r *renderer) resolve(l *fleet.Link) *link {
 		}
 	}
 	slices.SortFunc(config.Offloads, func(a, b contract.Offload) int { return strings.Compare(a.Namespace, b.Namespace) })
-	return &link{Link: config, peering: peering, host: host, policies: policies}
+	return &link{Link: config, host: host, policies: policies}
 }
 
 func linkEnd(c *fleet.Cluster) contract.Cluster {
@@ -81,11 +81,9 @@ func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
 		Policy:            p.Name,
 		PodSelector:       p.PodSelector,
 		Placement:         contract.Placement(p.Placement),
-		KeepTogether:      p.KeepTogether,
 		APIAccess:         contract.APIAccess(p.APIAccess),
 		MirrorRBAC:        p.RBAC.Mirror,
 		OnDisconnect:      contract.OnDisconnect(p.OnDisconnect),
-		RescheduleAfter:   p.RescheduleAfter,
 		HostSchedulerName: p.HostSchedulerName,
 	}
 	for _, service := range p.Services {

@@ -25,11 +25,9 @@ type Offload struct {
 	// PodSelector is nil for all pods.
 	PodSelector       *metav1.LabelSelector `json:"podSelector,omitempty"`
 	Placement         Placement             `json:"placement"`
-	KeepTogether      []string              `json:"keepTogether,omitempty"`
 	APIAccess         APIAccess             `json:"apiAccess"`
 	MirrorRBAC        bool                  `json:"mirrorRBAC,omitempty"`
 	OnDisconnect      OnDisconnect          `json:"onDisconnect"`
-	RescheduleAfter   metav1.Duration       `json:"rescheduleAfter"`
 	Services          []Service             `json:"services,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`

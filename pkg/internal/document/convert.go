@@ -58,7 +58,7 @@ func (c *converter) convert(y *yaml.Node) *Node {
 			n.Items = append(n.Items, c.convert(item))
 		}
 	default:
-		n.Kind, n.Text, n.Plain = c.scalarKind(y), y.Value, y.Style == 0
+		n.Kind, n.Text = c.scalarKind(y), y.Value
 	}
 	if y.Anchor != "" {
 		c.anchors[y] = anchor{n, c.weight - before}

@@ -47,9 +47,7 @@ type Node struct {
 	Position
 	Kind Kind
 	// Text is a scalar as it was written, such as 1.10 or 010.
-	Text string
-	// Plain says that a scalar was written with no quotes.
-	Plain  bool
+	Text   string
 	Items  []*Node
 	Fields []Field
 }

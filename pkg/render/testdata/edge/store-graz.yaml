@@ -1026,8 +1026,7 @@ data:
           "placement": "HostsOnly",
           "apiAccess": "Host",
           "mirrorRBAC": true,
-          "onDisconnect": "Keep",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Keep"
         }
       ]
     }

@@ -1475,12 +1475,8 @@ data:
             ]
           },
           "placement": "HostsOnly",
-          "keepTogether": [
-            "workflows.argoproj.io/workflow"
-          ],
           "apiAccess": "Home",
-          "onDisconnect": "Auto",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Auto"
         }
       ]
     }
@@ -1543,12 +1539,8 @@ data:
             ]
           },
           "placement": "HostsOnly",
-          "keepTogether": [
-            "workflows.argoproj.io/workflow"
-          ],
           "apiAccess": "Home",
-          "onDisconnect": "Auto",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Auto"
         }
       ]
     }

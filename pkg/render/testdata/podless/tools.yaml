@@ -251,8 +251,7 @@ data:
           "policy": "batch",
           "placement": "HostsOnly",
           "apiAccess": "Home",
-          "onDisconnect": "Auto",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Auto"
         }
       ]
     }

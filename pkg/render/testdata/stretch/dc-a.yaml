@@ -837,8 +837,7 @@ data:
           "policy": "shop",
           "placement": "HostsOnly",
           "apiAccess": "Home",
-          "onDisconnect": "Auto",
-          "rescheduleAfter": "30s"
+          "onDisconnect": "Auto"
         }
       ]
     }

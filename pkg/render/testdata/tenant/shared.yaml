@@ -1889,8 +1889,7 @@ data:
           "policy": "team-a",
           "placement": "HostsOnly",
           "apiAccess": "Home",
-          "onDisconnect": "Auto",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Auto"
         },
         {
           "namespace": "web",
@@ -1898,8 +1897,7 @@ data:
           "policy": "team-a",
           "placement": "HostsOnly",
           "apiAccess": "Home",
-          "onDisconnect": "Auto",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Auto"
         }
       ]
     }
@@ -1955,8 +1953,7 @@ data:
           "policy": "team-b",
           "placement": "HostsOnly",
           "apiAccess": "Home",
-          "onDisconnect": "Auto",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Auto"
         },
         {
           "namespace": "web",
@@ -1964,8 +1961,7 @@ data:
           "policy": "team-b",
           "placement": "HostsOnly",
           "apiAccess": "Home",
-          "onDisconnect": "Auto",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Auto"
         }
       ]
     }

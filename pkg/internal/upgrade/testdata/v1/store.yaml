@@ -37,8 +37,7 @@ data:
           "placement": "HostsOnly",
           "apiAccess": "Host",
           "mirrorRBAC": true,
-          "onDisconnect": "Keep",
-          "rescheduleAfter": "5m0s"
+          "onDisconnect": "Keep"
         }
       ]
     }
@@ -53,21 +52,21 @@ metadata:
 ---
 apiVersion: v1
 binaryData:
-  receipts: EP2kMjeOOGM4UYesYusS8fsJ3qXwk+NRy9WvYmCLnR9pBH8N4oWzqVrwKUwwcbdRaKBlZH+Rmeu9L/RtWvSCsVWpPJc96wQxTdioXmGebBlAtz6/mzTWyRkxTcbxZ0u9V186thClcv0OhFga9IcnAYBIWD1h1JVf+m/RxPPfi6l4kSKfSmmfX06G+cq44JyvQHQeZz1VsWsggB7/CSCN9zuXelwNJkF5Hzglse/xJcfqE3lrE0ug33anDr+yUr2XiCBel+HXg0VG2mTO9023Ydc+aPYYutNZNGRyIKE6v1saC2BkvOhJHR0PDwDDTSb9VgzIwSXAnR9Qd4s3ulqUH4WVpgJ7CcPNHC1PXtt6xcM=
+  receipts: 2IEkd9gjnGkVdIes8PsdYf3dfOLpI0KvJIiY5QXTxWvZo85XWlcUswXK+kDnctq9XETllAeiNhVKsl2cqpyqAySxT9f4Tm5z84kMjvDbeW2OBJ3++rqJaUn8eUmxejm/2bpS16Tl2y8JyPQY61ncy7XZ59TA+kJRpgGBcgd/zDWbYU/jo10SOzSKQ/WXEAFLLO0dPO5a85EGnhZFhGzpBY2jBkHwXKeL/lLPKFHIgm+ufR0kfXpJWZjv9oGL3iqZkbjzFWIoiNmnRfs47YDT671L+JuQfLohWEMe/taZkHHnuLNsKvAZw31bvSSuJhoVeiIvtLX7FuewXSV+f/nam1Ms8hGzEnpX973Rq+4OHDmuUF2ZgKioFUXpHtSZjte9gkSbSzVvP9U=
   roster: H4sIAAAAAAAE/wAkANv/W3sibmFtZSI6InN0b3JlIiwiY29udGV4dCI6InN0b3JlIn1dAQAA//86WgS3JAAAAA==
 data:
-  chunks: 9d62b387570cd7e0ad029d72
+  chunks: 03e9f866837f3afa568f0cea
   state.json: |-
     {
       "version": 1,
       "fleet": "upgrade",
       "cluster": "store",
       "source": {
-        "location": "http://127.0.0.1:36443/fleet.git",
+        "location": "http://127.0.0.1:37671/fleet.git",
         "path": "clusters"
       },
-      "revision": "main@sha1:e65880d627620df92c9b11adbc4decd4200769c5",
-      "taken": "2026-12-25T17:54:58.228473139Z",
+      "revision": "main@sha1:9d4b43928c89abda6d0b3e00cfd705b72f33e349",
+      "taken": "2026-12-26T08:25:20.494383382Z",
       "renderer": 1,
       "settings": {
         "delivery": "Pull",
@@ -88,7 +87,7 @@ data:
       },
       "status": {
         "reason": "Ready",
-        "since": "2026-12-25T17:54:59.042423309Z",
+        "since": "2026-12-26T08:25:21.149576776Z",
         "written": true
       }
     }
@@ -101,7 +100,7 @@ metadata:
 ---
 apiVersion: v1
 data:
-  link.json: '{"version":1,"ready":true,"since":"2026-12-25T17:55:00Z","busy":["shop"]}'
+  link.json: '{"version":1,"ready":true,"since":"2026-12-26T08:25:22Z","busy":["shop"]}'
 kind: ConfigMap
 metadata:
   labels:
@@ -117,18 +116,18 @@ metadata:
   name: exclave-link-hq-to-store
   namespace: exclave-system
 stringData:
-  home: '{"version":1,"endpoints":["@home-server"],"ca":"@home-ca","token":"@home-token","issued":"2026-12-25T17:54:59.307643735Z","expires":"2027-12-25T17:54:59Z","accountUID":"f30879fc-8470-43c2-b484-9f589a10639f"}'
-  host: '{"version":1,"endpoints":["@host-server"],"ca":"@host-ca","token":"@host-token","issued":"2026-12-25T17:54:59.319371437Z","expires":"2027-12-25T17:54:59Z","accountUID":"a964997a-dc9a-476e-a21f-79c705526886"}'
+  home: '{"version":1,"endpoints":["@home-server"],"ca":"@home-ca","token":"@home-token","issued":"2026-12-26T08:25:21.234475765Z","expires":"2027-12-26T08:25:21Z","accountUID":"f4853fe5-60b1-4263-b83e-615c74382396"}'
+  host: '{"version":1,"endpoints":["@host-server"],"ca":"@host-ca","token":"@host-token","issued":"2026-12-26T08:25:21.241498131Z","expires":"2027-12-26T08:25:21Z","accountUID":"788de01c-bad8-4040-9292-22cbbdbec674"}'
 type: Opaque
 ---
 apiVersion: v1
 data:
-  chunk.gz: H4sIAAAAAAAE/+xde2/bxpb/fz8FM1iAdi8t201TdAUEhm+S9gY3abx22sVFbCzG5EjiNcVhZ4ZyVMffffE7M3yTkmzFTlJs/3Ck4fDMefzOY17q33/514/vfjj71/dv3p69ePn09IbxLP5dKB3LlI3Z4pAF7CpOIzZmL2Q6iadvecYClvK50BkPBRuzSEx4nhgWUCsbs0zFodAsYPLy3yI0bNxHNOKG48mlEjxiY/b96PCA3fYONheGF90TfikSjRfFxzDhCzGKxGJ/kghh2Jjl2VTxSIBOyucNXvBdtzi+vb39jz7e1gjsRt7TS23E3GmDjcv2JE6v9mZ/7Bm5p41UggVsKlKhuBERGxuVi2Aj1YDO6N+aDHFznnreOVtYy5yzsXcY2KY4wrdzVhvwnLlnpBf72KmmfJQJoeJ0ah8Sm7p8NpNzgQc0KIaF8tCAUVwvNKs81Scy0ngEscDQrRt6JjWN3EODRquR0YYbR/44NPGi/iyT0ZkIcxWbJUY5Z5dciyROxTmrj8anIm0Op/L0NenpnP2DWCG+wHWY5NoIZcm1eVEiS+KQk0iH9RFSGUFD40qguYwKrqdTJaYkRP2VP3JpOIYpdZA5ZZ2zw4OmADqciShPSov8g0xAPJ+zVJhrqa5A6py9z9NUJE5950xOJonk1gYfMLpXDAdZYThCvX1Xz2Tm3sR/52SlXwtfHuiTySQOnfY7BLKEh2LulG9Vrd+lybIxCs/i4zAUmrRqOzWez2OlpDr9+/ELsAAkkeD475zJ9GWsQ5mmIiQLn7N/CtGUQgmnPnE8KS37bH6grY497xaKuThPb89TxIYe/14fY0IKf2xMbsmCwtt740/zKfyYjesOCiZgGrYyaKAHGa/WzcWcNZGrNGk3ODkCdwxJTmN1uus1RtGnFpUD4H9PO3ceXeWXQqXCCD2K5b5IJ1JRPlFCGxWHRkQ9anLs3wZMZyJk45u7awIY/kLyi1rO6kFFEzZ18zueM7mB/ooICSWBBhvb1zfW2anQMleh+G/EL4egAoeOEUfXyXNPbbbHuQ+iHAfkhXfX6G3QlQSiNaSt9MZmXEWoPRDH2ZihYlmDvzOhFnEIDdXpOq4LNJdcKJHw5Talg/PTatQH0GmltD52V4hZU2QmldFs/OGG+rMxUgTFB2XY+IcfngYsU9LIUCZszN6/OGEBM1xNhTmhHtT9NijfjlKUmyDKxs+aL//2sv3ys6fPnjbf3TMhIkLv+93B6f2LgGmRiNBIBUDwLGvFM+iBjXtUtCFijsNQ5mlRVReAHAJO0U510D3d0YGmGnhb7OgZV6h4GTI6rO900mYWzQMCbuZdFcsrSJVOVgyPcLGNr/HcyDls1FTce3klUjae8ESLcjrT7MKCrXUL5h+3puiIsImu+yLEneZCzYBWGXpbbK7UXx/XK6TdBqS9+XSvmlJ/rcpaU6pUOaLwtkqkuiZJ/B798Wgea6xBKDGNtVHcxDIdXf1EpWJ9UeJ3nsQRN3E6PS5eOaH5StffMSPdW8gkn9PixKaa/SysbAvXdaG0IVstz865CWcvZBrFUKDNuOJjpgQpl/LTH7nQZpRroV6nE0kfYKGRNlwZ/T+xme34tuoea1vMcJuaxoVp3dPiK1xrz9/1zvODg+9/tH+9HeUGUq64LD94z597Pgoq3/v0yeO5mUkV/ynUaKpknu34/m7ZdcfPsP6hjUiNNWSY8Hiu/d0RWKYcUg50VDaNpPqdJ7kArd1ROBPh1Y4fKsGN8HdHPEnktYh2dncryEAEvRenpFfNkO0LTQKMcYri5QYzFSqUT/NEWN3yLP4FbOMbYxcBGtxqGjV9hzaZYS0olrbpxemr4/evWMB+O3mJDxdBSZde6ReZXaCEuf9wnVFkBJoXtwFbOJey/N008fJkwVXMLxOhR5mMYLFaC6ZkoyNrGV1q/cPF7kh8jLXRO4vAm3G9sxiJbCbmQvGEtD4XWvMpyiXuQfXePNfGm/Mr4cVGe+DN96yp0SCSCYOSuF0a+1mqyziKBKb2LW47zO7IJHpHq5KAXZoniXfkPSGeSrlICisE5ru73thrPXQi4inIRMu0ortr3691aXvCpiwU9WUfA8WzweGLDvcdHOutZwTuvuGrp4MMVF22Z+FUTFZzcSomGzBCZGw8sn/vCodjY1R8mRuhXyRca9i/jy+LnZ7OgzwOvoGY1PUOvvS4vvJkmiy9iVQe91JxHXhinpmlZ2nd10GeSPKOUZGwRkc8TaWh/Ks/HPmW+uhSGN6a8GAllU/FXgjV+BejGdc26g7b/8lz64LWGvbv5jZxA640RbvPoAXaHXcR2rrJyOU4LDc08pJ7nWQXRT7aaYcN16vkuAyRvl8lJiTZTl5ajwEzEx6qAF/TP3E6bShoAA8XCPcuoNN0vLc4WJGzq5yZSazXtQIwhUZClI2LVXdEWXZ78Ui1H7IKdPCXKvqsUF9HtVcZlrjaQ2y6b91ERVK1DQlg2rbVhVPAXr568+r9q05t893+d+xifWlTees11++u02ZYqp7G9PDTp1oTNsxObDlU9VMiFdc8Qc9uyrfBzv71OrUxlb5enHoffMQgkZo4pBDspkB+4NEDVMrt9lAoE0/QX+ii+wWYACW8UJbW/cPWyu1OhyIQ7I50fll8qYe5qrVeklc6oRLdPqq1olIvC3M+F2lUr8tptaRdIPKld61iI2wStCFGe2bGjRdypZaoEz15nXq1iE2Tfi/BDvJAOGyHr1ptWzNxZc3eBFY+Hh1VWZRGRQKt80OhPtq7XPoX9VSAJFWpDP4E81Ut9Jr+VUbI8r2ZoaYaFNDQA4roDaWuRipMDEH9fdoCpVma1Tf4pBL606d61i6U0vCQiudWOdBBZV1DjRyL7FamVsvBWg3jnaZyS5wRR3WcNX2yHAGJanRkaNJXWqk2pzGBZ0ZXYglt1HnfX8TK5Dzxm3TNSEwmIiTl+b/KM7vvK3wqOErolEq0EcL+9Z6Uz0ePxlaf+/naAxbsNG3GF/BC4clJCTY4tA7oK1lAW6/zeBpRoVJ3AqcmjzT8gAgtdQdDFbAtG9ciCQLvYcu/CScQ80+Egjda1ygmmNtQ3BDdQzxZuNi/Ba0yFNlIhGWPnSuxDLwnV2LZWOyx+/2juo0sOgHyOK3prEWzDyoeInUqjSczkXrcUyKNhBKRBZCR3lwq4dGQMS3LqTtN6ymfwFl87CbvkUISwXXLFuhRmLyKbhQBNo2jqK/fgLJuAB2nQrYErRahEmYosBZQMMusMV+ASCR0tYUOeeJQ7Ln1uT2DnQhU6L05AkahJRbunREHNntCTndCxruWeRJ5kzhJvOvYzDyeeo62rz2ifmfRaxUCSUBUyHEqu9QLJ5o7uCWVS5mnbvXmVExGR9gbKCOy7ztflNGgyI1JM43sSgauhEfUgUiOXHlnwZqp0plijVEptcCwcKsP/gt7MOn1Ccq7Vx+NUClPsMjgXzRdWsd/iiI/EY0j4Xq/PmnkKFLJQU8B5WvP7eeQg7oYniw9XhqfRxGWibdTRISjOwuhlq4S3RdplEmsnyY4I9gyfOXNbreAnlsMINAWLmxbegMswkDXI5CP/GaN9eR53X0GIQMv4RHhAp5xfPLag22F8rUnClk21FF/NVnhvu0bOBeXWx05iW3L6CiTUcvSFM/jLPBimjdUWWj4Fao4Ni+/UED6ZfXk0FGvnxoww/zP496pzI2I3KIuX3rTeCGsg1EwuSfEKpy4JOW2IAbg8qQ21SjdlCZX7lDXnGcaPhdKqaI4rc+o9imbaP+CtOXMsK6ut0fF/Cbgnj/3/FYtWJkeAEWPPk7xoiNJjHpHXiW34SbXe743rtowYcD+y99q9NHWsE9czoyc7jxeWaln+mAHogKumFFQNhyA/mbrSnl30ym/xOGvdLrz7ACAgl6KI3ed2VlnemqnzX/z/H3f+1t3Vl3YvlqrKFsGaR/p/LI4p1TPNRWNmteuIANBCLYDROhkcocLF+QRrCj2HTkEeuPKw3frcMQw/SPgSXeAMk4AZTTEp08V6TplWzZ+OCqghyVQmlB3YV7B2sGOxh4zu6zSwwQl+QYH1PKZh6d1m+7oFbcFGqBuf5/inXdUkwZiNDeDquUOcO9fxmkUp1O85SSwh5aKN0ttu6yN6hH5fcBimOB3IVHxiw40LgbcPJDnaXFaFsssEIrQV672lC3Y29icLLhBPsDrLSZHoUwxvdM7/sjfRfz6Dg7alATpz/l+60HCtXmdRuLjuwkRAF/NLitm9TVHFWrhyv2OVityJQgo7FoQ2JmU/VsP0YP2//Spvi1qcV/jxK0lrWKjTZqq1cH0QQYkjlsJsZLeFdUPteT+dwv9aryCEcz/v8ipi4qjYpqKg3o2jOGTY5DiWPekcv3pfQ9f0Kx2CQdn1Tnvlj6qzXZcfbBb7uylSJfsYbZGKq3AT2t8IVSjkH28HZKKlYc2kJWttlHSaxnbCxti9kiR3MwkWaYbJ5JeiiyRS1yJcM5AzlnTtD0u4x7W2u96dnP1yA+t04JbwGhAwprClbtWw8aHzYOzdKzmDZbkySkHz9E6f3TD3oI0ToWJ6RK+rGSCqzO/ZRE3Ag1z/vEsVzhSchjgy28pX/A4wcEVNj64DRhm3WzMThsvol3Ms6Qg0nvv7C4s2isKjE8mcRobYhVp8rj2HUVsrET0Msd1LLccHKfT19NUls2vPoowx4khyAYKZ+7s8Xuh5tgfu7GKfFUe7bKNV2JZAYwiHcIPbuZlQnGDs8vspURSNK9wQocykn2pOZGWCA21l15j5WeBQ1UYCHt++UfaY7uAaTIZHacmrouZKTERqhRovZwfboiM0xTkhOwUvgvh0XB//BiZyUROl/8kHTXFhZYAbCDiWsTTmWHjw4MDK50rZoSC6DeMqyk+2Cto2HsU6YK20onAmJ28e/m/vx6/xQkvUtjPSpIok1gk0amYQAr6fMLNjI1Lx6VCit3eolapkXqN4+wbEbJTNhzTen0COhcBi+f2mJX4yOdZgrpsvu88a0ynKpN4IsJlmJATZUqcGZmBQZ0IYT+IUKaRZuOn4Iwl8UKkQusTJS/pnQmPk1yJ9zMl9EwmERv/GLCZMdkvgi6CZlbI/ZngiZn9yXAnCGf+mW2AwjOhYrr1Zwc6PAiYiedC5uasGPxZdb60iEM4vA873FT2OSHK/0XXCZwGr8XlTEpMhVv3C6Dl0rD2xZ8OfjosD4079jr3EvrfOyjfmwvcZYL3tAekE3g8iteoD+L36A+3Zpcbqa9fe0WZS1EXMUhoqO+GhVnOxuzZARLUXMylQgQ5/P6nt7GNuu721guZGvGRTEoHKE9UvIgTMRWvdMgTWkEpz8CHPOOXcRIbrPCPb1ikAKoP7PjNG4YDh5AFdwZPpTQ/x4lwCZJuylJIVnO3KPPW7gO7E75j9jNPkkseXr2Xb+RUv0tf4R4hHTsQKWK9W+N8E6dXumSnRwSVp8f6V5mCAzsuslQYynl2ouQktv5Q5Iw8BR5figlde0bAw9QiDovj6a2KzyIU1z5u27eNOyn8DFdhJ3lyJhClAdqB3FoCrO+s+sY1XNaqXZrDz3vzn4sXlE1W180oqAbvKPTxvUJeJHyXTTMZveUpn9K10xIKJ1zxJBF2Zz9LcIf33sVGl7eakZ11u30CtkXx0CVHQzqR/7+AQDL6ogVEv4E+dxFBo7CA7e25tfHn/7mDAuL1CZYP9miO8rx205+6JnQi/jnP4uc//vDDU2pDBTNQjHxdFQR8no1LwQfTOCQrgx7P6LZg84qgzaj2RP5AWjtsprWn33+5rEbXK3Kkl8HC6SDo1EIBM2F2JsMrV01RhUMXEm8DZr7RREmgb9zEgzQ5TebOarO8Iv8252w9J0jVJQ9Hxcol1SLF9iMVudg3ZmPmtltPZQI3cjh02Y0crcHS5hfm7zP6g6baQZluA6aGr67USsQPNOnUCCgLoS5RZ7MplSiIPSxg17hnhGKOfk6leQWmQQcLqg0yawg43lFt4LUGLXec2h26xuOSORRkgiaknZrrPuZpgaML2L8AOrpCDcOjva0P3TdMI4qtcdrmx+PSNGTw/ttLDRJY5sC8if7dL+ZR2FisIxDnerc3cbUU2bI0StjHCgMVE18uGsgEt2QwSSuuliE3D4VTVt5vvlssRTGfX+K3oRBJboqA7GZr1SXf9cZAj4EZ0u3FQwKj6y0PGAIeGRld2RAJHgQavUPdBRtdArZI/OygqJUJA7TtwNV6q5v4f25cOEa2jRHrNrXsqoWVaUBgoGLD8sGeiMHxlU4ExyKirmqIgNmbuT0poud4Dqg1soY9roPmMk3clx4m+ohPRQ3iVELrduUs40PfiFMqjWwBu02GcqZeEeSsfdqYe9CM5ZjaFn/IrIOLQ67qsxpvSbNCG5sBsmNXsNIYpG1id0IX7SWqrI2pmCnK36AweYBl7nBdPdzhwy7Yr+RkwI8c1IpxAxaJRBhgr12Qr/GhDk9rddPjcFY1jqctCjSHtBUG78LfGB7OGir8SuMvFLse/33irNDHHR2gkzz3DoDxRkDFhG0f6wwTqa7x81ftCnxFwEbfgliJrM6g9V4UbzF5w+lgPFjlb48LLRjsLwOsHmE+H6yK6N0ZpBtX6cfR3J0CvU+HnNCrtPpg7kavDrSKgRFIu7AaiJ02WjUC+eMCq+sQ33LI6pNma2hRWBiw3wNajn6dqJNjOrD+dsx1519t6pG1bkxS0GZJp21CbPxHWN/JZFTsm+FrUWthA7YRHeDxZVzocdoyD3XKsBXlEIgWYYQ4pHRX/jpNeSIAnNEjJXT8J8WWkhdX6BTF1wZLW0TJ5na8JiO9Lz4K/DgCff4M2baSJZFTCFlyC81twKJYCPzIUT3ZtxytXVmib1OVQmnamWr8VhO6NZgZmv8V+ryL9TatHO6FlW0WPaH1YUFbCKpJfO81rJ7amZy1E8364vWm5wcGFwYb+yyOlQeYMN45nPUJu008g7t2AN31rm2QU87ktoJCtYJYF7eslwZ+yL5YA/r8eKj42RYWn2kd676rmw7c0Gp7FQaJ8S5LmYU1Cq2D5tDK25cCw4NPgD4fMFC6rJ9g4/8b0BJqld4DHDW+3xbJCqQ0GLjn5ghJ4sL714SavhWMrzmebAabPqkeFzddDu4JHAjcAKAtEb4iDPVw+M0jqEemR8VPZ/y/LHr6ar5vHj59Qj0qfroM3BFAXQKPHnf6J0Qdz3iI5Z0HLXPuPC3qEbkOJtLT5y99OqPeEUFFvdyh85UAqQ/h31jguTOS+mR+BCh1h70jlroE1oPo/wIAAP//51eOWTtvAAA=
+  chunk.gz: H4sIAAAAAAAE/+x9a2/ctpr/+/+nUIg/ILtHHttNU3QHMAyfxD3NNm187PQssLaxoCXOjI41okpSdqaOv/vi95C6SzPjay7YvnBsXcjn8nuuJNX//uWXw8Nf//Gfhz++fHn4x6t/3jCexf8SSscyZWN2tcsCdhmnERuz1zKdxNPfeMYClvK50BkPBRuzSEx4nhgW0FU2ZpmKQ6FZwOTFv0Vo2Lhv0IgbjjsXSvCIjdn3o90ddts72VwYXjye8AuRaLwoPoYJvxKjSFxtTxIhDBuzPJsqHgmMk/J5gxb8rVsU397e/r8+2lYw7Gbe0gttxNxJg43L60mcXm7N/twycksbqQQL2FSkQnEjIjY2KhfBWqLBOKN/a1LEzVnqeWfsymrmjI293cBeiiP8dcZqE54xd4/kYm870ZS3MiFUnE7tTSJTl/dmci5wgybFtBAeLmAW9xQuqzzVRzLSuAW2QNCtm3omNc3cMwbNVhtGG27c8Aehia/q9zIZnYgwV7FZYJYzdsG1SOJUnLH6bHwq0uZ0Kk/fkpzO2C9ECtEFqsMk10YoO1ybFiWyJA45sbRbnyGVESQ0rhiay6igejpVYkpM1F/5M5eGY5pSBpkT1hnb3WkyoMOZiPKk1MgvpAKi+YylwlxLdYmhztiHPE1F4sR3xuRkkkhudXCK2b1iOvAKxRHq7bt6JjP3Jv47Iy39XtjywDOZTOLQSb8zQJbwUMyd8K2o9fs0WTRm4Vl8EIZCk1TtQ43781gpqY7/fvAaJABJxDj+O2MyfRPrUKapCEnDZ+xXITIrPc+7BcvnZ+ntWQqr77Hc1d4jJMfGxmRwLCjsuNezNO/CQtm4bnogAkJnS90BniC11B5z3mSFTyqV1XU7boA7Ohsnsfq4qyVGfqXmbwMge0s7Qx1d5hdCpcIIPYrltkgnUlGkUEIbFYdGRD1icuTfBkxnImTjm7tLAuj8TPyLWjTqQUUTNnX1O5ozuYb8Ct8HIWEMNravry2zY6FlrkLxT3gmh6ACh44QN67j557SbM9zH0Q5CsgK7y7R26DLCVhrcFvJjc24ipBVwEOzMUMusgJ/J0JdxSEkVB/XUV2guaRCiYQvHpIUODutZn0CmVZC6yN3CZs1QWZSGc3Gpzf0PBvD+ZN/UIaNf/jhZcAyJY0MZcLG7MPrIxYww9VUmCN6gh6/Dcq3oxSJJAZl41fNl/9403751ctXL5vvbpkQHqH3/e7k9P55wLRIRGikAiB4lrX8GeTAxj0iWhMxB2Eo87TIlwtADgGnuE4Zzj3N0YGmmvih2NEzrpDLMsRqaN/JpE0sLg8wuJ51VSQvGao0smJ6uIuH2BrPjZxDR03BfZCXImXjCU+0KAuV5iMseLBsQfzz5hQdFu4iayPU/NuWdQ+HSwT0FLju88Z3qiibwaMyqof6gaVY7aP6iQTXm7tsVY2JL1VYK9LCKh4Xnq1iqS5JYr8HeDyaxxqdHCWmsTaKm1imo8ufKC2vt3b+xZM44iZOpwfFK0dU9XV9K+r6rSuZ5HNq8awr2Uch5aFwXRW2GrzVcpo5N+HstUyjGAK02Y34mClBwqVc4M9caDPKtVBv04mkX6ChkTZcGf1fsZlt+LbCGWubOHKbBowL1bq7xZ8wrS1/0zvLd3a+/9H+9DaUm0i5RL78xdvb83wkr7736ZPHczOTKv5LqNFUyTzb8P3N8tENP0MXSRuRGqvIMOHxXPubI5BM8bqcaL+8NJLqXzzJBcbaHIUzEV5u+KES3Ah/c8STRF6LaGNzs4IMWNBbcUpy1QyZVSFJgDFOkSjeoCqkouQ4T4SVLc/if4Bs/MXYeYALridJl77DNZmhoxZLe+n18eHBh0MWsD+O3uCX86Acl17pZ5mdI128/3SdWWSEMc9vA3blTMrSd9PEy4srrmJ+kQg9ymQEjdWuoPwd7VvN6FLqp+ebI/Ex1kZvXAXejOuNq5HIZmIuFE9I6nOhNZ8iNeUeRO/Nc228Ob8UXmy0B9p8z6oaF0QyYRAStw3Gn6W6iKNIoI3SorZD7IZMovfU2wXs0jxJvH3vBdFU8kVcWCbQW9j0xl7rpmMRdzFMtEircTft+7VH2pawLglFLt9HQHFvcPrigftOjq71CYG7b/rq7iAB1SMPJ+FYTJZTcSwmaxBCw1h/ZH/eFQ4Hxqj4IjdCv0641tB/H10WOz0PD9I4+AZ8Utc6+MLj+tKTabLwJlJ53EvFdeCJeWYWnh3rvgbyQpJ1jIqANdrnaSoNxV99uu/b0UcXwvBWcYl+NJ+KrRCi8c9HM66t1x3W/4s9a4JWG/bn+jpxEy5VRfuZQQ20H9yEa+sGIxfj0NppxCX3OvEuini00XYb7qmS4tJF+n4VmBBkO3FpNQbMTHjIAnxN/8TptCGgATycw907h06tj97kYEnMrmJmJtEbbTlgco2EKOsXq8fhZdnt+TPlfogqVA5BEN9U5lfj7EvM+zKu+FwXll6pH2TrLXiwZ8mulqQ7ROGvMRaKl6yotjoNq9Iki/lBL1pzI9so0v3zuivw4tQ79f3ACe+eo5xTR6dIrOAekLBdc+1pkRrMwVNPcJXEQnkgwpMT8iJQja+9om2nevKs5zTbb9JiNRBELnB8U5YWn6FIe0yDpNqm2oOBeGKvLa93Avbm8N3hh8OOjX63/R07X12RVEH2muv312kzm6juxnTz06faJewWOLJVTPWcEqm45gme7GbqNkexP71OSUsVKyzr1EfqIFITh5Q5uc6FH3h0AwVu+3oolIkneF7o4vFzEIGR8EJZEfdPW6uSOw8U8XtzpPOL4o96dlJdrVfSlUyosra3aldRYJf1NJ+LNKqX0w33w8mreMhcr1VshM1drZfUnplx44VcqQXKO09ep17dQ8IheQm2zwxkMe2so1aS1lRcabM37yxvj/ar5JdmRd5bp4cytGjrYtFy23t7NRgR0Q200Wv6dxkhOe9N6GqiQd0LOaD2XZPrSl2FisGov037P6i5YuUNOqny/fSpnmwXQhmguZXFd1BZl1AjNUZSWmbEloKVEsY7TeGWOCMp1nHWtMlyBjjX0b6hXk0ZXGutCBN4ZnQpFpBGnfbtq1iZnCd+c1wzEpOJCEl4/u/yxG56ET7VCSV0SiFaD2F/ei/K+6NnI6vP/HztAQu2uzLjV7BCgahfgA0GrQP6kzSgrdV5PI0oM6gbgROTRxJ+QoSWsoOiCtiWF1ciCQxvYb9TE04YzD8SCtZoTaPoCz1kxDXRPUSThYv9WYxVuiLridCt3LgUi8B7cSkWjR6t3ew0quvIohMgj9OazFpj9kGFPHUqjSczkXrcUyKNhBKRBZCR3lwq4dGUMXXT+7LEtluuHBTFExiLjw03WySQRHDd0gWeKFRee1moq7X9KPLedxhZN4COLXEPBK0WoRJmyLEWUDCLrFHmgyViutplBH7iUGy5tvqWwWItCuveGAGlUGeUeydEgY2e4NNtD/SuZZ5E3iROEu86NjPk+W5sX3s0+p1Zr2UIxAGNQoZT6aWeOFHJ7zqhFzJPXdP1WExG+1jSKz2y7ztblNEgy41eF83sUgauhEejA5EcsfLOjDVDpVPFCqVSaIFiYVan/mu7K/PtEdK7w49GqJQn6A36502T1vFfoohPNMa+cE+/PWrEKBLJTk8C5WvPFaJkoM6HJwuPl8rnUYTVnYcJIsK+xSuhFi4T3RZplEkseyTYIN1SfGXNbpGP7lsMwNEWJmyv9DpYuIGuRSAe+c3S+MVe3XwGIQMr4RHhApZxcPTWg26F8rUnCl7WlFF/Nlnhvm0b2BScWxk5ju2V0X4mo5amyZ/HWeDFVDdUUWj4Fco41k+/kED6Zfbk0FHPnxowQ0PG496xzI2Iqpx9Gl8Ja2DkTO4JsQonLki5lcMBuLyolRqlmVJrxO17nfNMw+ZCKVUUp/WKapuiifbPSVpODavyerub1m8Cbm/P81u5YKV6ABRP9FGKF92QRKi371V8G25yveV74+oaCgYsm/6tNj6uNfQTl5WRk53XX1kVGZ2diBK44hJFwwHor9cOzrtrxfkF9sem041XOwAU5FLsSu6kAZ3y1JbNf/P8bd/7W7eqLnRf9SrKK4Nj7+v8otjKWY811Rg1q10yDBgh2A4MQscyOlQ4Jw9nRb5v3yHQG1cWvlmHI6bpnwF3uhOUfgIooyk+faqGro9s08bT/QJ6WLmggroL8wrWDnY095jZtkoPERTkGxTQlUeenvo23dkrags0QNz+Nvk7b7/GDdhoruFW7Q5Q71/EaRSnU7zlOLD7Oos3S2m7qI3sEfF9QGMo8LuQqOjFAzQvJlzfkeepO2kh0GYBU4S+sttTXsGS5PrDghrEA7zeInIUyhTlnd7wR/4m/Nd3MNAmJwh/zvZbNxKuzds0Eh/fT2gA0NV8ZElVXzPUKt3vSLUargQBuV0LAltJ2Z91Fz2o/0+f6rsZLO5rlLhe0jIy2kNTtjoYPkiBRHErIFbcu6T6qVbK/m6hX81XEIL6/7NslqooKspUtMitG8NvjkDyY93DHPW7990zRVXtAgbOqqMwLXlUe2Rw7svulGFvRLpgT7M0UkkFdlqjC64aiezzrWlWpDy1gixvtVXNXs3Yp7CObXcCys+tEqyl3XNf8cP3Gj6ediDXlbu5O7zWtEU75ookjGzXRteT2hkFeuYdWvv0QN18++a/vQ0YrdceiwmcQcsYOtTY/fXkZms2Y/cr4mgHFqeFQRvQ/IwuhTVmNmYH2BQIZgYhR5PB8u7oCrJMNzawvhFZIhc4h7iK2hazxfrs2pa/dOantuWCWjAxoI8adJQ7y8rGu80zLS28DB5xcUBy0wI22LdpxHQB2CiZ4LzqH1nEjcCFOf94kivsQNwN8McfKb/icYJ9jmy8cxswdHvYmB03XsR1Mc+SYpDew953IdGeHmR8MonT2BCpSM8Oan+jeIqViN7kOAPtliHidPp2msry8uFHEebYYAreMEJhch+EmmNd1q05H5Y7ge3FS7GozIQiLMIejsNnQnGDY0XsjUTv1RxiQydlQvalZgNHwjBqL71Fx/EKe3AxETZ/5B9pbfccqslkdJCauM5mpsREqJKh1Xye3tAwTlLgE7xT2lAwjwv3x4+RmUzkdPEryajJLqQEYAMR1yKezgwb7+7sWO5cEi0UWL9hXE3xiz33jTVvkV7RzisaYMyO3r/5n98PfsOGYBLYz0oSK5NYJJFze/T7ETczNi4NlxJ4Bg9ZnkDDUG9x0mytgWyrALt63x5hnPOAxXO7K1d85PMsQT0w33aWNaZN+Ek8EeEiTMiIMiVOjMwgZp0IYX8RoUwjzcYvQRlL4iuRCq2PlLygdyY8TnIlPsyU0DOZRGz8Y8BmxmT/EPT1hcwyuT0TPDGzvxiO6+I4HrMXIPBMqJiO2tuJdncCZuK5kLk5KSZ/VR1HKPwQztVBDzeVfo5o5P+gk35OGdfiYiYlWjCto3+oRErF2hd/2vlp18YbRE2iF+Q2jwz2v7dTvjcXOGYM62m/SDuYeBSvEB/Y75EfPlWxWEt8/dIryiuK0vBBQkN8NyzMcjZmr3YQTudiLhU8yO73P/0WW6/rDla/lqkRH0mltN/+SMVXcSKm4lCHPKHOXXk8LeQZv4iT2GBlaXzDIgVQnbKDd+8Y9qeDFxzUP5bS/BwnwoVz+jwFuWQ1d83A3+z2J3cgZMx+5klywcPLD/KdnOr36SEO79P+M5HC17ve+rs4vdQlOT0sqDw90L/LFBTYeRGlwlDOsyMlJ7G1hyJm5Cnw+EZM6FsjcHgoaeOwOM3UqjQsQnEi87b9iY9OCD8x3IhJnpwIeGmAdiC2lgDrO9p07wyiOf28N/45f0HRZHm91pfwLaV7Cb+1XCKT0W885VP61kMJhSOueJIIu6MkS/DhjHsnG12Z1pTstNt9JmAPSB66w9GU/5dAFHnT504g+hX02EkEzcICtrXl1mT2/v+GjfpoW21RbbxX+7wOPZrQAao9nsV7P/7ww0u6hgxmIBn5sjII2Dwbl4wPhnFwVjoPntFB/lYopohqD3ANhLXdZlh7+f3ni2p0Gi9HeBlMnHaCTi4UMBNmJzK8dNkUZTj0rYDbgJmvNFAS6BsNFnCTUzF3gqOirsor4m+zZus5cKAueDgqOuaUixTL3pTkYr8CGzO3zH8sE5iRw6GLbmRoDZLW/5bNfWZ/0lA7yNNtwNTwScdainhKRaeGQ7kS6gJ5NptSigLfwwJ2jWOpSOZox33zxGRjHDTyG8OsGMDRjmwDrzXGcqdv3Bkd3C6JQ0ImqCDt5Fz3UU8LHF3AfgPo6DI1DI/2dhLIvqEaUWzJoO0luF2qhhTef9i1MQTaHKib6N/too7CgnYdgdhP/nAVV03WlqaRwj6XG6iI+HzeQCY4VIkirTiJjNg85E5Z+emRu/lSJPP5BT7ICE9yUzhkV61V34RYrQw8MVAh3Z4/JTC61vKELuCZkdHlDZ7gSaDRO9VdsNEdwCaJjw6KWpowMLaduOq3usL/sXHhCHmoj1i1mGq7FpanAYaBijXTB7sTC9umOh4cTURd5RABsx9y6AkRPdvCMFojathtYrhchon7jodCH/6pyEGcSJpVxmnfjFNKjWwC+5AI5VS9xMlZ/bQx96QRyxH1UPwhsqKvWvs2bdUcclmflXiLmyXSWA+QHb2ClMYkbRW7neG4XqLK6piSmSL9DQqVY03ThKvy4Q4dtmG/lJIBO3JQK+YNWCQSYYC9dkK+woY6NK2UTY/BWdE4mh6QoDmkLVF4F/7G8HDWEOEX6n8h2NX472NniTzuaACd4Lm1A4w3HCoKtm30GSZSXePLlO0MfInDxrPFYCWyOpPWnyJ/i+INu9JxY5m9PS+0oLBvBlg9zDwerArv3Zmk61fpu6XuLIveps11eKrU+mDsxlMdaBUTw5F2YTXgO623ajjy5dVpieRiOvTdGshYwSfulxza6TMXL+5ds9zDV3YN8Wt2lX3cPBjS5I4GcNNCzGNqjj6i14ltHXP6etR1548L9vBaVyYJaL1g11YhNhxE6CtlMirW6/BnkeNh4bfhlXqstaH6Mv510r8laRgGLdwXUUhhtvyIWrkTAZTRLSV0/Bf5tNJzuASrSPqWO61qEptT4DUZ6W3xUeAbPvT7I0T5appETsFkSe1UmHVIFFcC3+KrJxkNaa/DpVCaVsQanxRsDAlihurOQp530d66Gcu9sPKQZutyRlsIqnH89N6sz1+vu29hsCHZWN9xIfEJCtU7u7M+Zh/iz2CuHUB3TeMhyCkryAdBoepc1tktEie30acT6Yre0+PjoaLnobB4pP7ZfbuqDtyQarv7g8B4lxZqoY1C6hhzqOP3ucDQSK+fIu95PGAgdVld2ON/EtRiapncA2xxvt/SzBKkNAi456IMceJM+EtCTV/n5Ev2J+vBpo+r58VNl4J7AgcMNwBow8AXhKEeCr96BPXw9Kz46cz/zaKnL+f76uHTx9Sz4qdLwB0B1B3g2f0OdS/srLXcrWMZX12ac+eyqIflOphITo+f+nRmvSOCiny5M45V6TMGMBKQnbUGpD6Ef2WO585I6uP5GaDUnfaOWOoOYNW5DET/GwAA//9nCJVGKHcAAA==
 kind: Secret
 metadata:
   labels:
-    exclave.dev/state-chunk: 9d62b387570cd7e0ad029d72
-  name: exclave-state-9d62b387570cd7e0ad029d72
+    exclave.dev/state-chunk: 03e9f866837f3afa568f0cea
+  name: exclave-state-03e9f866837f3afa568f0cea
   namespace: exclave-system
 type: Opaque
 ---
@@ -136,8 +135,8 @@ apiVersion: v1
 kind: PodTemplate
 metadata:
   labels:
-    exclave.dev/digest: 3ojak7u012zkc
-    exclave.dev/home-uid: 13fe55fd-510a-41dc-8ece-0b946bef6d3c
+    exclave.dev/digest: 23x85a0y2zqw3
+    exclave.dev/home-uid: 9a9a4c45-c6f5-4bfa-8857-5184720b4e47
     exclave.dev/link: hq-to-store
     exclave.dev/namespace: shop
   name: till
@@ -145,8 +144,8 @@ metadata:
 template:
   metadata:
     annotations:
-      exclave.dev/home-uid: 13fe55fd-510a-41dc-8ece-0b946bef6d3c
-      exclave.dev/synced: '{"version":1,"labels":{"exclave.dev/link":"1ehp7xwjbospo","exclave.dev/namespace":"12skb1lcj2q6h"},"annotations":{"exclave.dev/home-uid":"23t9wtmxr4x4"},"images":{"till":"xwp6em1uibp3"},"size":"10mnw4zt8gavc"}'
+      exclave.dev/home-uid: 9a9a4c45-c6f5-4bfa-8857-5184720b4e47
+      exclave.dev/synced: '{"version":1,"labels":{"exclave.dev/link":"1ehp7xwjbospo","exclave.dev/namespace":"12skb1lcj2q6h"},"annotations":{"exclave.dev/home-uid":"1jcrsj78xiz07"},"images":{"till":"xwp6em1uibp3"},"size":"10mnw4zt8gavc"}'
     labels:
       exclave.dev/link: hq-to-store
       exclave.dev/namespace: shop
@@ -164,7 +163,7 @@ template:
       terminationMessagePolicy: File
       volumeMounts:
       - mountPath: /var/run/secrets/kubernetes.io/serviceaccount
-        name: kube-api-access-dgz24
+        name: kube-api-access-cx5ht
         readOnly: true
     dnsPolicy: ClusterFirst
     enableServiceLinks: true
@@ -175,7 +174,7 @@ template:
     serviceAccountName: exclave-default
     terminationGracePeriodSeconds: 30
     volumes:
-    - name: kube-api-access-dgz24
+    - name: kube-api-access-cx5ht
       projected:
         defaultMode: 420
         sources:
@@ -200,7 +199,7 @@ data:
 kind: Secret
 metadata:
   annotations:
-    exclave.dev/home-uid: 63b61832-ab31-4fc9-aa5c-e5da009a26ce
+    exclave.dev/home-uid: 8199749f-fdaa-4d72-87b2-2d051095a1df
   labels:
     exclave.dev/copy: "true"
     exclave.dev/link: hq-to-store
