@@ -14,12 +14,8 @@ const termsName = "exclave-link-terms"
 // terms has a host refuse the pods that arrive late; see contract.TermAnnotation.
 // An account carries the term, for the reason that one carries a voucher.
 func (r *renderer) terms(links []*link) {
-	hosts := false
-	for _, l := range links {
-		if !r.is(l.Host.Name) {
-			continue
-		}
-		hosts = true
+	hosted := r.linksToHere(links)
+	for _, l := range hosted {
 		name := contract.TermName(l.ID)
 		r.add(&corev1.ServiceAccount{ObjectMeta: l.meta(contract.Namespace, name), AutomountServiceAccountToken: new(false)})
 		r.bind(l.meta("", name), termsName, admissionv1.ValidatingAdmissionPolicyBindingSpec{
@@ -27,7 +23,7 @@ func (r *renderer) terms(links []*link) {
 			ParamRef:       &admissionv1.ParamRef{Namespace: contract.Namespace, Name: name, ParameterNotFoundAction: new(admissionv1.AllowAction)},
 		})
 	}
-	if hosts {
+	if len(hosted) > 0 {
 		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", termsName), Spec: termsPolicy()})
 	}
 }
