@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -64,7 +65,7 @@ func TestReconcilersShare(t *testing.T) {
 	second, _ := f.reconcile("--lease-duration=5s")
 	lab.Eventually(t, "each to hold a share, and none to move", func() error {
 		leases, err := f.lab.Clusters[0].Clientset.CoordinationV1().Leases("").List(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=exclave-reconciler"})
-		must(t, err)
+		must.Succeed(t, err)
 		held := map[*lab.Process]int{}
 		for _, lease := range leases.Items {
 			for _, p := range []*lab.Process{first, second} {
@@ -111,7 +112,7 @@ func (f *fleet) reconcile(flags ...string) (*lab.Process, string) {
 func (f *fleet) awaitWritten(commit string, clusters int) {
 	lab.Eventually(f, "the clusters to hold "+commit, func() error {
 		heads, err := f.lab.Clusters[0].Clientset.CoreV1().ConfigMaps("").List(f.Context(), metav1.ListOptions{FieldSelector: "metadata.name=exclave-state"})
-		must(f, err)
+		must.Succeed(f, err)
 		done := 0
 		for _, head := range heads.Items {
 			if written(&head, commit) {
@@ -134,7 +135,7 @@ func (f *fleet) commitToAll(value, webhook string, delay time.Duration) (took ti
 	commit := f.git.Commit(f, files)
 	events, err := f.lab.Clusters[0].Clientset.CoreV1().ConfigMaps("").Watch(f.Context(),
 		metav1.ListOptions{FieldSelector: "metadata.name=app-0", ResourceVersion: "0", TimeoutSeconds: new(int64(120))})
-	must(f, err)
+	must.Succeed(f, err)
 	defer events.Stop()
 	f.standIns[0].delay.Store(int64(delay))
 	began, changed := callWebhook(f, webhook), map[string]bool{}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/exclave-dev/exclave/internal/must"
 )
 
 // peakMemory samples a process and its children together. The proportional
@@ -66,10 +68,10 @@ func familyMemory(pid int) (proportional, resident float64) {
 // cpuTime is what a process, and the children that it has waited for, have used so far.
 func cpuTime(t testing.TB, pid int) (total time.Duration) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	must(t, err)
+	must.Succeed(t, err)
 	for _, field := range strings.Fields(string(stat))[13:17] {
 		ticks, err := strconv.Atoi(field)
-		must(t, err)
+		must.Succeed(t, err)
 		total += time.Duration(ticks) * 10 * time.Millisecond
 	}
 	return total

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -39,7 +40,7 @@ func (w workload) kubectl(b *testing.B, l *lab.Lab, dir string, clusters ...stri
 			return nil
 		})
 	}
-	must(b, applying.Wait())
+	must.Succeed(b, applying.Wait())
 }
 
 // floor returns a run of a bare client, which has the objects encoded already and reads no answer.
@@ -69,7 +70,7 @@ func (w workload) floor(b *testing.B, l *lab.Lab) func() {
 	}
 	return func() {
 		close(start)
-		must(b, clusters.Wait())
+		must.Succeed(b, clusters.Wait())
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -35,13 +36,13 @@ type standIn struct {
 // startStandIns returns a kubeconfig with a context for each cluster.
 func startStandIns(t testing.TB, behind *lab.Cluster, clusters []string) (kubeconfig string, all []*standIn) {
 	target, err := url.Parse(behind.ExclaveConfig.Host)
-	must(t, err)
+	must.Succeed(t, err)
 	transport, err := rest.TransportFor(behind.ExclaveConfig)
-	must(t, err)
+	must.Succeed(t, err)
 	contexts, quiet := map[string]*rest.Config{}, log.New(io.Discard, "", 0)
 	for i, name := range clusters {
 		s := &standIn{system: fmt.Sprintf("standin-%06d", i), apps: fmt.Sprintf("apps-%06d", i)}
-		must(t, behind.CreateNamespace(t.Context(), s.apps))
+		must.Succeed(t, behind.CreateNamespace(t.Context(), s.apps))
 		server := httptest.NewUnstartedServer(&httputil.ReverseProxy{
 			Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target); s.pass(r.Out) },
 			ModifyResponse: s.answer, Transport: transport, FlushInterval: -1, ErrorLog: quiet,
@@ -54,7 +55,7 @@ func startStandIns(t testing.TB, behind *lab.Cluster, clusters []string) (kubeco
 		all = append(all, s)
 	}
 	kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, lab.WriteKubeconfig(kubeconfig, contexts))
+	must.Succeed(t, lab.WriteKubeconfig(kubeconfig, contexts))
 	return kubeconfig, all
 }
 

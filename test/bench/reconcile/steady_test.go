@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -129,7 +130,7 @@ func written(head *corev1.ConfigMap, commit string) bool {
 func (r *reconciler) until(name, value string, act func() time.Time) time.Duration {
 	events, err := r.lab.Cluster("a").Clientset.CoreV1().ConfigMaps(namespace).Watch(r.Context(),
 		metav1.ListOptions{FieldSelector: "metadata.name=" + name, ResourceVersion: "0", TimeoutSeconds: new(int64(120))})
-	must(r.B, err)
+	must.Succeed(r.B, err)
 	defer events.Stop()
 	<-events.ResultChan()
 	began := act()
@@ -163,12 +164,12 @@ func (r *reconciler) commits() time.Duration {
 
 func callWebhook(t testing.TB, address string) time.Time {
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+address, nil)
-	must(t, err)
+	must.Succeed(t, err)
 	request.Header.Set("X-Gitlab-Token", "bench")
 	began := time.Now()
 	response, err := http.DefaultClient.Do(request)
-	must(t, err)
-	must(t, response.Body.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, response.Body.Close())
 	return began
 }
 
@@ -195,7 +196,7 @@ func (r *reconciler) drift() time.Duration {
 			sent := time.Now()
 			_, err := a.Clientset.CoreV1().ConfigMaps(namespace).Patch(r.Context(), name, types.MergePatchType,
 				[]byte(`{"data":{"value":"edited"}}`), metav1.PatchOptions{FieldManager: "kubectl-edit"})
-			must(r.B, err)
+			must.Succeed(r.B, err)
 			edits[i] = time.Since(sent)
 			return time.Now()
 		})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -83,8 +84,8 @@ func (w workload) files() gitserver.Files {
 func (w workload) write(b *testing.B) string {
 	dir := b.TempDir()
 	for path, text := range w.files() {
-		must(b, os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o755))
-		must(b, os.WriteFile(filepath.Join(dir, path), []byte(text), 0o644))
+		must.Succeed(b, os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o755))
+		must.Succeed(b, os.WriteFile(filepath.Join(dir, path), []byte(text), 0o644))
 	}
 	return dir
 }
@@ -92,14 +93,7 @@ func (w workload) write(b *testing.B) string {
 func (w workload) start(b *testing.B) *lab.Lab {
 	l := lab.Start(b, lab.Options{Clusters: lab.Named(w.clusters...)})
 	for _, c := range l.Clusters {
-		must(b, c.CreateNamespace(b.Context(), namespace))
+		must.Succeed(b, c.CreateNamespace(b.Context(), namespace))
 	}
 	return l
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
