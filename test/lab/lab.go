@@ -39,6 +39,8 @@ type Options struct {
 	Unrouted, SamePods bool
 	// KubectlImage loads that image into whole clusters.
 	KubectlImage bool
+	// Managed makes whole clusters behave like a cloud's, as lab.sh describes.
+	Managed bool
 }
 
 // Spec describes one cluster. With only a name, Start makes a bare API server of it.

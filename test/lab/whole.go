@@ -100,6 +100,7 @@ func (l *Lab) create(t testing.TB, opts Options) {
 	up := l.keeper.adopt(l.sh("up"))
 	for variable, on := range map[string]bool{
 		"ROUTED": !opts.Unrouted, "SAME_PODS": opts.SamePods, "SHORT_TIMERS": opts.ShortTimers, "KUBECTL_IMAGE": opts.KubectlImage,
+		"MANAGED": opts.Managed,
 	} {
 		value := "=0"
 		if on {
