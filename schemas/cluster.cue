@@ -40,6 +40,8 @@ package fleet
 		}]
 		// Its pod ranges. A `Routed` link needs them, and they must not overlap.
 		podCIDRs?: [...#AddressRange]
+		// The domain of its Services' DNS names, as its kubelets have it.
+		clusterDomain: *"cluster.local" | #DNSName
 		// False for a bare control plane.
 		runsPods: *true | bool
 		// How its pods are steered to virtual nodes: by the agent's webhook, or by a MutatingAdmissionPolicy.

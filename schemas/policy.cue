@@ -49,6 +49,13 @@ package fleet
 			// The Service's name.
 			name!: #DNSLabel
 		}]
+		// The host's own Services that the pods may resolve. Any other name under the cluster domain is the home's, or does not resolve.
+		hostServices?: [...{
+			// The Service's namespace in the host.
+			namespace!: #DNSLabel
+			// The Service's name, or `*` for all of that namespace's.
+			name!: #ServiceGlob
+		}] @default("none")
 		// More kinds to copy to the host, with their status copied back.
 		reflect?: [...{
 			// The kind's group and version.
@@ -64,6 +71,8 @@ package fleet
 }
 
 #Duration: =~"^([0-9]{1,6}(\\.[0-9]{1,9})?(ms|s|m|h)){1,4}$" @expect("a duration (such as 30s, 5m or 1h30m)")
+
+#ServiceGlob: =~"^(\\*|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)$" @expect("a Service's name (at most 63 lower-case letters, digits and '-'), or *")
 
 #GroupVersion: =~"^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?v[0-9][a-z0-9]*$" @expect("an API version (such as scheduling.volcano.sh/v1beta1)")
 

@@ -15,6 +15,7 @@ func (c *checker) checkPolicy(p *Policy) {
 	}
 	c.checkReflect(s, p)
 	c.checkServices(s, p)
+	c.checkHostServices(s, p)
 	c.claimNamespaces(s, p)
 	sure := c.checkSelector(s, "hosts", p.Hosts) && c.picksAll(p.Hosts)
 	home := c.reference(s, "home", p.Home, s.at("home"))
@@ -127,6 +128,22 @@ func (c *checker) checkServices(s *source, p *Policy) {
 		case service.Namespace == contract.Namespace:
 			c.fail(s, at, "the Services in exclave-system are Exclave's own; remove this entry")
 		case slices.Contains(p.Services[:i], service):
+			c.fail(s, at, "the Service %s/%s is listed twice; remove one", service.Namespace, service.Name)
+		}
+	}
+}
+
+// checkHostServices refuses the entries that would never take effect.
+func (c *checker) checkHostServices(s *source, p *Policy) {
+	for i, service := range p.HostServices {
+		switch at := s.at("hostServices", strconv.Itoa(i)); {
+		case service == Service{Namespace: "default", Name: "kubernetes"}:
+			c.fail(s, at, "the Service default/kubernetes is the host's API server, which pods reach by apiAccess: Host; remove this entry")
+		case service.Namespace == contract.Namespace:
+			c.fail(s, at, "the Services in exclave-system are Exclave's own; remove this entry")
+		case slices.Contains(p.Services, service):
+			c.fail(s, at, "the Service %s/%s is in services too, and a name leads to only one cluster; remove one", service.Namespace, service.Name)
+		case slices.Contains(p.HostServices[:i], service):
 			c.fail(s, at, "the Service %s/%s is listed twice; remove one", service.Namespace, service.Name)
 		}
 	}

@@ -11,6 +11,7 @@ type Cluster struct {
 	Manifests        []Manifest `json:"manifests,omitempty"`
 	Patches          []Patch    `json:"patches,omitempty"`
 	PodCIDRs         []string   `json:"podCIDRs,omitempty"`
+	ClusterDomain    string     `json:"clusterDomain"`
 	RunsPods         bool       `json:"runsPods"`
 	Admission        Admission  `json:"admission"`
 	Hosting          Hosting    `json:"hosting"`

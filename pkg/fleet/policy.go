@@ -18,6 +18,7 @@ type Policy struct {
 	OnDisconnect      OnDisconnect          `json:"onDisconnect"`
 	RescheduleAfter   metav1.Duration       `json:"rescheduleAfter"`
 	Services          []Service             `json:"services,omitempty"`
+	HostServices      []Service             `json:"hostServices,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
 	// HostsPosition and PlacementPosition are where those fields were written.
@@ -31,7 +32,7 @@ type RBAC struct {
 	From   RBACSource `json:"from"`
 }
 
-// Service names a Service at home.
+// Service names a Service.
 type Service struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`

@@ -41,6 +41,7 @@ func (r *renderer) resolve(l *fleet.Link) *link {
 	if !home.RunsPods && l.AgentCluster != "" {
 		config.Agent.Address = r.Fleet.Cluster(l.AgentCluster).Address
 	}
+	config.Host.Shared, config.Home.UnseenPods = sharesHost(r.Fleet, l), hasUnseenPods(r.Fleet, l)
 	var policies []*fleet.Policy
 	for _, name := range l.Policies {
 		policy := r.Fleet.Policy(name)
@@ -54,7 +55,11 @@ func (r *renderer) resolve(l *fleet.Link) *link {
 }
 
 func linkEnd(c *fleet.Cluster) contract.Cluster {
-	return contract.Cluster{Name: c.Name, Endpoints: c.Endpoints, PodCIDRs: c.PodCIDRs}
+	end := contract.Cluster{Name: c.Name, Endpoints: c.Endpoints, PodCIDRs: c.PodCIDRs}
+	if c.ClusterDomain != contract.DefaultClusterDomain {
+		end.ClusterDomain = c.ClusterDomain
+	}
+	return end
 }
 
 func nodesConfig(n fleet.Nodes) contract.Nodes {
@@ -89,6 +94,9 @@ func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
 	for _, service := range p.Services {
 		offload.Services = append(offload.Services, contract.Service(service))
 	}
+	for _, service := range p.HostServices {
+		offload.HostServices = append(offload.HostServices, contract.Service(service))
+	}
 	for _, kind := range p.Reflect {
 		offload.Reflect = append(offload.Reflect, contract.ReflectedKind(kind))
 	}
@@ -100,4 +108,22 @@ func (r *renderer) linkConfig(l *link) {
 	meta := l.meta(contract.Namespace, contract.LinkName(l.ID))
 	meta.Labels[contract.ConfigLabel] = contract.LinkConfig
 	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: contract.ConfigText(&l.Link)}})
+}
+
+func sharesHost(f *fleet.Fleet, l *fleet.Link) bool {
+	for i := range f.Links {
+		if other := &f.Links[i]; other.Host == l.Host && other.Home != l.Home {
+			return true
+		}
+	}
+	return false
+}
+
+func hasUnseenPods(f *fleet.Fleet, l *fleet.Link) bool {
+	if f.Cluster(l.Home).RunsPods || contract.Network(f.Peering(l.Peering).Network) != contract.Routed {
+		return false
+	}
+	return slices.ContainsFunc(linksFrom(f, l.Home), func(other fleet.Link) bool {
+		return slices.ContainsFunc(other.Policies, func(policy string) bool { return !slices.Contains(l.Policies, policy) })
+	})
 }

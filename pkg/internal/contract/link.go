@@ -1,6 +1,10 @@
 package contract
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 const (
 	// LinkKey holds a Link as JSON, in the ConfigMap that LinkName names.
@@ -37,12 +41,20 @@ type Cluster struct {
 	// Endpoints are its API server's URLs, tried in turn before the credential's.
 	Endpoints []string `json:"endpoints,omitempty"`
 	PodCIDRs  []string `json:"podCIDRs,omitempty"`
+	// ClusterDomain is empty for DefaultClusterDomain.
+	ClusterDomain string `json:"clusterDomain,omitempty"`
 }
+
+// Domain returns the domain of the cluster's DNS names.
+func (c Cluster) Domain() string { return cmp.Or(c.ClusterDomain, DefaultClusterDomain) }
 
 // Home is the cluster where users create pods.
 type Home struct {
 	Cluster
 	RunsPods bool `json:"runsPods"`
+	// UnseenPods is true of a Routed home that runs no pods, and offloads other namespaces
+	// to other hosts. Nothing there can tell the link those pods' addresses.
+	UnseenPods bool `json:"unseenPods,omitempty"`
 }
 
 // Host is the cluster where they run, with its terms.
@@ -52,6 +64,8 @@ type Host struct {
 	Labels       map[string]string `json:"labels,omitempty"`
 	PodSecurity  string            `json:"podSecurity"`
 	StorageClass string            `json:"storageClass,omitempty"`
+	// Shared is true of a host that has other homes too.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // Agent says where a link's agent runs, and how the home API server reaches it.

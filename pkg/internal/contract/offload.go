@@ -29,13 +29,14 @@ type Offload struct {
 	MirrorRBAC        bool                  `json:"mirrorRBAC,omitempty"`
 	OnDisconnect      OnDisconnect          `json:"onDisconnect"`
 	Services          []Service             `json:"services,omitempty"`
+	HostServices      []Service             `json:"hostServices,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
 	// Leaving is true of a namespace that has left Git: it takes no new pods.
 	Leaving bool `json:"leaving,omitempty"`
 }
 
-// Service names a Service at home.
+// Service names a Service.
 type Service struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`

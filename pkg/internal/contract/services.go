@@ -12,6 +12,8 @@ const (
 
 	// RelayLabel on an EndpointSlice names the relay pod that its address belongs to.
 	RelayLabel = "exclave.dev/relay"
+	// DefaultClusterDomain is the domain of a cluster that states none.
+	DefaultClusterDomain = "cluster.local"
 	// ClusterDomain is the domain of a home's names.
 	ClusterDomain = "cluster.local"
 )

@@ -1864,7 +1864,8 @@ data:
           "10.202.0.0/24"
         ],
         "state": "Active",
-        "podSecurity": "baseline"
+        "podSecurity": "baseline",
+        "shared": true
       },
       "agent": {
         "runIn": "Host",
@@ -1928,7 +1929,8 @@ data:
           "10.202.0.0/24"
         ],
         "state": "Active",
-        "podSecurity": "baseline"
+        "podSecurity": "baseline",
+        "shared": true
       },
       "agent": {
         "runIn": "Host",

@@ -23,6 +23,7 @@ spec:
         - {op: add, path: /spec/replicas, value: 3}
       target: {group: apps, version: v1, kind: Deployment, namespace: web, name: web.*, labelSelector: app=web, annotationSelector: a=b}
   podCIDRs: [10.0.0.0/16, "fd00::/64"]
+  clusterDomain: hub.example
   admission: Policy
   hosting: {podSecurity: restricted, clusterRoles: ["system:auth-delegator"], storageClass: fast}
   wave: 2
@@ -81,6 +82,7 @@ spec:
   onDisconnect: Reschedule
   rescheduleAfter: 1h30m
   services: [{namespace: db, name: postgres}]
+  hostServices: [{namespace: monitoring, name: "*"}]
   reflect: [{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, resource: podgroups}]
   hostSchedulerName: volcano
 ---
