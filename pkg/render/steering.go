@@ -1,14 +1,18 @@
 package render
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/glob"
 )
 
-// steeringRules returns a rule for each of a home's policies that covers a namespace.
+// steeringRules returns a rule for each of a home's policies that covers a namespace, or may come to.
 func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 	carriers := map[string][]fleet.Link{}
 	for _, l := range linksFrom(r.Fleet, home) {
@@ -19,7 +23,7 @@ func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 	var rules []contract.SteeringRule
 	for i := range r.Fleet.Policies {
 		p := &r.Fleet.Policies[i]
-		if p.Home != home || len(r.namespacesOf(p)) == 0 {
+		if p.Home != home || len(r.namespacesOf(p)) == 0 && !hasGlobs(p) {
 			continue
 		}
 		rule := contract.SteeringRule{
@@ -31,6 +35,10 @@ func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 			OnDisconnect:    contract.OnDisconnect(p.OnDisconnect),
 			RescheduleAfter: p.RescheduleAfter,
 			Scheduling:      contract.SchedulingHome,
+		}
+		if hasGlobs(p) {
+			rule.Globs = slices.DeleteFunc(slices.Clone(p.Namespaces), func(name string) bool { return !glob.Is(name) })
+			rule.LongestMatch = validation.DNS1123LabelMaxLength - len(p.HostNamespace(""))
 		}
 		if links := carriers[p.Name]; len(links) == 1 {
 			rule.Scheduling = contract.Scheduling(r.Fleet.Peering(links[0].Peering).Scheduling)

@@ -9,6 +9,7 @@ policies: {
 	either: spec: {home: "home", namespaces: ["either"], rescheduleAfter: "1500ms"}
 	prefer: spec: {home: "home", namespaces: ["prefer"], placement: "PreferHome", onDisconnect: "Keep"}
 	east: spec: {home: "home", namespaces: ["east"], hosts: names: ["east"], placement: "HostsOnly", onDisconnect: "Reschedule"}
+	teams: spec: {home: "home", namespaces: ["named", "team-*", "k[t-v]b?-*"], placement: "HostsOnly", namespaceMapping: "Prefixed"}
 	jobs: spec: {
 		home: "home", namespaces: ["jobs"], placement: "HostsOnly", keepTogether: ["job", "team"]
 		podSelector: {
@@ -56,6 +57,14 @@ var cases = []struct {
 	{name: "a named node", namespace: "east", spec: "nodeName: real", nodes: "east east-1-ssd real real-ssd west", cut: "300"},
 	{name: "a static pod", namespace: "east", metadata: "annotations: {kubernetes.io/config.mirror: x}", spec: "nodeName: real", nodes: "real real-ssd", cut: "300"},
 
+	{name: "a namespace that no render has seen", namespace: "team-new", nodes: "east east-1-ssd west", cut: "300"},
+	{name: "tolerating all there", namespace: "team-new", spec: "tolerations: [{operator: Exists}]", nodes: "east east-1-ssd west", cut: "300"},
+	{name: "DaemonSet there", daemonSet: true, namespace: "team-new", nodes: "east-1-ssd", cut: "ever"},
+	{name: "a name beside globs", namespace: "named", nodes: "east east-1-ssd west", cut: "300"},
+	{name: "a glob with a range", namespace: "kuba-x", nodes: "east east-1-ssd west", cut: "300"},
+	{name: "a glob leaves out kube-*", namespace: "kube-system", nodes: "real real-ssd", cut: "300"},
+	{name: "a match that is too long for a host", namespace: tooLong, nodes: "real real-ssd", cut: "300"},
+
 	{name: "Auto keeps a pod that ends", namespace: "either", spec: "restartPolicy: Never", nodes: "east east-1-ssd real real-ssd west", cut: "ever"},
 	{name: "Reschedule moves a pod that ends", namespace: "east", spec: "restartPolicy: OnFailure", nodes: "east east-1-ssd", cut: "300", served: "home-to-east"},
 	{name: "a StatefulSet's pod stays", namespace: "east", metadata: ownedBy("StatefulSet"), nodes: "east east-1-ssd", cut: "ever", served: "home-to-east"},
@@ -79,6 +88,9 @@ var cases = []struct {
 	{name: "a DaemonSet's pod on a PerNode node", namespace: "either", metadata: ownedBy("DaemonSet"), spec: onNode("east-1-ssd"), nodes: "east-1-ssd", cut: "ever"},
 	{name: "a DaemonSet's pod on an Aggregate node", namespace: "either", metadata: ownedBy("DaemonSet"), spec: onNode("east"), nodes: "", cut: "ever"},
 }
+
+// tooLong has 59 characters, and would have 64 in a host.
+const tooLong = "team-with-a-name-that-is-just-too-long-to-be-given-a-prefix"
 
 const (
 	terms     = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "

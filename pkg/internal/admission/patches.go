@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
@@ -21,7 +23,7 @@ func steerByRule(rule *contract.SteeringRule) []string {
 			when("!has(object.metadata.labels)", "[JSONPatch{op: 'add', path: '/metadata/labels', value: {}}]"), contract.ServedByLabel, rule.ServedBy)))
 	}
 	if rule.Scheduling == contract.SchedulingHost {
-		return append(patches, when("!variables.isPod", celRequire(choicesOf(rule, true))))
+		return append(patches, when("variables.isPod && variables.unbound", celLeaveToHost()), when("!variables.isPod", celRequire(choicesOf(rule, true))))
 	}
 
 	ordinary := []string{celRequire(choicesOf(rule, false))}
@@ -60,6 +62,13 @@ func celTolerate(rule *contract.SteeringRule) string {
 	return set("tolerations", fmt.Sprintf("(variables.daemon || 'StatefulSet' in variables.owners || %s ? %s : %s)"+
 		" + %s.orValue([]).filter(t, !((t.?key.orValue('') + ':' + t.?effect.orValue('')) in %s))",
 		keeps, literal(tolerationsOf(rule, true)), literal(tolerationsOf(rule, false)), get("tolerations"), texts(replaced)))
+}
+
+// celLeaveToHost is contract.SchedulerAtHome as CEL.
+func celLeaveToHost() string {
+	own := get("schedulerName") + ".orValue('')"
+	return when(fmt.Sprintf("!(%s + '.').startsWith('%s.')", own, contract.HostScheduler),
+		set("schedulerName", fmt.Sprintf("%[1]s in ['', %[2]q] ? '%[3]s' : '%[3]s.' + %[1]s", own, corev1.DefaultSchedulerName, contract.HostScheduler)))
 }
 
 func celRequire(cs choices) string {

@@ -19,8 +19,11 @@ func Policies(rules []contract.SteeringRule) []admissionv1.MutatingAdmissionPoli
 	for i := range rules {
 		rule := &rules[i]
 		selects := celSelects(rule.PodSelector)
-		policies = append(policies, policy("exclave-steer-"+rule.Policy, within(rule.Namespaces), admissionv1.Fail, selects, steerByRule(rule)))
-		uncovered = append(uncovered, fmt.Sprintf("!(request.namespace in %s && %s)", texts(rule.Namespaces), selects))
+		namespaces, covered := scopeOf(rule)
+		steer := policy("exclave-steer-"+rule.Policy, namespaces, admissionv1.Fail, selects, steerByRule(rule))
+		steer.Spec.MatchConditions = append(steer.Spec.MatchConditions, covered...)
+		policies = append(policies, steer)
+		uncovered = append(uncovered, fmt.Sprintf("!(%s && %s)", celCovers(rule), selects))
 	}
 	return append(policies, policy("exclave-stay-home", allButExclave(), admissionv1.Ignore,
 		strings.Join(uncovered, " && "), []string{celRequire(choices{atHome()})}))

@@ -61,6 +61,7 @@ func patchFor(rules []contract.SteeringRule, request *admissionv1.AdmissionReque
 		steered := pod.DeepCopy()
 		steerPod(rules, steered)
 		put("/metadata/labels", pod.Labels, steered.Labels)
+		put("/spec/schedulerName", pod.Spec.SchedulerName, steered.Spec.SchedulerName)
 		putSpec("/spec", &pod.Spec, &steered.Spec)
 	case "DaemonSet":
 		var set appsv1.DaemonSet

@@ -18,7 +18,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// steerPod changes a new pod's tolerations, affinity and labels.
+// steerPod changes a new pod's tolerations, affinity, scheduler and labels.
 func steerPod(rules []contract.SteeringRule, pod *corev1.Pod) {
 	if _, static := pod.Annotations[corev1.MirrorPodAnnotationKey]; static {
 		return
@@ -40,6 +40,7 @@ func steerPod(rules []contract.SteeringRule, pod *corev1.Pod) {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, contract.ServedByLabel, rule.ServedBy)
 	}
 	if rule.Scheduling == contract.SchedulingHost {
+		spec.SchedulerName = contract.SchedulerAtHome(spec.SchedulerName)
 		return
 	}
 	owner := metav1.GetControllerOf(pod)
@@ -75,7 +76,7 @@ func steerDaemonSet(rules []contract.SteeringRule, set *appsv1.DaemonSet) {
 
 func ruleFor(rules []contract.SteeringRule, namespace string, podLabels labels.Set) *contract.SteeringRule {
 	for i, rule := range rules {
-		if _, covered := slices.BinarySearch(rule.Namespaces, namespace); !covered {
+		if !covers(&rule, namespace) {
 			continue
 		}
 		selector, err := metav1.LabelSelectorAsSelector(rule.PodSelector)

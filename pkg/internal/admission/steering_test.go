@@ -48,12 +48,12 @@ func TestAdmission(t *testing.T) {
 	nodes := steeringNodes(both(t, steeringFleet))
 	stop, stopInstead := serve(t, webhook, "home-to-east"), serveInstead(t)
 	for _, c := range l.Clusters {
-		for _, namespace := range []string{"other", "either", "prefer", "east", "jobs"} {
+		for _, namespace := range []string{"other", "either", "prefer", "east", "jobs", "named", "team-new", "kuba-x", "kube-system", tooLong} {
 			must.Succeed(t, c.CreateNamespace(t.Context(), namespace))
 		}
 		// Policies come into force one by one.
 		lab.Eventually(t, c.Name+" steers", func() error {
-			for _, namespace := range []string{"other", "either", "prefer", "east", "jobs"} {
+			for _, namespace := range []string{"other", "either", "prefer", "east", "jobs", "team-new"} {
 				pod := template(t, namespace, "labels: {kind: step, team: a, size: s}", "tolerations: [{operator: Exists}]")
 				if got, err := admit(t.Context(), c, pod, false); err != nil || got.Spec.Affinity == nil || namespace != "other" && len(got.Spec.Tolerations) == 1 {
 					return errors.Join(errors.New("not in "+namespace), err)
@@ -104,6 +104,12 @@ func TestAdmission(t *testing.T) {
 		}
 		if got := admitInBoth(t, l, pod, false); got.Spec.Affinity != nil {
 			t.Errorf("the host's scheduler would get the affinity %v", got.Spec.Affinity)
+		}
+		for own, want := range map[string]string{"": "exclave-host", "volcano": "exclave-host.volcano", "exclave-hostile": "exclave-host.exclave-hostile"} {
+			pod.Spec.SchedulerName = own
+			if got := admitInBoth(t, l, admitInBoth(t, l, pod, false), false).Spec.SchedulerName; got != want {
+				t.Errorf("the scheduler %q became %q, and not %q", own, got, want)
+			}
 		}
 		if got := outcomeOf(t, admitInBoth(t, l, pod, true), nodes).Nodes; got != "east-1-ssd" {
 			t.Errorf("a DaemonSet runs on %q", got)

@@ -39,14 +39,15 @@ func Webhooks(s *contract.Steering, client admissionv1.WebhookClientConfig) []ad
 
 	var webhooks []admissionv1.MutatingWebhook
 	for _, rule := range s.Rules {
-		pods := entry(rule.Policy+".pods", within(rule.Namespaces), s.Optional, newPods())
-		pods.ObjectSelector = cmp.Or(rule.PodSelector, pods.ObjectSelector)
-		sets := entry(rule.Policy+".daemonsets", within(rule.Namespaces), s.Optional, daemonSets())
+		namespaces, covered := scopeOf(&rule)
+		pods := entry(rule.Policy+".pods", namespaces, s.Optional, newPods())
+		pods.ObjectSelector, pods.MatchConditions = cmp.Or(rule.PodSelector, pods.ObjectSelector), covered
+		sets := entry(rule.Policy+".daemonsets", namespaces, s.Optional, daemonSets())
 		// A DaemonSet that is being deleted need not wait for the webhook.
-		sets.MatchConditions = []admissionv1.MatchCondition{{
+		sets.MatchConditions = append([]admissionv1.MatchCondition{{
 			Name:       "selected",
 			Expression: fmt.Sprintf("!has(object.metadata.deletionTimestamp) && %s", celSelects(rule.PodSelector)),
-		}}
+		}}, covered...)
 		webhooks = append(webhooks, pods, sets)
 	}
 	strays := entry("stay-home", allButExclave(), true, newPods(), daemonSets())

@@ -35,7 +35,11 @@ type Steering struct {
 type SteeringRule struct {
 	Policy string `json:"policy"`
 	// Namespaces is sorted, and holds no globs.
-	Namespaces      []string              `json:"namespaces"`
+	Namespaces []string `json:"namespaces"`
+	// Globs also cover the namespaces that no render has seen yet, if their names have at
+	// most LongestMatch characters. A longer one could have no namespace in a host.
+	Globs           []string              `json:"globs,omitempty"`
+	LongestMatch    int                   `json:"longestMatch,omitempty"`
 	PodSelector     *metav1.LabelSelector `json:"podSelector,omitempty"`
 	Placement       Placement             `json:"placement"`
 	KeepTogether    []string              `json:"keepTogether,omitempty"`

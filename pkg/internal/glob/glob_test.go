@@ -1,6 +1,7 @@
 package glob
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +45,18 @@ func TestCommonAndIndexAgreeWithMatch(t *testing.T) {
 		}
 		if slices.Sort(got); !slices.Equal(got, want) {
 			t.Fatalf("the index gives %v, want %v", got, want)
+		}
+	})
+}
+
+func TestRegexpAgreesWithMatch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pattern := rapid.StringMatching(`([-ab1*?]|\[\^?(a|ab|a-c|0-9|-a|b-a)\]){1,4}`).Draw(t, "pattern")
+		expression := regexp.MustCompile(Regexp(pattern))
+		for _, name := range rapid.SliceOfN(rapid.StringMatching(`[-abc1]{1,4}`), 50, 50).Draw(t, "names") {
+			if expression.MatchString(name) != Match(pattern, name) {
+				t.Fatalf("%q and %s differ on %q", pattern, expression, name)
+			}
 		}
 	})
 }
