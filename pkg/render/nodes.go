@@ -13,7 +13,7 @@ func (r *renderer) virtualNodes(l *link) {
 	node := func(name, pool string) *corev1.Node {
 		return &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: l.NodeLabels(name, pool)},
-			Spec:       corev1.NodeSpec{Taints: l.NodeTaints(), Unschedulable: l.Cordoned()},
+			Spec:       corev1.NodeSpec{ProviderID: contract.ProviderID(name), Taints: l.NodeTaints(), Unschedulable: l.Cordoned()},
 		}
 	}
 	switch l.Nodes.Mode {

@@ -98,8 +98,15 @@ func (l *Link) NodeLabels(name, pool string) map[string]string {
 	// Without this, losing many virtual nodes at once slows eviction from real ones.
 	labels["node.kubernetes.io/exclude-disruption"] = "true"
 	labels[corev1.LabelNodeExcludeBalancers] = "true"
+	// AKS's and GKE's controllers leave alone the nodes that have these.
+	labels["kubernetes.azure.com/managed"] = "false"
+	labels["components.gke.io/gke-unmanaged-node"] = "true"
 	return labels
 }
+
+// ProviderID is a virtual node's. A cloud's controller deletes a node that has none once
+// it is not Ready, and its pods with it. It cannot change, so it depends on the name alone.
+func ProviderID(node string) string { return "exclave://" + node }
 
 // NodeTaints returns the taints of each of a link's virtual nodes.
 func (l *Link) NodeTaints() []corev1.Taint {

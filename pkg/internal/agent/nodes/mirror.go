@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -23,13 +24,22 @@ type mirrored struct {
 	Cordoned bool     `json:"cordoned,omitempty"`
 }
 
+func lastMirrored(node *corev1.Node) mirrored {
+	var last mirrored
+	_ = json.Unmarshal([]byte(node.Annotations[mirroredAnnotation]), &last) // A new node has none.
+	return last
+}
+
+// CordonedByAgent reports whether a PerNode node's cordon follows its host node's, or the link's state.
+func CordonedByAgent(node *corev1.Node) bool { return lastMirrored(node).Cordoned }
+
 // mirror gives a PerNode node its host node's labels, taints and cordon, and
 // leaves those that others have put on it. With no host node it only cordons.
 func mirror(node *corev1.Node, config *contract.Link, hostNode *corev1.Node) {
-	var last mirrored
-	_ = json.Unmarshal([]byte(node.Annotations[mirroredAnnotation]), &last) // A new node has none.
+	last := lastMirrored(node)
 	next := last
 	next.Version = 1
+	node.Spec.ProviderID = cmp.Or(node.Spec.ProviderID, contract.ProviderID(node.Name))
 	if hostNode != nil {
 		next.Labels = mirrorLabels(node, config, hostNode, last.Labels)
 		next.Taints = mirrorTaints(node, config, hostNode, last.Taints)
@@ -47,7 +57,7 @@ func mirror(node *corev1.Node, config *contract.Link, hostNode *corev1.Node) {
 func mirrorLabels(node *corev1.Node, config *contract.Link, hostNode *corev1.Node, last []string) []string {
 	wanted := map[string]string{}
 	for key, value := range hostNode.Labels {
-		if !strings.HasPrefix(key, "exclave.dev/") && !strings.HasPrefix(key, contract.PolicyLabelPrefix) {
+		if crosses(key) {
 			wanted[key] = value
 		}
 	}

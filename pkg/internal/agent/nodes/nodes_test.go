@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"fmt"
+	"maps"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -48,6 +49,47 @@ func TestAllocatableIsWhatTheHostCanGive(t *testing.T) {
 	showHost(again, config, Groups(config, nodes)[0], used, metav1.Now())
 	if diff := cmp.Diff(node, again); diff != "" {
 		t.Errorf("status changes with nothing but the time:\n%s", diff)
+	}
+}
+
+func TestAVirtualNodeShowsTheLabelsThatItsNodesShare(t *testing.T) {
+	config := must.Parse[contract.Link](t, "{id: ours, host: {name: east, labels: {region: east}}, nodes: {mode: Aggregate}}")
+	labelled := func(spec, labels string) *corev1.Node {
+		node := hostNode(t, "any", "True", spec, "")
+		node.Labels = *must.Parse[map[string]string](t, "{region: theirs, team: theirs, karpenter.sh/nodepool: p, node-role.kubernetes.io/control-plane: '', "+labels+"}")
+		return node
+	}
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "exclave-east", Labels: config.NodeLabels("exclave-east", "")}}
+	node.Labels["team"] = "by-hand"
+	own := maps.Clone(node.Labels)
+	for _, step := range []struct {
+		name    string
+		members []*corev1.Node
+		want    string
+	}{
+		{"alike", []*corev1.Node{labelled("", "gpu: a100, zone: a"), labelled("", "gpu: a100, zone: a"), labelled("unschedulable: true", "")}, "{gpu: a100, zone: a}"},
+		{"one differs", []*corev1.Node{labelled("", "gpu: h100, zone: a"), labelled("", "gpu: h100, zone: b")}, "{gpu: h100}"},
+		{"none is left", nil, "{gpu: h100}"},
+		{"one lacks it", []*corev1.Node{labelled("", "gpu: h100"), labelled("", "")}, "{}"},
+	} {
+		showSharedLabels(node, config, Group{Members: step.members})
+		want := *must.Parse[map[string]string](t, step.want)
+		maps.Copy(want, own)
+		if diff := cmp.Diff(want, node.Labels) + cmp.Diff(own, OwnLabels(config, node)); diff != "" {
+			t.Errorf("%s:\n%s", step.name, diff)
+		}
+	}
+}
+
+func TestNoCloudTakesAPerNodeNodeForItsOwn(t *testing.T) {
+	config := must.Parse[contract.Link](t, "{id: ours, host: {name: east, state: Active}, nodes: {mode: PerNode}}")
+	node := must.Parse[corev1.Node](t, `{metadata: {name: a.east, labels: {karpenter.sh/nodepool: p}, annotations: {exclave.dev/mirrored: '{"labels":["karpenter.sh/nodepool"]}'}}}`)
+	mirror(node, config, must.Parse[corev1.Node](t, `{spec: {providerID: "aws:///a/i-1"}, metadata: {labels:
+  {karpenter.sh/nodepool: p, karpenter.sh/capacity-type: spot, eks.amazonaws.com/nodegroup: g, kubernetes.azure.com/cluster: c, kubernetes.azure.com/managed: "true"}}}`))
+	want := config.NodeLabels("a.east", "")
+	want["karpenter.sh/capacity-type"], want["kubernetes.azure.com/managed"] = "spot", "false"
+	if diff := cmp.Diff(want, node.Labels); diff != "" || node.Spec.ProviderID != "exclave://a.east" {
+		t.Errorf("its providerID is %q\n%s", node.Spec.ProviderID, diff)
 	}
 }
 

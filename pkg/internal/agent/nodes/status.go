@@ -17,6 +17,10 @@ func showHost(node *corev1.Node, config *contract.Link, group Group, used map[st
 		setCondition(node, corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "NodeGone", Message: "its node has left " + config.Host.Name}, now)
 		return
 	}
+	// The link may write only these nodes' status, which also takes labels.
+	if config.Nodes.Mode != contract.NodesPerNode {
+		showSharedLabels(node, config, group)
+	}
 	if len(group.Members) > 0 {
 		info := group.Members[0].Status.NodeInfo
 		node.Status.NodeInfo = corev1.NodeSystemInfo{
