@@ -38,8 +38,13 @@ type Controller struct {
 	quota     *ledger
 	term      term
 	templates map[string]*cluster.Cache[metav1.PartialObjectMetadata]
+
+	homeNamespaces, hostNamespaces namespaceReader
+
 	// departed maps a key to its host pod as last seen, which holds its exit codes.
 	departed sync.Map
+	// started holds the UIDs of the held host pods that have been let start.
+	started sync.Map
 	// doubted is when the home cache was last at risk of having missed something.
 	doubted atomic.Pointer[time.Time]
 }
@@ -50,6 +55,7 @@ func (c *Controller) Run(ctx context.Context) (err error) {
 		return err
 	}
 	c.quota, c.term.link = newLedger(c.Config), c.Link
+	c.homeNamespaces.cluster, c.hostNamespaces.cluster = c.Link.Home, c.Link.Host
 	c.doubted.Store(new(time.Now()))
 	c.openTemplates(ctx)
 	return link.Controller[types.NamespacedName]{Name: "pods", Workers: workers, Watch: c.watch, Sync: c.sync}.Run(ctx, c.Link)
@@ -93,6 +99,7 @@ func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 			key := types.NamespacedName{Namespace: old.HomeNamespace, Name: old.Name}
 			c.quota.record(old.HomeUID, nil)
 			c.departed.Store(key, old)
+			c.started.Delete(old.UID)
 			queue.Add(key)
 		}
 		if now != nil && now.Link == l.ID {
@@ -121,6 +128,13 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 	}
 	host := l.HostPod(key.Namespace, key.Name).Decode()
 	in := c.input(key)
+	if host != nil && in.Home != nil && in.Node == nil {
+		if taken, err := c.boundElsewhere(ctx, in.Home); err != nil {
+			return 0, err
+		} else if taken {
+			return 0, c.withdraw(ctx, key, host)
+		}
+	}
 	next := decide(in, host, time.Now())
 	if host == nil && next != conclude {
 		c.departed.Delete(key)
@@ -158,6 +172,9 @@ func (c *Controller) input(key types.NamespacedName) Input {
 	in.Node = c.Link.Node(home.Spec.NodeName)
 	if c.Link.Serves(home) || home.Spec.NodeName == "" && made(home) && c.Config.Scheduling == contract.SchedulingHost {
 		in.Home = home
+	}
+	if in.Home != nil && home.Spec.NodeName == "" {
+		in.cordoned = c.cordoned(home)
 	}
 	if behind, perNode := c.Link.Behind(in.Node); perNode {
 		in.nodeClosed = behind == nil || behind.Spec.Unschedulable && ownerKind(home) != "DaemonSet"

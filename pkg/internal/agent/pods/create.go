@@ -31,6 +31,9 @@ func (c *Controller) create(ctx context.Context, in Input) (time.Duration, error
 			return 0, err
 		}
 	}
+	if wait := homeSchedulersTurn(in.Home, time.Now()); wait > 0 {
+		return wait, nil
+	}
 	err := c.createHostPod(ctx, in)
 	if err == nil {
 		return 0, nil
@@ -74,6 +77,9 @@ func (c *Controller) createHostPod(ctx context.Context, in Input) error {
 	if err != nil {
 		return err
 	}
+	if err := c.translateIDs(ctx, in.Home, host); err != nil {
+		return err
+	}
 	if err := c.check(in, host); err != nil {
 		return err
 	}
@@ -97,6 +103,12 @@ func (c *Controller) createHostPod(ctx context.Context, in Input) error {
 		return err
 	}
 	host.Spec.EphemeralContainers, host.Finalizers = nil, []string{unrecordedFinalizer}
+	if err := c.setOwner(ctx, host); err != nil {
+		return err
+	}
+	if contested(in.Home) {
+		holdUntilBound(in.Home, host)
+	}
 	err = c.term.create(ctx, host)
 	if err == nil || errors.Is(err, context.Canceled) || isStale(err) {
 		return err
@@ -147,7 +159,10 @@ func (c *Controller) check(in Input, host *corev1.Pod) error {
 	if err := c.quota.reserve(in.Home.UID, host); err != nil {
 		return err
 	}
-	if in.Node == nil || c.Config.Nodes.Mode == contract.NodesPerNode || made(in.Home) {
+	if in.Node == nil {
+		return checkCordons(in, c.Link.HostNodes.List())
+	}
+	if c.Config.Nodes.Mode == contract.NodesPerNode || made(in.Home) {
 		return nil
 	}
 	for _, group := range nodes.Groups(c.Config, c.Link.HostNodes.List()) {
@@ -175,8 +190,11 @@ func (c *Controller) applySteps(in Input, host *corev1.Pod) error {
 }
 
 // translate is Translate with the steps.
-func (c *Controller) translate(in Input) (*corev1.Pod, error) {
+func (c *Controller) translate(ctx context.Context, in Input) (*corev1.Pod, error) {
 	host, err := Translate(in)
+	if err == nil {
+		err = c.translateIDs(ctx, in.Home, host)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package pods
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -82,6 +83,10 @@ func (f *eventFeed) repeat(ctx context.Context, event *corev1.Event) {
 	home := f.Link.HomePods.Get(f.offload.Namespace, about.Name)
 	// Home has said where it scheduled the pod.
 	if home == nil || event.Reason == "Scheduled" && f.Config.Scheduling != contract.SchedulingHost {
+		return
+	}
+	// A held pod fails to mount its volume on purpose.
+	if event.Reason == "FailedMount" && strings.Contains(event.Message, holdVolume) {
 		return
 	}
 	ours := func(context.Context) (bool, error) {

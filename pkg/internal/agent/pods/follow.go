@@ -16,13 +16,15 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
-	"github.com/exclave-dev/exclave/pkg/internal/agent/nodes"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 func (c *Controller) follow(ctx context.Context, in Input, host *corev1.Pod) (time.Duration, error) {
 	if in.Home.Spec.NodeName == "" && host.Spec.NodeName != "" {
-		return 0, c.bind(ctx, in.Home, host.Spec.NodeName)
+		return 0, c.bind(ctx, in, host.Spec.NodeName)
+	}
+	if err := c.letStart(ctx, in, host); err != nil {
+		return 0, err
 	}
 	// The write comes back through the watch, and the rest is done then.
 	if wrote, err := c.writeStatus(ctx, in.Home, mergeStatus(c.Config, in.Home, host, now())); err != nil || wrote {
@@ -49,22 +51,10 @@ func (c *Controller) follow(ctx context.Context, in Input, host *corev1.Pod) (ti
 	if deadline, waiting := roomDeadline(in, host); waiting {
 		return max(time.Until(deadline), time.Second), nil
 	}
-	return 0, nil
-}
-
-// bind puts a home pod on the virtual node for the node that the host chose.
-func (c *Controller) bind(ctx context.Context, home *corev1.Pod, hostNodeName string) error {
-	if hostNode := c.Link.HostNodes.Get("", hostNodeName); hostNode != nil {
-		for _, group := range nodes.Groups(c.Config, []*corev1.Node{hostNode}) {
-			if len(group.Members) == 1 && c.Link.Node(group.Name) != nil {
-				return client.IgnoreNotFound(c.Link.Home.Client.CoreV1().Pods(home.Namespace).Bind(ctx, &corev1.Binding{
-					ObjectMeta: metav1.ObjectMeta{Name: home.Name, UID: home.UID},
-					Target:     corev1.ObjectReference{Kind: "Node", Name: group.Name},
-				}, metav1.CreateOptions{}))
-			}
-		}
+	if metav1.GetControllerOf(host) == nil { // The link may not be able to read the namespace yet.
+		return 30 * time.Second, nil
 	}
-	return fmt.Errorf("node %s of %s has no virtual node yet", hostNodeName, c.Config.Host.Name)
+	return 0, nil
 }
 
 // writeStatus writes only a status that differs, and only over the version that it was made from.
@@ -100,7 +90,9 @@ func (c *Controller) update(ctx context.Context, in Input, host *corev1.Pod) err
 			applied = wanted
 		}
 	}
-	return errors.Join(resizeErr, c.patch(ctx, host, withChanges(in, host, applied)), c.addEphemeral(ctx, in, host))
+	next := withChanges(in, host, applied)
+	ownerErr := c.setOwner(ctx, next)
+	return errors.Join(resizeErr, ownerErr, c.patch(ctx, host, next), c.addEphemeral(ctx, in, host))
 }
 
 func (c *Controller) resize(ctx context.Context, in Input, host *corev1.Pod) error {
@@ -128,7 +120,7 @@ func (c *Controller) addEphemeral(ctx context.Context, in Input, host *corev1.Po
 	if len(slices.DeleteFunc(slices.Clone(in.Home.Spec.EphemeralContainers), has)) == 0 {
 		return nil
 	}
-	wanted, err := c.translate(in)
+	wanted, err := c.translate(ctx, in)
 	if err != nil {
 		return err
 	}

@@ -14,11 +14,12 @@ import (
 // are still open. Once home has chosen a node, that leaves only the choice among
 // the host nodes behind it.
 func placeAmongPods(in Input, host *corev1.Pod) error {
-	homeSchedules := in.Link.Scheduling != contract.SchedulingHost
 	wholeHost := target{node: corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: in.Link.NodeLabels("", "")}}}
 	open := func(topologyKey string) bool {
-		if homeSchedules || in.Node != nil {
-			return topologyKey == corev1.LabelHostname && in.Link.Nodes.Mode != contract.NodesPerNode
+		if in.Node != nil {
+			// Home cannot judge a key that the virtual node lacks, such as the zone of a host that spans several.
+			_, judged := in.Node.Labels[topologyKey]
+			return in.Link.Nodes.Mode != contract.NodesPerNode && (topologyKey == corev1.LabelHostname || !judged && !wholeHost.virtual(topologyKey))
 		}
 		return !wholeHost.virtual(topologyKey)
 	}

@@ -25,6 +25,11 @@ func (c *Controller) evictOrphan(ctx context.Context, key types.NamespacedName, 
 	var live types.UID
 	if home, err := c.Link.Home.Client.CoreV1().Pods(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{}); err == nil {
 		live = home.UID
+		if taken, err := c.boundElsewhere(ctx, home); err != nil {
+			return err
+		} else if taken {
+			return c.withdraw(ctx, key, host)
+		}
 	} else if client.IgnoreNotFound(err) != nil {
 		return err
 	}

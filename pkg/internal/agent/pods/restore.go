@@ -53,7 +53,7 @@ func (c *Controller) store(ctx context.Context, in Input, host *corev1.Pod) erro
 	} else if !templates.Synced() {
 		return errBehind
 	}
-	wanted, err := c.translate(in)
+	wanted, err := c.translate(ctx, in)
 	if err != nil {
 		return err
 	}
@@ -136,6 +136,9 @@ func (c *Controller) syncWithoutHome(ctx context.Context, key types.NamespacedNa
 	}
 	pod := &corev1.Pod{ObjectMeta: template.Template.ObjectMeta, Spec: template.Template.Spec}
 	pod.Namespace, pod.Name = namespace, key.Name
+	if err := c.setOwner(ctx, pod); err != nil {
+		return err
+	}
 	if err = c.term.create(ctx, pod); err == nil {
 		c.Link.Log.Info("restored a pod while home is out of reach", "pod", key)
 	}

@@ -55,7 +55,12 @@ func mergeStatus(config *contract.Link, home, host *corev1.Pod, now metav1.Time)
 			status.Conditions = slices.DeleteFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
 		}
 	}
-	setCondition(status, readiness(home, from), now)
+	ready := readiness(home, from)
+	// Budgets and Services at home must stop counting a pod that the host is evicting.
+	if host.DeletionTimestamp != nil && home.DeletionTimestamp == nil {
+		ready = corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: "TerminatingInHost", Message: "the pod is being removed from " + config.Host.Name}
+	}
+	setCondition(status, ready, now)
 	if waiting := condition(from, corev1.PodScheduled); waiting.Status == corev1.ConditionFalse {
 		status.Reason, status.Message = waiting.Reason, fmt.Sprintf("in %s: %s", config.Host.Name, waiting.Message)
 		if home.Spec.NodeName == "" {

@@ -25,6 +25,8 @@ type Input struct {
 
 	// nodeClosed is true when the one host node that the pod may use is cordoned or deleted.
 	nodeClosed bool
+	// cordoned names the virtual nodes that an unbound pod must keep off, sorted.
+	cordoned []string
 }
 
 // Step adds to what a pod gets in the host, such as its way to an API server.

@@ -36,6 +36,7 @@ func Translate(in Input) (*corev1.Pod, error) {
 	spec.Priority, spec.PriorityClassName, spec.PreemptionPolicy = nil, "", nil
 	spec.ReadinessGates, spec.SchedulingGates, spec.Overhead = nil, nil, nil
 	spec.Tolerations = slices.DeleteFunc(spec.Tolerations, aboutTheLink)
+	spec.SchedulerName = contract.SchedulerInHost(spec.SchedulerName)
 	if in.Link.Scheduling != contract.SchedulingHost {
 		spec.SchedulerName = ""
 	}
@@ -61,8 +62,9 @@ func metadata(in Input) metav1.ObjectMeta {
 		}
 	}
 	annotations := map[string]string{}
+	maps.Copy(annotations, autoscalerHints(in))
 	maps.Copy(annotations, in.Home.Annotations)
-	for _, key := range []string{corev1.LastAppliedConfigAnnotation, corev1.MirrorPodAnnotationKey, syncedAnnotation, contract.TermAnnotation, "openshift.io/scc"} {
+	for _, key := range []string{corev1.LastAppliedConfigAnnotation, corev1.MirrorPodAnnotationKey, syncedAnnotation, contract.TermAnnotation, sccAnnotation, sccSubjectAnnotation} {
 		delete(annotations, key)
 	}
 	maps.Copy(annotations, downwardValues(in))

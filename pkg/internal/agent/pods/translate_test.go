@@ -71,7 +71,7 @@ metadata:
   labels: {app: web, exclave.dev/link: forged}
   annotations: {note: "a \"b\"", exclave.dev/home-uid: forged}
   finalizers: [batch.kubernetes.io/job-tracking]
-  ownerReferences: [{apiVersion: batch/v1, kind: Job, name: web, uid: job}]
+  ownerReferences: [{apiVersion: batch/v1, kind: Job, name: web, uid: job, controller: true}]
 spec:
   serviceAccountName: default
   schedulerName: custom
@@ -95,6 +95,7 @@ metadata:
   labels: {app: web, exclave.dev/link: hq-to-east, exclave.dev/namespace: shop}
   annotations:
     note: "a \"b\""
+    cluster-autoscaler.kubernetes.io/safe-to-evict: "true"
     exclave.dev/home-uid: home-uid
     exclave.dev/home.metadata.uid: home-uid
     exclave.dev/home.metadata.labels: "app=\"web\"\nexclave.dev/link=\"forged\""
@@ -123,6 +124,10 @@ func TestPlacement(t *testing.T) {
 		lent   = `{key: lent, operator: In, values: ["yes"]}`
 		apart  = `affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, namespaces: [shop]}]}}`
 		beside = `affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: exclave.dev/host}]}}`
+
+		noSpot        = `{key: capacity-type, operator: NotIn, values: [spot]}`
+		prefersNoSpot = `{nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 5, preference: {matchExpressions: [` + noSpot + `]}}]}}`
+		zonesApart    = `{podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone}]}}`
 	)
 	required := func(terms string) string {
 		return "{nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" + terms + "]}}}"
@@ -136,6 +141,18 @@ func TestPlacement(t *testing.T) {
 			required("{matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [arm64]}]}")},
 		{"nor the choice among the nodes behind", "{mode: Aggregate}", "exclave-east", apart,
 			"{podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, namespaces: [hq-shop]}]}}"},
+		{"nor a label that the virtual node lacks", "{mode: Aggregate}", "exclave-east",
+			"affinity: " + required("{matchExpressions: ["+noSpot+", {key: policy.exclave.dev/shop, operator: Exists}]}"), required("{matchExpressions: [" + noSpot + "]}")},
+		{"only the terms that its node meets count", "{mode: Aggregate}", "exclave-east",
+			"affinity: " + required("{matchExpressions: [{key: region, operator: In, values: [west]}]}, {matchExpressions: ["+noSpot+"]}"), required("{matchExpressions: [" + noSpot + "]}")},
+		{"a term that its node meets in full leaves the host free", "{mode: Aggregate}", "exclave-east",
+			"affinity: " + required("{"+named("exclave-east")+"}, {matchExpressions: ["+noSpot+"]}"), "{}"},
+		{"a selector joins the pool's", pools, "exclave-east-cpu", "nodeSelector: {disk: ssd}",
+			required("{matchExpressions: [" + lent + ", {key: kind, operator: In, values: [cpu]}, {key: disk, operator: In, values: [ssd]}]}")},
+		{"preferences pass too", "{mode: Aggregate}", "exclave-east", "affinity: " + prefersNoSpot, prefersNoSpot},
+		{"home cannot keep pods in different zones of one host", "{mode: Aggregate}", "exclave-east", "affinity: " + zonesApart, zonesApart},
+		{"a PerNode node does not show every label", "{mode: PerNode}", "a.east", "affinity: " + required("{matchExpressions: ["+noSpot+"]}"),
+			required("{matchExpressions: [" + noSpot + "], " + named("a") + "}")},
 		{"a pool is its members", pools, "exclave-east-gpu", "", required("{matchExpressions: [" + lent + "], " + named("a") + "}, {matchExpressions: [" + lent + "], " + named("b") + "}")},
 		{"a PerNode node is one node", "{mode: PerNode}", "a.east", apart, required("{" + named("a") + "}")},
 		{"the host is told of its own names", "{mode: PerNode}", "", "nodeSelector: {kubernetes.io/hostname: a.east, region: east}, " + beside,
