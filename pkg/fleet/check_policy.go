@@ -113,7 +113,7 @@ func (c *checker) checkReflect(s *source, p *Policy) {
 	own := []string{"pods", "podtemplates", "secrets", "serviceaccounts", "services", "endpoints", "resourcequotas", "limitranges", "namespaces", "nodes", "persistentvolumeclaims"}
 	for i, kind := range p.Reflect {
 		if kind.APIVersion == "v1" && slices.Contains(own, kind.Resource) || strings.HasPrefix(kind.APIVersion, "rbac.authorization.k8s.io/") ||
-			strings.HasPrefix(kind.APIVersion, "discovery.k8s.io/") {
+			strings.HasPrefix(kind.APIVersion, "discovery.k8s.io/") || strings.HasPrefix(kind.APIVersion, "policy/") {
 			c.fail(s, s.at("reflect", strconv.Itoa(i)), "%s cannot be reflected, because Exclave manages them in a host itself; remove this entry", kind.Resource)
 		}
 	}

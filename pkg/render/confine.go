@@ -25,6 +25,7 @@ func (r *renderer) confinement(links []*link) {
 	if len(homeOf) > 0 {
 		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", ownPodsName), Spec: ownPodsPolicy()})
 		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", vouchedName), Spec: vouchedPolicy()})
+		r.enforce(sharedMeta("", "exclave-link-budgets"), budgetsPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 	}
 	for _, l := range homeOf {
 		r.bind(l.meta("", contract.LinkName(l.ID)), ownPodsName, ownPodsBinding(l))

@@ -18,7 +18,7 @@ func (r *renderer) homeIdentity(l *link) {
 	r.grant(l.meta(corev1.NamespaceNodeLease, name), l.account(), homeLeaseRights())
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		r.grant(l.offloadMeta(o, o.Namespace, name), l.account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(), homeServiceRights(l), servedUnbound(l)))
+		r.grant(l.offloadMeta(o, o.Namespace, name), l.account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(), homeServiceRights(l), homeBudgetRights(), servedUnbound(l)))
 	}
 }
 
@@ -47,7 +47,7 @@ func (r *renderer) hostIdentity(l *link) {
 	r.grant(l.meta(contract.Namespace, name), l.account(), hostSystemRights(l))
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		r.grant(l.offloadMeta(o, o.HostNamespace, name), l.account(), slices.Concat(hostNamespaceRights(o), hostClaimRights(), hostServiceRights()))
+		r.grant(l.offloadMeta(o, o.HostNamespace, name), l.account(), slices.Concat(hostNamespaceRights(o), hostClaimRights(), hostBudgetRights(), hostServiceRights()))
 	}
 }
 

@@ -31,6 +31,7 @@ func homeNamespaceRights(l *link, o *contract.Offload) []rbacv1.PolicyRule {
 	rules := []rbacv1.PolicyRule{
 		allow(read, "", "configmaps secrets serviceaccounts"),
 		allow("create", "", "pods/eviction"),
+		allow("get", "", "namespaces", o.Namespace),
 	}
 	if o.APIAccess == contract.APIAccessHome {
 		rules = append(rules, allow("create", "", "serviceaccounts/token"), allow("patch", "", "serviceaccounts", contract.VoucherName(l.ID)))
@@ -73,6 +74,7 @@ func hostNamespaceRights(o *contract.Offload) []rbacv1.PolicyRule {
 		allow("update patch", "", "pods/ephemeralcontainers pods/resize"),
 		allow("get create", "", "pods/attach pods/exec pods/portforward"),
 		allow("get", "", "pods/log"),
+		allow("get", "", "namespaces", o.HostNamespace),
 		allow("list watch", "", "events"),
 	}
 	for _, kind := range o.Reflect {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/exclave-dev/exclave/pkg/internal/agent/budgets"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/kubelet"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
@@ -24,6 +25,7 @@ func parts(l *link.Link) []link.Part {
 	return []link.Part{
 		{Name: "leases", Run: nodes.RenewLeases},
 		{Name: "offload", Run: offload(steps)},
+		{Name: "budgets", Run: budgets.Run},
 		{Name: "streams", Run: relays.Run},
 		{Name: "services", Run: carrier.Run},
 		{Name: "tokens", Run: keeper.Run},

@@ -18,6 +18,7 @@ import (
 // copiedKinds is what an agent makes for a link's pods, apart from volumes and reflected kinds.
 var copiedKinds = []schema.GroupVersionKind{
 	{Version: "v1", Kind: "PodTemplate"},
+	{Group: "policy", Version: "v1", Kind: "PodDisruptionBudget"},
 	{Version: "v1", Kind: "Service"},
 	{Group: "discovery.k8s.io", Version: "v1", Kind: "EndpointSlice"},
 	{Version: "v1", Kind: "ConfigMap"},

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,12 +19,14 @@ import (
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
 
-// world is a home and a tenant with no scheduler, which both borrow from east.
+// world is a home and a tenant whose pods the host schedules, which both borrow from east. The home also borrows from west.
 type world struct {
 	*lab.Lab
-	home, tenant, east *lab.Cluster
-	dir                string
-	agent              *lab.Process
+	home, tenant, east, west *lab.Cluster
+	dir                      string
+	agent                    *lab.Process
+	// older holds the UIDs of the nodes that were there before the fleet.
+	older []types.UID
 }
 
 const eastNode = "exclave-east"
@@ -32,14 +35,17 @@ func (w *world) apply(t *testing.T, nodes string, more ...string) {
 	t.Helper()
 	Apply(t, w.Lab, w.dir, slices.Concat(more, []string{
 		Document("Fleet", "test", "image: "+lab.ExclaveImage),
-		Document("Cluster", "home", ""), Document("Cluster", "tenant", ""), Document("Cluster", "east", ""),
+		Document("Cluster", "home", ""), Document("Cluster", "tenant", ""), Document("Cluster", "east", ""), Document("Cluster", "west", ""),
 		Document("Peering", "main", "home: home, hosts: {names: [east]}, agent: {runIn: External}, quota: {cpu: 12, example.com/fpga: 2}, nodes: "+nodes),
 		Document("Peering", "tenant", "home: tenant, hosts: {names: [east]}, agent: {runIn: External}, scheduling: Host, nodes: {mode: PerNode, keepNames: true}"),
-		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps, quota-a, quota-b], placement: HostsOnly, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
-		Document("OffloadPolicy", "kept", "home: home, namespaces: [kept], placement: HostsOnly, onDisconnect: Keep, apiAccess: Host"),
-		Document("OffloadPolicy", "gangs", "home: home, namespaces: [gangs], placement: HostsOnly, namespaceMapping: Prefixed, apiAccess: None, hostSchedulerName: volcano,"+
+		Document("Peering", "west", "home: home, hosts: {names: [west]}, agent: {runIn: External}"),
+		Document("OffloadPolicy", "spread", "home: home, namespaces: [spread]"),
+		Document("OffloadPolicy", "teams", "home: home, namespaces: ['team-*'], hosts: {names: [east]}, placement: HostsOnly"),
+		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps, quota-a, quota-b], hosts: {names: [east]}, placement: HostsOnly, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
+		Document("OffloadPolicy", "kept", "home: home, namespaces: [kept], hosts: {names: [east]}, placement: HostsOnly, onDisconnect: Keep, apiAccess: Host"),
+		Document("OffloadPolicy", "gangs", "home: home, namespaces: [gangs], hosts: {names: [east]}, placement: HostsOnly, namespaceMapping: Prefixed, apiAccess: None, hostSchedulerName: volcano,"+
 			" reflect: [{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, resource: podgroups}]"),
-		Document("OffloadPolicy", "tenant", "home: tenant, namespaces: [web], placement: HostsOnly, namespaceMapping: Prefixed"),
+		Document("OffloadPolicy", "tenant", "home: tenant, namespaces: [web], placement: HostsOnly, namespaceMapping: Prefixed, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
 	})...)
 }
 
@@ -50,23 +56,29 @@ func (w *world) start(t *testing.T, peering string, flags ...string) *lab.Proces
 func TestExternalAgent(t *testing.T) {
 	l := lab.Start(t, lab.Options{Clusters: []lab.Spec{
 		{Name: "home", Controllers: true, Scheduler: true, Proxied: true},
-		{Name: "tenant"},
+		{Name: "tenant", Scheduler: true},
 		{Name: "east", Controllers: true, Scheduler: true, Proxied: true},
+		{Name: "west", Controllers: true, Scheduler: true},
 	}})
-	w := &world{Lab: l, home: l.Cluster("home"), tenant: l.Cluster("tenant"), east: l.Cluster("east"), dir: t.TempDir()}
-	for _, namespace := range []string{"apps", "quota-a", "quota-b", "kept", "gangs", "private", "late"} {
+	w := &world{Lab: l, home: l.Cluster("home"), tenant: l.Cluster("tenant"), east: l.Cluster("east"), west: l.Cluster("west"), dir: t.TempDir()}
+	for _, namespace := range []string{"apps", "quota-a", "quota-b", "kept", "gangs", "private", "late", "spread"} {
 		must.Succeed(t, w.home.CreateNamespace(t.Context(), namespace))
 	}
 	must.Succeed(t, w.tenant.CreateNamespace(t.Context(), "web"))
 	w.home.Apply(t, podGroupCRD)
 	w.east.Apply(t, podGroupCRD)
-	w.east.AddStandIn(t, lab.StandIn{Name: "big", ReportPods: true, Labels: map[string]string{"size": "big"}, Capacity: corev1.ResourceList{"example.com/fpga": resource.MustParse("4")}})
-	w.east.AddStandIn(t, lab.StandIn{Name: "small", ReportPods: true, Labels: map[string]string{"size": "small"}, Capacity: corev1.ResourceList{"cpu": resource.MustParse("6")}})
+	w.east.AddStandIn(t, lab.StandIn{Name: "big", ReportPods: true, Labels: map[string]string{"size": "big", "gpu": "a100", "karpenter.sh/nodepool": "main"}, Capacity: corev1.ResourceList{"example.com/fpga": resource.MustParse("4")}})
+	w.east.AddStandIn(t, lab.StandIn{Name: "small", ReportPods: true, Labels: map[string]string{"size": "small", "gpu": "a100", "karpenter.sh/nodepool": "main"}, Capacity: corev1.ResourceList{"cpu": resource.MustParse("6")}})
+	w.west.AddStandIn(t, lab.StandIn{Name: "west-1", ReportPods: true})
+	w.home.AddStandIn(t, lab.StandIn{Name: "home-1", ReportPods: true})
+	w.olderNodes(t)
 	w.apply(t, "{mode: Aggregate}")
 	w.agent = w.start(t, "main")
 	w.start(t, "tenant")
+	w.start(t, "west")
 	Await(t, w.home, "", eastNode, NodeReady)
 	AwaitSteering(t, w.home, "apps")
+	AwaitSteering(t, w.tenant, "web")
 
 	t.Run("pods", func(t *testing.T) {
 		lab.Together(t, map[string]func(*testing.T){
@@ -78,13 +90,26 @@ func TestExternalAgent(t *testing.T) {
 			"share one quota between namespaces":     w.quota,
 			"come after their PodGroup":              w.reflection,
 			"are scheduled by the host":              w.hostScheduling,
+			"keep their node affinity":               w.nodeAffinity,
+			"leave OpenShift's IDs at home":          w.openShift,
 		})
+	})
+	t.Run("placement", func(t *testing.T) {
+		t.Run("a pod that the host schedules runs once", w.scheduledOnce)
+		t.Run("a cordon by hand holds", w.cordonByHand)
+		t.Run("a glob covers a new namespace at once", w.newNamespace)
+		t.Run("nodes have a providerID", w.providerIDs)
 	})
 	t.Run("capacity is what the host can give", w.capacity)
 	t.Run("at rest only Leases are written", w.atRest)
 	t.Run("a cut", w.cut)
 	t.Run("a pod can go after its host has given up the namespace", w.givenUp)
 	t.Run("a new config needs no restart", w.reconfiguration)
+	t.Run("maintenance", func(t *testing.T) {
+		t.Run("a running pod gets its owner", w.adoption)
+		t.Run("a host's evictions follow the home's budget", w.evictions)
+		t.Run("two hosts drain within one budget", w.drains)
+	})
 }
 
 // pod is YAML for a pod with one container, main. The arguments add to its metadata, its spec and that container.

@@ -67,6 +67,7 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		object("v1 Node /real", ""), virtualNode("a.mapped", "home-to-mapped", "mapped"), virtualNode("kept-1", "home-to-kept", "kept"),
 		object("coordination.k8s.io/v1 Lease kube-node-lease/real", ""),
 		virtualNode("exclave-host-old", own, "host"), object("coordination.k8s.io/v1 Lease kube-node-lease/exclave-host-old", own),
+		object("policy/v1 PodDisruptionBudget shop/web", ""),
 		object("v1 Secret shop/password", ""), object("v1 Secret bank/password", ""),
 		object("v1 Secret exclave-system/exclave-link-home-to-host", own), object("v1 Secret exclave-system/kubeconfigs", ""),
 		pod("shop/own", "", "exclave-host"), pod("shop/pooled", "", "exclave-pooled-gpu"), pod("shop/mapped", "", "a.mapped"),
@@ -75,6 +76,7 @@ func atHome(t *testing.T, c *lab.Cluster) {
 	mapped, kept := as(t, c, "exclave-link-home-to-mapped"), as(t, c, "exclave-link-home-to-kept")
 	agent := as(t, c, "exclave-agent")
 	const lease = "coordination.k8s.io/v1 Lease "
+	patchBudget := func(merge string) request { return patchStatus("policy/v1 PodDisruptionBudget shop/web", merge) }
 
 	tryAll(t, []attempt{
 		{link, "reads a Secret of its namespace", get("v1 Secret shop/password"), allowed},
@@ -106,6 +108,10 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{link, "renews no real node's Lease", patch(lease+"kube-node-lease/real", touch), notLabelled},
 		{link, "makes no other node's Lease", create(object(lease+"kube-node-lease/a.mapped", own)), "Leases of its own nodes"},
 		{kept, "makes no other node's Lease with kept names", create(object(lease+"kube-node-lease/a.mapped", "home-to-kept")), "Leases of its own nodes"},
+
+		{link, "reserves an eviction", patchBudget(`{"status":{"disruptedPods":{"own":"2026-01-01T00:00:00Z"}}}`), allowed},
+		{link, "makes no budget allow more", patchBudget(`{"status":{"disruptionsAllowed":1}}`), "only reserve"},
+		{link, "relabels no budget", patchBudget(touch), "only reserve"},
 
 		{link, "reports its pod", patchStatus("v1 Pod shop/own", touch), allowed},
 		{link, "deletes its pod", remove("v1 Pod shop/own"), allowed},

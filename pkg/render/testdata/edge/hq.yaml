@@ -85,6 +85,39 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - policy
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - poddisruptionbudgets/status
+  validations:
+  - expression: object.status.disruptionsAllowed <= oldObject.status.disruptionsAllowed
+      && dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels && dyn(object).metadata.?annotations
+      == dyn(oldObject).metadata.?annotations && dyn(object).metadata.?finalizers
+      == dyn(oldObject).metadata.?finalizers && dyn(object).metadata.?ownerReferences
+      == dyn(oldObject).metadata.?ownerReferences && object.status.?observedGeneration
+      == oldObject.status.?observedGeneration && object.status.?currentHealthy ==
+      oldObject.status.?currentHealthy && object.status.?desiredHealthy == oldObject.status.?desiredHealthy
+      && object.status.?expectedPods == oldObject.status.?expectedPods
+    message: a link may only reserve evictions in a budget
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-link-pods
 spec:
   matchConditions:
@@ -307,6 +340,18 @@ metadata:
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  policyName: exclave-link-budgets
   validationActions:
   - Deny
 ---
@@ -918,6 +963,14 @@ rules:
   - create
 - apiGroups:
   - ""
+  resourceNames:
+  - checkout
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - persistentvolumeclaims
   verbs:
@@ -957,6 +1010,21 @@ rules:
   verbs:
   - create
   - update
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -986,6 +1054,14 @@ rules:
   - create
 - apiGroups:
   - ""
+  resourceNames:
+  - checkout
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - persistentvolumeclaims
   verbs:
@@ -1025,6 +1101,21 @@ rules:
   verbs:
   - create
   - update
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -2028,11 +2119,13 @@ apiVersion: v1
 kind: Node
 metadata:
   labels:
+    components.gke.io/gke-unmanaged-node: "true"
     exclave.dev/fleet: stores
     exclave.dev/host: store-graz
     exclave.dev/link: hq-to-store-graz
     exclave.dev/node-mode: Aggregate
     jurisdiction: eu
+    kubernetes.azure.com/managed: "false"
     kubernetes.io/hostname: exclave-store-graz
     kubernetes.io/os: linux
     node.kubernetes.io/exclude-disruption: "true"
@@ -2042,6 +2135,7 @@ metadata:
     type: virtual-kubelet
   name: exclave-store-graz
 spec:
+  providerID: exclave://exclave-store-graz
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual
@@ -2050,11 +2144,13 @@ apiVersion: v1
 kind: Node
 metadata:
   labels:
+    components.gke.io/gke-unmanaged-node: "true"
     exclave.dev/fleet: stores
     exclave.dev/host: store-leeds
     exclave.dev/link: hq-to-store-leeds
     exclave.dev/node-mode: Aggregate
     jurisdiction: uk
+    kubernetes.azure.com/managed: "false"
     kubernetes.io/hostname: exclave-store-leeds
     kubernetes.io/os: linux
     node.kubernetes.io/exclude-disruption: "true"
@@ -2063,6 +2159,7 @@ metadata:
     type: virtual-kubelet
   name: exclave-store-leeds
 spec:
+  providerID: exclave://exclave-store-leeds
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual
@@ -2071,11 +2168,13 @@ apiVersion: v1
 kind: Node
 metadata:
   labels:
+    components.gke.io/gke-unmanaged-node: "true"
     exclave.dev/fleet: stores
     exclave.dev/host: store-lyon
     exclave.dev/link: hq-to-store-lyon
     exclave.dev/node-mode: Aggregate
     jurisdiction: eu
+    kubernetes.azure.com/managed: "false"
     kubernetes.io/hostname: exclave-store-lyon
     kubernetes.io/os: linux
     node.kubernetes.io/exclude-disruption: "true"
@@ -2085,6 +2184,7 @@ metadata:
     type: virtual-kubelet
   name: exclave-store-lyon
 spec:
+  providerID: exclave://exclave-store-lyon
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual

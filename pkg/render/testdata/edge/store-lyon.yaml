@@ -557,6 +557,14 @@ rules:
   - get
 - apiGroups:
   - ""
+  resourceNames:
+  - checkout
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -572,6 +580,16 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+  - create
+  - update
   - delete
 - apiGroups:
   - ""

@@ -85,6 +85,39 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - policy
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - poddisruptionbudgets/status
+  validations:
+  - expression: object.status.disruptionsAllowed <= oldObject.status.disruptionsAllowed
+      && dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels && dyn(object).metadata.?annotations
+      == dyn(oldObject).metadata.?annotations && dyn(object).metadata.?finalizers
+      == dyn(oldObject).metadata.?finalizers && dyn(object).metadata.?ownerReferences
+      == dyn(oldObject).metadata.?ownerReferences && object.status.?observedGeneration
+      == oldObject.status.?observedGeneration && object.status.?currentHealthy ==
+      oldObject.status.?currentHealthy && object.status.?desiredHealthy == oldObject.status.?desiredHealthy
+      && object.status.?expectedPods == oldObject.status.?expectedPods
+    message: a link may only reserve evictions in a budget
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
   name: exclave-link-pods
 spec:
   matchConditions:
@@ -307,6 +340,18 @@ metadata:
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  policyName: exclave-link-budgets
   validationActions:
   - Deny
 ---
@@ -996,6 +1041,14 @@ rules:
   - create
 - apiGroups:
   - ""
+  resourceNames:
+  - pipelines
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - serviceaccounts/token
   verbs:
@@ -1049,6 +1102,21 @@ rules:
   verbs:
   - create
   - update
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1076,6 +1144,14 @@ rules:
   - pods/eviction
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - pipelines
+  resources:
+  - namespaces
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
@@ -1131,6 +1207,21 @@ rules:
   verbs:
   - create
   - update
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1714,10 +1805,12 @@ apiVersion: v1
 kind: Node
 metadata:
   labels:
+    components.gke.io/gke-unmanaged-node: "true"
     exclave.dev/fleet: mlops
     exclave.dev/host: gpu-east
     exclave.dev/link: control-to-gpu-east
     exclave.dev/node-mode: Aggregate
+    kubernetes.azure.com/managed: "false"
     kubernetes.io/hostname: exclave-gpu-east
     kubernetes.io/os: linux
     node.kubernetes.io/exclude-disruption: "true"
@@ -1728,6 +1821,7 @@ metadata:
     type: virtual-kubelet
   name: exclave-gpu-east
 spec:
+  providerID: exclave://exclave-gpu-east
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual
@@ -1736,10 +1830,12 @@ apiVersion: v1
 kind: Node
 metadata:
   labels:
+    components.gke.io/gke-unmanaged-node: "true"
     exclave.dev/fleet: mlops
     exclave.dev/host: gpu-west
     exclave.dev/link: control-to-gpu-west
     exclave.dev/node-mode: Aggregate
+    kubernetes.azure.com/managed: "false"
     kubernetes.io/hostname: exclave-gpu-west
     kubernetes.io/os: linux
     node.kubernetes.io/exclude-disruption: "true"
@@ -1750,6 +1846,7 @@ metadata:
     type: virtual-kubelet
   name: exclave-gpu-west
 spec:
+  providerID: exclave://exclave-gpu-west
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual

@@ -509,6 +509,14 @@ rules:
   - get
 - apiGroups:
   - ""
+  resourceNames:
+  - pipelines
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -524,6 +532,16 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+  - create
+  - update
   - delete
 - apiGroups:
   - ""

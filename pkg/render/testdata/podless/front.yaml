@@ -93,6 +93,39 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - policy
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - poddisruptionbudgets/status
+  validations:
+  - expression: object.status.disruptionsAllowed <= oldObject.status.disruptionsAllowed
+      && dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels && dyn(object).metadata.?annotations
+      == dyn(oldObject).metadata.?annotations && dyn(object).metadata.?finalizers
+      == dyn(oldObject).metadata.?finalizers && dyn(object).metadata.?ownerReferences
+      == dyn(oldObject).metadata.?ownerReferences && object.status.?observedGeneration
+      == oldObject.status.?observedGeneration && object.status.?currentHealthy ==
+      oldObject.status.?currentHealthy && object.status.?desiredHealthy == oldObject.status.?desiredHealthy
+      && object.status.?expectedPods == oldObject.status.?expectedPods
+    message: a link may only reserve evictions in a budget
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
   name: exclave-link-pods
 spec:
   matchConditions:
@@ -315,6 +348,18 @@ metadata:
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  policyName: exclave-link-budgets
   validationActions:
   - Deny
 ---
@@ -552,6 +597,14 @@ rules:
   - create
 - apiGroups:
   - ""
+  resourceNames:
+  - batch
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - serviceaccounts/token
   verbs:
@@ -598,6 +651,21 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -791,10 +859,12 @@ apiVersion: v1
 kind: Node
 metadata:
   labels:
+    components.gke.io/gke-unmanaged-node: "true"
     exclave.dev/fleet: podless
     exclave.dev/host: workers
     exclave.dev/link: front-to-workers
     exclave.dev/node-mode: Aggregate
+    kubernetes.azure.com/managed: "false"
     kubernetes.io/hostname: exclave-workers
     kubernetes.io/os: linux
     node.kubernetes.io/exclude-disruption: "true"
@@ -803,6 +873,7 @@ metadata:
     type: virtual-kubelet
   name: exclave-workers
 spec:
+  providerID: exclave://exclave-workers
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual

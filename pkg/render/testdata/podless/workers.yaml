@@ -394,6 +394,14 @@ rules:
   - get
 - apiGroups:
   - ""
+  resourceNames:
+  - batch
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -409,6 +417,16 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+  - create
+  - update
   - delete
 - apiGroups:
   - ""

@@ -93,6 +93,39 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - policy
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - poddisruptionbudgets/status
+  validations:
+  - expression: object.status.disruptionsAllowed <= oldObject.status.disruptionsAllowed
+      && dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels && dyn(object).metadata.?annotations
+      == dyn(oldObject).metadata.?annotations && dyn(object).metadata.?finalizers
+      == dyn(oldObject).metadata.?finalizers && dyn(object).metadata.?ownerReferences
+      == dyn(oldObject).metadata.?ownerReferences && object.status.?observedGeneration
+      == oldObject.status.?observedGeneration && object.status.?currentHealthy ==
+      oldObject.status.?currentHealthy && object.status.?desiredHealthy == oldObject.status.?desiredHealthy
+      && object.status.?expectedPods == oldObject.status.?expectedPods
+    message: a link may only reserve evictions in a budget
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-link-pods
 spec:
   matchConditions:
@@ -356,6 +389,18 @@ spec:
         values:
         - app-to-dc-c
   policyName: exclave-link-pods
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  policyName: exclave-link-budgets
   validationActions:
   - Deny
 ---
@@ -1077,6 +1122,14 @@ rules:
   - create
 - apiGroups:
   - ""
+  resourceNames:
+  - shop
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - serviceaccounts/token
   verbs:
@@ -1123,6 +1176,21 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1150,6 +1218,14 @@ rules:
   - pods/eviction
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - shop
+  resources:
+  - namespaces
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
@@ -1198,6 +1274,21 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1225,6 +1316,14 @@ rules:
   - pods/eviction
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - shop
+  resources:
+  - namespaces
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
@@ -1273,6 +1372,21 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

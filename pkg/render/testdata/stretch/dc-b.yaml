@@ -597,6 +597,14 @@ rules:
   - get
 - apiGroups:
   - ""
+  resourceNames:
+  - shop
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -612,6 +620,16 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+  - create
+  - update
   - delete
 - apiGroups:
   - ""

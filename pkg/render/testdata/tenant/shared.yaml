@@ -1017,6 +1017,14 @@ rules:
   - get
 - apiGroups:
   - ""
+  resourceNames:
+  - team-a-default
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -1032,6 +1040,16 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+  - create
+  - update
   - delete
 - apiGroups:
   - ""
@@ -1132,6 +1150,14 @@ rules:
   - get
 - apiGroups:
   - ""
+  resourceNames:
+  - team-a-web
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -1147,6 +1173,16 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+  - create
+  - update
   - delete
 - apiGroups:
   - ""
@@ -1247,6 +1283,14 @@ rules:
   - get
 - apiGroups:
   - ""
+  resourceNames:
+  - team-b-default
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -1262,6 +1306,16 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+  - create
+  - update
   - delete
 - apiGroups:
   - ""
@@ -1362,6 +1416,14 @@ rules:
   - get
 - apiGroups:
   - ""
+  resourceNames:
+  - team-b-web
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - events
   verbs:
@@ -1377,6 +1439,16 @@ rules:
   - watch
   - create
   - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+  - create
+  - update
   - delete
 - apiGroups:
   - ""

@@ -101,6 +101,39 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - policy
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - poddisruptionbudgets/status
+  validations:
+  - expression: object.status.disruptionsAllowed <= oldObject.status.disruptionsAllowed
+      && dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels && dyn(object).metadata.?annotations
+      == dyn(oldObject).metadata.?annotations && dyn(object).metadata.?finalizers
+      == dyn(oldObject).metadata.?finalizers && dyn(object).metadata.?ownerReferences
+      == dyn(oldObject).metadata.?ownerReferences && object.status.?observedGeneration
+      == oldObject.status.?observedGeneration && object.status.?currentHealthy ==
+      oldObject.status.?currentHealthy && object.status.?desiredHealthy == oldObject.status.?desiredHealthy
+      && object.status.?expectedPods == oldObject.status.?expectedPods
+    message: a link may only reserve evictions in a budget
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
   name: exclave-link-pods
 spec:
   matchConditions:
@@ -366,6 +399,18 @@ metadata:
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-link-budgets
+spec:
+  policyName: exclave-link-budgets
   validationActions:
   - Deny
 ---
@@ -641,6 +686,14 @@ rules:
   - create
 - apiGroups:
   - ""
+  resourceNames:
+  - default
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - serviceaccounts/token
   verbs:
@@ -693,6 +746,21 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 - apiGroups:
   - exclave.dev
   resources:
@@ -801,6 +869,14 @@ rules:
   - create
 - apiGroups:
   - ""
+  resourceNames:
+  - web
+  resources:
+  - namespaces
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - serviceaccounts/token
   verbs:
@@ -853,6 +929,21 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - update
+  - patch
+  - amend
 - apiGroups:
   - exclave.dev
   resources:

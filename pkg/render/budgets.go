@@ -1,0 +1,33 @@
+package render
+
+import (
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+)
+
+// homeBudgetRights let a link read a namespace's disruption budgets, and reserve evictions in them.
+func homeBudgetRights() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{
+		allow("list watch", policyv1.GroupName, "poddisruptionbudgets"),
+		allow("update patch "+amend, policyv1.GroupName, "poddisruptionbudgets/status"),
+	}
+}
+
+func hostBudgetRights() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{allow("list watch create update delete", policyv1.GroupName, "poddisruptionbudgets")}
+}
+
+// budgetsPolicy keeps a link from making a home's budget allow more.
+func budgetsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
+	same := unchanged("labels", "annotations", "finalizers", "ownerReferences")
+	for _, field := range []string{"observedGeneration", "currentHealthy", "desiredHealthy", "expectedPods"} {
+		same += " && object.status.?" + field + " == oldObject.status.?" + field
+	}
+	return admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: matching(policyv1.GroupName, []string{"poddisruptionbudgets/status"}, admissionv1.Update),
+		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-only", Expression: isLink()}},
+		Validations: []admissionv1.Validation{refuseUnless("object.status.disruptionsAllowed <= oldObject.status.disruptionsAllowed && "+same,
+			"a link may only reserve evictions in a budget")},
+	}
+}
