@@ -61,7 +61,7 @@ package fleet
 				signerName?: #SignerName
 				// A TLS Secret in `exclave-system` that holds it.
 				secretName?: #DNSName
-			} @default("self-signed")
+			} @default("signed by the home")
 		}
 	}
 }

@@ -52,7 +52,7 @@ In the pods that Exclave renders, it runs with no arguments.`,
 	flags.StringVar(&f.dialer.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: where kubectl looks)")
 	flags.StringVar(&f.peering, "peering", "", "the `name` of the Peering to serve")
 	flags.StringVar(&f.options.Address, "address", "", "the `IP` of this machine at which the home API server reaches the agent")
-	flags.Uint16Var(&f.webhookPort, "webhook-port", contract.WebhookPort, "the `port` for admission requests; 0 picks a free one")
+	flags.Uint16Var(&f.webhookPort, "webhook-port", contract.ExternalWebhookPort, "the `port` for admission requests; 0 picks a free one")
 	flags.StringVar(&f.options.MetricsAddress, "metrics-addr", "", "serve Prometheus metrics at this `address`, such as :8080")
 	flags.Var((*positiveDuration)(&f.options.RenewAfter), "renew-after", "the age at which a link's tokens are replaced")
 	flags.Var((*leaseDuration)(&f.options.LeaseDuration), "lease-duration", "how long another replica waits for this one if it dies as the leader")

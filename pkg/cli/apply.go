@@ -31,8 +31,9 @@ func newApplyCommand() *cobra.Command {
 		Use:   "apply [SOURCE]",
 		Short: "Make the clusters match the fleet, once",
 		Long: `Apply writes what differs to each cluster, prunes what has left Git, and waits
-until the clusters' own manifests are healthy. A cluster that fails stops only
-the waves after it. The exit status is 1 unless every cluster ends Ready.`,
+until the clusters' own manifests are healthy and their links can take pods. A
+cluster that fails stops only the waves after it. The exit status is 1 unless
+every cluster ends Ready.`,
 		Example: `  exclave apply
   exclave apply https://github.com/example/fleet --ref main --wait=false
   exclave apply --cluster hq --cluster store-lyon`,
@@ -80,6 +81,16 @@ func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
 	missing := reconciler.IssueCredentials(issuing, loaded.Fleet)
 	for _, id := range slices.Sorted(maps.Keys(missing)) {
 		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "warning: link %s: %s\n", id, phrase.OneLine(missing[id].Error()))
+	}
+
+	if c.wait {
+		// Links get a look even when a cluster has used up the time.
+		deadline, _ := ctx.Deadline()
+		ctx, cancel := context.WithTimeout(untilInterrupted, max(time.Until(deadline), 5*time.Second))
+		defer cancel()
+		waiting := startProgress(cmd.ErrOrStderr())
+		reconciler.AwaitLinks(ctx, loaded.Fleet, outcomes, waiting.Progress)
+		waiting.stop()
 	}
 
 	results := make([]appliedCluster, len(outcomes))

@@ -34,7 +34,8 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show how each cluster and link stands",
 		Long: `Status reads what each cluster stores of itself. It needs only to read ConfigMaps
 and Leases in exclave-system, and Nodes in a home. It works while Git is down or
-its newest commit is broken. The exit status is 1 if a cluster is not Ready.`,
+its newest commit is broken. The exit status is 1 if a cluster or a link is
+not Ready.`,
 		Example: `  exclave status
   exclave status https://github.com/example/fleet --watch
   exclave status -l tier=store -o json`,

@@ -49,10 +49,10 @@ func newFleetStatus(clusters []reconcile.ClusterReport, links []reconcile.LinkRe
 	return status
 }
 
-// finding leaves out links, whose health is no cluster's, and clusters that were suspended on purpose.
+// finding leaves out clusters that were suspended on purpose.
 func (s fleetStatus) finding() error {
 	unready := func(c clusterStatus) bool { return !c.Ready && c.Reason != state.Suspended }
-	if s.Problem != "" || slices.ContainsFunc(s.Clusters, unready) {
+	if s.Problem != "" || slices.ContainsFunc(s.Clusters, unready) || slices.ContainsFunc(s.Links, func(l linkStatus) bool { return !l.Ready }) {
 		return errFinding
 	}
 	return nil

@@ -102,7 +102,7 @@ func (c *checker) checkNodes(s *source, nodes *Nodes) {
 func (c *checker) checkAgent(s *source, p *Peering) {
 	agent := p.Agent
 	if certificate := agent.Certificate; certificate != nil && (certificate.SignerName == "") == (certificate.SecretName == "") && s.sure("agent.certificate") {
-		c.fail(s, s.at("agent", "certificate"), "agent.certificate needs exactly one of signerName and secretName; leave it out for a self-signed one")
+		c.fail(s, s.at("agent", "certificate"), "agent.certificate needs exactly one of signerName and secretName; leave it out for one from the home's usual signer")
 	}
 	if !s.sure("agent.runIn", "agent.cluster") {
 		return

@@ -28,7 +28,11 @@ func (r *renderer) admission() {
 
 	site := webhookSiteOf(r.Fleet, r.cluster)
 	steering := r.steering(r.cluster, site)
-	configuration := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: steering.ConfigurationName()}}
+	configuration := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{
+		Name: steering.ConfigurationName(),
+		// AKS would otherwise add to each namespaceSelector, and the reconciler would undo that without end.
+		Annotations: map[string]string{"admissions.enforcer/disabled": "true"},
+	}}
 	switch {
 	case steering.External:
 	case site.link == nil:

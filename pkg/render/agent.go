@@ -1,6 +1,9 @@
 package render
 
 import (
+	"slices"
+	"strconv"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -11,6 +14,7 @@ import (
 // agent adds the cluster's one agent, with the most replicas that its links or its
 // webhook ask for. Its pods name no link, so links come and go without a restart.
 func (r *renderer) agent(links []*link, replicas int32) {
+	r.approver(links)
 	for _, l := range links {
 		if r.is(l.Agent.Cluster) {
 			replicas = max(replicas, l.Agent.Replicas)
@@ -24,6 +28,10 @@ func (r *renderer) agent(links []*link, replicas int32) {
 	meta := sharedMeta(contract.Namespace, contract.AgentName)
 	r.add(&corev1.ServiceAccount{ObjectMeta: meta})
 	r.grant(meta, systemAccount(contract.AgentName), agentRights())
+	template := r.podTemplate(contract.AgentName, agentContainer())
+	// This sysctl holds for the pod alone, and the restricted profile allows it.
+	template.Spec.SecurityContext.Sysctls = []corev1.Sysctl{{Name: "net.ipv4.ip_unprivileged_port_start", Value: strconv.Itoa(contract.WebhookPort)}}
+	template.Spec.Tolerations = tolerationsIn(slices.DeleteFunc(r.linksToHere(links), func(l *link) bool { return !r.is(l.Agent.Cluster) })...)
 	r.add(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
 		Replicas: &replicas,
 		Selector: podsOf(contract.AgentName),
@@ -31,7 +39,7 @@ func (r *renderer) agent(links []*link, replicas int32) {
 			Type:          appsv1.RollingUpdateDeploymentStrategyType,
 			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromInt32(1))},
 		},
-		Template: r.podTemplate(contract.AgentName, agentContainer()),
+		Template: template,
 	}})
 	r.keepOne(meta, replicas)
 }
@@ -45,7 +53,7 @@ func agentContainer() corev1.Container {
 	}
 	return corev1.Container{
 		Name: "agent",
-		Args: []string{"agent"},
+		Args: []string{"agent", "--webhook-port=" + strconv.Itoa(contract.WebhookPort)},
 		Env:  []corev1.EnvVar{fromField("POD_NAME", "metadata.name"), fromField("POD_IP", "status.podIP")},
 		Ports: []corev1.ContainerPort{
 			{Name: "webhook", ContainerPort: contract.WebhookPort, Protocol: corev1.ProtocolTCP},

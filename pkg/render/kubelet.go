@@ -10,16 +10,12 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// kubeletRights let a link check the callers of its kubelet port, and ask for a
-// certificate. It may not approve one: it could then get one for any name.
+// kubeletRights let a link check the callers of its kubelet port.
 func (r *renderer) kubeletRights(l *link) {
 	name := contract.KubeletServiceName(l.ID)
 	rules := []rbacv1.PolicyRule{
 		allow("create", "authentication.k8s.io", "tokenreviews"),
 		allow("create", "authorization.k8s.io", "subjectaccessreviews"),
-	}
-	if c := l.Agent.Certificate; c != nil && c.SignerName != "" {
-		rules = append(rules, allow(read+"create", "certificates.k8s.io", "certificatesigningrequests"))
 	}
 	r.grant(l.meta("", name), l.account(), rules)
 	r.grant(l.meta(metav1.NamespaceSystem, name), l.account(),

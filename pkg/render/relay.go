@@ -19,6 +19,7 @@ func (r *renderer) streams(l *link) {
 	}
 	if r.is(l.Home.Name) {
 		r.kubeletRights(l)
+		r.kubeletCertificate(l)
 		if l.HasHomeRelay() {
 			r.relay(l, contract.TargetKubelet, contract.KubeletPort)
 		}
@@ -74,7 +75,10 @@ func (r *renderer) relay(l *link, target string, port int32) {
 		container.Lifecycle = lingering()
 	}
 	r.grant(l.meta("", "exclave-"+name), systemAccount(name), own)
-	meta := l.meta(contract.Namespace, name)
+	meta, template := l.meta(contract.Namespace, name), r.podTemplate(name, container)
+	if r.is(l.Host.Name) {
+		template.Spec.Tolerations = tolerationsIn(l)
+	}
 	r.add(
 		&corev1.ServiceAccount{ObjectMeta: meta},
 		&appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
@@ -83,10 +87,11 @@ func (r *renderer) relay(l *link, target string, port int32) {
 			PodManagementPolicy: appsv1.ParallelPodManagement,
 			UpdateStrategy:      appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType},
 			Selector:            podsOf(name),
-			Template:            r.podTemplate(name, container),
+			Template:            template,
 		}})
 
-	rules := []rbacv1.PolicyRule{allow("get create", "", "pods/portforward", contract.RelayPods(l.ID, l.Agent.Replicas)...)}
+	pods := contract.RelayPods(l.ID, l.Agent.Replicas)
+	rules := []rbacv1.PolicyRule{allow("get create", "", "pods/portforward", pods...), allow("get", "", "pods", pods...)}
 	if r.is(l.Host.Name) {
 		rules = append(rules, allow(read, "", "services", name))
 	}

@@ -238,7 +238,7 @@ func TestPodsAreRestricted(t *testing.T) {
 			}
 		}
 	}
-	if pods != 4 {
-		t.Errorf("checked %d pods, want an agent and a relay in each cluster", pods)
+	if pods != 5 {
+		t.Errorf("checked %d pods, want an agent and a relay in each cluster, and an approver at home", pods)
 	}
 }

@@ -96,7 +96,8 @@ func webhookService(published bool) *corev1.Service {
 			Type:     corev1.ServiceTypeClusterIP,
 			Selector: podsOf(contract.AgentName).MatchLabels,
 			Ports: []corev1.ServicePort{{
-				Name: "webhook", Protocol: corev1.ProtocolTCP, Port: webhookServicePort, TargetPort: intstr.FromInt32(contract.WebhookPort),
+				// By name, so that it leads to the pods of both releases during an upgrade.
+				Name: "webhook", Protocol: corev1.ProtocolTCP, Port: webhookServicePort, TargetPort: intstr.FromString("webhook"),
 			}},
 		},
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/kubelet"
 )
 
 // Options configures an agent.
@@ -55,6 +56,8 @@ type agent struct {
 	leading   cluster.Watched[*term] // nil while another replica leads
 	links     linkSet
 	admitting atomic.Bool
+	// kubeletPort serves the links whose home dials this process itself.
+	kubeletPort kubelet.Listener
 }
 
 // Run serves links until ctx ends.

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -18,6 +20,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
+// reloadInterval is how often the store is read for a token that lasts longer.
+const reloadInterval = 5 * time.Second
+
 // supplier gives the connection to a link's home or host its endpoints and a current token.
 type supplier struct {
 	agent      *agent
@@ -27,7 +32,11 @@ type supplier struct {
 	store      credentialStore
 
 	credential *contract.Credential
-	access     cluster.Access
+	// loaded is when the store was last read while the cluster was up.
+	loaded time.Time
+	// declined is when a new token last turned out to be worse than the one in hand.
+	declined time.Time
+	access   cluster.Access
 }
 
 func (a *agent) suppliers(l *link.Link) []*supplier {
@@ -59,6 +68,7 @@ func (s *supplier) run(ctx context.Context) {
 		attempt, cancel := context.WithTimeout(ctx, timeout)
 		err := s.refresh(attempt, health)
 		cancel()
+		s.link.Findings.Set("token for "+s.connection.Name, link.Finding{Severity: link.Warning, Message: s.shortLived()})
 		if err != nil && ctx.Err() == nil && err.Error() != complaint {
 			complaint = err.Error()
 			s.link.Log.Error("cannot refresh the link's credential", "cluster", s.connection.Name, "error", err)
@@ -88,18 +98,48 @@ func (s *supplier) refresh(ctx context.Context, health cluster.Health) error {
 		return err
 	}
 	leading, _ := s.agent.leading.Get()
-	if leading == nil || time.Now().Before(renewalTime(s.credential, s.agent.RenewAfter)) {
+	if leading == nil {
+		return nil
+	}
+	if s.due() || s.shortLived() != "" && time.Since(s.loaded) > reloadInterval {
+		// A reconciler may have stored a better one, which must not be overwritten.
+		credential, err := s.store.load(ctx, s.credential, health)
+		if err != nil && !errors.Is(err, errNoCredential) {
+			return err
+		}
+		s.credential, s.loaded = cmp.Or(credential, s.credential), time.Now()
+	}
+	if !s.due() {
 		return nil
 	}
 	renewed, err := withNewToken(ctx, s.connection.Client, s.link.ID, *s.credential)
 	if err != nil {
 		return err
 	}
+	if s.credential.Outlasts(renewed.Expires) {
+		// The cluster has begun to cap tokens.
+		s.declined = time.Now()
+		return nil
+	}
 	if err := s.store.save(ctx, renewed); err != nil {
 		return err
 	}
 	s.credential = renewed
 	return nil
+}
+
+// due reports whether the token should be replaced now.
+func (s *supplier) due() bool {
+	return !s.credential.Expires.IsZero() && time.Since(s.declined) > min(s.agent.RenewAfter, time.Until(s.credential.Expires)/2) &&
+		!time.Now().Before(renewalTime(s.credential, s.agent.RenewAfter))
+}
+
+// shortLived warns of a token that a long cut would outlast. An External agent can make itself another.
+func (s *supplier) shortLived() string {
+	if s.credential == nil || s.agent.External != nil || s.credential.Outlasts(time.Now().Add(contract.LongestCut)) {
+		return ""
+	}
+	return fmt.Sprintf("its token for %s would not outlast a long cut; run `exclave apply` where both clusters can be reached", s.connection.Name)
 }
 
 // renewalTime comes early in a token's life, so that nearly all of it is left when a cut begins.
@@ -131,8 +171,8 @@ func (s *supplier) setAccess() {
 			access.Endpoints = append(access.Endpoints, cluster.Endpoint{URL: s.agent.Local.Host, CA: string(ca)})
 		}
 	}
-	for _, server := range nearestFirst(slices.Concat(s.cluster(config).Endpoints, s.credential.Endpoints), config.Agent.Address) {
-		endpoint := cluster.Endpoint{URL: server, ServerName: s.credential.ServerName, CA: string(s.credential.CA)}
+	for _, route := range nearestFirst(s.credential.Routes(s.cluster(config).Endpoints), config.Agent.Address) {
+		endpoint := cluster.Endpoint{URL: route.URL, Proxy: route.Proxy, ServerName: s.credential.ServerName, CA: string(s.credential.CA)}
 		if !slices.Contains(access.Endpoints, endpoint) {
 			access.Endpoints = append(access.Endpoints, endpoint)
 		}
@@ -145,13 +185,13 @@ func (s *supplier) setAccess() {
 
 // nearestFirst puts first the servers at the address of the agent's own cluster, so
 // that under a stretched control plane no datacentre starts out depending on another.
-func nearestFirst(servers []string, address string) []string {
-	var near, far []string
-	for _, server := range servers {
-		if u, err := url.Parse(server); err == nil && u.Hostname() == address {
-			near = append(near, server)
+func nearestFirst(routes []contract.Route, address string) []contract.Route {
+	var near, far []contract.Route
+	for _, route := range routes {
+		if u, err := url.Parse(route.URL); err == nil && u.Hostname() == address {
+			near = append(near, route)
 		} else {
-			far = append(far, server)
+			far = append(far, route)
 		}
 	}
 	return append(near, far...)

@@ -3,22 +3,26 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+	kube "github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
+var errNoCredential = errors.New("run `exclave apply` where both clusters can be reached")
+
 // credentialStore holds the credential of one end of a link.
 type credentialStore interface {
-	// load returns the credential to use while the cluster is down. Current is nil at first.
+	// load returns the credential to use. Current is nil at first.
 	load(ctx context.Context, current *contract.Credential, health cluster.Health) (*contract.Credential, error)
 	save(context.Context, *contract.Credential) error
 }
@@ -37,7 +41,7 @@ func (s secretStore) load(ctx context.Context, _ *contract.Credential, _ cluster
 	credential := &contract.Credential{}
 	// The decoder's own error could quote the token.
 	if err != nil || json.Unmarshal(secret.Data[s.key], credential) != nil || credential.Token == "" {
-		return nil, fmt.Errorf("none is under %q in Secret %s/%s; run `exclave apply` where both clusters can be reached", s.key, contract.Namespace, s.name)
+		return nil, fmt.Errorf("none is under %q in Secret %s/%s; %w", s.key, contract.Namespace, s.name, errNoCredential)
 	}
 	return credential, nil
 }
@@ -69,25 +73,31 @@ type kubeconfigStore struct {
 }
 
 func (s kubeconfigStore) load(ctx context.Context, current *contract.Credential, health cluster.Health) (*contract.Credential, error) {
-	if current != nil && !health.Unauthorized {
+	if current != nil && health.Problem == "" {
 		return current, nil
 	}
 	config, err := s.kubeconfig(s.cluster)
 	if err != nil {
 		return nil, err
 	}
-	if err := rest.LoadTLSFiles(config); err != nil {
-		return nil, err
-	}
-	client, err := kubernetes.NewForConfig(config)
+	client, err := kube.New(config)
 	if err != nil {
 		return nil, err
 	}
-	credential, err := withNewToken(ctx, client, s.linkID, contract.Credential{Endpoints: []string{config.Host}, ServerName: config.ServerName, CA: config.CAData})
+	defer client.Close()
+	// A mere cut needs no new token, but the cluster may have moved.
+	if current != nil && !health.Unauthorized && slices.Equal(current.Endpoints, []string{config.Host}) && current.Proxy == client.ProxyURL {
+		return current, nil
+	}
+	issued, err := withNewToken(ctx, client, s.linkID, contract.Credential{})
 	if apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("%w; run `exclave apply` first", err)
+	} else if err != nil {
+		return nil, err
 	}
-	return credential, err
+	credential, err := client.Credential(ctx, issued.Token)
+	credential.Issued, credential.Expires = issued.Issued, issued.Expires
+	return &credential, err
 }
 
 func (kubeconfigStore) save(context.Context, *contract.Credential) error { return nil }

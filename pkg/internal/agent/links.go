@@ -105,7 +105,7 @@ func (a *agent) start(ctx context.Context, name string, config *contract.Link) (
 		served.running.Go(func() { supplier.connection.Run(ctx) })
 		served.running.Go(func() { supplier.run(ctx) })
 	}
-	for _, part := range parts(l) {
+	for _, part := range a.parts(l) {
 		served.running.Go(func() { a.runPart(ctx, l, part) })
 	}
 	a.links.Store(name, served)

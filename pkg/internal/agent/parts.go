@@ -18,10 +18,10 @@ import (
 
 // parts lists what is done for a link. It is called once for each link, so what
 // it builds may be shared between that link's parts and steps.
-func parts(l *link.Link) []link.Part {
+func (a *agent) parts(l *link.Link) []link.Part {
 	relays, keeper := streams.New(l), tokens.New(l)
 	storage, carrier := volumes.New(l), services.New(l, relays)
-	steps := []pods.Step{storage.Step(), keeper.Step(), carrier.Step()}
+	steps := []pods.Step{streams.Step(l), storage.Step(), keeper.Step(), carrier.Step()}
 	return []link.Part{
 		{Name: "leases", Run: nodes.RenewLeases},
 		{Name: "offload", Run: offload(steps)},
@@ -30,7 +30,7 @@ func parts(l *link.Link) []link.Part {
 		{Name: "services", Run: carrier.Run},
 		{Name: "tokens", Run: keeper.Run},
 		{Name: "volumes", Run: storage.Run},
-		{Name: "kubelet", Run: kubelet.New(l, relays).Run},
+		{Name: "kubelet", Run: kubelet.New(l, relays, &a.kubeletPort).Run},
 	}
 }
 

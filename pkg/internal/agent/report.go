@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,6 +35,8 @@ type reporter struct {
 // report is what the agent has to say now.
 type report struct {
 	problem string
+	// warning shows while there is no problem.
+	warning string
 	busy    []string
 	// partial is true when a cluster has not been seen, so that no namespace may be called idle.
 	partial bool
@@ -42,7 +45,7 @@ type report struct {
 }
 
 func (r report) equal(other report) bool {
-	return r.problem == other.problem && r.state == other.state && r.partial == other.partial && slices.Equal(r.busy, other.busy)
+	return r.problem == other.problem && r.warning == other.warning && r.state == other.state && r.partial == other.partial && slices.Equal(r.busy, other.busy)
 }
 
 func (r *reporter) run(ctx context.Context) error {
@@ -81,7 +84,11 @@ func (r *reporter) keep(ctx context.Context, client kubernetes.Interface, state 
 func (r *reporter) observe(state *cluster.Cache[corev1.ConfigMap]) (report, bool) {
 	l := r.link
 	nodeProblem, _ := r.nodes.Problem.Get()
-	next := report{problem: cmp.Or(l.HomeProblem(), l.HostProblem(), nodeProblem)}
+	relays := l.Relays()
+	next := report{
+		problem: cmp.Or(l.HomeProblem(), l.HostProblem(), nodeProblem, relays.Problem, strings.Join(l.Findings.Messages(link.Fault), "; ")),
+		warning: strings.Join(l.Findings.Messages(link.Warning), "; "),
+	}
 	// Nothing that is left in a Lost host is waited for.
 	countHost := r.config.Host.State != contract.Lost
 	next.partial = !l.HomePods.Synced() || !l.HomeNodes.Synced() || countHost && !l.HostPods.Synced()
@@ -96,7 +103,7 @@ func (r *reporter) observe(state *cluster.Cache[corev1.ConfigMap]) (report, bool
 			next.state = stored.Data[contract.StateKey]
 		}
 	}
-	return next, next.problem != "" || l.Synced() && l.Home.Up() && l.Host.Up()
+	return next, next.problem != "" || l.Synced() && l.Home.Up() && l.Host.Up() && relays.Known
 }
 
 func (r *reporter) write(ctx context.Context, client kubernetes.Interface, next report) error {
@@ -125,7 +132,7 @@ func (r *reporter) write(ctx context.Context, client kubernetes.Interface, next 
 func (r report) merge(stored map[string]string, now time.Time) (map[string]string, error) {
 	var last contract.LinkStatus
 	_ = json.Unmarshal([]byte(stored[contract.LinkStatusKey]), &last) // The first report has none to follow.
-	status := contract.LinkStatus{Version: 1, Ready: r.problem == "", Message: r.problem, Since: last.Since, Busy: r.busy}
+	status := contract.LinkStatus{Version: 1, Ready: r.problem == "", Message: cmp.Or(r.problem, r.warning), Since: last.Since, Busy: r.busy}
 	if status.Ready != last.Ready || last.Since.IsZero() {
 		status.Since = now.UTC().Truncate(time.Second)
 	}

@@ -28,6 +28,8 @@ type Client struct {
 	Streams dynamic.Interface
 	// Config is what the client was made from.
 	Config *rest.Config
+	// ProxyURL is the kubeconfig's proxy-url. A proxy in the environment is this machine's alone, and does not show.
+	ProxyURL string
 
 	transport   http.RoundTripper
 	connections *connrotation.Dialer
@@ -47,6 +49,7 @@ func New(config *rest.Config) (*Client, error) {
 	}
 	connections := connrotation.NewDialer(dial)
 	config.Dial = connections.DialContext
+	proxy := proxyURL(config)
 	if config.Proxy == nil {
 		// Naming the default keeps the transport out of client-go's process-wide cache.
 		config.Proxy = utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment)
@@ -55,7 +58,7 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("use the credentials: %w", err)
 	}
-	return (&Client{Config: config, connections: connections, kinds: &kinds{}}).over(transport)
+	return (&Client{Config: config, ProxyURL: proxy, connections: connections, kinds: &kinds{}}).over(transport)
 }
 
 // Fenced returns a client on the same connections that asks allowed before each write.

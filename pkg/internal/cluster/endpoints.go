@@ -40,5 +40,8 @@ func FirstToAnswer(ctx context.Context, configs []*rest.Config) (*Client, error)
 	case len(errs) == 0:
 		return nil, errors.New("it has no endpoints")
 	}
+	if i := slices.IndexFunc(errs, apierrors.IsUnauthorized); i >= 0 {
+		return nil, fmt.Errorf("it rejects the credentials: %w", errs[i])
+	}
 	return nil, fmt.Errorf("no endpoint answers: %w", errs[len(errs)-1])
 }

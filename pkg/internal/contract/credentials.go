@@ -1,6 +1,9 @@
 package contract
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // The keys of a link's Secret. Each holds a Credential as JSON. The Secret is
 // not rendered: a process that reaches both clusters makes it, and the agent
@@ -10,19 +13,58 @@ const (
 	HostCredentialKey = "host"
 )
 
-// CredentialLifetime is what a link's token is asked to last, so that it outlives a long cut.
-const CredentialLifetime = 365 * 24 * time.Hour
+const (
+	// CredentialLifetime is what a link's token is asked to last.
+	CredentialLifetime = 365 * 24 * time.Hour
+	// LongestCut is how long a link's token must still be good for when a cut begins.
+	LongestCut = 90 * 24 * time.Hour
+)
+
+// TokenSecretName names the Secret that holds a token of a link's account, in
+// a cluster that caps the lifetime of requested ones.
+func TokenSecretName(id string) string { return "exclave-token-of-" + id }
 
 // Credential reaches one cluster as a link's account.
 type Credential struct {
 	Version int `json:"version"`
 	// Endpoints are the kubeconfig's. Those in the link's config come first.
-	Endpoints  []string  `json:"endpoints"`
+	Endpoints []string `json:"endpoints"`
+	// Proxy is the kubeconfig's proxy-url, which may hold a password.
+	Proxy      string    `json:"proxy,omitempty"`
 	ServerName string    `json:"serverName,omitempty"`
 	CA         []byte    `json:"ca,omitempty"`
 	Token      string    `json:"token"`
 	Issued     time.Time `json:"issued"`
-	Expires    time.Time `json:"expires"`
+	// Expires is zero for the token of a Secret, which lasts until that is deleted.
+	Expires time.Time `json:"expires,omitzero"`
 	// AccountUID tells when the account has been made anew, which voids the token.
 	AccountUID string `json:"accountUID"`
+}
+
+// Outlasts reports whether the token is still good at that time.
+func (c Credential) Outlasts(t time.Time) bool { return c.Expires.IsZero() || c.Expires.After(t) }
+
+// SameAddress reports whether two credentials find and check their server in the same way.
+func (c Credential) SameAddress(other Credential) bool {
+	return slices.Equal(c.Endpoints, other.Endpoints) && c.Proxy == other.Proxy && c.ServerName == other.ServerName && slices.Equal(c.CA, other.CA)
+}
+
+// Route is one way to an API server. Proxy is empty for a direct one.
+type Route struct{ URL, Proxy string }
+
+// Routes lists a Cluster's declared endpoints, and then the credential's. Those are
+// also tried without the proxy, which may serve only the machine that had the kubeconfig.
+func (c Credential) Routes(declared []string) []Route {
+	var routes []Route
+	add := func(urls []string, proxy string) {
+		for _, url := range urls {
+			if route := (Route{url, proxy}); !slices.Contains(routes, route) {
+				routes = append(routes, route)
+			}
+		}
+	}
+	add(declared, "")
+	add(c.Endpoints, c.Proxy)
+	add(c.Endpoints, "")
+	return routes
 }

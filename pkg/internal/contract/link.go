@@ -78,7 +78,7 @@ type Agent struct {
 	Address string `json:"address,omitempty"`
 	// Replicas is also how many pods each of the link's relays has.
 	Replicas int32 `json:"replicas"`
-	// Certificate is nil for a self-signed one.
+	// Certificate is nil for one from the home's usual signer.
 	Certificate *Certificate `json:"certificate,omitempty"`
 }
 

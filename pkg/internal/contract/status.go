@@ -19,8 +19,9 @@ const (
 // LinkStatus is written only when it changes. Whether the agent is alive shows
 // in the Ready condition of the link's virtual nodes.
 type LinkStatus struct {
-	Version int       `json:"version"`
-	Ready   bool      `json:"ready"`
+	Version int  `json:"version"`
+	Ready   bool `json:"ready"`
+	// Message says why the link is not Ready, or warns of something while it is.
 	Message string    `json:"message,omitempty"`
 	Since   time.Time `json:"since"`
 	// Busy lists the home namespaces that have pods on this link, sorted.

@@ -4,8 +4,11 @@ const (
 	// WebhookName names the Secret beside the agent in which its replicas share
 	// their certificate, and the roles that let them serve a webhook.
 	WebhookName = "exclave-webhook"
-	// WebhookPort is where the agent listens for admission requests.
-	WebhookPort = 9443
+	// WebhookPort is where an agent's pod listens for admission requests. A private GKE
+	// control plane can dial only this and KubeletPort.
+	WebhookPort = 443
+	// ExternalWebhookPort is the default of --webhook-port, which needs no privilege.
+	ExternalWebhookPort = 9443
 	// WebhookNodePort publishes it to homes that run no pods. It lies in the band
 	// that Kubernetes keeps for ports that are chosen by hand.
 	WebhookNodePort = 30043

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -47,7 +48,15 @@ func (in Installer) enrol(ctx context.Context, into *cluster.Client, c *fleet.Cl
 	if isLoopback(server) {
 		in.Log.Warn("a pod cannot reach it at a loopback address; set its spec.endpoints", "cluster", c.Name, "server", server)
 	}
-	file, err := kubeconfig(c.Name, server, token, remote.Config)
+	if _, err := remote.Credential(ctx, token); errors.Is(err, cluster.ErrTokenRefused) && len(c.Endpoints) == 0 {
+		return fmt.Errorf("try the account's token: %w", err)
+	}
+	proxy := remote.ProxyURL
+	// Endpoints are dialled directly, and a proxy on the user's own machine is of no use to a pod.
+	if len(c.Endpoints) > 0 || isLoopback(proxy) && !isLoopback(server) {
+		proxy = ""
+	}
+	file, err := kubeconfig(c.Name, server, proxy, token, remote.Config)
 	if err != nil {
 		return err
 	}
@@ -86,7 +95,7 @@ func (in Installer) token(ctx context.Context, c *cluster.Client, name string) (
 }
 
 // kubeconfig trusts the server as the user's own config does, and names no file.
-func kubeconfig(name, server, token string, trust *rest.Config) ([]byte, error) {
+func kubeconfig(name, server, proxy, token string, trust *rest.Config) ([]byte, error) {
 	trust = rest.CopyConfig(trust)
 	if err := rest.LoadTLSFiles(trust); err != nil {
 		return nil, err
@@ -96,7 +105,7 @@ func kubeconfig(name, server, token string, trust *rest.Config) ([]byte, error) 
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Clusters: map[string]*clientcmdapi.Cluster{name: {
-			Server: server, CertificateAuthorityData: trust.CAData, TLSServerName: trust.ServerName, InsecureSkipTLSVerify: trust.Insecure,
+			Server: server, ProxyURL: proxy, CertificateAuthorityData: trust.CAData, TLSServerName: trust.ServerName, InsecureSkipTLSVerify: trust.Insecure,
 		}},
 	})
 }

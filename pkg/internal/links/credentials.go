@@ -5,17 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/exclave-dev/exclave/pkg/internal/approver"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
@@ -25,7 +23,8 @@ type Reach func(ctx context.Context, name string) (*cluster.Client, error)
 
 // Issue makes sure that the Secret beside a link's agent holds a good
 // credential for each end, and reports whether it had to write. An end that
-// cannot be reached is an error only while its credential is missing.
+// cannot be reached is an error only while its credential is missing. It also
+// approves the certificate of the link's kubelet port, if the agent waits for that.
 func Issue(ctx context.Context, beside *cluster.Client, home, host string, reach Reach) (issued bool, err error) {
 	id := contract.LinkID(home, host)
 	secrets := beside.CoreV1().Secrets(contract.Namespace)
@@ -42,17 +41,24 @@ func Issue(ctx context.Context, beside *cluster.Client, home, host string, reach
 	var missing []error
 	for _, end := range []struct{ key, name string }{{contract.HomeCredentialKey, home}, {contract.HostCredentialKey, host}} {
 		var held contract.Credential
-		usable := json.Unmarshal(secret.Data[end.key], &held) == nil && time.Now().Before(held.Expires)
-		if !usable {
+		if json.Unmarshal(secret.Data[end.key], &held) != nil || !held.Outlasts(time.Now()) {
 			held = contract.Credential{}
 		}
 		fresh, err := reissue(ctx, reach, end.name, id, held)
-		switch {
-		case fresh != nil:
-			secret.Data[end.key], issued = fresh, true
-		case err != nil && (!usable || apierrors.IsNotFound(err)):
-			missing = append(missing, fmt.Errorf("no credential for %s: %w", end.name, err))
+		if fresh != nil {
+			secret.Data[end.key], _ = json.Marshal(fresh) // Its fields always encode.
+			issued = true
 		}
+		if fresh != nil && end.name == home && !slices.Equal(fresh.CA, held.CA) {
+			delete(secret.Data, contract.KubeletKeyPairKey) // The old CA signed it.
+		}
+		if err != nil {
+			missing = append(missing, fmt.Errorf("the credential for %s: %w", end.name, err))
+		}
+	}
+	if client, err := reach(ctx, home); err == nil {
+		// The link's status tells of a request that stays pending.
+		_, _ = approver.ForLink(ctx, client, id)
 	}
 	switch {
 	case !issued:
@@ -65,57 +71,42 @@ func Issue(ctx context.Context, beside *cluster.Client, home, host string, reach
 	return err == nil, errors.Join(append(missing, cluster.Redact(err))...)
 }
 
-// reissue returns nothing while the held credential is still good.
-func reissue(ctx context.Context, reach Reach, name, linkID string, held contract.Credential) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+// reissue returns nothing while the held credential is still good. It may return
+// a credential and an error together, when that is the best that there is.
+func reissue(ctx context.Context, reach Reach, name, linkID string, held contract.Credential) (*contract.Credential, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	client, err := reach(ctx, name)
-	if err != nil {
-		// Not wrapped: that its kubeconfig is not found says nothing of its account.
-		return nil, errors.New(err.Error())
-	}
-	accounts := client.CoreV1().ServiceAccounts(contract.Namespace)
-	account, err := accounts.Get(ctx, contract.LinkName(linkID), metav1.GetOptions{})
-	if err != nil {
+	switch {
+	case err != nil && held.Token != "":
+		return nil, nil //nolint:nilerr // The agent may well reach what this process cannot.
+	case err != nil:
 		return nil, err
 	}
-	credential, err := describe(ctx, client)
-	if err != nil || held.AccountUID == string(account.UID) && slices.Equal(held.CA, credential.CA) {
-		return nil, err
-	}
-	token, err := accounts.CreateToken(ctx, account.Name, &authenticationv1.TokenRequest{
-		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(contract.CredentialLifetime.Seconds()))},
-	}, metav1.CreateOptions{})
+	account, err := client.CoreV1().ServiceAccounts(contract.Namespace).Get(ctx, contract.LinkName(linkID), metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
-	credential.Token, credential.AccountUID = token.Status.Token, string(account.UID)
-	credential.Issued, credential.Expires = time.Now().UTC(), token.Status.ExpirationTimestamp.UTC()
-	return json.Marshal(credential)
-}
 
-// describe says how another cluster reaches the one that client does.
-func describe(ctx context.Context, client *cluster.Client) (contract.Credential, error) {
-	config := rest.CopyConfig(client.Config)
-	if err := rest.LoadTLSFiles(config); err != nil {
-		return contract.Credential{}, err
-	}
-	credential := contract.Credential{Version: 1, Endpoints: []string{config.Host}, ServerName: config.ServerName, CA: config.CAData}
-	if own, err := rest.InClusterConfig(); err != nil || own.Host != config.Host {
-		return credential, nil //nolint:nilerr // Outside a pod, the kubeconfig's address is the one to give.
-	}
-	// A Service's address means nothing outside its cluster, so give what lies behind it.
-	slice, err := client.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault).Get(ctx, "kubernetes", metav1.GetOptions{})
-	if err != nil {
-		return credential, fmt.Errorf("find its API server's address: %w", err)
-	}
-	credential.Endpoints, credential.ServerName = nil, "kubernetes.default.svc"
-	for _, endpoint := range slice.Endpoints {
-		for _, port := range slice.Ports {
-			credential.Endpoints = append(credential.Endpoints, "https://"+net.JoinHostPort(endpoint.Addresses[0], strconv.Itoa(int(*port.Port))))
+	if held.AccountUID == string(account.UID) && held.Outlasts(time.Now().Add(contract.LongestCut)) {
+		// The token is tried too: it may have been revoked.
+		switch current, err := client.Credential(ctx, held.Token); {
+		case err == nil && current.SameAddress(held):
+			return nil, nil
+		case err != nil && !errors.Is(err, cluster.ErrTokenRefused):
+			return nil, err
 		}
 	}
-	return credential, nil
+	token, tokenErr := newToken(ctx, client, account, linkID)
+	if token.value == "" || tokenErr != nil && held.AccountUID == string(account.UID) && held.Expires.After(token.expires) {
+		return nil, tokenErr
+	}
+	fresh, err := client.Credential(ctx, token.value)
+	if err != nil {
+		return nil, fmt.Errorf("a new one does not work, and was not stored: %w", err)
+	}
+	fresh.AccountUID, fresh.Issued, fresh.Expires = string(account.UID), time.Now().UTC(), token.expires
+	return &fresh, tokenErr
 }
 
 // HomeConfigs returns the ways to a link's home as the link's own account, from
@@ -129,12 +120,5 @@ func HomeConfigs(ctx context.Context, beside *cluster.Client, linkID string, end
 	if json.Unmarshal(secret.Data[contract.HomeCredentialKey], &credential) != nil {
 		return nil, fmt.Errorf("link %s has no credential for its home yet", linkID)
 	}
-	var configs []*rest.Config
-	for _, endpoint := range slices.Concat(endpoints, credential.Endpoints) {
-		configs = append(configs, &rest.Config{
-			Host: endpoint, BearerToken: credential.Token,
-			TLSClientConfig: rest.TLSClientConfig{ServerName: credential.ServerName, CAData: credential.CA},
-		})
-	}
-	return configs, nil
+	return cluster.ConfigsOf(credential, endpoints), nil
 }

@@ -18,7 +18,7 @@ import (
 
 // issuer keeps credentials beside the agent of one cluster. It runs apart from
 // the term, because it dials other clusters, and looks at a link only when that
-// is new, has lost its Secret, or is newly reported sick.
+// is new, has lost its Secret, is down, or has a new warning.
 type issuer struct {
 	*worker
 	client *cluster.Client
@@ -89,8 +89,10 @@ func (i *issuer) run(ctx context.Context) {
 		due := maps.Clone(i.served())
 		maps.DeleteFunc(checks, func(id string, _ check) bool { _, served := due[id]; return !served })
 		maps.DeleteFunc(due, func(id string, _ linkEnds) bool {
-			last, sickness := checks[id], sicknessOf(reports, id)
-			news := sickness != "" && sickness != last.sickness
+			last, report := checks[id], reportOf(reports, id)
+			sickness := report.Message
+			// What a link that is down needs, such as its cluster's new address, may come later than its report.
+			news := sickness != "" && (sickness != last.sickness || !report.Ready)
 			checks[id] = check{sickness: sickness, passed: last.passed && !news, complained: last.complained}
 			return checks[id].passed && hasCredentials(secrets, id)
 		})
@@ -139,10 +141,8 @@ func hasCredentials(secrets *cluster.Mirror, linkID string) bool {
 	return data[contract.HomeCredentialKey] != "" && data[contract.HostCredentialKey] != ""
 }
 
-func sicknessOf(reports *cluster.Mirror, linkID string) string {
-	var report contract.LinkStatus
-	if json.Unmarshal([]byte(storedData(reports, contract.LinkStatusName(linkID))[contract.LinkStatusKey]), &report) != nil || report.Ready {
-		return ""
-	}
-	return report.Message
+// reportOf is empty until the agent has reported.
+func reportOf(reports *cluster.Mirror, linkID string) (report contract.LinkStatus) {
+	_ = json.Unmarshal([]byte(storedData(reports, contract.LinkStatusName(linkID))[contract.LinkStatusKey]), &report)
+	return report
 }

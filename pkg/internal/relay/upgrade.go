@@ -22,8 +22,12 @@ func UpgradeTransport(config *rest.Config) (http.RoundTripper, error) {
 	if err != nil {
 		return nil, err
 	}
+	proxy := config.Proxy
+	if proxy == nil {
+		proxy = http.ProxyFromEnvironment
+	}
 	return rest.HTTPWrappersForConfig(config, &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+		Proxy:               proxy,
 		DialContext:         config.Dial,
 		TLSClientConfig:     tlsConfig,
 		TLSHandshakeTimeout: DefaultSilence,

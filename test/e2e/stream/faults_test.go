@@ -63,6 +63,9 @@ func (w *world) replacement(t *testing.T) {
 		c.Kubectl(t, "delete", "pods", "--namespace=exclave-system", "--all").OK(t)
 	}
 	w.recovers(t, w.step, w.report, w.job, w.guest)
+	lab.Eventually(t, "a certificate for the new relay at home", func() error {
+		return signed(t, w.control, "control-to-store", w.control.Kubectl(t, "get", "node", "exclave-store", "--output=jsonpath={.status.addresses[0].address}").OK(t))
+	})
 }
 
 // cut takes control off the network. It is mlops's home, with the agent, and edge's hq.

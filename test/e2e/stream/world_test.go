@@ -14,6 +14,9 @@ import (
 	"sync"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
+
 	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -56,7 +59,7 @@ func newWorld(t *testing.T) *world {
 		must.Succeed(t, os.CopyFS(filepath.Join(repo, to), os.DirFS(from)))
 	}
 	l := lab.Up(t, lab.Options{
-		Clusters: append(lab.Named("control", "gpu-east", "store"), lab.Spec{Name: "front", NoNode: true}),
+		Clusters: append(lab.Named("control", "gpu-east", "store"), lab.Spec{Name: "front", NoNode: true, APIServerFlags: []string{"--kubelet-certificate-authority=ca.crt"}}),
 		Unrouted: true, KubectlImage: true,
 	})
 	w := &world{Lab: l, control: l.Cluster("control"), gpu: l.Cluster("gpu-east"), store: l.Cluster("store")}
@@ -75,7 +78,24 @@ func newWorld(t *testing.T) *world {
 	w.report = w.run(t, pod{w.control, "reports", "report"}, "default", greeter)
 	w.job = w.run(t, pod{l.Cluster("front"), "batch", "job"}, "default", greeter)
 	w.guest = w.run(t, pod{w.gpu, "outside", "guest"}, "default", greeter)
+	// front checks kubelets' certificates. It runs no approver, so apply does that work, and never again after this.
+	lab.Eventually(t, "a certificate for front's kubelet port", func() error {
+		l.Exclave(t, "apply", repo, "--wait=false", "--cluster=front").OK(t)
+		return signed(t, l.Cluster("front"), "front-to-gpu-east", w.control.Address)
+	})
 	return w
+}
+
+// signed is nil once a home has signed a certificate for a link's kubelet port at that address.
+func signed(t *testing.T, home *lab.Cluster, link, address string) error {
+	requests, err := home.Clientset.CertificatesV1().CertificateSigningRequests().List(t.Context(), metav1.ListOptions{LabelSelector: "exclave.dev/link=" + link})
+	must.Succeed(t, err)
+	for _, request := range requests.Items {
+		if chain, err := cert.ParseCertsPEM(request.Status.Certificate); err == nil && chain[0].VerifyHostname(address) == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("none of its %d requests is signed for %q", len(requests.Items), address)
 }
 
 // run makes a pod that asks for a token of its own, beside the usual one.

@@ -23,6 +23,7 @@ const (
 	maxCommands, maxYAMLLines = 5, 30
 	// afterThePod starts the part of the tutorial that no longer counts towards those limits.
 	afterThePod = "\n## 4. "
+	cleanUp     = "\n## 5. "
 )
 
 var (
@@ -49,10 +50,11 @@ func TestReadme(t *testing.T) {
 	}
 }
 
+// TestTutorial runs on clusters that behave like a cloud's, which ask more of Exclave than plain ones.
 func TestTutorial(t *testing.T) {
 	kubectl := lab.Tool(t, "kubectl")
 	binary := lab.Binary(t)
-	r := reader{lab: lab.Up(t, lab.Options{Clusters: lab.Named("hq", "east")}), path: page.PathWith(t, binary, kubectl)}
+	r := reader{lab: lab.Up(t, lab.Options{Clusters: lab.Named("hq", "east", "west"), Managed: true}), path: page.PathWith(t, binary, kubectl)}
 	r.dir = filepath.Join(t.TempDir(), "fleet")
 	must.Succeed(t, os.Mkdir(r.dir, 0o755))
 	toThePod, rest, found := strings.Cut(labImages.Replace(page.Read(t, "docs/tutorial.md")), afterThePod)
@@ -72,7 +74,17 @@ func TestTutorial(t *testing.T) {
 			t.Errorf("want one pod in %s, running on %s; got %v", cluster, node, pods.Items)
 		}
 	}
-	r.follow(t, rest)
+	lookRound, end, found := strings.Cut(rest, cleanUp)
+	if !found {
+		t.Fatalf("the tutorial has no heading that starts %q", cleanUp)
+	}
+	r.follow(t, lookRound)
+	if t.Failed() {
+		return
+	}
+	t.Run("managed", r.managed)
+	must.Succeed(t, os.RemoveAll(filepath.Join(r.dir, "clusters", "west.yaml")))
+	r.follow(t, end)
 }
 
 // reader does what a page says, in a folder of its own.

@@ -15,6 +15,7 @@ import (
 func linking() []scenario {
 	return []scenario{
 		{"credentials", linkCredentials},
+		{"link-address", linkFollowsTheKubeconfig},
 		{"leaving", linkLeavesInOrder},
 		{"remapped", remappedNamespace},
 		{"agent-moves", agentMoves},
@@ -77,7 +78,7 @@ func linkCredentials(s *scene) {
 	s.awaitWorkingToken(s.a, "host", s.b)
 	s.a.Kubectl(s, "-n", system, "delete", "secret", linkSecret).OK(s)
 	s.awaitWorkingToken(s.a, "host", s.b)
-	s.expect(s.exclave("status").OK(s), "its agent has not reported")
+	s.expect(s.exclave("status").Exits(s, 1).Stdout, "its agent has not reported")
 
 	s.commit(s.fleet(specs{"a": "", "b": ""}, peering("agent: {runIn: Host}")))
 	s.awaitWorkingToken(s.b, "home", s.a)

@@ -153,7 +153,18 @@ func (w *world) certificates(t *testing.T) {
 	}
 	homeCA := trusting(w.home.Config.CAData)
 
-	t.Run("self-signed", func(t *testing.T) {
+	t.Run("the home signs it by default", func(t *testing.T) {
+		lab.Eventually(t, "a certificate from the home's CA", func() error { return w.answers(t, homeCA, "GET", "/healthz", 200) })
+	})
+
+	t.Run("a signer that does not answer shows in status", func(t *testing.T) {
+		w.apply(t, ", certificate: {signerName: example.com/absent}")
+		lab.Eventually(t, "status to say why", func() error {
+			if got := w.Exclave(t, "status", w.repo); got.Code != 1 || !strings.Contains(got.Stdout, "nothing signs for example.com/absent") {
+				return fmt.Errorf("%s", got)
+			}
+			return nil
+		})
 		must.Succeed(t, w.answers(t, caller{token: homeCA.token}, "GET", "/healthz", 200))
 		if err := w.answers(t, homeCA, "GET", "/healthz", 200); !errors.As(err, new(x509.UnknownAuthorityError)) {
 			t.Errorf("a caller that trusts only the home's CA got %v", err)
@@ -162,16 +173,8 @@ func (w *world) certificates(t *testing.T) {
 
 	t.Run("signerName", func(t *testing.T) {
 		w.apply(t, ", certificate: {signerName: kubernetes.io/kubelet-serving}")
-		var request string
-		lab.Eventually(t, "a signing request", func() error {
-			if request = strings.TrimSpace(w.home.Kubectl(t, "get", "csr", "--output=name").OK(t)); request == "" {
-				return errors.New("there is none")
-			}
-			return nil
-		})
-		must.Succeed(t, w.answers(t, caller{token: homeCA.token}, "GET", "/healthz", 200))
-		w.home.Kubectl(t, "certificate", "approve", request).OK(t)
 		lab.Eventually(t, "a certificate from the home's CA", func() error { return w.answers(t, homeCA, "GET", "/healthz", 200) })
+		lab.Eventually(t, "status", func() error { return w.Exclave(t, "status", w.repo).Err() })
 	})
 
 	t.Run("secretName", func(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"k8s.io/client-go/tools/clientcmd"
+
 	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -46,7 +48,14 @@ func TestExternalAgent(t *testing.T) {
 	w := &world{Lab: l, home: l.Cluster("home"), host: l.Cluster("host"), repo: t.TempDir()}
 	w.host.AddStandIn(t, lab.StandIn{Name: "stand-in", ReportPods: true})
 	w.apply(t, "")
-	w.agent = l.StartExclave(t, "agent", w.repo, "--peering=link", "--address=127.0.0.1")
+	// The agent's kubeconfig has no CA for the home, and reaches the host only through a proxy.
+	config, err := clientcmd.LoadFromFile(l.Kubeconfig)
+	must.Succeed(t, err)
+	config.Clusters["home"].CertificateAuthorityData, config.Clusters["home"].InsecureSkipTLSVerify = nil, true
+	w.host.BehindProxy(t, config.Clusters["host"])
+	kubeconfig := filepath.Join(t.TempDir(), "config")
+	must.Succeed(t, clientcmd.WriteToFile(*config, kubeconfig))
+	w.agent = l.StartExclave(t, "agent", w.repo, "--kubeconfig="+kubeconfig, "--peering=link", "--address=127.0.0.1")
 
 	t.Run("callers", w.callers)
 	t.Run("tokens", w.tokens)

@@ -43,7 +43,9 @@ type Access struct {
 
 // Endpoint is one way to an API server.
 type Endpoint struct {
-	URL        string
+	URL string
+	// Proxy is a kubeconfig's proxy-url, or empty.
+	Proxy      string
 	ServerName string
 	CA         string
 }

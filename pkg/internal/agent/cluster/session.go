@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -22,10 +21,15 @@ type session struct {
 }
 
 func (e Endpoint) config() *rest.Config {
-	return &rest.Config{
+	config := &rest.Config{
 		Host: e.URL, UserAgent: Manager, QPS: -1,
 		TLSClientConfig: rest.TLSClientConfig{ServerName: e.ServerName, CAData: []byte(e.CA)},
 	}
+	if e.Proxy != "" {
+		// The dialer goes through the endpoint's own proxy, in place of the environment's.
+		config.Proxy = http.ProxyURL(nil)
+	}
+	return config
 }
 
 func newSession(endpoint Endpoint) (*session, error) {
@@ -37,8 +41,12 @@ func newSession(endpoint Endpoint) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", endpoint.URL, err)
 	}
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: probeTimeout}).DialContext)
-	transport := utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: tlsConfig, DialContext: dialer.DialContext})
+	dial, err := dialerFor(endpoint.Proxy)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", endpoint.URL, err)
+	}
+	dialer := connrotation.NewDialer(dial)
+	transport := utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: tlsConfig, DialContext: dialer.DialContext, Proxy: endpoint.config().Proxy})
 	return &session{endpoint: endpoint, url: location, dialer: dialer, transport: transport}, nil
 }
 

@@ -7,42 +7,53 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
+	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"slices"
-	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/util/certificate"
 
+	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// certificates is where the port's certificate comes from.
-type certificates struct {
-	// from is empty for a self-signed one.
-	from contract.Certificate
-	// home signs, and local, the cluster that holds the link's config, has the Secret.
-	home, local kubernetes.Interface
-	// name stands for the link's nodes in the certificate's subject.
-	name string
-	log  *slog.Logger
+// signingTime is how long callers are kept waiting for a certificate that has just been asked for.
+const signingTime = 5 * time.Second
 
-	// request is nil until the port has an address.
-	request    atomic.Pointer[x509.CertificateRequest]
-	selfSigned atomic.Pointer[tls.Certificate]
+// certificates is where one link's certificate comes from.
+type certificates struct {
+	link *link.Link
+	// from is empty for one from the home's usual signer.
+	from contract.Certificate
+	// stored keeps a signed certificate for the next leader, which has the same address.
+	stored bool
+
+	secret fresh[*tls.Certificate]
+	// current is nil until the port has an address.
+	current cluster.Watched[*identity]
+}
+
+// identity is the port's certificates at one address.
+type identity struct {
+	request    *x509.CertificateRequest
+	selfSigned *tls.Certificate
+	signed     cluster.Watched[*tls.Certificate]
+	since      time.Time
+}
+
+func newCertificates(l *link.Link, where placement) *certificates {
+	c := &certificates{link: l, from: where.certificate, stored: where.viaService}
+	c.secret.read = c.readSecret
+	return c
 }
 
 // cover names the addresses at which the port is reached from now on.
 func (c *certificates) cover(addresses []corev1.NodeAddress) error {
-	// This is the subject that the signer kubernetes.io/kubelet-serving insists on.
-	request := &x509.CertificateRequest{Subject: pkix.Name{CommonName: "system:node:" + c.name, Organization: []string{"system:nodes"}}}
+	request := &x509.CertificateRequest{Subject: contract.KubeletSubject(c.link.ID)}
 	for _, address := range addresses {
 		if ip := net.ParseIP(address.Address); ip != nil {
 			request.IPAddresses = append(request.IPAddresses, ip)
@@ -51,12 +62,10 @@ func (c *certificates) cover(addresses []corev1.NodeAddress) error {
 		}
 	}
 	signed, err := selfSign(request)
-	if err != nil {
-		return err
+	if err == nil {
+		c.current.Set(&identity{request: request, selfSigned: signed, since: time.Now()})
 	}
-	c.selfSigned.Store(signed)
-	c.request.Store(request)
-	return nil
+	return err
 }
 
 func selfSign(request *x509.CertificateRequest) (*tls.Certificate, error) {
@@ -73,67 +82,88 @@ func selfSign(request *x509.CertificateRequest) (*tls.Certificate, error) {
 	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }
 
-// start returns a tls.Config's GetCertificate, and keeps the certificate current
-// until ctx ends. While the one that was asked for is missing, the port has a
-// self-signed one, which only a caller that checks will mind.
-func (c *certificates) start(ctx context.Context) (func(*tls.ClientHelloInfo) (*tls.Certificate, error), error) {
-	current := func() *tls.Certificate { return nil }
-	switch {
-	case c.from.SecretName != "":
-		secret := &fresh[*tls.Certificate]{read: c.readSecret}
-		current = func() *tls.Certificate {
-			read, _ := secret.get(ctx)
-			return read
-		}
-	case c.from.SignerName != "":
-		ctx := logr.NewContextWithSlogLogger(ctx, c.log)
-		manager, err := certificate.NewManager(&certificate.Config{
-			ClientsetFn:      func(*tls.Certificate) (kubernetes.Interface, error) { return c.home, nil },
-			GetTemplate:      c.request.Load,
-			SignerName:       c.from.SignerName,
-			GetUsages:        certificate.DefaultKubeletServingGetUsages,
-			CertificateStore: unstored{},
-			Ctx:              &ctx,
-		})
-		if err != nil {
-			return nil, err
-		}
-		manager.Start()
-		c.log.Info("the kubelet port is self-signed until its CertificateSigningRequest is approved at home", "signer", c.from.SignerName)
-		current = manager.Current
+// get returns the certificate to serve. While the one that was asked for is
+// missing, that is a self-signed one, which only a caller that checks will mind.
+func (c *certificates) get(ctx context.Context) (*tls.Certificate, error) {
+	current, _ := c.current.Get()
+	if current == nil {
+		return nil, errors.New("the port has no address yet")
 	}
-	return func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		if wanted := current(); wanted != nil {
-			return wanted, nil
+	if c.from.SecretName != "" {
+		if read, err := c.secret.get(ctx); err == nil {
+			return read, nil
 		}
-		return c.selfSigned.Load(), nil
-	}, nil
+		return current.selfSigned, nil
+	}
+	ctx, cancel := context.WithDeadline(ctx, current.since.Add(signingTime))
+	defer cancel()
+	for {
+		signed, changed := current.signed.Get()
+		if signed != nil && time.Now().Before(signed.Leaf.NotAfter) {
+			return signed, nil
+		}
+		if !cluster.Await(ctx, changed) {
+			return current.selfSigned, nil
+		}
+	}
+}
+
+// keep keeps the certificate current until ctx ends.
+func (c *certificates) keep(ctx context.Context) error {
+	defer c.report("")
+	if c.from.SecretName == "" {
+		return c.current.Each(ctx, c.keepSigned)
+	}
+	// Callers read the Secret too. This is so that status tells of a missing one before any of them fails.
+	for {
+		pause, problem := time.Minute, ""
+		if _, err := c.secret.get(ctx); err != nil {
+			pause, problem = 2*time.Second, err.Error()
+		}
+		if c.report(problem); !sleep(ctx, pause) {
+			return nil
+		}
+	}
+}
+
+// report puts a problem in the link's status. Unless the Peering names a certificate, the home may not check any.
+func (c *certificates) report(problem string) {
+	finding := link.Finding{Severity: link.Warning}
+	if current, _ := c.current.Get(); c.from != (contract.Certificate{}) && !current.isSigned() {
+		finding.Severity = link.Fault
+	}
+	if problem != "" {
+		finding.Message = "kubectl logs and exec need a certificate where the home checks kubelets': " + problem
+	}
+	c.link.Findings.Set("certificate", finding)
+}
+
+func (i *identity) isSigned() bool {
+	if i == nil {
+		return false
+	}
+	signed, _ := i.signed.Get()
+	return signed != nil && time.Now().Before(signed.Leaf.NotAfter)
 }
 
 func (c *certificates) readSecret(ctx context.Context) (*tls.Certificate, error) {
 	var pair tls.Certificate
-	secret, err := c.local.CoreV1().Secrets(contract.Namespace).Get(ctx, c.from.SecretName, metav1.GetOptions{})
+	secret, err := c.link.Local.CoreV1().Secrets(contract.Namespace).Get(ctx, c.from.SecretName, metav1.GetOptions{})
 	if err == nil {
 		pair, err = tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
 	}
 	if err != nil {
-		c.log.Warn("the kubelet port is self-signed until its Secret holds tls.crt and tls.key",
-			"secret", contract.Namespace+"/"+c.from.SecretName, "error", err)
-		return nil, fmt.Errorf("reading the kubelet port's certificate: %w", err)
+		return nil, fmt.Errorf("reading tls.crt and tls.key of the Secret %s/%s: %w", contract.Namespace, c.from.SecretName, err)
 	}
 	return &pair, nil
 }
 
-// unstored keeps the key in the manager's memory alone. A new leader has a new
-// address, so it could not use an old certificate.
-type unstored struct{}
-
-func (unstored) Current() (*tls.Certificate, error) {
-	none := certificate.NoCertKeyError("no certificate yet")
-	return nil, &none
-}
-
-func (unstored) Update(cert, key []byte) (*tls.Certificate, error) {
-	pair, err := tls.X509KeyPair(cert, key)
-	return &pair, err
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

@@ -34,22 +34,22 @@ func (h *handler) routes() http.Handler {
 	mux.HandleFunc("GET /metrics/resource", h.metrics)
 	mux.HandleFunc("GET "+contract.MetricsPath("{node}"), h.metrics)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if h.guard.allows(w, r, "get", "proxy", h.onlyNode()) {
+		if h.guard.allows(w, r, "get", "proxy", h.onlyNode(r)) {
 			_, _ = io.WriteString(w, "ok")
 		}
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if h.guard.allows(w, r, "get", "proxy", h.onlyNode()) {
+		if h.guard.allows(w, r, "get", "proxy", h.onlyNode(r)) {
 			http.Error(w, "a virtual node serves logs, exec, attach, port-forward and /metrics/resource", http.StatusNotFound)
 		}
 	})
 	return h.guard.authenticated(mux)
 }
 
-// onlyNode names the node of a request that names none. Where the link has
+// onlyNode names the node of a request that names none. Where the port has
 // several it is "", which takes a right over all nodes.
-func (h *handler) onlyNode() string {
-	if nodes := h.link.Nodes(); len(nodes) == 1 {
+func (h *handler) onlyNode(r *http.Request) string {
+	if nodes := h.link.Nodes(); len(nodes) == 1 && r.Context().Value(unroutedKey{}) == nil {
 		return nodes[0].Name
 	}
 	return ""
@@ -69,7 +69,7 @@ func (h *handler) onPod(subresource string, query queryFunc) http.HandlerFunc {
 		if found {
 			node = pair.Home.NodeName
 		} else {
-			node = h.onlyNode()
+			node = h.onlyNode(r)
 		}
 		if !h.guard.allows(w, r, verb, "proxy", node) {
 			return
@@ -93,9 +93,13 @@ func (h *handler) metrics(w http.ResponseWriter, r *http.Request) {
 	node := r.PathValue("node")
 	subject := node
 	if node == "" {
-		subject = h.onlyNode()
+		subject = h.onlyNode(r)
 	}
 	if !h.guard.allows(w, r, "get", "metrics", subject) {
+		return
+	}
+	if node == "" && r.Context().Value(unroutedKey{}) != nil {
+		http.Error(w, "this port serves several links; ask for "+contract.MetricsPath("NODE"), http.StatusBadRequest)
 		return
 	}
 	if node != "" && h.link.Node(node) == nil {

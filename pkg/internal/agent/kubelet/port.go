@@ -2,18 +2,12 @@ package kubelet
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
-	"net/http"
 	"slices"
-	"strconv"
 	"sync/atomic"
-	"syscall"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -24,18 +18,19 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// Port is one link's kubelet port. Each link has its own listener, since a
-// request for metrics names neither a pod nor a node.
+// Port is one link's kubelet port.
 type Port struct {
 	link    *link.Link
 	streams *streams.Streams
+	// shared serves the links whose home dials the agent itself. They all have one home.
+	shared *Listener
 	// local is where the listener can be dialled from this process.
 	local atomic.Pointer[string]
 }
 
 // New returns a link's port, and makes it a target of the link's stream to home.
-func New(l *link.Link, s *streams.Streams) *Port {
-	p := &Port{link: l, streams: s}
+func New(l *link.Link, s *streams.Streams, shared *Listener) *Port {
+	p := &Port{link: l, streams: s, shared: shared}
 	s.Home.Targets[contract.TargetKubelet] = func(ctx context.Context, _ string) (io.ReadWriteCloser, error) {
 		local := p.local.Load()
 		if local == nil {
@@ -71,37 +66,30 @@ func (p *Port) serve(ctx context.Context, where placement) error {
 	if !cluster.Await(ctx, l.HomePods.Filled(), l.HostPods.Filled(), l.HomeNodes.Filled()) {
 		return nil
 	}
-	listener, err := listen(where, l.Address)
+	group, ctx := errgroup.WithContext(ctx)
+	serving := newCertificates(l, where)
+	routes := &handler{link: l, guard: newGuard(l.Home.Client, l.Log), usage: &usage{scrape: p.scrape}}
+	self := &member{link: l, routes: routes.routes(), certificates: serving, ctx: ctx}
+	listener, open := p.listenerFor(where)
+	address, leave, err := listener.join(self, open)
 	if err != nil {
 		return fmt.Errorf("opening the kubelet port: %w", err)
 	}
-	defer listener.Close()
-	p.local.Store(new(listener.Addr().String()))
+	defer leave()
+	p.local.Store(new(address.String()))
 	defer p.local.Store(nil)
 
-	group, ctx := errgroup.WithContext(ctx)
-	serving := &certificates{from: where.certificate, home: l.Home.Client, local: l.Local, name: contract.LinkName(l.ID), log: l.Log}
-	getCertificate, err := serving.start(ctx)
-	if err != nil {
-		return err
-	}
-	routes := &handler{link: l, guard: newGuard(l.Home.Client, l.Log), usage: &usage{scrape: p.scrape}}
-	server := &http.Server{
-		Handler:           routes.routes(),
-		TLSConfig:         &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: tls.RequestClientCert, GetCertificate: getCertificate},
-		BaseContext:       func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout: 30 * time.Second,
-		IdleTimeout:       90 * time.Second,
-		ErrorLog:          slog.NewLogLogger(l.Log.Handler(), slog.LevelDebug),
-	}
-	group.Go(func() error { return server.ServeTLS(listener, "", "") })
 	group.Go(func() error {
-		<-ctx.Done()
-		return server.Close()
+		return listener.first.Each(ctx, func(ctx context.Context, first *member) error {
+			if first != self {
+				return nil
+			}
+			return serving.keep(ctx)
+		})
 	})
 	group.Go(func() error {
 		var published link.Kubelet
-		return p.locate(ctx, where, int32(listener.Addr().(*net.TCPAddr).Port), func(addresses []corev1.NodeAddress, port int32) error {
+		return p.locate(ctx, where, int32(address.Port), func(addresses []corev1.NodeAddress, port int32) error {
 			if port == published.Port && slices.Equal(addresses, published.Addresses) {
 				return nil
 			}
@@ -117,26 +105,16 @@ func (p *Port) serve(ctx context.Context, where placement) error {
 	return group.Wait()
 }
 
-// listen opens the first free port from the kubelet's own, which is the one
-// that firewalls let an API server dial.
-func listen(where placement, address string) (net.Listener, error) {
-	const tries = 5000
-	if where.viaRelay {
-		return net.Listen("tcp", "127.0.0.1:0")
+// listenerFor returns the listener for a placement, and how to open it.
+func (p *Port) listenerFor(where placement) (*Listener, func() (net.Listener, error)) {
+	switch {
+	case where.viaRelay:
+		return &Listener{}, func() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") }
+	case where.viaService:
+		// A node port can lead to any port, so the kubelet's own is left to the shared listener.
+		return &Listener{}, func() (net.Listener, error) { return listenFrom(p.link.Address, contract.KubeletPort+1) }
 	}
-	if address == "" {
-		return nil, errors.New("the agent has no address; give it --address")
-	}
-	for port := contract.KubeletPort; ; port++ {
-		listener, err := net.Listen("tcp", net.JoinHostPort(address, strconv.Itoa(port)))
-		if errors.Is(err, syscall.EADDRNOTAVAIL) {
-			// The address is not this machine's own, but one that is forwarded to it.
-			listener, err = net.Listen("tcp", ":"+strconv.Itoa(port))
-		}
-		if !errors.Is(err, syscall.EADDRINUSE) || port == contract.KubeletPort+tries {
-			return listener, err
-		}
-	}
+	return p.shared, func() (net.Listener, error) { return listenFrom(p.link.Address, contract.KubeletPort) }
 }
 
 func (p *Port) scrape(ctx context.Context, hostNode string) (io.ReadCloser, error) {

@@ -38,6 +38,9 @@ type Link struct {
 	// Kubelet is where the home API server dials this link's nodes. The leader
 	// puts it in their status, once it is set and after each change.
 	Kubelet cluster.Watched[*Kubelet]
+	// HomeRelay is healthy where the link needs no relay at home. Only the leader knows either.
+	HomeRelay, HostRelay cluster.Watched[RelayHealth]
+	Findings             Findings
 }
 
 // Kubelet is the address of a kubelet port.

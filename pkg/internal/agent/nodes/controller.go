@@ -143,6 +143,7 @@ func (c *Controller) runsPods(node *corev1.Node) bool {
 func (c *Controller) writeStatus(ctx context.Context, node *corev1.Node, change func(*corev1.Node)) error {
 	next := node.DeepCopy()
 	change(next)
+	showRelays(node, next, c.Link.Relays(), func() bool { return c.runsPods(node) }, metav1.Now())
 	kubelet, _ := c.Link.Kubelet.Get()
 	if showKubelet(next, kubelet); equality.Semantic.DeepEqual(node, next) {
 		return nil

@@ -54,12 +54,18 @@ func (s *Streams) Run(ctx context.Context, l *link.Link) error {
 		func(config *contract.Link) shape { return shape{config.Agent.Replicas, config.HasHomeRelay()} },
 		func(ctx context.Context, now shape) error {
 			pods := contract.RelayPods(l.ID, now.replicas)
-			var home sync.WaitGroup
-			defer home.Wait()
-			if now.atHome {
-				home.Go(func() { s.Home.Run(ctx, pods) })
+			var running sync.WaitGroup
+			defer running.Wait()
+			keep := func(m relayMonitor) {
+				running.Go(func() { m.client.Run(ctx, pods) })
+				running.Go(func() { m.run(ctx) })
 			}
-			s.Host.Run(ctx, pods)
+			keep(relayMonitor{client: s.Host, end: l.Host, pods: pods, health: &l.HostRelay, hostNodes: l.HostNodes})
+			if now.atHome {
+				keep(relayMonitor{client: s.Home, end: l.Home, pods: pods, health: &l.HomeRelay, hostNodes: l.HostNodes, atHome: true})
+			} else {
+				l.HomeRelay.Set(link.RelayHealth{Known: true})
+			}
 			return nil
 		})
 }

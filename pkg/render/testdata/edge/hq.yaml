@@ -14,6 +14,33 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - certificates.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - certificatesigningrequests
+  validations:
+  - expression: '''server auth'' in object.spec.usages && object.spec.usages.all(usage,
+      usage in [''digital signature'', ''key encipherment'', ''server auth''])'
+    message: a link may ask only for a serving certificate
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   matchConditions:
@@ -337,6 +364,18 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  policyName: exclave-certificates
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
@@ -517,6 +556,15 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-approver
+  namespace: exclave-system
+---
+apiVersion: v1
 automountServiceAccountToken: false
 kind: ServiceAccount
 metadata:
@@ -572,6 +620,85 @@ metadata:
     exclave.dev/link: hq-to-store-lyon
   name: relay-hq-to-store-lyon
   namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-approver
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests/approval
+  verbs:
+  - update
+- apiGroups:
+  - certificates.k8s.io
+  resourceNames:
+  - beta.eks.amazonaws.com/app-serving
+  - kubernetes.io/kubelet-serving
+  resources:
+  - signers
+  verbs:
+  - approve
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-certificate-hq-to-store-graz
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-certificate-hq-to-store-leeds
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-certificate-hq-to-store-lyon
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1204,6 +1331,28 @@ kind: Role
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-approver
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-graz
   name: exclave-attach-hq-to-store-graz
   namespace: exclave-system
@@ -1217,6 +1366,14 @@ rules:
   verbs:
   - get
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - relay-hq-to-store-graz-0
+  resources:
+  - pods
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1236,6 +1393,14 @@ rules:
   verbs:
   - get
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - relay-hq-to-store-leeds-0
+  resources:
+  - pods
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1255,6 +1420,14 @@ rules:
   verbs:
   - get
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - relay-hq-to-store-lyon-0
+  resources:
+  - pods
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1491,6 +1664,70 @@ rules:
   - configmaps
   verbs:
   - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-approver
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-approver
+subjects:
+- kind: ServiceAccount
+  name: exclave-approver
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-certificate-hq-to-store-graz
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-certificate-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-certificate-hq-to-store-lyon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-lyon
+  namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1745,6 +1982,23 @@ kind: RoleBinding
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-approver
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-approver
+subjects:
+- kind: ServiceAccount
+  name: exclave-approver
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-graz
   name: exclave-attach-hq-to-store-graz
   namespace: exclave-system
@@ -1971,6 +2225,63 @@ type: Opaque
 ---
 apiVersion: v1
 data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "account": "relay-hq-to-store-graz"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-kubelet-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "account": "relay-hq-to-store-leeds"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-kubelet-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "account": "relay-hq-to-store-lyon"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-kubelet-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
   steering.json: |
     {
       "version": 1,
@@ -2008,7 +2319,7 @@ spec:
   - name: webhook
     port: 443
     protocol: TCP
-    targetPort: 9443
+    targetPort: webhook
   selector:
     app.kubernetes.io/name: exclave-agent
   type: ClusterIP
@@ -2058,6 +2369,7 @@ spec:
       containers:
       - args:
         - agent
+        - --webhook-port=443
         env:
         - name: POD_NAME
           valueFrom:
@@ -2081,7 +2393,7 @@ spec:
           timeoutSeconds: 5
         name: agent
         ports:
-        - containerPort: 9443
+        - containerPort: 443
           name: webhook
           protocol: TCP
         - containerPort: 8081
@@ -2113,7 +2425,71 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        sysctls:
+        - name: net.ipv4.ip_unprivileged_port_start
+          value: "443"
       serviceAccountName: exclave-agent
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-approver
+  namespace: exclave-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: exclave-approver
+  strategy: {}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: exclave-approver
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: exclave.dev/host
+                operator: DoesNotExist
+              - key: kubernetes.io/os
+                operator: In
+                values:
+                - linux
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: exclave-approver
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+      - args:
+        - approver
+        image: lab.local/exclave:dev
+        name: approver
+        resources:
+          requests:
+            cpu: 5m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: exclave-approver
 ---
 apiVersion: v1
 kind: Node
@@ -2438,6 +2814,8 @@ volumeBindingMode: WaitForFirstConsumer
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  annotations:
+    admissions.enforcer/disabled: "true"
   labels:
     exclave.dev/fleet: stores
   name: exclave-webhook

@@ -437,6 +437,14 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - relay-hq-to-store-leeds-0
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resourceNames:
   - relay-hq-to-store-leeds
   resources:
   - services
@@ -727,6 +735,7 @@ spec:
       containers:
       - args:
         - agent
+        - --webhook-port=443
         env:
         - name: POD_NAME
           valueFrom:
@@ -750,7 +759,7 @@ spec:
           timeoutSeconds: 5
         name: agent
         ports:
-        - containerPort: 9443
+        - containerPort: 443
           name: webhook
           protocol: TCP
         - containerPort: 8081
@@ -782,7 +791,23 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        sysctls:
+        - name: net.ipv4.ip_unprivileged_port_start
+          value: "443"
       serviceAccountName: exclave-agent
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -867,5 +892,18 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: relay-hq-to-store-leeds
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
   updateStrategy:
     type: RollingUpdate

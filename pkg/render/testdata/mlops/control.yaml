@@ -14,6 +14,33 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - certificates.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - certificatesigningrequests
+  validations:
+  - expression: '''server auth'' in object.spec.usages && object.spec.usages.all(usage,
+      usage in [''digital signature'', ''key encipherment'', ''server auth''])'
+    message: a link may ask only for a serving certificate
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   matchConditions:
@@ -337,6 +364,18 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  policyName: exclave-certificates
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
@@ -474,6 +513,15 @@ metadata:
   namespace: exclave-system
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-approver
+  namespace: exclave-system
+---
+apiVersion: v1
 automountServiceAccountToken: false
 kind: ServiceAccount
 metadata:
@@ -514,6 +562,69 @@ metadata:
     exclave.dev/namespace: pipelines
   name: exclave-voucher-control-to-gpu-west
   namespace: pipelines
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-approver
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests/approval
+  verbs:
+  - update
+- apiGroups:
+  - certificates.k8s.io
+  resourceNames:
+  - beta.eks.amazonaws.com/app-serving
+  - kubernetes.io/kubelet-serving
+  resources:
+  - signers
+  verbs:
+  - approve
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-certificate-control-to-gpu-east
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-certificate-control-to-gpu-west
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -848,6 +959,28 @@ rules:
   verbs:
   - get
   - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-approver
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1228,6 +1361,54 @@ kind: ClusterRoleBinding
 metadata:
   labels:
     exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-approver
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-approver
+subjects:
+- kind: ServiceAccount
+  name: exclave-approver
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-certificate-control-to-gpu-east
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-certificate-control-to-gpu-west
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
     exclave.dev/link: control-to-gpu-east
   name: exclave-kubelet-control-to-gpu-east
 roleRef:
@@ -1351,6 +1532,23 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-approver
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-approver
+subjects:
+- kind: ServiceAccount
+  name: exclave-approver
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1515,6 +1713,44 @@ metadata:
   name: exclave-webhook
   namespace: exclave-system
 type: Opaque
+---
+apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "account": "exclave-agent"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-kubelet-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "account": "exclave-agent"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-kubelet-control-to-gpu-west
+  namespace: exclave-system
 ---
 apiVersion: v1
 data:
@@ -1694,7 +1930,7 @@ spec:
   - name: webhook
     port: 443
     protocol: TCP
-    targetPort: 9443
+    targetPort: webhook
   selector:
     app.kubernetes.io/name: exclave-agent
   type: ClusterIP
@@ -1744,6 +1980,7 @@ spec:
       containers:
       - args:
         - agent
+        - --webhook-port=443
         env:
         - name: POD_NAME
           valueFrom:
@@ -1767,7 +2004,7 @@ spec:
           timeoutSeconds: 5
         name: agent
         ports:
-        - containerPort: 9443
+        - containerPort: 443
           name: webhook
           protocol: TCP
         - containerPort: 8081
@@ -1799,7 +2036,71 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        sysctls:
+        - name: net.ipv4.ip_unprivileged_port_start
+          value: "443"
       serviceAccountName: exclave-agent
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-approver
+  namespace: exclave-system
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: exclave-approver
+  strategy: {}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: exclave-approver
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - key: exclave.dev/host
+                operator: DoesNotExist
+              - key: kubernetes.io/os
+                operator: In
+                values:
+                - linux
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: exclave-approver
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+      - args:
+        - approver
+        image: lab.local/exclave:dev
+        name: approver
+        resources:
+          requests:
+            cpu: 5m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: exclave-approver
 ---
 apiVersion: v1
 kind: Node
@@ -1886,6 +2187,8 @@ volumeBindingMode: WaitForFirstConsumer
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  annotations:
+    admissions.enforcer/disabled: "true"
   labels:
     exclave.dev/fleet: mlops
   name: exclave-webhook

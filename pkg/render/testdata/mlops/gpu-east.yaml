@@ -396,6 +396,15 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - relay-control-to-gpu-east-0
+  - relay-control-to-gpu-east-1
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resourceNames:
   - relay-control-to-gpu-east
   resources:
   - services
@@ -832,5 +841,18 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: relay-control-to-gpu-east
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
   updateStrategy:
     type: RollingUpdate

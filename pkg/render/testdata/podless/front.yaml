@@ -22,6 +22,33 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - certificates.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - certificatesigningrequests
+  validations:
+  - expression: '''server auth'' in object.spec.usages && object.spec.usages.all(usage,
+      usage in [''digital signature'', ''key encipherment'', ''server auth''])'
+    message: a link may ask only for a serving certificate
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   matchConditions:
@@ -345,6 +372,18 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  policyName: exclave-certificates
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
@@ -449,6 +488,22 @@ metadata:
     exclave.dev/link: front-to-workers
   name: exclave-link-front-to-workers
   namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-certificate-front-to-workers
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -745,6 +800,22 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/link: front-to-workers
+  name: exclave-certificate-front-to-workers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
   name: exclave-kubelet-front-to-workers
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -856,6 +927,25 @@ subjects:
   namespace: exclave-system
 ---
 apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "address": "198.18.0.2"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-kubelet-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: v1
 kind: Node
 metadata:
   labels:
@@ -899,6 +989,8 @@ volumeBindingMode: WaitForFirstConsumer
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  annotations:
+    admissions.enforcer/disabled: "true"
   labels:
     exclave.dev/fleet: podless
   name: exclave-webhook

@@ -307,7 +307,7 @@ spec:
     nodePort: 30043
     port: 443
     protocol: TCP
-    targetPort: 9443
+    targetPort: webhook
   selector:
     app.kubernetes.io/name: exclave-agent
   type: NodePort
@@ -373,6 +373,7 @@ spec:
       containers:
       - args:
         - agent
+        - --webhook-port=443
         env:
         - name: POD_NAME
           valueFrom:
@@ -396,7 +397,7 @@ spec:
           timeoutSeconds: 5
         name: agent
         ports:
-        - containerPort: 9443
+        - containerPort: 443
           name: webhook
           protocol: TCP
         - containerPort: 8081
@@ -428,6 +429,9 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        sysctls:
+        - name: net.ipv4.ip_unprivileged_port_start
+          value: "443"
       serviceAccountName: exclave-agent
 ---
 apiVersion: policy/v1

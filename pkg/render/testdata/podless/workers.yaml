@@ -498,6 +498,15 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - relay-front-to-workers-0
+  - relay-front-to-workers-1
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resourceNames:
   - relay-front-to-workers
   resources:
   - services
@@ -801,5 +810,18 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: relay-front-to-workers
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
   updateStrategy:
     type: RollingUpdate

@@ -22,6 +22,33 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - certificates.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - certificatesigningrequests
+  validations:
+  - expression: '''server auth'' in object.spec.usages && object.spec.usages.all(usage,
+      usage in [''digital signature'', ''key encipherment'', ''server auth''])'
+    message: a link may ask only for a serving certificate
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   matchConditions:
@@ -314,6 +341,18 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  policyName: exclave-certificates
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
@@ -535,6 +574,54 @@ metadata:
     exclave.dev/namespace: shop
   name: exclave-voucher-app-to-dc-c
   namespace: shop
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-certificate-app-to-dc-a
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-certificate-app-to-dc-b
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-certificate-app-to-dc-c
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1394,6 +1481,54 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-a
+  name: exclave-certificate-app-to-dc-a
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-app-to-dc-a
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-certificate-app-to-dc-b
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-app-to-dc-b
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-certificate-app-to-dc-c
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
   name: exclave-kubelet-app-to-dc-a
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -1689,6 +1824,63 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "address": "198.18.0.1"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-kubelet-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "address": "198.18.0.2"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-kubelet-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "address": "198.18.0.3"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-kubelet-app-to-dc-c
   namespace: exclave-system
 ---
 apiVersion: admissionregistration.k8s.io/v1

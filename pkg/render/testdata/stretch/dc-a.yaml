@@ -456,6 +456,14 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - relay-app-to-dc-a-0
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resourceNames:
   - relay-app-to-dc-a
   resources:
   - services
@@ -954,6 +962,7 @@ spec:
       containers:
       - args:
         - agent
+        - --webhook-port=443
         env:
         - name: POD_NAME
           valueFrom:
@@ -977,7 +986,7 @@ spec:
           timeoutSeconds: 5
         name: agent
         ports:
-        - containerPort: 9443
+        - containerPort: 443
           name: webhook
           protocol: TCP
         - containerPort: 8081
@@ -1009,7 +1018,23 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        sysctls:
+        - name: net.ipv4.ip_unprivileged_port_start
+          value: "443"
       serviceAccountName: exclave-agent
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -1094,5 +1119,18 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: relay-app-to-dc-a
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
   updateStrategy:
     type: RollingUpdate

@@ -744,6 +744,15 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - relay-team-a-to-shared-0
+  - relay-team-a-to-shared-1
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resourceNames:
   - relay-team-a-to-shared
   resources:
   - services
@@ -771,6 +780,15 @@ rules:
   verbs:
   - get
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - relay-team-b-to-shared-0
+  - relay-team-b-to-shared-1
+  resources:
+  - pods
+  verbs:
+  - get
 - apiGroups:
   - ""
   resourceNames:
@@ -2197,7 +2215,7 @@ spec:
     nodePort: 30043
     port: 443
     protocol: TCP
-    targetPort: 9443
+    targetPort: webhook
   selector:
     app.kubernetes.io/name: exclave-agent
   type: NodePort
@@ -2329,6 +2347,7 @@ spec:
       containers:
       - args:
         - agent
+        - --webhook-port=443
         env:
         - name: POD_NAME
           valueFrom:
@@ -2352,7 +2371,7 @@ spec:
           timeoutSeconds: 5
         name: agent
         ports:
-        - containerPort: 9443
+        - containerPort: 443
           name: webhook
           protocol: TCP
         - containerPort: 8081
@@ -2384,7 +2403,23 @@ spec:
         runAsNonRoot: true
         seccompProfile:
           type: RuntimeDefault
+        sysctls:
+        - name: net.ipv4.ip_unprivileged_port_start
+          value: "443"
       serviceAccountName: exclave-agent
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -2683,6 +2718,19 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: relay-team-a-to-shared
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
   updateStrategy:
     type: RollingUpdate
 ---
@@ -2769,5 +2817,18 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: relay-team-b-to-shared
+      tolerations:
+      - key: amd.com/gpu
+        operator: Exists
+      - key: aws.amazon.com/neuron
+        operator: Exists
+      - key: google.com/tpu
+        operator: Exists
+      - key: gpu.intel.com/i915
+        operator: Exists
+      - key: habana.ai/gaudi
+        operator: Exists
+      - key: nvidia.com/gpu
+        operator: Exists
   updateStrategy:
     type: RollingUpdate

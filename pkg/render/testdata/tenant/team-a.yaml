@@ -30,6 +30,33 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+    name: links-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - certificates.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - certificatesigningrequests
+  validations:
+  - expression: '''server auth'' in object.spec.usages && object.spec.usages.all(usage,
+      usage in [''digital signature'', ''key encipherment'', ''server auth''])'
+    message: a link may ask only for a serving certificate
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   matchConditions:
@@ -396,6 +423,18 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/shared: "true"
+  name: exclave-certificates
+spec:
+  policyName: exclave-certificates
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
   name: exclave-home-volumes
 spec:
   policyName: exclave-home-volumes
@@ -531,6 +570,22 @@ metadata:
     exclave.dev/namespace: web
   name: exclave-voucher-team-a-to-shared
   namespace: web
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-certificate-team-a-to-shared
+rules:
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -958,6 +1013,22 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
+  name: exclave-certificate-team-a-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-certificate-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
   name: exclave-kubelet-team-a-to-shared
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -1086,6 +1157,25 @@ subjects:
   name: exclave-link-team-a-to-shared
   namespace: exclave-system
 ---
+apiVersion: v1
+data:
+  certificate.json: |
+    {
+      "version": 1,
+      "signers": [
+        "kubernetes.io/kubelet-serving",
+        "beta.eks.amazonaws.com/app-serving"
+      ],
+      "address": "198.18.0.2"
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-kubelet-team-a-to-shared
+  namespace: exclave-system
+---
 allowVolumeExpansion: true
 allowedTopologies:
 - matchLabelExpressions:
@@ -1107,6 +1197,8 @@ volumeBindingMode: WaitForFirstConsumer
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
+  annotations:
+    admissions.enforcer/disabled: "true"
   labels:
     exclave.dev/fleet: tenant
   name: exclave-webhook
