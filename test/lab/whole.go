@@ -46,7 +46,7 @@ func Up(t testing.TB, opts Options) *Lab {
 	archive := filepath.Join(t.TempDir(), "image.tar")
 	if !opts.NoBinary {
 		l.binary = Binary(t)
-		must.Succeed(t, writeImage(archive, l.binary))
+		must.Succeed(t, writeImage(archive, ExclaveImage, l.binary))
 	}
 
 	if l.Dir == "" {
@@ -72,13 +72,13 @@ func Up(t testing.TB, opts Options) *Lab {
 	return l
 }
 
-// writeImage writes ExclaveImage as an archive that loads quickly.
-func writeImage(archive, binary string) error {
+// writeImage writes an image of exclave as an archive that loads quickly.
+func writeImage(archive, tag, binary string) error {
 	img, err := image.New(binary, image.Options{Arch: runtime.GOARCH, Uncompressed: true})
 	if err != nil {
 		return err
 	}
-	return image.Save(img, ExclaveImage, archive)
+	return image.Save(img, tag, archive)
 }
 
 // LoadImage loads a folder into every cluster, as the one layer of an image.
