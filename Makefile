@@ -20,19 +20,45 @@ export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.cache/golangci-lint
 # Go cannot see that a test depends on the built command, so no result is cached.
 TEST_FLAGS := -count=1 -timeout=75m
 
+# A test's folder says which target runs it. The exceptions are the tests named here,
+# which need a lab and share one of the MIXED packages with unit tests.
+INTEGRATION := test/integration/% test/bench/% test/demo test/release pkg/internal/upgrade
+E2E := test/e2e/%
+MIXED := pkg/internal/admission test/chaos test/lab
+INTEGRATION_TESTS := TestAdmission|TestChaos|TestControlPlanes|TestKilledTestLeavesNothing
+E2E_TESTS := TestWholeClusters
+
+MODULE := github.com/exclave-dev/exclave
+PACKAGES = $(patsubst $(MODULE)/%,./%,$(or $(shell go list -find $(PKG)),$(error PKG=$(PKG) matches no package)))
+among = $(filter $(addprefix ./,$(1)),$(PACKAGES))
+except = $(filter-out $(addprefix ./,$(1)),$(PACKAGES))
+# Given no package, go test would test the current folder.
+go_test = $(if $(2),go test $(1) $(2),true)
+
 RELEASE_BUILD = go build -trimpath -ldflags='-s -w -X github.com/exclave-dev/exclave/pkg/cli.version=$(VERSION)'
 
-.PHONY: help build test lint race chaos soak bench demo lab image dist test-dist test-oldest
+.PHONY: help build test test-unit test-integration test-e2e lint race chaos soak bench demo lab image dist test-dist test-oldest
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/exclave
 	go build -o bin/exclave ./cmd/exclave
 
-test: ## Vet and test everything, or PKG=./pkg/render; whole clusters are tested only as root
+test: ## Vet, and run the next three; PKG=./pkg/render narrows each
 	go vet $(PKG)
-	go test $(TEST_FLAGS) $(PKG)
+	@$(MAKE) --no-print-directory --keep-going test-unit test-integration test-e2e
+
+test-unit: ## Run the tests that need no cluster; Go's cache skips what has not changed
+	EXCLAVE_LAB_FORBIDDEN=1 $(call go_test,-timeout=20m -skip='^($(INTEGRATION_TESTS)|$(E2E_TESTS))$$',$(call except,$(INTEGRATION) $(E2E)))
+
+test-integration: ## Test against real API servers
+	$(call go_test,$(TEST_FLAGS) -run='^($(INTEGRATION_TESTS))$$',$(call among,$(MIXED))); status=$$?; \
+		$(call go_test,$(TEST_FLAGS),$(call among,$(INTEGRATION))) && exit $$status
+
+test-e2e: ## Test whole clusters, which needs root
+	$(call go_test,$(TEST_FLAGS) -run='^($(E2E_TESTS))$$',$(call among,test/lab)); status=$$?; \
+		$(call go_test,$(TEST_FLAGS),$(call among,$(E2E))) && exit $$status
 
 lint: $(GOLANGCI_LINT) ## Run golangci-lint on everything, or on PKG
 	$(GOLANGCI_LINT) run $(PKG)

@@ -56,6 +56,7 @@ var built = struct {
 
 func binaryOf(t testing.TB, f flavour) string {
 	t.Helper()
+	refuseInUnitTests(t)
 	built.Lock()
 	defer built.Unlock()
 	if built.paths[f] == "" {

@@ -115,6 +115,7 @@ func StartSeveral(t testing.TB, n int, opts Options) []*Lab {
 // Lock keeps other labs from starting until the test ends. Start calls it.
 func Lock(t testing.TB) {
 	t.Helper()
+	refuseInUnitTests(t)
 	asked := time.Now()
 	lock, err := filelock.Acquire(t.Context(), filepath.Join(os.TempDir(), "exclave-lab.lock"))
 	must.Succeed(t, err)
