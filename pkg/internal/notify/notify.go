@@ -1,30 +1,22 @@
 // Package notify sends events to Flux's notification-controller. Sending never
-// waits: a receiver that is down or slow costs events, not reconciles.
+// waits: events queue, in order, for as long as the receiver is down or slow.
 package notify
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
+	"errors"
 	"log/slog"
-	"net/url"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/fluxcd/pkg/runtime/events"
-	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 const (
-	queueLength = 1024
-	// farewell is how long a process that is stopping goes on sending.
-	farewell = 2 * time.Second
+	firstRetry, slowestRetry = 250 * time.Millisecond, 5 * time.Second
+	// shutdownGrace is how long a process that is stopping goes on sending.
+	shutdownGrace = 2 * time.Second
 )
 
 // Event is something that happened to a cluster, or to the fleet.
@@ -40,78 +32,122 @@ type Event struct {
 	Token string
 }
 
+// pending is an event that the receiver has not taken yet.
+type pending struct {
+	Event
+	at time.Time
+	// merged counts the earlier repeats that it stands for.
+	merged int
+}
+
 // Notifier queues events for one receiver.
 type Notifier struct {
-	recorder events.Recorder
-	queue    chan Event
+	receiver *receiver
+	log      *slog.Logger
+	wake     chan struct{}
 	dropped  atomic.Int64
+
+	mu      sync.Mutex
+	limiter limiter
+	queue   queue
 }
 
 // New makes a notifier for the receiver at address.
 func New(address string, log *slog.Logger) (*Notifier, error) {
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return nil, fmt.Errorf("the events address %q is not a URL like http://notification-controller.flux-system.svc.cluster.local./", address)
+	receiver, err := newReceiver(address)
+	if err != nil {
+		return nil, err
 	}
-	recorder, err := events.NewRecorder(logr.FromSlogHandler(log.Handler()), address, "exclave")
-	return &Notifier{recorder: recorder, queue: make(chan Event, queueLength)}, err
+	return &Notifier{receiver: receiver, log: log, wake: make(chan struct{}, 1), limiter: limiter{}}, nil
 }
 
-// Send queues an event. A full queue loses its oldest, because the newest says how things stand.
+// Send queues an event.
 func (n *Notifier) Send(event Event) {
-	for {
-		select {
-		case n.queue <- event:
-			return
-		default:
-		}
-		select {
-		case <-n.queue:
-			n.dropped.Add(1)
-		default:
-		}
+	// Every attempt carries the same token, so the receiver drops one whose answer was lost.
+	event.Token = cmp.Or(event.Token, rand.Text())
+	n.mu.Lock()
+	due, lost := n.limiter.admit(&pending{Event: event, at: time.Now()})
+	n.dropped.Add(int64(lost + n.queue.push(due...)))
+	n.mu.Unlock()
+	select {
+	case n.wake <- struct{}{}:
+	default:
 	}
 }
 
-// Dropped counts the events that the queue has lost.
+// Dropped counts the events that will never reach the receiver.
 func (n *Notifier) Dropped() int64 { return n.dropped.Load() }
 
-// Run delivers events in order until ctx ends. Flux's recorder cannot be
-// cancelled, so a delivery that hangs is left to its own timeout.
+// Run delivers events in order until ctx ends, and then for a moment more.
 func (n *Notifier) Run(ctx context.Context) {
-	drained := make(chan struct{})
-	go func() {
-		defer close(drained)
-		for ctx.Err() == nil || len(n.queue) > 0 {
-			select {
-			case event := <-n.queue:
-				n.deliver(event)
-			case <-ctx.Done():
-			}
+	sending, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, stop) })
+	tick := time.NewTicker(repeatWindow / 30)
+	defer tick.Stop()
+	for ctx.Err() == nil {
+		n.drain(sending, time.Now())
+		select {
+		case <-n.wake:
+		case <-tick.C:
+		case <-ctx.Done():
 		}
-	}()
-	<-ctx.Done()
-	select {
-	case <-drained:
-	case <-time.After(farewell):
+	}
+	// Repeats that are held back cannot wait for their window to end.
+	n.drain(sending, time.Now().Add(repeatWindow))
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if unsent := len(n.queue.events); unsent > 0 {
+		n.dropped.Add(int64(unsent))
+		n.log.Warn("stopping with events that the receiver has not taken", "events", unsent)
 	}
 }
 
-func (n *Notifier) deliver(event Event) {
-	// An Alert accepts only Flux's own kinds.
-	subject := &metav1.PartialObjectMetadata{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "exclave.dev/v1alpha1", Kind: "Kustomization"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: contract.Namespace, Name: "exclave-" + cmp.Or(event.Cluster, "fleet")},
+// drain queues the repeats that are due by now, and returns when the queue is empty or ctx has ended.
+func (n *Notifier) drain(ctx context.Context, now time.Time) {
+	n.mu.Lock()
+	n.dropped.Add(int64(n.queue.push(n.limiter.release(now)...)))
+	n.mu.Unlock()
+	for next := n.first(); next != nil; next = n.first() {
+		err := n.deliver(ctx, next)
+		if errors.Is(err, errRejected) {
+			n.dropped.Add(1)
+			n.log.Error("an event is dropped", "cluster", next.Cluster, "reason", next.Reason, "error", err)
+		} else if err != nil {
+			return
+		}
+		n.mu.Lock()
+		n.queue.pop()
+		n.mu.Unlock()
 	}
-	metadata := map[string]string{"exclave.dev/token": cmp.Or(event.Token, rand.Text())}
-	if event.Revision != "" {
-		metadata["exclave.dev/revision"] = event.Revision
+}
+
+func (n *Notifier) first() *pending {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.queue.events) == 0 {
+		return nil
 	}
-	if _, commit, ok := strings.Cut(event.Revision, "sha1:"); ok {
-		metadata["event.toolkit.fluxcd.io/commit"] = commit
+	return n.queue.events[0]
+}
+
+// deliver tries until the receiver takes or rejects the event, or ctx ends.
+func (n *Notifier) deliver(ctx context.Context, event *pending) error {
+	for delay := firstRetry; ; delay = min(2*delay, slowestRetry) {
+		err := n.receiver.post(ctx, event)
+		switch isRetry := delay > firstRetry; {
+		case err == nil && isRetry:
+			n.log.Info("the receiver takes events again")
+			return nil
+		case err == nil, errors.Is(err, errRejected), ctx.Err() != nil:
+			return err
+		case !isRetry:
+			n.log.Warn("events wait for their receiver", "error", err)
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	severity := corev1.EventTypeNormal
-	if event.Failure {
-		severity = corev1.EventTypeWarning
-	}
-	n.recorder.AnnotatedEventf(subject, nil, metadata, severity, event.Reason, "Reconcile", "%s", event.Message)
 }

@@ -138,16 +138,28 @@ func eventsReachFlux(s *scene) {
 }
 
 func hungReceiver(s *scene) {
-	released := make(chan struct{})
-	hung := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-released }))
-	defer hung.Close()
-	defer close(released)
+	flux := s.receiver()
+	way := lab.NewProxy(s, flux.Listener.Addr().String())
+	way.Stall()
 	s.commit(s.fleet(specs{"a": ""}))
-	s.reconcile("--events-addr", hung.URL)
-	// Flux's recorder gives each event some 40 s, so waiting for it would outlast the test's patience.
-	for _, value := range []string{"1", "2", "3"} {
-		s.awaitReady(s.commit(gitserver.Files{"a/one.yaml": s.configMap("one", value)}), s.a)
+	s.reconcile("--events-addr", "http://"+way.Address)
+	var revisions []string
+	for i, value := range []string{"1", "2", "3"} {
+		revisions = append(revisions, s.commit(gitserver.Files{"a/one.yaml": s.configMap("one", value)}))
+		s.awaitReady(revisions[i], s.a)
 	}
+	way.Resume()
+	s.eventually("each revision's event, in order", func() error {
+		flux.mu.Lock()
+		defer flux.mu.Unlock()
+		var ready []string
+		for _, event := range flux.events {
+			if revision := event.Metadata["exclave.dev/revision"]; event.Reason == "ReconciliationSucceeded" && slices.Contains(revisions, revision) {
+				ready = append(ready, revision)
+			}
+		}
+		return equal(fmt.Sprint(ready), fmt.Sprint(revisions))
+	})
 }
 
 // call returns the status and the body of an answer, or an error's text.
