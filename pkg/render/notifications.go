@@ -9,24 +9,34 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
+// notification-controller's ports.
+const fluxEventPort, fluxWebhookPort, fluxMetricsPort = 9090, 9292, 8080
+
 // notifications lets a reconciler's events through Flux's default NetworkPolicy.
+// Where Flux was installed with no policies, this one is the first to select the
+// pod, and so closes all that it does not open. It must open what Flux needs too.
 func (r *renderer) notifications() {
 	n := r.Fleet.Notifications
 	if n == nil || !r.is(n.Cluster) {
 		return
 	}
-	const eventPort = 9090
+	port := func(number int32) []networkingv1.NetworkPolicyPort {
+		return []networkingv1.NetworkPolicyPort{{Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(number))}}
+	}
+	exclave := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: contract.Namespace}}
 	r.add(&networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: "allow-exclave-events"},
 		Spec: networkingv1.NetworkPolicySpec{
 			PodSelector: metav1.LabelSelector{MatchLabels: map[string]string{"app": "notification-controller"}},
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-			Ingress: []networkingv1.NetworkPolicyIngressRule{{
-				From: []networkingv1.NetworkPolicyPeer{{
-					NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: contract.Namespace}},
-				}},
-				Ports: []networkingv1.NetworkPolicyPort{{Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(eventPort))}},
-			}},
+			Ingress: []networkingv1.NetworkPolicyIngressRule{
+				{From: []networkingv1.NetworkPolicyPeer{{NamespaceSelector: exclave}}, Ports: port(fluxEventPort)},
+				// Flux's other controllers.
+				{From: []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{}}}},
+				{From: []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}}}, Ports: port(fluxMetricsPort)},
+				// Receivers check their callers, which may come through a load balancer.
+				{Ports: port(fluxWebhookPort)},
+			},
 		},
 	})
 }
