@@ -37,7 +37,7 @@ DIR is the repository's root. It dials no cluster, and never overwrites a file.`
 	flags.StringVar(&c.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: $KUBECONFIG, then ~/.kube/config)")
 	flags.StringArrayVar(&c.contexts, "context", nil, "only the context of this `name`; may be repeated")
 	flags.StringVar(&c.options.Path, "path", "clusters", "the fleet's `folder`, from the repository's root")
-	flags.StringVar(&c.options.Image, "image", "", "Exclave's `image`, where the clusters can pull it")
+	flags.StringVar(&c.options.Image, "image", "", "Exclave's `image`, where the clusters and CI can pull it")
 	return cmd
 }
 
@@ -60,7 +60,7 @@ func (c *initCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c.options.Name, c.options.Version, c.options.Clusters = filepath.Base(absolute), readBuildInfo().Version, clusters
+	c.options.Name, c.options.Clusters = filepath.Base(absolute), clusters
 	files, err := starter.Files(c.options)
 	if err != nil {
 		return err
@@ -78,6 +78,9 @@ func (c *initCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	if err == nil && !outcomes[0].Kept {
 		cmd.PrintErrf("The fleet has %s. Edit it, then check it with `exclave validate`.\n", phrase.Count(len(clusters), "cluster"))
+	}
+	if err == nil && !outcomes[1].Kept && c.options.Image == "" {
+		cmd.PrintErrln("The workflow runs the image that the Fleet names on the base branch. Until it names one, set FALLBACK_IMAGE in the workflow.")
 	}
 	return err
 }

@@ -27,8 +27,6 @@ var templates embed.FS
 const schemaPath = ".exclave/schema.json"
 
 var (
-	// release matches a version that go install can fetch anywhere.
-	release = regexp.MustCompile(`^v\d+\.\d+\.\d+(-(alpha|beta|rc)\.?\d*)?$`)
 	// plainScalar matches text that every YAML reader takes for that string, but for notText.
 	plainScalar = regexp.MustCompile(`^[a-z][-a-z0-9_./]*$`)
 	notText     = regexp.MustCompile(`^(y|n|yes|no|on|off|true|false|null)$`)
@@ -39,8 +37,6 @@ type Options struct {
 	// Name is any text to name the fleet after, and Path is the fleet's folder.
 	Name, Path string
 	Image      string
-	// Version is the Exclave that the workflow installs, if it is a release.
-	Version string
 	// Clusters starts with the likeliest home.
 	Clusters []Cluster
 }
@@ -61,9 +57,6 @@ func Files(o Options) ([]File, error) {
 		return nil, fmt.Errorf("--image %s is not %s", shape.Quote(o.Image), image.Words())
 	}
 	o.Name = cmp.Or(dnsLabel(o.Name), "fleet")
-	if !release.MatchString(o.Version) {
-		o.Version = "latest"
-	}
 	fleetPath := path.Join(o.Path, "fleet.yaml")
 	data := struct {
 		Options

@@ -10,7 +10,7 @@ metadata:
 spec:
   image: [[ scalar .Image ]]
 [[- else ]]
-# A Peering runs pods of Exclave's own, and needs its image where your clusters can pull it.
+# Exclave's own image, where your clusters and CI can pull it. A Peering, `install` and the workflow need it.
 #spec:
 #  image: registry.example.com/exclave:v1
 [[- end ]]

@@ -21,22 +21,39 @@ jobs:
       contents: read
     env:
       FLEET_PATH: [[ scalar .Path ]]
+      # For when the base branch has no Fleet in YAML that names an image: the first pull request, or a fleet in CUE.
+      FALLBACK_IMAGE: [[ scalar .Image ]]
+      BASE: ${{ github.event.pull_request.base.sha }}
     steps:
-      - uses: actions/setup-go@v6
-        with:
-          go-version: stable
-          cache: false
-      - name: Install Exclave
-        run: go install github.com/exclave-dev/exclave/cmd/exclave@[[ .Version ]]
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # The plan needs the base commit.
           persist-credentials: false
+      # If the image is private, log in to its registry here.
+      - name: Get the Fleet's image
+        shell: bash
+        run: |
+          # The base's image is the one that runs in the clusters, and no pull request can choose it.
+          image=
+          while IFS= read -r -d '' file; do
+            image+=$(git show "$file" | yq --no-doc 'select(.kind == "Fleet" and .apiVersion == "exclave.dev/*") | .spec.image // ""')
+          done < <(git grep -lzE 'kind.?: *.?Fleet' "$BASE" -- "$FLEET_PATH/*.yaml" "$FLEET_PATH/*.yml" ":!$FLEET_PATH/[.#~]*" ":!$FLEET_PATH/*/[.#~]*")
+          image=${image:-$FALLBACK_IMAGE}
+          if [ -z "$image" ]; then
+            echo "::error::The Fleet on the base branch has no spec.image. Set FALLBACK_IMAGE in this workflow to Exclave's image."
+            exit 1
+          fi
+          docker pull --quiet -- "$image"
+
+          # The image has no shell, so the steps stay on the runner. It gets no network, no token and nothing to write to.
+          mkdir -p "$RUNNER_TEMP/bin"
+          printf '#!/usr/bin/env bash\nexec docker run --rm --network=none --user=%q --volume=%q --workdir=/repository -- %q "$@"\n' \
+            "$(id -u):$(id -g)" "$PWD:/repository:ro" "$image" > "$RUNNER_TEMP/bin/exclave"
+          chmod +x "$RUNNER_TEMP/bin/exclave"
+          echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
       - name: Validate
         run: exclave validate --path="$FLEET_PATH" -o github
       - name: Plan
-        env:
-          BASE: ${{ github.event.pull_request.base.sha }}
         run: |
           exclave plan --path="$FLEET_PATH" --base="$BASE" -o markdown > "$RUNNER_TEMP/plan.md"
           cat "$RUNNER_TEMP/plan.md" >> "$GITHUB_STEP_SUMMARY"
