@@ -108,7 +108,7 @@ func (p *progress) redraw() {
 		width, _, _ := term.GetSize(int(p.w.(*os.File).Fd()))
 		erase()
 		for _, line := range lines {
-			_, _ = fmt.Fprintf(p.w, "%c %.*s\n", spinner[frame%len(spinner)], max(width-3, 20), line)
+			_, _ = fmt.Fprintf(p.w, "%c %s\n", spinner[frame%len(spinner)], phrase.Shorten(line, max(width-3, 20)))
 		}
 		frame, drawn = frame+1, len(lines)
 	})

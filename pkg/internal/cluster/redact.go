@@ -16,7 +16,8 @@ var harmless = regexp.MustCompile(`^admission webhook "[\w.-]+" denied the reque
 	`|ValidatingAdmissionPolicy '[\w.-]+'` +
 	`|^namespaces "[\w-]+" not found` +
 	`|User "[^"]+" cannot \w+ resource "secrets"` +
-	`|exceeded quota: [\w.-]+` +
+	`|policy '[\w.-]+' with binding '[\w.-]+' denied request` +
+	`|(?:exceeded|status unknown for) quota: [\w.-]+` +
 	`|field is immutable` +
 	`|failed to create typed patch object` +
 	`|because it is being terminated`)

@@ -2,12 +2,15 @@ package lease
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 )
 
 // guard watches the election's calls to its lock, to learn when it was last
@@ -16,10 +19,17 @@ type guard struct {
 	resourcelock.Interface
 	options Options
 	end     context.CancelCauseFunc
+	// endsOnRefusal gives up as soon as admission is in the way, for a caller that has another lock to try.
+	endsOnRefusal bool
 
 	// Only the election's goroutine uses these.
 	answered time.Time
 	seen     *resourcelock.LeaderElectionRecord
+	seenAt   time.Time
+	// timedOut is when the last write ran out of time; zero if it did not.
+	timedOut time.Time
+	// refusal is the error with which admission ended the election.
+	refusal error
 
 	mu      sync.Mutex
 	renewed time.Time
@@ -50,6 +60,9 @@ func (g *guard) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 	if apierrors.IsNotFound(err) {
 		// Whether the namespace is there too shows when the Lease is created.
 		g.note(nil)
+		if g.mayStillBeHeld() {
+			return nil, nil, errors.New("the Lease was deleted under its holder")
+		}
 	} else if g.note(err); err == nil {
 		g.notice(record)
 		// The election sees a renewal by these bytes, which have whole seconds. Missing
@@ -59,9 +72,14 @@ func (g *guard) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 	return record, raw, err
 }
 
+// mayStillBeHeld reports whether another process may not have noticed yet that its Lease has gone.
+func (g *guard) mayStillBeHeld() bool {
+	return g.seen != nil && g.seen.HolderIdentity != "" && g.seen.HolderIdentity != g.options.Identity && time.Since(g.seenAt) < g.options.Duration
+}
+
 func (g *guard) notice(record *resourcelock.LeaderElectionRecord) {
 	before := g.seen
-	g.seen = record
+	g.seen, g.seenAt = record, time.Now()
 	holder := record.HolderIdentity
 	if holder == g.options.Identity {
 		return
@@ -95,12 +113,31 @@ func (g *guard) write(ctx context.Context, record resourcelock.LeaderElectionRec
 	ctx, cancel := context.WithTimeout(ctx, g.options.Duration/2)
 	defer cancel()
 	err := send(ctx, record)
+	if g.endsOnRefusal && record.HolderIdentity != "" {
+		g.noteRefusal(err)
+	}
 	if g.note(err); err == nil {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.renewed, g.lost = began, g.lost || record.HolderIdentity == ""
 	}
 	return err
+}
+
+func (g *guard) noteRefusal(err error) {
+	switch {
+	case cluster.RefusedByAdmission(err):
+		g.refusal = fmt.Errorf("keep the Lease: %w", err)
+		g.end(g.refusal)
+	case errors.Is(err, context.DeadlineExceeded):
+		// A read that is answered between two such writes rules out the network.
+		if !g.timedOut.IsZero() && g.answered.After(g.timedOut) {
+			g.end(errSlow)
+		}
+		g.timedOut = time.Now()
+	default:
+		g.timedOut = time.Time{}
+	}
 }
 
 // note ends the election on an error that waiting will not mend. The election

@@ -56,19 +56,25 @@ func NewIdentity() string {
 // Hold waits for the Lease, runs work while it is held, and then releases it.
 // work must call allowed before each write.
 func Hold(ctx context.Context, client kubernetes.Interface, options Options, work func(ctx context.Context, allowed func() error) error) error {
+	return (&guard{Interface: leaseLock(client, options), options: options}).hold(ctx, work)
+}
+
+func leaseLock(client kubernetes.Interface, options Options) resourcelock.Interface {
+	return &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: contract.Namespace, Name: cmp.Or(options.Name, Name)},
+		Client:     client.CoordinationV1(),
+		LockConfig: resourcelock.ResourceLockConfig{Identity: options.Identity},
+	}
+}
+
+func (g *guard) hold(ctx context.Context, work func(ctx context.Context, allowed func() error) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	guard := &guard{
-		Interface: &resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: contract.Namespace, Name: cmp.Or(options.Name, Name)},
-			Client:     client.CoordinationV1(),
-			LockConfig: resourcelock.ResourceLockConfig{Identity: options.Identity},
-		},
-		options: options, end: end, answered: time.Now(),
-	}
+	g.end, g.answered = end, time.Now()
+	options := g.options
 	won := make(chan struct{})
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:            guard,
+		Lock:            g,
 		LeaseDuration:   options.Duration,
 		RenewDeadline:   options.Duration * 2 / 3,
 		RetryPeriod:     options.Duration / 5,
@@ -90,7 +96,7 @@ func Hold(ctx context.Context, client kubernetes.Interface, options Options, wor
 
 	select {
 	case <-won:
-		if err := work(ctx, guard.allowed); ctx.Err() == nil {
+		if err := work(ctx, g.allowed); ctx.Err() == nil {
 			return err
 		}
 	case <-ctx.Done():
@@ -98,16 +104,24 @@ func Hold(ctx context.Context, client kubernetes.Interface, options Options, wor
 	return context.Cause(ctx)
 }
 
-// Holder names who holds the Lease now, by this machine's clock, or nobody.
+// Holder names who holds the Lease or the fallback lock now, by this machine's clock, or nobody.
 func Holder(ctx context.Context, client kubernetes.Interface) (string, error) {
-	lease, err := client.CoordinationV1().Leases(contract.Namespace).Get(ctx, Name, metav1.GetOptions{})
+	holder, err := holderOf(ctx, leaseLock(client, Options{}))
+	if holder == "" && err == nil {
+		// A reader may have no right to the fallback lock.
+		holder, _ = holderOf(ctx, newFallbackLock(client, ""))
+	}
+	return holder, err
+}
+
+func holderOf(ctx context.Context, lock resourcelock.Interface) (string, error) {
+	record, _, err := lock.Get(ctx)
 	if apierrors.IsNotFound(err) {
 		return "", nil
 	}
 	if err != nil {
 		return "", err
 	}
-	record := resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec)
 	if time.Since(record.RenewTime.Time) > time.Duration(record.LeaseDurationSeconds)*time.Second {
 		return "", nil
 	}

@@ -41,11 +41,11 @@ func (t *term) consider(ctx context.Context, p *proposal) error {
 	t.judged, t.taken, t.buildFailure, t.blocker, t.behind = p, false, p.failure, "", p.caveat()
 	t.head.Settings.Suspend = false
 	name := p.revision.name
-	inForce := t.head.Revision == name && t.damage == nil
+	inForce := t.head.Revision == name && (t.damage == nil || t.store.Incomplete())
 	switch {
 	case p.failure != "":
 		return nil
-	case inForce && t.head.Renderer > state.Renderer:
+	case inForce && t.damage == nil && t.head.Renderer > state.Renderer:
 		t.taken, t.behind = true, "a later release of Exclave rendered this revision, and this one keeps that"
 		return nil
 	}
@@ -69,6 +69,9 @@ func (t *term) consider(ctx context.Context, p *proposal) error {
 // take records a revision before any of its objects is written, so that whoever
 // holds the Lease next neither orphans them nor goes back.
 func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
+	if t.store.Incomplete() {
+		t.inventory, t.damage = t.store.Complete(p.objects), nil
+	}
 	settings := settingsOf(p.revision.fleet, p.cluster)
 	if !reflect.DeepEqual(settings.Drift, t.head.Settings.Drift) {
 		t.closeApplier()

@@ -66,6 +66,8 @@ func statusOfError(err error) state.Status {
 		status.Reason = state.Damaged
 	case errors.Is(err, errForeign) || errors.Is(err, state.ErrNewer) || errors.Is(err, lease.ErrHeld):
 		status.Reason = state.Refused
+	case cluster.RefusedByAdmission(err) || errors.As(err, new(state.RefusedError)):
+		status.Reason = state.Refused
 	case answered && (apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)):
 		status.Reason = state.Refused
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/build"
@@ -131,7 +132,18 @@ func (t *term) settled(v view) bool {
 	if !t.board.standing(t.Name).settling {
 		t.board.post(t.Name, func(s *Standing) { s.settling = true })
 	}
-	switch status := t.head.Status; {
+	status := t.head.Status
+	if status.Reason == state.Refused {
+		// What was just applied may be about to end the lockout.
+		if t.lockout.state == "" && t.lockout.lease != "" && !t.lockout.lasts(time.Now()) {
+			t.wakeAt(t.lockout.changed.Add(admissionLag))
+		}
+		if !t.store.Incomplete() && !t.lockout.lasts(time.Now()) {
+			return false
+		}
+		status.Reason, _ = t.deliveryReason()
+	}
+	switch {
 	case t.judged.revision != v.revision:
 		return t.head.Settings.Suspend
 	case t.blocker != "":

@@ -24,7 +24,12 @@ type bookkeeping struct {
 	newReceipts bool
 	// objectsUnsaved is true when the inventory is not the stored one, whose head must then be left alone.
 	objectsUnsaved bool
-	summary        apply.Summary
+	// established is true once the cluster has held this fleet's state.
+	established bool
+	// rewriting is true from when the stored state is found destroyed until it has been written again.
+	rewriting bool
+	lockout   lockout
+	summary   apply.Summary
 	// alarm is when the next step falls due, if nothing happens sooner.
 	alarm time.Time
 }
@@ -39,6 +44,9 @@ func (t *term) wakeAt(at time.Time) {
 func (t *term) note(changes []apply.Change) {
 	for _, change := range changes {
 		t.newReceipts = t.newReceipts || change.Action != apply.Drifted && change.Action != apply.Deleted
+		if change.Action == apply.Created || change.Action == apply.Updated || change.Action == apply.Deleted {
+			t.lockout.noteChange(time.Now())
+		}
 		if change.Action == apply.Repaired {
 			t.head.Status.LastRepair = state.Repair{Finding: apply.Finding{Object: change.String(), Detail: change.Detail}, At: time.Now().UTC()}
 		}
@@ -65,10 +73,11 @@ func (t *term) report(ctx context.Context, v view) error {
 	if overdue := status.Since.Add(t.Timeout); status.Reason == state.Progressing && time.Now().Before(overdue) {
 		t.wakeAt(overdue)
 	}
-	if !reflect.DeepEqual(t.head, t.saved) || t.newReceipts {
-		if err := t.saveWhenDue(ctx); err != nil {
-			return err
-		}
+	if err := t.saveWhenDue(ctx); err != nil {
+		return err
+	}
+	if t.lockout.state != "" && !t.store.Incomplete() {
+		t.wakeAt(t.lockout.retryAt)
 	}
 	t.publish()
 	revision := t.head.Revision
@@ -86,6 +95,12 @@ func (t *term) report(ctx context.Context, v view) error {
 }
 
 func (t *term) saveWhenDue(ctx context.Context) error {
+	if t.lockout.retryDue(time.Now()) && !t.store.Incomplete() {
+		return t.save(ctx)
+	}
+	if reflect.DeepEqual(t.head, t.saved) && !t.newReceipts {
+		return nil
+	}
 	now, was := t.head.Status, t.saved.Status
 	// Behind names each cluster of an earlier wave in turn, and those may be thousands.
 	transition := now.Reason != was.Reason || now.Written != was.Written || now.CutOff != was.CutOff || (now.Behind == "") != (was.Behind == "")
@@ -96,33 +111,7 @@ func (t *term) saveWhenDue(ctx context.Context) error {
 		t.wakeAt(t.savesAt)
 		return nil
 	}
-	return t.save(ctx, t.store.SaveHead)
-}
-
-func (t *term) save(ctx context.Context, write func(context.Context, state.Head, apply.Inventory) error) error {
-	if err := write(ctx, t.head, t.inventory); err != nil {
-		return err
-	}
-	t.saved, t.savesAt, t.newReceipts = t.head, time.Time{}, false
-	return nil
-}
-
-func (t *term) saveObjects(ctx context.Context) error {
-	err := t.save(ctx, t.store.Save)
-	t.objectsUnsaved = err != nil
-	return err
-}
-
-// saveBeforeLeaving spares the next holder from writing again what this one has written.
-func (t *term) saveBeforeLeaving(ctx context.Context) {
-	if t.objectsUnsaved || !t.newReceipts && t.savesAt.IsZero() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	if err := t.save(ctx, t.store.SaveHead); err != nil {
-		t.log.Debug("the last status was not stored", "error", err)
-	}
+	return t.save(ctx)
 }
 
 // publish posts the head on the board, where a change wakes the workers that wait for this cluster.
@@ -149,6 +138,18 @@ func (t *term) status(v view) state.Status {
 
 // reason gives the most pressing thing that there is to say of the cluster.
 func (t *term) reason() (state.Reason, string) {
+	reason, message := t.deliveryReason()
+	switch {
+	case t.lockout.cause() == "":
+		return reason, message
+	case reason.Failed():
+		return state.Refused, t.lockout.message() + "; " + message
+	}
+	return state.Refused, t.lockout.message()
+}
+
+// deliveryReason is how the cluster stands, whether or not that can be stored.
+func (t *term) deliveryReason() (state.Reason, string) {
 	was := t.head.Status
 	overdue := was.Reason == state.Unhealthy || was.Reason == state.Progressing && time.Since(was.Since) >= t.Timeout
 	failed := state.Abridge(slices.Concat(t.summary.Failed, t.pruneFailures))

@@ -11,6 +11,7 @@ import (
 // standBy asks for the Lease if the cluster is this reconciler's share, or if its
 // holder is cut off from Git and a poll since then shows that this reconciler is not.
 func (w *worker) standBy(ctx context.Context, client *cluster.Client, record state.Record, holder string) {
+	w.memory.Store(nil)
 	if w.board.standing(w.Name).holder != holder {
 		w.board.post(w.Name, func(s *Standing) { s.holder = holder })
 		w.log.Info("standing by", "holder", holder)

@@ -116,6 +116,9 @@ func (r *Reconciler) surveyOne(ctx context.Context, m member, isHome bool) (Clus
 	client, record, err := r.contact(ctx, m.Address)
 	if err == nil {
 		defer client.Close()
+		record, err = state.WithFallback(ctx, client, record)
+	}
+	if err == nil {
 		err = r.admit(m, record)
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 	"github.com/exclave-dev/exclave/pkg/internal/state"
 )
 
@@ -38,9 +39,15 @@ type term struct {
 	bookkeeping
 }
 
-// hold works the cluster for as long as its Lease is held.
-func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWatch) error {
-	w.log.Info("took the Lease")
+// hold works the cluster for as long as its Lease is held. leaseRefusal is set when that is the fallback lock.
+func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWatch, leaseRefusal error) error {
+	locked := lockout{changed: time.Now()}
+	if leaseRefusal != nil {
+		locked.lease = phrase.Shorten(leaseRefusal.Error(), state.LongestDetail)
+		w.log.Warn("took the fallback lock", "error", leaseRefusal)
+	} else {
+		w.log.Info("took the Lease")
+	}
 	w.board.post(w.Name, func(s *Standing) { s.Held, s.holder = true, "" })
 	defer w.board.post(w.Name, func(s *Standing) { s.Held = false })
 
@@ -63,14 +70,21 @@ func (w *worker) hold(ctx context.Context, client *cluster.Client, head *headWat
 
 	for {
 		t := &term{worker: w, client: client, began: began, inbox: in, issuer: issuer, losses: losses}
+		t.lockout = locked
 		if err := t.load(ctx); err != nil {
 			return err
 		}
-		if err := t.run(ctx, head); !errors.Is(err, errTampered) && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		if err := t.run(ctx, head); !needsReload(err) {
 			return err
 		}
 		pause(ctx, 100*time.Millisecond)
 	}
+}
+
+// needsReload is true of an error which shows that the stored state is not as it was loaded.
+func needsReload(err error) bool {
+	return errors.Is(err, errTampered) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) ||
+		apierrors.IsNotFound(err) && !cluster.NamespaceMissing(err)
 }
 
 func (t *term) load(ctx context.Context) (err error) {
@@ -86,10 +100,21 @@ func (t *term) load(ctx context.Context) (err error) {
 		// Saving withdraws the request.
 		t.saved.Version = 0
 	}
+	t.established, t.rewriting = record.Exists, record.Destroyed
+	t.lockout.state, t.objectsUnsaved = record.Refusal, record.Refusal != ""
+	if t.store.Incomplete() {
+		t.damage = errIncomplete
+	}
 	if record.Exists && record.Owner != state.Owner(t.fleet, t.Name) {
 		t.log.Warn("adopting the cluster; what it held stays, and is not pruned", "from", record.Owner)
 		t.head, t.inventory = state.Head{}, apply.Inventory{}
+		t.established, t.rewriting, t.lockout.state = false, false, ""
+		if errors.Is(t.damage, errIncomplete) {
+			t.damage = nil
+		}
 		t.store.Disown()
+	} else {
+		t.recallState(record)
 	}
 	t.head.Version, t.head.Fleet, t.head.Cluster = state.Version, t.fleet, t.Name
 	if t.head.Status.Reason == state.BuildFailed {
@@ -103,6 +128,7 @@ func (t *term) load(ctx context.Context) (err error) {
 }
 
 func (t *term) run(ctx context.Context, head *headWatch) (err error) {
+	defer t.rememberState()
 	defer t.closeApplier()
 	defer func() {
 		if ctx.Err() != nil || err == nil {
@@ -216,10 +242,12 @@ func (t *term) heed(ctx context.Context, seen state.Record, v view) error {
 		// Git is back, and saving withdraws the request.
 		t.saved.Version = 0
 	}
-	if news != state.Destroyed && !lost || t.damage != nil {
+	if t.damage != nil {
 		return nil //nolint:nilerr // The damage is in the status.
 	}
-	t.head.Status.Notice = "the stored state was damaged from outside, and has been written again whole"
-	t.announcer.notice(t.head.Revision, string(state.Damaged), t.head.Status.Notice)
-	return t.saveObjects(ctx)
+	t.rewriting = t.rewriting || news == state.Destroyed || lost
+	if t.rewriting && t.lockout.state == "" {
+		return t.saveObjects(ctx)
+	}
+	return nil
 }

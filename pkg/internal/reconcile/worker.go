@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -31,6 +32,8 @@ type worker struct {
 	announcer announcer
 	// sawCutOff is when the holder was first seen to be cut off from Git.
 	sawCutOff time.Time
+	// memory is nil once another may have served the cluster, or the cluster may have been replaced.
+	memory atomic.Pointer[memory]
 }
 
 func (r *Reconciler) newWorker(m member) *worker {
@@ -56,6 +59,8 @@ func (w *worker) run(ctx context.Context) {
 		case errors.Is(err, lease.ErrLost):
 			// The next session finds out whether that is the cluster's fault.
 			w.log.Warn(err.Error())
+		case cluster.NamespaceMissing(err):
+			w.log.Warn("the namespace " + contract.Namespace + " was deleted; making it again")
 		default:
 			w.failed(err)
 		}
@@ -87,6 +92,7 @@ func (w *worker) declared(v view) *fleet.Cluster {
 func (w *worker) session(ctx context.Context) error {
 	client, record, err := w.contact(ctx, w.Address)
 	if err != nil {
+		w.memory.Store(nil)
 		return err
 	}
 	defer client.Close()
@@ -117,12 +123,13 @@ func (w *worker) session(ctx context.Context) error {
 		Identity: w.identity, Duration: w.LeaseDuration, Impatient: w.once != nil,
 		Standby: func(holder string) { w.standBy(ctx, client, head.latest(), holder) },
 	}
-	return lease.Hold(ctx, client, options, func(ctx context.Context, allowed func() error) error {
+	established := func() bool { return head.latest().Exists || w.memory.Load() != nil }
+	return lease.HoldOrFallBack(ctx, client, options, established, func(ctx context.Context, allowed func() error, refusal error) error {
 		fenced, err := client.Fenced(allowed)
 		if err != nil {
 			return err
 		}
-		return w.hold(ctx, fenced, head)
+		return w.hold(ctx, fenced, head, refusal)
 	})
 }
 
@@ -151,7 +158,7 @@ func (w *worker) awaitWork(ctx context.Context, head *headWatch) error {
 		view, changed := w.board.look()
 		_, seen := w.board.follow(w.Name)
 		of := w.declared(view)
-		if !w.onlooker && (head.latest().Exists || of != nil && !of.Suspend) {
+		if !w.onlooker && (head.latest().Exists || w.memory.Load() != nil || of != nil && !of.Suspend) {
 			return nil
 		}
 		select {

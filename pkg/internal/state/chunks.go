@@ -113,10 +113,12 @@ func deflate(text []byte) []byte {
 	return packed.Bytes()
 }
 
-func inflate(packed []byte) ([]byte, error) {
+func inflate(packed []byte) ([]byte, error) { return inflateUpTo(packed, 4*chunkBytes) }
+
+func inflateUpTo(packed []byte, mostBytes int64) ([]byte, error) {
 	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.LimitReader(unpacker, 4*chunkBytes))
+	return io.ReadAll(io.LimitReader(unpacker, mostBytes))
 }

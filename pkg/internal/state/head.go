@@ -12,6 +12,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 const (
@@ -63,7 +64,7 @@ type Settings struct {
 // Reason says in one word how a cluster stands.
 type Reason string
 
-// The reasons. The last four are never stored: they are what a reader finds.
+// The reasons. The last three are never stored: they are what a reader finds.
 const (
 	Ready       Reason = "Ready"
 	Progressing Reason = "Progressing"
@@ -74,9 +75,9 @@ const (
 	BuildFailed Reason = "BuildFailed"
 	PruneHeld   Reason = "PruneHeld"
 	Damaged     Reason = "StateDamaged"
+	Refused     Reason = "Refused"
 
 	Unreachable Reason = "Unreachable"
-	Refused     Reason = "Refused"
 	NotApplied  Reason = "NotApplied"
 	Unknown     Reason = "Unknown"
 )
@@ -114,12 +115,15 @@ type Findings struct {
 	First []apply.Finding `json:"first,omitempty"`
 }
 
+// LongestDetail is how many characters of one error a status keeps.
+const LongestDetail = 600
+
 // Abridge keeps status small however much is wrong.
 func Abridge(all []apply.Finding) Findings {
-	const most, longest = 25, 600
+	const most = 25
 	findings := Findings{Count: len(all)}
 	for _, finding := range all[:min(len(all), most)] {
-		findings.First = append(findings.First, apply.Finding{Object: finding.Object, Detail: fmt.Sprintf("%.*s", longest, finding.Detail)})
+		findings.First = append(findings.First, apply.Finding{Object: finding.Object, Detail: phrase.Shorten(finding.Detail, LongestDetail)})
 	}
 	return findings
 }

@@ -19,13 +19,24 @@ import (
 // inventory is empty, so nothing can be pruned from it, and a save starts afresh.
 func Load(ctx context.Context, client *cluster.Client) (*Store, Record, apply.Inventory, error) {
 	s := &Store{client: client, salt: []byte(rand.Text()[:saltBytes]), present: map[string]bool{}}
-	stored, err := getHead(ctx, client)
+	record, inv, err := s.load(ctx)
+	if err == nil {
+		record, inv, err = s.loadFallback(ctx, record, inv)
+	}
 	if err != nil {
 		return nil, Record{}, apply.Inventory{}, err
 	}
-	secrets, err := client.CoreV1().Secrets(contract.Namespace).List(ctx, metav1.ListOptions{LabelSelector: chunkLabel})
+	return s, record, inv, nil
+}
+
+func (s *Store) load(ctx context.Context) (Record, apply.Inventory, error) {
+	stored, err := getHead(ctx, s.client)
 	if err != nil {
-		return nil, Record{}, apply.Inventory{}, err
+		return Record{}, apply.Inventory{}, err
+	}
+	secrets, err := s.client.CoreV1().Secrets(contract.Namespace).List(ctx, metav1.ListOptions{LabelSelector: chunkLabel})
+	if err != nil {
+		return Record{}, apply.Inventory{}, err
 	}
 	packed := map[string][]byte{}
 	for _, secret := range secrets.Items {
@@ -38,15 +49,16 @@ func Load(ctx context.Context, client *cluster.Client) (*Store, Record, apply.In
 		record.Err = fmt.Errorf("%w: its head is missing", ErrDamaged)
 	}
 	if !record.Exists || record.Err != nil {
-		return s, record, apply.Inventory{}, nil //nolint:nilerr // The record carries it.
+		return record, apply.Inventory{}, nil //nolint:nilerr // The record carries it.
 	}
+	s.stored = storedHead{record.Head, stored.BinaryData[receiptsKey], record.base}
 	// Even damaged chunks stay named, so that the damage shows until it is mended.
 	s.current = strings.Fields(stored.Data[chunksKey])
 	inv, err := s.unpack(packed, stored.BinaryData[receiptsKey])
 	if err != nil {
 		record.Err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	return s, record, inv, nil
+	return record, inv, nil
 }
 
 func (s *Store) unpack(packed map[string][]byte, receipts []byte) (apply.Inventory, error) {

@@ -44,7 +44,7 @@ func (s *Store) Notice(seen Record) News {
 // Distrust makes the next Save write some chunks again, and reports whether the head names any of them.
 func (s *Store) Distrust(chunks []string) (needed bool) {
 	for _, name := range chunks {
-		if slices.Contains(s.current, name) {
+		if slices.Contains(s.current, name) || slices.Contains(s.pending, name) {
 			delete(s.present, name)
 			needed = true
 		}

@@ -42,7 +42,13 @@ type Record struct {
 	Successor       string
 	PollRequest     string
 	ResourceVersion string
+	// Refusal is set when the head comes from the fallback record, and says why it is there.
+	// Destroyed is then true if the ConfigMap or its Secrets are missing or damaged.
+	Refusal   string
+	Destroyed bool
 
+	// base identifies the revision and its chunks; empty if the head cannot be read.
+	base   string
 	roster []byte
 	// content is a digest of all but the requests.
 	content [sha256.Size]byte
@@ -81,6 +87,7 @@ func RecordOf(stored *corev1.ConfigMap) Record {
 	}
 	if r.Head, r.Err = ParseHead(stored.Data[contract.StateKey]); r.Err == nil {
 		r.Owner = Owner(r.Fleet, r.Cluster)
+		r.base = fmt.Sprintf("%x", sha256.Sum256([]byte(r.Revision+stored.Data[chunksKey])))
 	}
 	return r
 }

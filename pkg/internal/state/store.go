@@ -1,10 +1,12 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,13 +39,29 @@ type Store struct {
 	// current is what the head names, and present is every chunk in the cluster.
 	current []string
 	present map[string]bool
+	// pending is what the last save would have had the head name, if that failed.
+	pending []string
+	stored  storedHead
+	// headRefused is true when admission refused the last write of the ConfigMap.
+	headRefused bool
+	fallback    fallback
+}
+
+// storedHead is what the ConfigMap holds.
+type storedHead struct {
+	head     Head
+	receipts []byte
+	base     string
 }
 
 // Disown makes the next save let go of the objects that were loaded.
-func (s *Store) Disown() { s.current = nil }
+func (s *Store) Disown() { s.current, s.fallback.unfilled = nil, nil }
 
 // SetRoster changes what the next save stores as the roster.
 func (s *Store) SetRoster(roster PackedRoster) { s.roster = roster }
+
+// Roster returns what the next save stores as the roster.
+func (s *Store) Roster() PackedRoster { return s.roster }
 
 // Save stores a changed inventory: the chunks that are new, and then the head.
 func (s *Store) Save(ctx context.Context, head Head, inv apply.Inventory) error {
@@ -59,8 +77,9 @@ func (s *Store) Save(ctx context.Context, head Head, inv apply.Inventory) error 
 			writers.Go(func() error { return s.createChunk(writing, names[i], c) })
 		}
 	}
+	s.pending = names
 	if err := writers.Wait(); err != nil {
-		return fmt.Errorf("store the objects: %w", cluster.Redact(err))
+		return fmt.Errorf("store the objects: %w", explain(err, true))
 	}
 	for _, name := range names {
 		s.present[name] = true
@@ -79,23 +98,34 @@ func (s *Store) createChunk(ctx context.Context, name string, c chunk) error {
 		ObjectMeta: metav1.ObjectMeta{Name: chunkSecretName(name), Labels: map[string]string{chunkLabel: name}},
 		Data:       map[string][]byte{chunkKey: deflate(c)},
 	}
-	_, err := secrets.Create(ctx, secret, metav1.CreateOptions{})
-	if apierrors.IsAlreadyExists(err) {
-		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	stored, err := secrets.Create(ctx, secret, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) && !cluster.RefusedByAdmission(err) {
+		stored, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	}
+	if err == nil && (stored.Labels[chunkLabel] != name || !bytes.Equal(stored.Data[chunkKey], secret.Data[chunkKey])) {
+		return errMutated
 	}
 	return err
 }
 
 func (s *Store) swap(ctx context.Context, head Head, inv apply.Inventory, chunks []string) error {
-	text, err := json.MarshalIndent(head, "", "  ")
-	if err != nil {
-		return err
-	}
 	receipts := make([]byte, 0, receiptBytes*len(inv.Entries))
 	for _, entry := range inv.Entries {
 		receipts = binary.BigEndian.AppendUint64(receipts, uint64(entry.Receipt))
 	}
-	stored := &corev1.ConfigMap{
+	if err := s.put(ctx, head, receipts, chunks); err != nil {
+		return err
+	}
+	s.pending = nil
+	return s.dropFallback(ctx)
+}
+
+func (s *Store) put(ctx context.Context, head Head, receipts []byte, chunks []string) error {
+	text, err := json.MarshalIndent(head, "", "  ")
+	if err != nil {
+		return err
+	}
+	next := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: contract.StateName, ResourceVersion: s.resourceVersion,
 			Annotations: map[string]string{ownerAnnotation: Owner(head.Fleet, head.Cluster)},
@@ -104,22 +134,32 @@ func (s *Store) swap(ctx context.Context, head Head, inv apply.Inventory, chunks
 		BinaryData: map[string][]byte{receiptsKey: receipts, rosterKey: s.roster},
 	}
 	heads := s.client.CoreV1().ConfigMaps(contract.Namespace)
+	var stored *corev1.ConfigMap
 	if s.resourceVersion == "" {
-		stored, err = heads.Create(ctx, stored, metav1.CreateOptions{})
+		stored, err = heads.Create(ctx, next, metav1.CreateOptions{})
 	} else {
-		stored, err = heads.Update(ctx, stored, metav1.UpdateOptions{})
+		stored, err = heads.Update(ctx, next, metav1.UpdateOptions{})
 	}
+	if err == nil {
+		record := RecordOf(stored)
+		s.resourceVersion, s.content, s.current = record.ResourceVersion, record.content, chunks
+		s.stored = storedHead{head, receipts, record.base}
+		if record.content != contentOf(next) {
+			err = errMutated
+		}
+	}
+	err = explain(err, false)
+	_, s.headRefused = errors.AsType[RefusedError](err)
 	if err != nil {
 		return fmt.Errorf("store the state: %w", err)
 	}
-	s.resourceVersion, s.content, s.current = stored.ResourceVersion, contentOf(stored), chunks
 	return nil
 }
 
 // Sweep deletes the chunks that the head no longer names.
 func (s *Store) Sweep(ctx context.Context) error {
 	stale := maps.Clone(s.present)
-	for _, name := range s.current {
+	for _, name := range slices.Concat(s.current, s.pending) {
 		delete(stale, name)
 	}
 	for batch := range slices.Chunk(slices.Sorted(maps.Keys(stale)), 100) {
@@ -143,7 +183,7 @@ func (s *Store) Erase(ctx context.Context) error {
 		return fmt.Errorf("delete the state: %w", err)
 	}
 	s.resourceVersion, s.current = "", nil
-	return s.Sweep(ctx)
+	return errors.Join(s.dropFallback(ctx), s.Sweep(ctx))
 }
 
 func chunkSecretName(chunk string) string { return contract.StateName + "-" + chunk }

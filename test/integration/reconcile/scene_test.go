@@ -46,7 +46,7 @@ type scenario struct {
 // TestScenarios mostly waits for Leases and timeouts, so it runs two series side by side, each in a lab of its own.
 // Other people's manifests come last, because they leave discovery broken.
 func TestScenarios(t *testing.T) {
-	series := [][]scenario{slices.Concat(reconciling(), takingOver()), slices.Concat(operating(), linking(), applying())}
+	series := [][]scenario{slices.Concat(reconciling(), takingOver()), slices.Concat(operating(), lockedOut(), linking(), applying())}
 	labs := lab.StartSeveral(t, len(series), lab.Options{Clusters: []lab.Spec{{Name: "a"}, {Name: "b"}, {Name: "c", Proxied: true}}})
 	var running sync.WaitGroup
 	for i, l := range labs {
@@ -80,6 +80,7 @@ func (s *scene) forget() {
 		s.must(c.Clientset.CoreV1().Nodes().DeleteCollection(ctx, now, all))
 		s.must(c.Clientset.AdmissionregistrationV1().MutatingWebhookConfigurations().DeleteCollection(ctx, now, all))
 		s.must(c.Clientset.AdmissionregistrationV1().ValidatingWebhookConfigurations().DeleteCollection(ctx, now, all))
+		s.must(c.Clientset.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().DeleteCollection(ctx, now, all))
 	}
 }
 
