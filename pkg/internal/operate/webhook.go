@@ -44,11 +44,12 @@ func (h Webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// signed checks GitHub's or Gitea's signature of the body, or the token that GitLab sends instead.
+// signed checks GitHub's, Gitea's or Bitbucket's signature of the body, or the token that GitLab sends instead.
 func (h Webhook) signed(header http.Header, sum []byte) bool {
-	signature := cmp.Or(strings.TrimPrefix(header.Get("X-Hub-Signature-256"), "sha256="), header.Get("X-Gitea-Signature"))
+	// GitHub sends Bitbucket's header too, with SHA-1, so that one comes last.
+	signature := cmp.Or(header.Get("X-Hub-Signature-256"), header.Get("X-Gitea-Signature"), header.Get("X-Hub-Signature"))
 	if signature != "" {
-		claimed, err := hex.DecodeString(signature)
+		claimed, err := hex.DecodeString(strings.TrimPrefix(signature, "sha256="))
 		return err == nil && hmac.Equal(claimed, sum)
 	}
 	return h.Secret != "" && hmac.Equal([]byte(header.Get("X-Gitlab-Token")), []byte(h.Secret))

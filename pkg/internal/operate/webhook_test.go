@@ -21,15 +21,17 @@ func TestWebhook(t *testing.T) {
 		body                  io.Reader
 		want                  int
 	}{
-		"GitHub":               {"POST", "X-Hub-Signature-256", "sha256=" + signature, strings.NewReader(body), http.StatusAccepted},
-		"Gitea":                {"POST", "X-Gitea-Signature", signature, strings.NewReader(body), http.StatusAccepted},
-		"GitLab":               {"POST", "X-Gitlab-Token", secret, strings.NewReader(body), http.StatusAccepted},
-		"unsigned":             {"POST", "X-Other", secret, strings.NewReader(body), http.StatusUnauthorized},
-		"another body":         {"POST", "X-Gitea-Signature", signature, strings.NewReader("Goodbye"), http.StatusUnauthorized},
-		"another token":        {"POST", "X-Gitlab-Token", "guess", strings.NewReader(body), http.StatusUnauthorized},
-		"oversized":            {"POST", "X-Gitlab-Token", secret, strings.NewReader(oversized), http.StatusRequestEntityTooLarge},
-		"oversized, no length": {"POST", "X-Gitlab-Token", secret, io.MultiReader(strings.NewReader(oversized)), http.StatusRequestEntityTooLarge},
-		"GET":                  {"GET", "X-Gitlab-Token", secret, nil, http.StatusMethodNotAllowed},
+		"GitHub":                  {"POST", "X-Hub-Signature-256", "sha256=" + signature, strings.NewReader(body), http.StatusAccepted},
+		"Gitea":                   {"POST", "X-Gitea-Signature", signature, strings.NewReader(body), http.StatusAccepted},
+		"Bitbucket":               {"POST", "X-Hub-Signature", "sha256=" + signature, strings.NewReader(body), http.StatusAccepted},
+		"Bitbucket, another body": {"POST", "X-Hub-Signature", "sha256=" + signature, strings.NewReader("Goodbye"), http.StatusUnauthorized},
+		"GitLab":                  {"POST", "X-Gitlab-Token", secret, strings.NewReader(body), http.StatusAccepted},
+		"unsigned":                {"POST", "X-Other", secret, strings.NewReader(body), http.StatusUnauthorized},
+		"another body":            {"POST", "X-Gitea-Signature", signature, strings.NewReader("Goodbye"), http.StatusUnauthorized},
+		"another token":           {"POST", "X-Gitlab-Token", "guess", strings.NewReader(body), http.StatusUnauthorized},
+		"oversized":               {"POST", "X-Gitlab-Token", secret, strings.NewReader(oversized), http.StatusRequestEntityTooLarge},
+		"oversized, no length":    {"POST", "X-Gitlab-Token", secret, io.MultiReader(strings.NewReader(oversized)), http.StatusRequestEntityTooLarge},
+		"GET":                     {"GET", "X-Gitlab-Token", secret, nil, http.StatusMethodNotAllowed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			request, answer, polled := httptest.NewRequest(test.method, "/", test.body), httptest.NewRecorder(), false
