@@ -3,6 +3,7 @@
 package gitserver
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -29,6 +30,8 @@ const repoPath = "/fleet.git"
 type Options struct {
 	// Token is required over HTTP, as a bearer token or as any user's password.
 	Token string
+	// NeedsMultiAck refuses a fetch over HTTP that does not ask for multi_ack, as Azure DevOps does.
+	NeedsMultiAck bool
 	// Host is the address to listen at: 127.0.0.1 by default.
 	Host string
 	// Listen replaces net.Listen, to serve in another network namespace.
@@ -45,6 +48,7 @@ type Server struct {
 	KeyFile, KnownHostsFile string
 
 	git, root         string
+	needsMultiAck     bool
 	listen            func(network, address string) (net.Listener, error)
 	httpAddr, sshAddr string
 	keys              keys
@@ -68,7 +72,7 @@ func Start(t testing.TB, opts Options) *Server {
 	must.Succeed(t, err)
 	root, anyPort := t.TempDir(), net.JoinHostPort(cmp.Or(opts.Host, "127.0.0.1"), "0")
 	s := &Server{
-		Dir: filepath.Join(root, "work"), git: git, root: root,
+		Dir: filepath.Join(root, "work"), git: git, root: root, needsMultiAck: opts.NeedsMultiAck,
 		token: opts.Token, listen: opts.Listen, httpAddr: anyPort, sshAddr: anyPort, keys: newKeys(t),
 	}
 	if s.listen == nil {
@@ -182,10 +186,20 @@ func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		s.listings.Add(1)
 	} else {
 		s.fetches.Add(1)
+		if s.needsMultiAck && !asksForMultiAck(r) {
+			http.Error(w, "clients must support multi-ack", http.StatusBadRequest)
+			return
+		}
 	}
 	backend := cgi.Handler{
 		Path: s.git, Args: []string{"http-backend"}, Stderr: io.Discard, Logger: log.New(io.Discard, "", 0),
 		Env: append(gitEnv(), "GIT_PROJECT_ROOT="+s.root, "GIT_HTTP_EXPORT_ALL=1"),
 	}
 	backend.ServeHTTP(w, r)
+}
+
+func asksForMultiAck(r *http.Request) bool {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return bytes.Contains(body, []byte(" multi_ack"))
 }

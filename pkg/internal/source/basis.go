@@ -57,7 +57,7 @@ func (o overlay) receive(ctx context.Context, stream io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if err := checkSizes(ctx, bytes.NewReader(thin), maxChanges); err != nil {
+	if _, err := scanPack(ctx, bytes.NewReader(thin), maxChanges); err != nil {
 		return err
 	}
 	parser, err := packfile.NewParserWithStorage(packfile.NewScanner(bytes.NewReader(thin)), o)
@@ -81,9 +81,8 @@ func (o overlay) object(id plumbing.Hash) (plumbing.EncodedObject, error) {
 }
 
 func (o overlay) size(id plumbing.Hash) (int64, error) {
-	object, err := o.object(id)
-	if err != nil {
-		return 0, err
+	if size, err := o.EncodedObjectSize(id); err == nil {
+		return size, nil
 	}
-	return object.Size(), nil
+	return o.below.size(id)
 }

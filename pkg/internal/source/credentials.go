@@ -23,7 +23,7 @@ const (
 // environment, then the URL.
 type Credentials struct {
 	// Dir is laid out as Flux's Git Secret is: username, password, bearerToken,
-	// identity, known_hosts and ca.crt, each of them optional.
+	// identity, known_hosts, ca.crt and a GitHub App's keys, each of them optional.
 	Dir            string
 	KeyFile        string
 	KnownHostsFile string
@@ -34,6 +34,8 @@ type Credentials struct {
 type secrets struct {
 	username, password, bearerToken string
 	keyFile, knownHostsFile, caFile string
+	// app comes before any password or token.
+	app githubApp
 }
 
 func (c Credentials) read(endpoint *transport.Endpoint) (secrets, error) {
@@ -45,7 +47,8 @@ func (c Credentials) read(endpoint *transport.Endpoint) (secrets, error) {
 	username, errUsername := c.text("username")
 	password, errPassword := c.text("password")
 	bearerToken, errToken := c.text("bearerToken")
-	if err := errors.Join(errUsername, errPassword, errToken); err != nil {
+	app, errApp := c.readApp()
+	if err := errors.Join(errUsername, errPassword, errToken, errApp); err != nil {
 		return secrets{}, fmt.Errorf("reading the Git credentials: %w", err)
 	}
 	env := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
@@ -53,6 +56,7 @@ func (c Credentials) read(endpoint *transport.Endpoint) (secrets, error) {
 		username:       cmp.Or(username, env(envUsername), endpoint.User),
 		password:       cmp.Or(password, env(envPassword), env(envToken), endpoint.Password),
 		bearerToken:    bearerToken,
+		app:            app,
 		keyFile:        cmp.Or(c.KeyFile, c.file("identity")),
 		knownHostsFile: cmp.Or(c.KnownHostsFile, c.file("known_hosts")),
 		caFile:         cmp.Or(c.CAFile, c.file("ca.crt")),

@@ -16,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/internal/source/clone"
 )
 
 // store holds Git objects: a fetched pack, or a local repository.
@@ -31,23 +32,23 @@ func extract(ctx context.Context, objects store, revision Revision, folder strin
 	if err != nil {
 		return nil, err
 	}
-	trees := &treeReader{objects: objects, known: map[plumbing.Hash]*tree{}}
+	trees := &treeReader{objects: objects, known: map[plumbing.Hash]*tree{}, notFetched: map[plumbing.Hash]string{}}
 	top, err := trees.read(ctx, id, ".")
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "exclave-checkout-")
+	temporary, err := newScratch()
 	if err != nil {
 		return nil, err
 	}
-	checkout := &Checkout{Dir: dir, Revision: revision, temporary: true, top: top}
+	checkout := &Checkout{Dir: temporary.dir, Revision: revision, scratch: temporary, top: top}
 	var before written
 	if earlier != nil {
 		earlier.mu.Lock()
 		defer earlier.mu.Unlock()
 		before = written{earlier.top, earlier.Dir}
 	}
-	if err := trees.write(ctx, written{top, dir}, before); err != nil {
+	if err := trees.write(ctx, written{top, checkout.Dir}, before); err != nil {
 		return nil, errors.Join(err, checkout.Close())
 	}
 	return checkout, nil
@@ -104,6 +105,9 @@ type tree struct {
 type treeReader struct {
 	objects store
 	known   map[plumbing.Hash]*tree
+	largest largestFile
+	// notFetched holds the command that fetches each file that a partial clone lacks.
+	notFetched map[plumbing.Hash]string
 }
 
 func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*tree, error) {
@@ -132,16 +136,16 @@ func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*t
 			t.bytes, t.count = t.bytes+sub.bytes, t.count+sub.count
 		case entry.Mode != filemode.Submodule:
 			size, err := r.objects.size(entry.Hash)
-			if err != nil {
+			if missing, ok := errors.AsType[notFetchedError](err); ok && entry.Mode != filemode.Symlink {
+				r.notFetched[entry.Hash] = missing.command
+			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
-			if size > document.MaxFileSize {
-				return nil, errFileSize(name, size)
-			}
+			r.largest.see(name, size)
 			t.bytes += size
 		}
 		if t.bytes > MaxCheckoutSize {
-			return nil, errCheckoutSize()
+			return nil, errCheckoutSize(r.largest.String())
 		}
 		if t.count > maxEntries {
 			return nil, errEntries()
@@ -172,7 +176,10 @@ func (r *treeReader) write(ctx context.Context, now, before written) error {
 		var err error
 		switch {
 		case entry.Mode == filemode.Submodule:
-			err = os.Mkdir(name, 0o700)
+			// As in a work tree, a file named .git tells it from an empty folder.
+			if err = os.Mkdir(name, 0o700); err == nil {
+				err = os.WriteFile(filepath.Join(name, ".git"), nil, 0o600)
+			}
 		case entry.Mode == filemode.Dir:
 			if err = os.Mkdir(name, 0o700); err == nil {
 				err = r.write(ctx, written{r.known[entry.Hash], name}, written{hadFolders[entry.Name], old})
@@ -187,7 +194,22 @@ func (r *treeReader) write(ctx context.Context, now, before written) error {
 	return ctx.Err()
 }
 
+// writeFile writes a stand-in for a file that is too large, or was not fetched.
+// A build that reads it fails with its name, and no other build minds.
 func (r *treeReader) writeFile(entry object.TreeEntry, name string) error {
+	if command, missing := r.notFetched[entry.Hash]; missing {
+		return create(name, func(file *os.File) error {
+			_, err := file.WriteString(clone.NotFetched + command)
+			return err
+		})
+	}
+	size, err := r.objects.size(entry.Hash)
+	if err != nil {
+		return err
+	}
+	if size > document.MaxFileSize {
+		return create(name, func(file *os.File) error { return file.Truncate(document.MaxFileSize + 1) }) // a hole takes no room
+	}
 	blob, err := r.objects.object(entry.Hash)
 	if err != nil {
 		return err
@@ -204,11 +226,17 @@ func (r *treeReader) writeFile(entry object.TreeEntry, name string) error {
 		}
 		return os.Symlink(string(target), name)
 	}
+	return create(name, func(file *os.File) error {
+		// Hiding ReadFrom spares a 32 KiB buffer for each small file.
+		_, err := io.CopyBuffer(struct{ io.Writer }{file}, content, make([]byte, min(size+1, 64<<10)))
+		return err
+	})
+}
+
+func create(name string, fill func(*os.File) error) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	// Hiding ReadFrom spares a 32 KiB buffer for each small file.
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, make([]byte, min(blob.Size()+1, 64<<10)))
-	return errors.Join(err, file.Close())
+	return errors.Join(fill(file), file.Close())
 }

@@ -30,6 +30,9 @@ type fileState struct {
 }
 
 func (f *folder) checkout(ctx context.Context) (*Checkout, error) {
+	if err := checkTracked(f.dir); err != nil {
+		return nil, err
+	}
 	if f.skipDigest {
 		return &Checkout{Dir: f.dir}, nil
 	}
@@ -59,12 +62,15 @@ func (f *folder) resolve(ctx context.Context) (Revision, error) {
 		case entry.IsDir():
 			return ctx.Err()
 		}
-		if info.Size() <= document.MaxFileSize {
-			if total += info.Size(); total > MaxCheckoutSize {
-				return errCheckoutSize()
-			}
-		}
 		state := fileState{name, info.Size(), info.ModTime().UnixNano()}
+		if info.Size() <= document.MaxFileSize {
+			total += info.Size()
+		}
+		if total > MaxCheckoutSize {
+			// A folder may hold any amount that no build reads, and hashing it would take too long.
+			_, err = fmt.Fprintln(digest, state)
+			return err
+		}
 		sum, known := f.sums[state]
 		if !known {
 			sum = sumOf(files, name, info)

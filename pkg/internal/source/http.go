@@ -20,13 +20,9 @@ type httpSession struct {
 }
 
 func dialHTTP(endpoint transport.Endpoint, s secrets) (session, error) {
-	roundTripper := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
-	if s.caFile != "" {
-		roots, err := trustedRoots(s.caFile)
-		if err != nil {
-			return nil, err
-		}
-		roundTripper.TLSClientConfig = &tls.Config{RootCAs: roots}
+	roundTripper, err := newTransport(s.caFile)
+	if err != nil {
+		return nil, err
 	}
 	var auth transport.AuthMethod
 	switch {
@@ -41,6 +37,16 @@ func dialHTTP(endpoint transport.Endpoint, s secrets) (session, error) {
 		return nil, err
 	}
 	return &httpSession{session: inner, transport: roundTripper}, nil
+}
+
+func newTransport(caFile string) (*http.Transport, error) {
+	roundTripper := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}
+	if caFile == "" {
+		return roundTripper, nil
+	}
+	roots, err := trustedRoots(caFile)
+	roundTripper.TLSClientConfig = &tls.Config{RootCAs: roots}
+	return roundTripper, err
 }
 
 func trustedRoots(caFile string) (*x509.CertPool, error) {

@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/exclave-dev/exclave/pkg/internal/source/clone"
 )
 
 // local is a Git repository on this machine, or a folder of its work tree, at a
@@ -39,43 +40,40 @@ func (l *local) checkout(ctx context.Context) (*Checkout, error) {
 	if err != nil {
 		return nil, err
 	}
+	repository.commit = revision.Commit
 	return extract(ctx, repository, revision, repository.folder, nil)
 }
 
 type repository struct {
-	git *git.Repository
+	git     *git.Repository
+	storage *localStorage
 	// folder is the source's path from the top of the repository.
 	folder string
+	// commit is the one that is being read.
+	commit string
 }
 
 func openRepository(dir string) (*repository, error) {
-	dir, err := filepath.Abs(dir)
+	around, found := clone.Find(dir)
+	if !found {
+		return nil, errors.New("it is not in a Git repository, so it has no branches, tags or commits")
+	}
+	storage, err := openStorage(around)
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
-		return nil, err
-	}
-	for top := dir; ; top = filepath.Dir(top) {
-		opened, err := git.PlainOpenWithOptions(top, &git.PlainOpenOptions{EnableDotGitCommonDir: true})
-		if err == nil {
-			folder, err := filepath.Rel(top, dir)
-			return &repository{git: opened, folder: filepath.ToSlash(folder)}, err
-		}
-		if !errors.Is(err, git.ErrRepositoryNotExists) {
-			return nil, err
-		}
-		if top == filepath.Dir(top) {
-			return nil, errors.New("it is not in a Git repository, so it has no branches, tags or commits")
-		}
-	}
+	opened, err := git.Open(storage, nil)
+	return &repository{git: opened, storage: storage, folder: around.Folder}, err
 }
 
 func (r *repository) find(ref string) (Revision, error) {
+	if strings.Contains(ref, "@{") || strings.Contains(ref, ":") {
+		return Revision{}, fmt.Errorf("only git can work out %q; give what `git rev-parse '%[1]s'` prints", ref)
+	}
 	// A CI checkout has the base branch only as origin's.
 	for _, name := range []string{ref, "origin/" + ref} {
-		if commit, err := r.git.ResolveRevision(plumbing.Revision(name)); err == nil {
-			return Revision{Ref: r.refName(name), Commit: commit.String()}, nil
+		if revision, err := r.resolve(name); err == nil {
+			return revision, nil
 		}
 	}
 	if shallow, _ := r.git.Storer.Shallow(); len(shallow) > 0 {
@@ -93,24 +91,66 @@ func (r *repository) find(ref string) (Revision, error) {
 	return Revision{}, fmt.Errorf("there is no branch, tag or commit %q; check the spelling, or fetch it", ref)
 }
 
-// refName is the branch or tag that name stands for, or "" for a commit or an expression.
-func (r *repository) refName(name string) string {
+// resolve looks up the name of a ref itself, because go-git takes some, such as
+// fleet@1.2.0, for expressions. No name has a ~ or ^, so steps to parents start there.
+func (r *repository) resolve(expression string) (Revision, error) {
+	name, steps := expression, ""
+	if i := strings.IndexAny(expression, "~^"); i >= 0 {
+		name, steps = expression[:i], expression[i:]
+	}
+	if name == "@" {
+		name = "HEAD"
+	}
+	var revision Revision
+	if ref := r.reference(name); ref != nil {
+		if name = ref.Hash().String(); steps == "" {
+			revision.Ref = ref.Name().Short()
+		}
+	} else if !abbreviatedID.MatchString(name) {
+		return revision, plumbing.ErrReferenceNotFound
+	}
+	commit, err := r.git.ResolveRevision(plumbing.Revision(name + steps))
+	if err != nil {
+		return revision, err
+	}
+	revision.Commit = commit.String()
+	return revision, nil
+}
+
+var abbreviatedID = regexp.MustCompile(`^[0-9a-fA-F]{4,40}$`)
+
+// reference is the branch or tag that name stands for, or nil.
+func (r *repository) reference(name string) *plumbing.Reference {
 	for _, rule := range plumbing.RefRevParseRules {
-		if ref, err := r.git.Reference(plumbing.ReferenceName(fmt.Sprintf(rule, name)), true); err == nil {
-			return ref.Name().Short()
+		if ref, err := r.git.Reference(plumbing.ReferenceName(fmt.Sprintf(rule, name)), true); err == nil && !ref.Hash().IsZero() {
+			return ref
 		}
 	}
-	return ""
+	return nil
 }
 
 func (r *repository) object(id plumbing.Hash) (plumbing.EncodedObject, error) {
-	return r.git.Storer.EncodedObject(plumbing.AnyObject, id)
+	object, err := r.storage.EncodedObject(plumbing.AnyObject, id)
+	return object, r.explain(err)
 }
 
-func (r *repository) size(id plumbing.Hash) (int64, error) { return r.git.Storer.EncodedObjectSize(id) }
+func (r *repository) size(id plumbing.Hash) (int64, error) {
+	size, err := r.storage.EncodedObjectSize(id)
+	return size, r.explain(err)
+}
 
-func (r *repository) close() {
-	if closer, ok := r.git.Storer.(io.Closer); ok {
-		_ = closer.Close()
+// notFetchedError is about an object that a partial clone has left on its server.
+type notFetchedError struct{ command string }
+
+func (e notFetchedError) Error() string {
+	return "this partial clone has not fetched it; run " + e.command
+}
+
+func (r *repository) explain(err error) error {
+	if r.storage.promisor == "" || !errors.Is(err, plumbing.ErrObjectNotFound) {
+		return err
 	}
+	return notFetchedError{fmt.Sprintf("`git fetch --refetch --no-filter %s %s`", r.storage.promisor, r.commit)}
 }
+
+func (r *repository) close() { r.storage.close() }

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/internal/document"
 	"github.com/exclave-dev/exclave/test/gitserver"
 )
 
@@ -61,12 +60,8 @@ func TestLocalRepository(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	server := gitserver.Start(t, gitserver.Options{})
-	server.Commit(t, gitserver.Files{"big.yaml": strings.Repeat("#", document.MaxFileSize+1)})
-	refused(t, t.Context(), server.URL, Options{}, "64 MiB a file")
-	refused(t, t.Context(), server.Dir, Options{Ref: "main"}, "big.yaml has 65 MiB")
-
 	// Each level names the one below ten times.
-	server.Commit(t, gitserver.Files{"empty": "", "full": strings.Repeat("#", 1<<20)}, "big.yaml")
+	server.Commit(t, gitserver.Files{"empty": "", "full": strings.Repeat("#", 1<<20)})
 	for file, limit := range map[string]string{"empty": "1,000,000 files", "full": "1 GiB a checkout"} {
 		entry := "100644 blob " + server.Git(t, "rev-parse", "HEAD:"+file)
 		for range 9 {

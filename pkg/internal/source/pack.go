@@ -1,9 +1,7 @@
 package source
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
@@ -12,10 +10,7 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
-
-	"github.com/exclave-dev/exclave/pkg/internal/document"
 )
 
 // pack is what a server sent, kept in a temporary file so that a large
@@ -24,10 +19,13 @@ type pack struct {
 	file     billy.File
 	dir      string
 	packfile *packfile.Packfile
+	sizes    map[plumbing.Hash]int64
+	// hasHuge is true if some object is not known by its id, as finding that would take too much memory.
+	hasHuge bool
 }
 
 func receivePack(ctx context.Context, stream io.Reader) (_ *pack, err error) {
-	p := &pack{}
+	p := &pack{sizes: map[plumbing.Hash]int64{}}
 	if p.dir, err = os.MkdirTemp("", "exclave-pack-"); err != nil {
 		return nil, err
 	}
@@ -39,76 +37,33 @@ func receivePack(ctx context.Context, stream io.Reader) (_ *pack, err error) {
 	if p.file, err = osfs.New(p.dir).Create("pack"); err != nil {
 		return nil, err
 	}
+	// The open file outlives its name, so nothing is left however the process ends.
+	_ = os.RemoveAll(p.dir)
 	limited := &io.LimitedReader{R: stream, N: MaxCheckoutSize}
 	received := io.TeeReader(limited, p.file)
-	if err = checkSizes(ctx, received, MaxCheckoutSize); err == nil {
+	contents, err := scanPack(ctx, received, MaxCheckoutSize)
+	if err == nil {
 		_, err = io.Copy(io.Discard, received)
 	}
 	if limited.N == 0 {
-		return nil, errCheckoutSize()
+		return nil, errCheckoutSize("")
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p, p.index()
+	return p, p.index(ctx, contents)
 }
 
-// checkSizes reads a pack as it arrives, and stops at the first object past a
-// limit. The indexer would inflate that object in memory.
-func checkSizes(ctx context.Context, stream io.Reader, most uint64) error {
-	scanner := packfile.NewScanner(stream)
-	_, count, err := scanner.Header()
+func (p *pack) index(ctx context.Context, contents *packContents) error {
+	objects, err := contents.resolve(ctx, p.file)
 	if err != nil {
 		return err
 	}
-	if count > maxEntries {
-		return errEntries()
+	for _, o := range objects {
+		p.sizes[o.id] = o.size
 	}
-	var total uint64
-	var delta bytes.Buffer
-	for range count {
-		header, err := scanner.NextObjectHeader()
-		if err != nil {
-			return err
-		}
-		size := uint64(header.Length)
-		if header.Type.IsDelta() && size <= document.MaxFileSize {
-			delta.Reset()
-			if _, _, err := scanner.NextObject(&delta); err != nil {
-				return err
-			}
-			// A delta starts with the sizes of its base and of its result.
-			_, _ = binary.ReadUvarint(&delta)
-			if size, err = binary.ReadUvarint(&delta); err != nil {
-				return fmt.Errorf("damaged delta: %w", err)
-			}
-		}
-		if size > document.MaxFileSize {
-			return errFileSize("a file in it", int64(min(size, 1<<62)))
-		}
-		if total += size; total > most {
-			return errCheckoutSize()
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *pack) index() error {
-	if _, err := p.file.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	writer := new(idxfile.Writer)
-	parser, err := packfile.NewParser(packfile.NewScanner(p.file), writer)
-	if err != nil {
-		return err
-	}
-	if _, err := parser.Parse(); err != nil {
-		return err
-	}
-	index, err := writer.Index()
+	p.hasHuge = len(objects) < contents.count && contents.largest > maxInflated
+	index, err := indexOf(objects)
 	if err != nil {
 		return err
 	}
@@ -116,14 +71,23 @@ func (p *pack) index() error {
 	return nil
 }
 
-func (p *pack) object(id plumbing.Hash) (plumbing.EncodedObject, error) { return p.packfile.Get(id) }
+func (p *pack) object(id plumbing.Hash) (plumbing.EncodedObject, error) {
+	if p.sizes[id] > maxInflated {
+		return nil, fmt.Errorf("%w: the Git object %s has more than %d MiB", ErrTooLarge, id, maxInflated>>20)
+	}
+	return p.packfile.Get(id)
+}
 
 func (p *pack) size(id plumbing.Hash) (int64, error) {
-	object, err := p.object(id) // small ones stay in the cache until they are written
-	if err != nil {
-		return 0, err
+	size, known := p.sizes[id]
+	switch {
+	case known:
+		return size, nil
+	case p.hasHuge:
+		return maxInflated, nil
+	default:
+		return 0, plumbing.ErrObjectNotFound
 	}
-	return object.Size(), nil
 }
 
 func (p *pack) close() {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"strings"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -16,6 +16,11 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
+// Azure DevOps and CodeCommit refuse a client that does not ask for multi_ack.
+// go-git hides it from listings unless this variable says otherwise, as it cannot
+// negotiate. But a fetch here never negotiates: it says what it has, and "done".
+func init() { transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack} }
+
 // remote is a Git server. Each checkout is a shallow fetch of one commit, so a
 // force-push is a commit like any other.
 type remote struct {
@@ -23,6 +28,7 @@ type remote struct {
 	ref         string
 	credentials Credentials
 	incremental bool
+	tokens      appTokens
 
 	mu    sync.Mutex
 	basis *basis
@@ -69,8 +75,6 @@ func (r *remote) checkout(ctx context.Context) (checkout *Checkout, err error) {
 		}
 		if checkout, err = extract(ctx, pack, revision, ".", nil); err == nil && r.incremental {
 			r.basis = &basis{plumbing.NewHash(revision.Commit), pack, checkout}
-			// The open file outlives its name, so nothing is left when the process ends.
-			_ = os.RemoveAll(pack.dir)
 		} else {
 			pack.close()
 		}
@@ -96,19 +100,36 @@ func (r *remote) forget() {
 }
 
 // talk connects, lists the refs and calls use. Its errors name their cause.
-func (r *remote) talk(ctx context.Context, use func(session, *packp.AdvRefs) error) (err error) {
+func (r *remote) talk(ctx context.Context, use func(session, *packp.AdvRefs) error) error {
 	secrets, err := r.credentials.read(r.endpoint)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			err = explain(ctx, err, secrets)
-		}
-	}()
-	var s session
 	if r.endpoint.Protocol == "ssh" {
 		secrets.username = ""
+	}
+	switch {
+	case err != nil:
+		return err
+	case secrets.app == githubApp{} || r.endpoint.Protocol == "ssh" && secrets.keyFile != "":
+		return explain(ctx, r.talkAs(ctx, secrets, use), secrets)
+	case r.endpoint.Protocol == "ssh":
+		return errors.New("a GitHub App cannot use SSH; give the repository's https:// URL")
+	}
+	for {
+		token, reused, err := r.tokens.get(ctx, secrets)
+		if err != nil {
+			return explain(ctx, err, secrets)
+		}
+		secrets.username, secrets.password, secrets.bearerToken = "", token, ""
+		// A token can be revoked before its end, and a new one may see more repositories.
+		if err = r.talkAs(ctx, secrets, use); !reused || !isRefusal(err) && !errors.Is(err, transport.ErrRepositoryNotFound) {
+			return explain(ctx, err, secrets)
+		}
+		r.tokens.forget()
+	}
+}
+
+func (r *remote) talkAs(ctx context.Context, secrets secrets, use func(session, *packp.AdvRefs) error) (err error) {
+	var s session
+	if r.endpoint.Protocol == "ssh" {
 		s, err = dialSSH(ctx, *r.endpoint, secrets)
 	} else {
 		s, err = dialHTTP(*r.endpoint, secrets)
@@ -118,17 +139,26 @@ func (r *remote) talk(ctx context.Context, use func(session, *packp.AdvRefs) err
 	}
 	defer s.close()
 	refs, err := s.list(ctx)
-	if err != nil {
+	// go-git stumbles on the 24 more digits of the first id, before it comes to the server's object-format.
+	if err != nil && (strings.Contains(err.Error(), "no space after hash") || strings.Contains(err.Error(), "malformed zero-id ref")) {
+		return errSHA256
+	} else if err != nil {
 		return err
 	}
 	return use(s, refs)
 }
 
+func isRefusal(err error) bool {
+	return errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed)
+}
+
 func explain(ctx context.Context, err error, s secrets) error {
 	anonymous := s.username+s.password+s.bearerToken == ""
-	refused := errors.Is(err, transport.ErrAuthenticationRequired) || errors.Is(err, transport.ErrAuthorizationFailed)
+	refused := isRefusal(err)
 	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return fmt.Errorf("the Git server did not answer in time: %w", ctx.Err())
 	case ctx.Err() != nil:

@@ -24,6 +24,12 @@ func (s *Source) Secret() (map[string][]byte, error) {
 	}
 	data := map[string][]byte{}
 	texts := map[string]string{"username": secrets.username, "password": secrets.password, "bearerToken": secrets.bearerToken}
+	if secrets.app != (githubApp{}) {
+		texts = map[string]string{}
+		for key, text := range secrets.app.keys() {
+			texts[key] = *text
+		}
+	}
 	files := map[string]string{"ca.crt": secrets.caFile}
 	if r.endpoint.Protocol == "ssh" {
 		// A person's own keys, from the SSH agent or ~/.ssh, are not handed to a cluster unasked.

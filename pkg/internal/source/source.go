@@ -11,7 +11,7 @@ import (
 	"sync"
 )
 
-// The limits on a checkout, beside document.MaxFileSize.
+// The limits on a checkout. That on one file counts only when a build reads it.
 const (
 	MaxCheckoutSize = 1 << 30
 	maxEntries      = 1_000_000
@@ -103,9 +103,10 @@ func (s *Source) Checkout(ctx context.Context) (*Checkout, error) {
 
 // Checkout is a repository's files on disk, to be read and never written.
 type Checkout struct {
-	Dir       string
-	Revision  Revision
-	temporary bool
+	Dir      string
+	Revision Revision
+	// scratch is nil for the user's own folder.
+	scratch *scratch
 
 	mu sync.Mutex
 	// top is what was extracted to Dir, until Close.
@@ -114,13 +115,13 @@ type Checkout struct {
 
 // Close removes the files, unless they are the user's own folder.
 func (c *Checkout) Close() error {
-	if !c.temporary {
+	if c.scratch == nil {
 		return nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.top = nil
-	return os.RemoveAll(c.Dir)
+	return c.scratch.remove()
 }
 
 // Revision names one state of a repository. It is comparable.
