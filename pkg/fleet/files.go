@@ -7,6 +7,7 @@ import (
 	"iter"
 	"path"
 	"strings"
+	"syscall"
 
 	"github.com/exclave-dev/exclave/pkg/internal/document"
 )
@@ -106,11 +107,15 @@ func (l *loader) readFile(name string) ([]byte, error) {
 // cueFolder yields the CUE files of a folder that an import names.
 func (l *loader) cueFolder(dir string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
-		dir, err := l.resolve(dir)
-		if err != nil {
-			return
+		var entries []fs.DirEntry
+		actual, err := l.resolve(dir)
+		if err == nil {
+			entries, err = fs.ReadDir(l.repo, actual)
 		}
-		entries, _ := fs.ReadDir(l.repo, dir) // The import is reported as not found.
+		// Otherwise the import is reported as not found.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errOutside) && !errors.Is(err, syscall.ENOTDIR) {
+			l.add(nil, fileProblem(dir, "cannot read this folder: %s", cause(err)))
+		}
 		for _, entry := range entries {
 			if !isCUE(entry.Name()) || document.Ignored(entry.Name()) {
 				continue

@@ -125,7 +125,7 @@ func TestMistakes(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			_, problems := renderOf(t, load(t, builder, repositoryOf(t, repository)), "a")
 			contains(t, problems, want)
-			if problems.HasErrors() == (strings.Contains(want, "warning") || strings.Contains(want, "SOPS")) {
+			if problems.HasErrors() == strings.Contains(want, "warning") {
 				t.Errorf("wrong severity: %v", problems)
 			}
 			t.Log(problems)

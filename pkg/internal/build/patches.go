@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/build/child"
+	"github.com/exclave-dev/exclave/pkg/internal/build/files"
 	"github.com/exclave-dev/exclave/pkg/internal/document"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
@@ -25,6 +27,8 @@ type patchSet struct {
 	filters []func(render.Object) bool
 	digest  [sha256.Size]byte
 	matched []bool
+	// flaws holds the problems of single objects, as the patches so far have left them.
+	flaws map[child.Identity]fleet.Problems
 }
 
 type patchKey struct{ patches, object [sha256.Size]byte }
@@ -41,8 +45,8 @@ type patchText struct {
 	failure error
 }
 
-func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster) (*patchSet, fleet.Problems, error) {
-	set := &patchSet{from: r, patches: slices.Clone(c.Patches), matched: make([]bool, len(c.Patches))}
+func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster, flaws map[child.Identity]fleet.Problems) (*patchSet, fleet.Problems, error) {
+	set := &patchSet{from: r, patches: slices.Clone(c.Patches), matched: make([]bool, len(c.Patches)), flaws: flaws}
 	var problems fleet.Problems
 	digest := sha256.New()
 	for i := range set.patches {
@@ -51,6 +55,9 @@ func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster) (*patchS
 			file, err := r.patchFiles.get(ctx, patch.Path, func() (patchText, error) { return r.readPatchFile(patch.Path), nil })
 			if err != nil {
 				return nil, nil, err
+			}
+			if _, missing := errors.AsType[files.NotFetchedError](file.failure); missing {
+				return nil, nil, file.failure
 			}
 			if patch.Patch = file.text; file.failure != nil {
 				problems = append(problems, child.ProblemAt(patch.Position, "patch: %v", file.failure)...)
@@ -97,11 +104,14 @@ func filterFor(patch fleet.Patch) (func(render.Object) bool, error) {
 		return nil, err
 	}
 	selector, err := labels.Parse(target.LabelSelector)
+	if err != nil {
+		return nil, err
+	}
 	return func(o render.Object) bool {
 		group, version := resid.ParseGroupVersion(o.APIVersion)
 		return pattern.MatchGvk(resid.Gvk{Group: group, Version: version, Kind: o.Kind}) && pattern.MatchName(o.Name) &&
 			(selector.Empty() || selector.Matches(labelsOf(o)))
-	}, err
+	}, nil
 }
 
 func labelsOf(o render.Object) labels.Set {
@@ -110,10 +120,10 @@ func labelsOf(o render.Object) labels.Set {
 	return object.Metadata.Labels
 }
 
-// apply patches the chosen objects, in place.
+// apply patches the chosen objects, in place, and reports what is then wrong with them.
 func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen func(render.Object) bool) ([]render.Object, fleet.Problems, error) {
 	if len(s.patches) == 0 {
-		return objects, nil, nil
+		return objects, s.takeFlaws(objects), nil
 	}
 	copies, problems, err := s.copiesOf(ctx, objects, chosen)
 	if err != nil || problems.HasErrors() {
@@ -122,12 +132,13 @@ func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen fu
 	if !s.from.holdCopies(copies) {
 		return nil, s.refused(s.from.heldRefusal()), nil
 	}
+	s.replaceFlaws(objects, copies)
 	for _, c := range copies {
 		s.from.builder.cachePatch(c.key, c.Patched)
 		s.record(&objects[c.index], c.Patched)
 	}
 	objects, problems = distinct(slices.DeleteFunc(objects, func(o render.Object) bool { return o.JSON == nil }))
-	return objects, problems, nil
+	return objects, append(problems, s.takeFlaws(objects)...), nil
 }
 
 // copiesOf patches the chosen objects that a patch may match. It asks a child for those that are not cached.
@@ -136,7 +147,7 @@ func (s *patchSet) copiesOf(ctx context.Context, objects []render.Object, chosen
 	var copies []patchedCopy
 	var asked []int
 	for i, o := range objects {
-		if !chosen(o) || !slices.ContainsFunc(s.filters, func(passes func(render.Object) bool) bool { return passes(o) }) {
+		if !chosen(o) || !s.mayMatch(o) {
 			continue
 		}
 		key := s.key(o)
@@ -162,6 +173,10 @@ func (s *patchSet) copiesOf(ctx context.Context, objects []render.Object, chosen
 		copies[i].Patched = answer.Patched[n]
 	}
 	return copies, nil, nil
+}
+
+func (s *patchSet) mayMatch(o render.Object) bool {
+	return slices.ContainsFunc(s.filters, func(passes func(render.Object) bool) bool { return passes == nil || passes(o) })
 }
 
 func (s *patchSet) refused(why string) fleet.Problems {

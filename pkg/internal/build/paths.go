@@ -58,7 +58,7 @@ func (r *Repository) buildPath(ctx context.Context, name string) (built *builtPa
 	r.builder.mu.Unlock()
 
 	built = &builtPath{parts: parts}
-	if !slices.ContainsFunc(parts, func(p *child.Part) bool { return len(p.Objects) > 0 || p.Problems.HasErrors() }) {
+	if !slices.ContainsFunc(parts, func(p *child.Part) bool { return len(p.Objects)+p.LeftOut > 0 || p.Problems.HasErrors() }) {
 		built.failure = name + " holds no objects; add a .yaml, .yml or .json manifest, or take the path out of manifests to remove what it held"
 	}
 	return built, nil
@@ -134,8 +134,11 @@ func (f *unitFinder) find(name string) error {
 
 func (f *unitFinder) walk(dir string) error {
 	actual, err := f.tree.Resolve(dir)
-	if err != nil || f.visited[actual] {
-		return err // symbolic links may lead here twice, or in a circle
+	if err != nil {
+		return f.tree.Explain(dir, err)
+	}
+	if f.visited[actual] {
+		return nil // symbolic links may lead here twice, or in a circle
 	}
 	f.visited[actual] = true
 	entries, err := f.tree.ReadDir(dir)

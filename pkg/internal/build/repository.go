@@ -138,6 +138,7 @@ type ownManifests struct {
 func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownManifests, error) {
 	var objects []render.Object
 	var problems fleet.Problems
+	flaws := map[child.Identity]fleet.Problems{}
 	for _, manifest := range c.Manifests {
 		built, err := r.paths.get(ctx, manifest.Path, func() (*builtPath, error) { return r.buildPath(ctx, manifest.Path) })
 		if err != nil {
@@ -148,15 +149,19 @@ func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownMa
 		}
 		for _, part := range built.parts {
 			objects, problems = append(objects, part.Objects...), append(problems, part.Problems...)
+			maps.Copy(flaws, part.Flaws)
 		}
 	}
 	if len(objects) > child.MaxObjects {
 		return &ownManifests{problems: append(problems, tooManyObjects(c)...)}, nil
 	}
 	objects, duplicates := distinct(objects)
-	patches, unreadable, err := r.readPatches(ctx, c)
-	if problems = slices.Concat(problems, duplicates, unreadable); err != nil || problems.HasErrors() {
-		return &ownManifests{problems: problems}, err
+	patches, unreadable, err := r.readPatches(ctx, c, flaws)
+	if err != nil {
+		return nil, err
+	}
+	if problems = slices.Concat(problems, duplicates, unreadable); problems.HasErrors() {
+		return &ownManifests{problems: append(problems, patches.takeFlaws(patches.beyondReach(objects))...)}, nil
 	}
 	objects, failed, err := patches.apply(ctx, objects, func(render.Object) bool { return true })
 	return &ownManifests{objects: objects, problems: append(problems, failed...), patches: patches}, err
@@ -168,12 +173,11 @@ func tooManyObjects(c *fleet.Cluster) fleet.Problems {
 
 // distinct drops what overlapping paths list twice, and reports an object that is stated twice.
 func distinct(objects []render.Object) ([]render.Object, fleet.Problems) {
-	type identity struct{ group, kind, namespace, name string }
-	first := make(map[identity]int, len(objects))
+	first := make(map[child.Identity]int, len(objects))
 	kept := objects[:0]
 	var problems fleet.Problems
 	for _, o := range objects {
-		id := identity{child.GroupOf(o.APIVersion), o.Kind, o.Namespace, o.Name}
+		id := child.IdentityOf(o)
 		switch i, seen := first[id]; {
 		case !seen:
 			first[id] = len(kept)

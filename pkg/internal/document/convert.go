@@ -3,6 +3,7 @@ package document
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,7 +18,9 @@ const (
 
 // converter turns the parser's trees into Nodes.
 type converter struct {
-	file        string
+	file string
+	// kubectl is true where kubectl's reading counts, which differs from YAML 1.2.
+	kubectl     bool
 	linesBefore int
 	anchors     map[*yaml.Node]anchor
 	// weight is the size of all values so far, and aliased is the aliases' part of it.
@@ -58,7 +61,10 @@ func (c *converter) convert(y *yaml.Node) *Node {
 			n.Items = append(n.Items, c.convert(item))
 		}
 	default:
-		n.Kind, n.Text = c.scalarKind(y), y.Value
+		if c.kubectl && y.Style&yaml.TaggedStyle != 0 {
+			c.decodeTagged(y)
+		}
+		n.Kind, n.Text, n.Bare = c.scalarKind(y), y.Value, y.Style == 0
 	}
 	if y.Anchor != "" {
 		c.anchors[y] = anchor{n, c.weight - before}
@@ -113,33 +119,54 @@ func (c *converter) scalarKind(y *yaml.Node) Kind {
 // fields gives a mapping's own entries, and then those that its merge keys add.
 func (c *converter) fields(y *yaml.Node) []Field {
 	fields := make([]Field, 0, len(y.Content)/2)
-	lines := make(map[string]int, len(y.Content)/2)
-	var merged []*Node
+	places := make(map[string]int, len(y.Content)/2)
+	var merges []merge
 	for i := 0; i+1 < len(y.Content); i += 2 {
 		written := y.Content[i]
 		key, value := c.convert(written), c.convert(y.Content[i+1])
-		switch first, duplicate := lines[key.Text]; {
+		name := key.Text
+		if c.kubectl {
+			name = kubectlKey(key)
+		}
+		switch first, duplicate := places[name]; {
 		case written.ShortTag() == "!!merge":
-			merged = append(merged, c.mergeSources(written, value)...)
+			merges = append(merges, merge{c.mergeSources(written, value), len(fields)})
 		case key.Kind == Map || key.Kind == List:
 			c.report(written, "a key must be text; if this is a template's {{ }}, fill it in or put it in quotes")
+		case duplicate && name != key.Text:
+			c.report(written, "without quotes the key %s is read as %q, which line %d gives too; put both in quotes", key.Text, name, fields[first].Line)
 		case duplicate:
-			c.report(written, "duplicate key %q, first given on line %d; remove one, or put --- between two documents", key.Text, first)
+			c.report(written, "duplicate key %q, first given on line %d; remove one, or put --- between two documents", name, fields[first].Line)
 		default:
-			at := c.position(written)
-			lines[key.Text] = at.Line
-			fields = append(fields, Field{at, key.Text, value})
+			places[name] = len(fields)
+			fields = append(fields, Field{c.position(written), name, value})
 		}
 	}
-	for _, source := range merged {
-		for _, field := range source.Fields {
-			if _, given := lines[field.Name]; !given {
-				lines[field.Name] = field.Line
-				fields = append(fields, field)
+	if c.kubectl {
+		slices.Reverse(merges) // of two merge keys, the later wins
+	}
+	replaced := map[string]bool{}
+	for _, m := range merges {
+		for _, source := range m.sources {
+			for _, field := range source.Fields {
+				switch place, given := places[field.Name]; {
+				case !given:
+					places[field.Name] = len(fields)
+					fields = append(fields, field)
+				case c.kubectl && place < m.after && !replaced[field.Name]:
+					// For kubectl, a merge key replaces the entries above it.
+					fields[place], replaced[field.Name] = field, true
+				}
 			}
 		}
 	}
 	return fields
+}
+
+// merge is a merge key's mappings, and the number of entries that stand before it.
+type merge struct {
+	sources []*Node
+	after   int
 }
 
 func (c *converter) mergeSources(key *yaml.Node, value *Node) []*Node {

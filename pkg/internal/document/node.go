@@ -47,7 +47,9 @@ type Node struct {
 	Position
 	Kind Kind
 	// Text is a scalar as it was written, such as 1.10 or 010.
-	Text   string
+	Text string
+	// Bare is true of a scalar that has no quotes, block indicator or tag.
+	Bare   bool
 	Items  []*Node
 	Fields []Field
 }
@@ -125,6 +127,9 @@ func number(text string) (any, error) {
 	text = strings.ReplaceAll(text, "_", "")
 	if whole, err := strconv.ParseInt(text, 0, 64); err == nil {
 		return whole, nil
+	}
+	if whole, err := strconv.ParseUint(text, 0, 64); err == nil {
+		return float64(whole), nil
 	}
 	return strconv.ParseFloat(text, 64)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"path"
@@ -61,13 +62,17 @@ func Text(file string, data []byte) ([]byte, []Problem) {
 func Read(file string, data []byte) ([]*Node, []Problem) {
 	text, problems := Text(file, data)
 	c := converter{file: file, problems: problems}
+	return c.read(sections(plainEscapes(text)))
+}
+
+func (c *converter) read(sections iter.Seq2[int, []byte]) ([]*Node, []Problem) {
 	var documents []*Node
-	for linesBefore, section := range sections(plainEscapes(text)) {
+	for linesBefore, section := range sections {
 		trees, err := parse(section)
 		if err != nil {
 			problem := explainSyntax(section, err)
-			problem.File, problem.Line = file, problem.Line+linesBefore
-			if strings.EqualFold(path.Ext(file), ".json") {
+			problem.File, problem.Line = c.file, problem.Line+linesBefore
+			if strings.EqualFold(path.Ext(c.file), ".json") {
 				problem.Message = strings.Replace(problem.Message, "invalid YAML", "invalid JSON", 1)
 			}
 			c.problems = append(c.problems, problem)
@@ -87,10 +92,17 @@ func Read(file string, data []byte) ([]*Node, []Problem) {
 // backslash that could hide one.
 var jsonEscape = regexp.MustCompile(`\\\\|\\/|\\u[dD][89abAB]..\\u[dD][c-fC-F]..`)
 
+// jsonOnly matches what a JSON string may hold, and YAML refuses or takes for a line break.
+var jsonOnly = regexp.MustCompile(`[\x{7f}-\x{9f}\x{2028}\x{2029}\x{fffe}\x{ffff}]`)
+
 func plainEscapes(text []byte) []byte {
 	if !json.Valid(text) {
 		return text
 	}
+	text = jsonOnly.ReplaceAllFunc(text, func(character []byte) []byte {
+		r, _ := utf8.DecodeRune(character)
+		return fmt.Appendf(nil, `\u%04x`, r)
+	})
 	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
 		var plain string
 		if err := json.Unmarshal([]byte(`"`+string(escape)+`"`), &plain); err != nil || plain == `\` {
@@ -147,7 +159,18 @@ func appendItems(documents []*Node, n *Node) []*Node {
 		return append(documents, n)
 	}
 	for _, item := range items.Items {
-		documents = appendItems(documents, item)
+		documents = appendItems(documents, typedItem(n, item))
 	}
 	return documents
+}
+
+// typedItem gives an item of a list such as RoleList the apiVersion and kind that an API server leaves out.
+func typedItem(list, item *Node) *Node {
+	kind, apiVersion := strings.TrimSuffix(list.TextAt("kind"), "List"), list.Field("apiVersion")
+	if kind == "" || apiVersion == nil || item.Kind != Map || item.Get("kind") != nil || item.Get("apiVersion") != nil {
+		return item
+	}
+	typed, at := *item, list.Get("kind").Position
+	typed.Fields = append([]Field{*apiVersion, {at, "kind", &Node{Position: at, Kind: String, Text: kind}}}, item.Fields...)
+	return &typed
 }

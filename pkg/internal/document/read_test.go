@@ -46,6 +46,17 @@ func TestProblemsRepeatNoValue(t *testing.T) {
 	}
 }
 
+func TestPastedTextIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\na: 1\n":             "code fence",
+		"// note\n{\n  \"a\": 1\n}\n": "// starts no comment",
+	} {
+		if _, problems := ReadAsKubectl("a.yaml", []byte(text)); len(problems) != 1 || problems[0].Line != 1 || !strings.Contains(problems[0].Message, want) {
+			t.Errorf("%q: %+v", text, problems)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add([]byte("a: &x {b: [1, 2.0, no]}\nc: {<<: *x}\n---\nkind: List\nitems: [{}]\n"))
 	f.Add([]byte("\xff\xfea\x00:\x00 \x00[\x00"))

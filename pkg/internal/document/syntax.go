@@ -31,8 +31,11 @@ func explainSyntax(section []byte, err error) Problem {
 	if tab := strings.IndexByte(line[:indent], '\t'); tab >= 0 && (strings.Contains(cause, "tab") || strings.Contains(cause, "any token")) {
 		return Problem{Position{Line: culprit + 1, Column: tab + 1}, "a tab indents this line, and YAML allows only spaces; replace it"}
 	}
-	// These read as the start of a longer value, so the parser may stumble a line later.
-	for i := max(culprit-1, 0); i <= culprit; i++ {
+	if strings.HasPrefix(line, "```") {
+		return Problem{Position{Line: culprit + 1, Column: 1}, "this line is Markdown's code fence; remove it"}
+	}
+	// These read as the start of a longer value, so the parser may stumble a line or two later.
+	for i := max(culprit-2, 0); i <= culprit; i++ {
 		if before, _, found := bytes.Cut(lines[i], []byte("\u00a0")); found {
 			return Problem{Position{Line: i + 1, Column: utf8.RuneCount(before) + 1}, "this is a no-break space (U+00A0), which is not read as a space; retype it"}
 		}

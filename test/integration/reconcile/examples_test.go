@@ -16,6 +16,7 @@ import (
 // TestExamples applies each example to bare control planes, which run no pods and so are not waited for.
 func TestExamples(t *testing.T) {
 	l := lab.Start(t, lab.Options{Clusters: []lab.Spec{{Name: "one", APIServerFlags: lab.MutatingPolicyFlags()}, {Name: "two"}, {Name: "three"}, {Name: "four"}}})
+	t.Run("names", func(t *testing.T) { namesAsTheServerChecksThem(t, l) })
 	// Outside a network namespace, an API server must be told only of loopback addresses.
 	labAddress := regexp.MustCompile(`198\.18\.0\.\d+`)
 	for _, example := range []string{"mlops", "stretch", "edge", "tenant", "podless"} {

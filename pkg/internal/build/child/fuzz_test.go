@@ -11,8 +11,7 @@ func FuzzManifests(f *testing.F) {
 	f.Add([]byte("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  labels: &l {a: 1.10}\n  annotations: {<<: *l}\ndata: {b: true}"))
 	f.Add([]byte("kind: List\nitems: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {template: {metadata: {labels: [1]}}}}]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		objects, _ := parseManifests("a.yaml", data)
-		for _, o := range objects {
+		for _, o := range parseManifests("a.yaml", data).Objects {
 			if !json.Valid(o.JSON) || o.APIVersion == "" || o.Kind == "" || o.Name == "" {
 				t.Errorf("accepted %+v", o)
 			}

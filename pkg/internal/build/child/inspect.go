@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,8 +33,9 @@ type inspector struct {
 	top  string
 
 	roles          map[string]role
-	kustomizations map[string]string // by folder
-	origins        map[[2]string][]origin
+	kustomizations map[string]string              // by folder
+	origins        map[[2]string][]*document.Node // by kind and name
+	ciphertexts    map[string]fleet.Position
 	resources      int
 	customSchema   bool
 	sorted         bool // by the top kustomization's sortOptions
@@ -42,15 +44,11 @@ type inspector struct {
 	spent          time.Duration
 }
 
-type origin struct {
-	namespace string
-	position  fleet.Position
-}
-
 func newInspector(from *files.Recorder, top string) *inspector {
 	return &inspector{
 		from: from, top: top,
-		roles: map[string]role{}, kustomizations: map[string]string{}, origins: map[[2]string][]origin{},
+		roles: map[string]role{}, kustomizations: map[string]string{}, origins: map[[2]string][]*document.Node{},
+		ciphertexts: map[string]fleet.Position{},
 	}
 }
 
@@ -59,6 +57,7 @@ func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
 	defer func(start time.Time) { in.spent += time.Since(start) }(time.Now())
 	role, listed := in.roles[name]
 	kustomization := IsKustomization(name) && !listed
+	in.noteCiphertexts(name, data)
 	if role == roleSecretData {
 		in.secrets.add(string(data))
 	}
@@ -76,7 +75,7 @@ func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
 		case role == roleResource:
 			problems = append(problems, in.noteResource(node)...)
 		default:
-			problems = append(problems, secretWarnings(node)...)
+			problems = slices.Concat(problems, checkNotEncrypted(node), secretWarnings(node))
 		}
 	}
 	if in.problems = append(in.problems, problems...); role == roleResource && in.problems.HasErrors() {
@@ -104,19 +103,19 @@ func (in *inspector) noteResource(node *document.Node) fleet.Problems {
 		return ProblemAt(FileStart(in.top), "this kustomization %s", refusalObjects)
 	}
 	key := [2]string{node.TextAt("kind"), node.TextAt("metadata", "name")}
-	in.origins[key] = append(in.origins[key], origin{node.TextAt("metadata", "namespace"), fleet.Position(node.Position)})
+	in.origins[key] = append(in.origins[key], node)
 	return secretWarnings(node)
 }
 
-// origin is where an object was written, or the kustomization if it was renamed or generated.
-func (in *inspector) origin(o render.Object) fleet.Position {
+// origin is an object as it was written, or nil if it was renamed or generated.
+func (in *inspector) origin(o render.Object) *document.Node {
 	candidates := in.origins[[2]string{o.Kind, o.Name}]
 	for _, candidate := range candidates {
-		if len(candidates) == 1 || candidate.namespace == o.Namespace {
-			return candidate.position
+		if len(candidates) == 1 || candidate.TextAt("metadata", "namespace") == o.Namespace {
+			return candidate
 		}
 	}
-	return FileStart(in.top)
+	return nil
 }
 
 // inspectInline checks YAML that is written as a string inside a kustomization.
@@ -124,7 +123,7 @@ func (in *inspector) inspectInline(text *document.Node) (problems fleet.Problems
 	nodes, found := readDocuments(text.File, []byte(text.Text))
 	for _, node := range nodes {
 		in.secrets.addDocument(node)
-		found = append(found, secretWarnings(node)...)
+		found = slices.Concat(found, checkNotEncrypted(node), secretWarnings(node))
 	}
 	for _, p := range found {
 		if p.Position = fleet.Position(text.Position); strings.Contains(text.Text, "\n") && !p.Warning {

@@ -16,7 +16,8 @@ func TestKinds(t *testing.T) {
 		{"v1", "ＣｏｎｆｉｇＭａｐ", "is not the name of a kind"},
 		{"v1", "{a: b}", "must be a string"},
 	} {
-		objects, problems := parseManifests("a.yaml", fmt.Appendf(nil, "apiVersion: %s\nkind: %s\nmetadata: {name: a}\n", test.apiVersion, test.kind))
+		part := parseManifests("a.yaml", fmt.Appendf(nil, "apiVersion: %s\nkind: %s\nmetadata: {name: a}\n", test.apiVersion, test.kind))
+		objects, problems := part.Objects, part.Problems
 		switch {
 		case test.want == "" && len(objects) == 1 && len(problems) == 0:
 		case test.want != "" && len(problems) == 1 && problems[0].Line == 2 && strings.Contains(problems[0].Message, test.want):

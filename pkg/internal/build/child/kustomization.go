@@ -28,6 +28,9 @@ var (
 
 // checkKustomization checks all that a kustomization refers to, and notes each file's role.
 func (in *inspector) checkKustomization(file string, node *document.Node) (problems fleet.Problems) {
+	if encrypted := checkNotEncrypted(node); encrypted != nil {
+		return encrypted
+	}
 	refer := func(role role, references ...*document.Node) {
 		for _, reference := range references {
 			problems = append(problems, in.checkReference(path.Dir(file), reference, role)...)
@@ -66,7 +69,7 @@ func (in *inspector) checkKustomization(file string, node *document.Node) (probl
 			for _, item := range items {
 				refer(roleSecretData, generatorFiles(item)...)
 				in.secrets.add(scalars(item.Get("literals"))...)
-				if item.Get("literals") != nil || generatorFiles(item) != nil {
+				if in.hasPlainText(path.Dir(file), item) {
 					problems = append(problems, WarningAt(fleet.Position(item.Position), "Secret %q %s", item.TextAt("name"), plainTextAdvice)...)
 				}
 			}
@@ -84,6 +87,16 @@ func (in *inspector) checkKustomization(file string, node *document.Node) (probl
 		}
 	}
 	return problems
+}
+
+// hasPlainText reports whether a secretGenerator has a literal or a file that is not encrypted.
+func (in *inspector) hasPlainText(dir string, generator *document.Node) bool {
+	plain := func(text string) bool { return ciphertextIn(text) == "" }
+	return slices.ContainsFunc(scalars(generator.Get("literals")), plain) ||
+		slices.ContainsFunc(generatorFiles(generator), func(file *document.Node) bool {
+			data, err := in.from.ReadFile(path.Join(dir, file.Text))
+			return err == nil && plain(string(data))
+		})
 }
 
 func kustomizationFields() []string {

@@ -2,6 +2,7 @@ package child
 
 import (
 	"cmp"
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -24,8 +25,8 @@ import (
 // the objects, starts to be most of the wait for a commit.
 const largeKustomization = 500
 
-// kustomize builds the kustomization in file, and says how long kustomize itself took.
-func kustomize(from *files.Recorder, file string) ([]render.Object, fleet.Problems, time.Duration) {
+// kustomize builds the kustomization in file.
+func kustomize(from *files.Recorder, file string) *Part {
 	inspector := newInspector(from, file)
 	options := krusty.MakeDefaultOptions()
 	// As in Flux, a kustomization may use any file of the repository.
@@ -38,33 +39,42 @@ func kustomize(from *files.Recorder, file string) ([]render.Object, fleet.Proble
 	if inspector.customSchema {
 		defer openapi.ResetOpenAPI() // it is global, and would shape the next build
 	}
-	problems := inspector.problems
-	if err != nil && !problems.HasErrors() {
-		problems = append(problems, inspector.explain(err)...)
+	part := &Part{Problems: inspector.problems, KustomizeTime: time.Since(start) - inspector.spent}
+	if err != nil && !part.Problems.HasErrors() {
+		part.Problems = append(part.Problems, inspector.explain(err)...)
 	}
-	if problems.HasErrors() {
-		return nil, problems, time.Since(start) - inspector.spent
+	if part.Problems.HasErrors() {
+		return part
 	}
 
-	var objects []render.Object
 	for _, r := range result.Resources() {
-		object, err := encodeResource(r)
-		object.Position = inspector.origin(object)
-		if err != nil {
-			problems = append(problems, ProblemAt(object.Position, "%s: %s", Describe(object), inspector.secrets.clean(err.Error()))...)
-		} else if object.APIVersion == "" {
-			problems = append(problems, ProblemAt(object.Position, "%s has no apiVersion; add it", Describe(object))...)
+		if neverApplied(r.GetAnnotations()) {
+			part.LeftOut++
+			continue
 		}
-		objects = append(objects, object)
+		object, value, err := encodeResource(r)
+		written := inspector.origin(object)
+		object.Position = FileStart(file)
+		if written != nil {
+			object.Position = fleet.Position(written.Position)
+		}
+		if err != nil {
+			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s: %s", Describe(object), inspector.secrets.clean(err.Error()))...)
+		} else if object.APIVersion == "" {
+			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s has no apiVersion; add it", Describe(object))...)
+		}
+		part.add(object, checkObject(object, value), func(f flaw) fleet.Position {
+			return cmp.Or(inspector.ciphertexts[f.ciphertext], f.positionIn(written, FileStart(file)))
+		})
 	}
 	if !inspector.sorted {
-		slices.SortFunc(objects, compareObjects)
+		slices.SortFunc(part.Objects, compareObjects)
 	}
-	if len(objects) > largeKustomization {
-		problems = append(problems, WarningAt(FileStart(file),
-			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests, or use a plain folder", len(objects))...)
+	if len(part.Objects) > largeKustomization {
+		part.Problems = append(part.Problems, WarningAt(FileStart(file),
+			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests, or use a plain folder", len(part.Objects))...)
 	}
-	return objects, problems, time.Since(start) - inspector.spent
+	return part
 }
 
 // compareObjects puts kinds in kustomize's usual order.
@@ -90,7 +100,8 @@ func warmKustomize() {
 	}
 }
 
-func encodeResource(r *resource.Resource) (render.Object, error) {
+// encodeResource also returns the object unencoded.
+func encodeResource(r *resource.Resource) (render.Object, map[string]any, error) {
 	object := render.Object{APIVersion: r.GetApiVersion(), Kind: r.GetKind(), Namespace: r.GetNamespace(), Name: r.GetName()}
 	for _, path := range textMaps(object.APIVersion, object.Kind) {
 		texts, err := r.Pipe(kyaml.Lookup(path...))
@@ -104,8 +115,12 @@ func encodeResource(r *resource.Resource) (render.Object, error) {
 		}
 	}
 	var err error
-	object.JSON, err = r.MarshalJSON()
-	return object, err
+	if object.JSON, err = r.MarshalJSON(); err != nil {
+		return object, nil, err
+	}
+	var value map[string]any
+	err = json.Unmarshal(object.JSON, &value)
+	return object, value, err
 }
 
 // explain places an error of kustomize's at the innermost kustomization that it

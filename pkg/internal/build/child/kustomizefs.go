@@ -40,7 +40,7 @@ func (k *kustomizeFS) ReadFile(name string) ([]byte, error) {
 		return nil, err
 	}
 	data, err := k.from.ReadFile(name)
-	if errors.Is(err, files.ErrFileSize) {
+	if errors.Is(err, files.ErrFileSize) || errors.Is(err, files.ErrLFS) {
 		k.inspector.problems = append(k.inspector.problems, ProblemAt(FileStart(name), "%v", k.from.Explain(name, err))...)
 	}
 	if err != nil {

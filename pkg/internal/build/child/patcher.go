@@ -50,6 +50,9 @@ func patchObjects(patches []fleet.Patch, objects []render.Object) (answer Respon
 
 func (p *patcher) parse(patch fleet.Patch) fleet.Problems {
 	nodes, problems := readDocuments(patch.Path, []byte(patch.Patch))
+	for _, node := range nodes {
+		problems = append(problems, checkNotEncrypted(node)...)
+	}
 	for i, problem := range problems {
 		if patch.Path == "" {
 			problems[i] = ProblemAt(patch.Position, "line %d of this patch: %s", problem.Line, problem.Message)[0]
@@ -112,11 +115,19 @@ func (p *patcher) patch(object render.Object) (Patched, fleet.Problems) {
 		}
 	}
 	r.RemoveBuildAnnotations()
-	if result.Object, err = encodeResource(r); err != nil {
+	if neverApplied(r.GetAnnotations()) {
+		return result, nil
+	}
+	patched, value, err := encodeResource(r)
+	if err != nil {
 		return fail(err)
 	}
-	if o := result.Object; o.APIVersion == "" || o.Kind == "" || o.Name == "" {
+	if patched.APIVersion == "" || patched.Kind == "" || patched.Name == "" {
 		return fail(errors.New("it leaves no apiVersion, kind or name"))
+	}
+	result.Object = patched
+	for _, f := range checkObject(patched, value) {
+		result.Flaws = append(result.Flaws, f.problemAt(fleet.Position{}, patched))
 	}
 	return result, nil
 }

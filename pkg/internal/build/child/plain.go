@@ -14,43 +14,62 @@ import (
 )
 
 // readPlain reads a file of manifests, without kustomize.
-func readPlain(from *files.Recorder, name string) ([]render.Object, fleet.Problems) {
+func readPlain(from *files.Recorder, name string) *Part {
 	data, err := from.ReadFile(name)
 	if err != nil {
-		return nil, ProblemAt(FileStart(name), "%v", from.Explain(name, err))
+		return &Part{Problems: ProblemAt(FileStart(name), "%v", from.Explain(name, err))}
 	}
 	return parseManifests(name, data)
 }
 
-func parseManifests(name string, data []byte) ([]render.Object, fleet.Problems) {
-	nodes, problems := readDocuments(name, data)
-	var objects []render.Object
+func parseManifests(name string, data []byte) *Part {
+	nodes, found := document.ReadAsKubectl(name, data)
+	part := &Part{Problems: asProblems(found)}
 	for _, node := range nodes {
 		if GroupOf(node.TextAt("apiVersion")) == contract.Group {
 			continue // the fleet's own documents may sit beside a cluster's manifests
 		}
-		mistakes := checkManifest(node)
-		if problems = append(problems, mistakes...); mistakes.HasErrors() {
+		if neverApplied(textsOf(node.Get("metadata", "annotations"))) {
+			part.LeftOut++
 			continue
 		}
-		problems = append(problems, secretWarnings(node)...)
-		object, err := encode(node)
+		if mistakes := checkManifest(node); mistakes.HasErrors() {
+			part.Problems = append(part.Problems, mistakes...)
+			continue
+		}
+		part.Problems = append(part.Problems, secretWarnings(node)...)
+		object, value, err := encode(node)
 		if err != nil {
-			problems = append(problems, ProblemAt(object.Position, "%v", err)...)
+			part.Problems = append(part.Problems, ProblemAt(object.Position, "%v", err)...)
 			continue
 		}
-		objects = append(objects, object)
+		part.add(object, checkObject(object, value), func(f flaw) fleet.Position { return f.positionIn(node, object.Position) })
 	}
-	return objects, problems
+	return part
 }
 
+func textsOf(mapping *document.Node) map[string]string {
+	if mapping == nil {
+		return nil
+	}
+	texts := make(map[string]string, len(mapping.Fields))
+	for _, field := range mapping.Fields {
+		texts[field.Name] = field.Value.Text
+	}
+	return texts
+}
+
+// readDocuments reads what is meant for kustomize, whose YAML is 1.2.
 func readDocuments(name string, data []byte) ([]*document.Node, fleet.Problems) {
 	nodes, found := document.Read(name, data)
-	var problems fleet.Problems
+	return nodes, asProblems(found)
+}
+
+func asProblems(found []document.Problem) (problems fleet.Problems) {
 	for _, p := range found {
 		problems = append(problems, fleet.Problem{Position: fleet.Position(p.Position), Message: p.Message})
 	}
-	return nodes, problems
+	return problems
 }
 
 // checkManifest finds what would keep a document from being an object at all.
@@ -58,6 +77,9 @@ func checkManifest(node *document.Node) fleet.Problems {
 	at := fleet.Position(node.Position)
 	if node.Kind != document.Map {
 		return ProblemAt(at, "this document is %s, and a manifest is a mapping with apiVersion, kind and metadata.name; fix it, or move it out of the manifests", node.Kind)
+	}
+	if problems := checkNotEncrypted(node); problems != nil {
+		return problems
 	}
 	if GroupOf(node.TextAt("apiVersion")) == "kustomize.config.k8s.io" {
 		return ProblemAt(at, "kustomize finds a kustomization only by the name kustomization.yaml; rename this file")
@@ -117,31 +139,32 @@ func textMaps(apiVersion, kind string) [][]string {
 	return paths
 }
 
-func encode(node *document.Node) (render.Object, error) {
+// encode also returns the object unencoded.
+func encode(node *document.Node) (render.Object, map[string]any, error) {
 	object := render.Object{
 		APIVersion: node.TextAt("apiVersion"), Kind: node.TextAt("kind"),
 		Namespace: node.TextAt("metadata", "namespace"), Name: node.TextAt("metadata", "name"),
 		Position: fleet.Position(node.Position),
 	}
-	value := node.Value()
+	value := node.KubectlValue(func(path []string) bool { return holdsText(object, path) }).(map[string]any)
 	for _, path := range textMaps(object.APIVersion, object.Kind) {
 		written := node.Get(path...)
 		if written == nil || written.Kind != document.Map {
 			continue
 		}
-		texts := value.(map[string]any)
+		texts := value
 		for _, key := range path {
 			texts = texts[key].(map[string]any)
 		}
 		for _, field := range written.Fields {
-			if kind := field.Value.Kind; kind == document.Bool || kind == document.Int || kind == document.Float {
+			if kind := field.Value.Kind; kind != document.Null && kind != document.Map && kind != document.List {
 				texts[field.Name] = field.Value.Text
 			}
 		}
 	}
 	var err error
 	if object.JSON, err = json.Marshal(value); err != nil {
-		return object, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", Describe(object))
+		return object, nil, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", Describe(object))
 	}
-	return object, nil
+	return object, value, nil
 }

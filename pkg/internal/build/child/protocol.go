@@ -70,14 +70,28 @@ type Part struct {
 	Problems      fleet.Problems
 	Reads         files.Reads
 	KustomizeTime time.Duration
+	// LeftOut counts the objects that are marked as never to be applied.
+	LeftOut int
+	// Flaws holds the problems of single objects, which a Cluster's patches may yet mend.
+	Flaws map[Identity]fleet.Problems
+}
+
+// Identity is the same for two manifests of one object.
+type Identity struct{ Group, Kind, Namespace, Name string }
+
+// IdentityOf returns an object's Identity.
+func IdentityOf(o render.Object) Identity {
+	return Identity{GroupOf(o.APIVersion), o.Kind, o.Namespace, o.Name}
 }
 
 // Patched is what patches made of an object.
 type Patched struct {
-	// Object has no JSON when a patch deleted it.
+	// Object has no JSON when a patch deleted it, or marked it as one that is never applied.
 	Object render.Object
 	// Matched holds the indexes of the patches that applied.
 	Matched []int
+	// Flaws are those of the patched object. They have no positions.
+	Flaws fleet.Problems
 }
 
 // Describe names an object in a message.

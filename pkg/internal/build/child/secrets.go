@@ -22,10 +22,8 @@ func secretWarnings(node *document.Node) fleet.Problems {
 		return nil
 	}
 	at, name := fleet.Position(node.Position), node.TextAt("metadata", "name")
-	if node.Get("sops") != nil {
-		return WarningAt(at, "Secret %q is encrypted with SOPS, which Exclave does not decrypt, so the cluster will refuse it; use a SealedSecret, an ExternalSecret or a SOPS operator", name)
-	}
-	if len(scalars(node.Get("data")))+len(scalars(node.Get("stringData"))) == 0 {
+	values := append(scalars(node.Get("data")), scalars(node.Get("stringData"))...)
+	if !slices.ContainsFunc(values, func(value string) bool { return ciphertextIn(value) == "" }) {
 		return nil
 	}
 	return WarningAt(at, "Secret %q %s", name, plainTextAdvice)

@@ -1,6 +1,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"encoding/json"
@@ -70,7 +71,7 @@ func handle(r Request) Response {
 	recorded := files.NewRecorder(tree)
 	loaded, problems := fleet.Load(recorded, r.Fleet)
 	encoded, err := json.Marshal(loaded)
-	if err != nil {
+	if err = cmp.Or(recorded.NotFetched, err); err != nil {
 		return Response{Error: err.Error()}
 	}
 	return Response{Fleet: encoded, Problems: problems, Reads: recorded.Reads}
@@ -81,12 +82,15 @@ func buildUnits(tree *files.Tree, units []Unit) Response {
 	var objects, bytes int
 	for _, u := range units {
 		recorded := files.NewRecorder(tree)
-		built := &Part{Unit: u, Reads: recorded.Reads}
+		build := readPlain
 		if u.Kustomize {
-			built.Objects, built.Problems, built.KustomizeTime = kustomize(recorded, u.Path)
-		} else {
-			built.Objects, built.Problems = readPlain(recorded, u.Path)
+			build = kustomize
 		}
+		built := build(recorded, u.Path)
+		if recorded.NotFetched != nil {
+			return Response{Error: recorded.NotFetched.Error()}
+		}
+		built.Unit, built.Reads = u, recorded.Reads
 		if objects += len(built.Objects); objects > MaxObjects {
 			return Response{Refusal: refusalObjects}
 		}

@@ -86,6 +86,8 @@ type Recorder struct {
 	tree  *Tree
 	Reads Reads
 	Bytes int
+	// NotFetched is about the first file that was read and that a partial clone lacks.
+	NotFetched error
 }
 
 // NewRecorder starts with nothing asked.
@@ -105,6 +107,9 @@ func (r *Recorder) ReadDir(name string) ([]fs.DirEntry, error) {
 
 func (r *Recorder) ReadFile(name string) ([]byte, error) {
 	data, err := r.tree.ReadFile(name)
+	if missing, ok := errors.AsType[NotFetchedError](err); ok && r.NotFetched == nil {
+		r.NotFetched = missing
+	}
 	q := question{aspectContent, name}
 	if _, again := r.Reads[q]; !again {
 		r.Bytes += len(data)
@@ -134,8 +139,7 @@ func (r *Recorder) Open(name string) (fs.File, error) {
 
 func (r *Recorder) Lstat(name string) (fs.FileInfo, error) {
 	_, _ = r.Resolve(name)
-	info, err := r.tree.root.Lstat(name)
-	return info, tidy(name, err)
+	return r.tree.stat(name, r.tree.root.Lstat)
 }
 
 func (r *Recorder) ReadLink(name string) (string, error) {

@@ -3,6 +3,7 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,7 +16,10 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/go-git/go-git/v5/plumbing/format/index"
+
 	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/internal/source/clone"
 	"github.com/exclave-dev/exclave/pkg/internal/spelling"
 )
 
@@ -23,6 +27,7 @@ import (
 var (
 	ErrOutside    = errors.New("leads outside the repository; keep what it needs inside, and make symbolic links relative")
 	ErrFileSize   = errors.New("is larger than the limit of 64 MiB a file; split it")
+	ErrLFS        = errors.New("is stored in Git LFS, which Exclave does not fetch; take it out of .gitattributes, and commit it again after `git add --renormalize`")
 	errGitFolder  = errors.New("is Git's own, and so outside the repository's files; a build does not read it")
 	errNotRegular = errors.New("is not an ordinary file")
 )
@@ -34,6 +39,20 @@ type Tree struct {
 	root *os.Root
 	// folders maps each folder that has been resolved to its real name.
 	folders sync.Map
+	// submodules and lfsRules keep what has been found out about each folder.
+	submodules, lfsRules sync.Map
+	// What Git knows of a work tree is read only when it is needed. clone gives nil for any other folder.
+	clone   func() *clone.Clone
+	tracked func() []*index.Entry
+	leftOut func() map[string][]leftOut
+}
+
+// NotFetchedError is about a file that a partial clone lacks. That is no mistake
+// in the repository: the build could not be done.
+type NotFetchedError struct{ name, command string }
+
+func (e NotFetchedError) Error() string {
+	return fmt.Sprintf("this partial clone has not fetched %s; run %s", e.name, e.command)
 }
 
 // Open opens the checkout at dir.
@@ -49,51 +68,108 @@ func Open(dir string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Tree{Dir: dir, root: root}, nil
+	t := &Tree{Dir: dir, root: root}
+	t.clone = sync.OnceValue(func() *clone.Clone {
+		around, _ := clone.Find(dir)
+		return around
+	})
+	t.tracked = sync.OnceValue(func() []*index.Entry {
+		if t.clone() == nil {
+			return nil
+		}
+		return t.clone().Tracked()
+	})
+	t.leftOut = sync.OnceValue(t.findLeftOut)
+	return t, nil
 }
 
 // Close lets go of the folder.
 func (t *Tree) Close() { _ = t.root.Close() }
 
-func (t *Tree) Stat(name string) (fs.FileInfo, error) {
-	info, err := t.root.Stat(name)
+func (t *Tree) Stat(name string) (fs.FileInfo, error) { return t.stat(name, t.root.Stat) }
+
+func (t *Tree) stat(name string, stat func(string) (fs.FileInfo, error)) (fs.FileInfo, error) {
+	info, err := stat(name)
+	if inGitFolder(name + "/") {
+		return info, tidy(name, err)
+	}
+	refusal := t.checkFolder(path.Dir(name))
+	switch {
+	case refusal != nil:
+	case errors.Is(err, fs.ErrNotExist):
+		refusal = t.checkMissing(name)
+	case err == nil && info.IsDir():
+		refusal = t.checkFolder(name)
+	}
+	if refusal != nil {
+		return nil, tidy(name, refusal)
+	}
 	return info, tidy(name, err)
 }
 
+// checkMissing says why a name, or the target of a link of that name, is not there, unless it is just not.
+func (t *Tree) checkMissing(name string) error {
+	if target, err := t.root.Readlink(name); err == nil {
+		name = path.Join(path.Dir(name), filepath.ToSlash(target))
+	}
+	return cmp.Or(t.checkFolder(path.Dir(name)), t.checkLeftOut(name))
+}
+
 func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
-	if info, err := t.Stat(name); err == nil && !info.IsDir() {
+	if info, err := t.Stat(name); err != nil {
+		return nil, err
+	} else if !info.IsDir() {
 		return nil, tidy(name, syscall.ENOTDIR) // opening a named pipe would wait for ever
 	}
 	entries, err := fs.ReadDir(t.root.FS(), name)
-	return entries, tidy(name, err)
+	return t.withLeftOut(name, entries), tidy(name, err)
 }
 
-// ReadFile reads an ordinary file that is within the limit.
+// ReadFile reads an ordinary file that is within the limit, and that a fetch of the repository would bring.
 func (t *Tree) ReadFile(name string) ([]byte, error) {
 	actual, err := t.Resolve(name)
 	if err != nil {
 		return nil, err
 	}
-	// In CI a clone's .git holds a token, and a clone may lie at any depth.
-	if strings.Contains("/"+strings.ToLower(actual), "/.git/") {
+	if inGitFolder(actual) {
 		return nil, tidy(name, errGitFolder)
 	}
+	if err := t.checkFolder(path.Dir(actual)); err != nil {
+		return nil, tidy(name, err)
+	}
+	if t.inLFS(actual) {
+		return nil, tidy(name, ErrLFS)
+	}
+	data, err := t.read(name)
+	if command, missing := bytes.CutPrefix(data, []byte(clone.NotFetched)); missing && len(command) < 256 {
+		return nil, tidy(name, NotFetchedError{name, string(command)})
+	}
+	if len(data) < 1024 && lfsPointer.Match(data) {
+		return nil, tidy(name, ErrLFS)
+	}
+	return data, tidy(name, err)
+}
+
+// inGitFolder matters because in CI a clone's .git holds a token, and a clone may lie at any depth.
+func inGitFolder(name string) bool { return strings.Contains("/"+strings.ToLower(name), "/.git/") }
+
+func (t *Tree) read(name string) ([]byte, error) {
 	file, err := t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, tidy(name, err)
+		return nil, err
 	}
 	defer func() { _ = file.Close() }()
 	switch info, err := file.Stat(); {
 	case err != nil:
-		return nil, tidy(name, err)
+		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, tidy(name, errNotRegular)
+		return nil, errNotRegular
 	case info.Size() > document.MaxFileSize:
-		return nil, tidy(name, ErrFileSize)
+		return nil, ErrFileSize
 	default:
 		data := make([]byte, info.Size())
 		_, err := io.ReadFull(file, data)
-		return data, tidy(name, err)
+		return data, err
 	}
 }
 
@@ -118,6 +194,10 @@ func (t *Tree) followLinks(name string) (string, error) {
 	if _, err := t.Stat(name); err != nil {
 		return "", err
 	}
+	return t.evalLinks(name)
+}
+
+func (t *Tree) evalLinks(name string) (string, error) {
 	actual, err := filepath.EvalSymlinks(filepath.Join(t.Dir, name))
 	if err != nil {
 		return "", tidy(name, err)
@@ -142,10 +222,14 @@ func tidy(name string, err error) error {
 
 // Explain words an error of the tree's for the user.
 func (t *Tree) Explain(name string, err error) error {
-	for _, known := range []error{ErrOutside, ErrFileSize, errGitFolder, errNotRegular} {
+	for _, known := range []error{ErrOutside, ErrFileSize, ErrLFS, errGitFolder, errNotRegular} {
 		if errors.Is(err, known) {
 			return fmt.Errorf("%s %w", name, known)
 		}
+	}
+	switch cause := errors.Unwrap(err); cause.(type) { //nolint:errorlint // tidy wraps once.
+	case submoduleError, sparseError, NotFetchedError:
+		return cause
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
