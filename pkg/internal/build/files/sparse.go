@@ -36,7 +36,7 @@ func (l leftOut) Type() fs.FileMode {
 func (l leftOut) Info() (fs.FileInfo, error) { return nil, l.refusal() }
 
 func (l leftOut) refusal() error {
-	if l.isDir {
+	if l.isDir || path.Dir(l.name) == "." {
 		return sparseError{l.name, l.name}
 	}
 	return sparseError{l.name, path.Dir(l.name)}
