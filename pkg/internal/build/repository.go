@@ -112,7 +112,7 @@ func (r *Repository) Render(ctx context.Context, cluster string, live render.Sna
 	if problems = append(problems, more...); problems.HasErrors() {
 		return nil, problems, nil
 	}
-	problems = append(problems, patches.unmatched()...)
+	problems = slices.Concat(problems, patches.unmatched(), render.CheckSizes(c, objects, live))
 	if len(objects) > child.MaxObjects {
 		problems = append(problems, tooManyObjects(c)...)
 	}
