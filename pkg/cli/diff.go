@@ -44,10 +44,12 @@ type comparedCluster struct {
 
 type comparedObject struct {
 	apply.Ref
-	// Action is create, update, prune or hold.
+	// Action is create, update, prune, hold or leave.
 	Action string              `json:"action"`
 	Note   string              `json:"note,omitempty"`
 	Fields []apply.FieldChange `json:"fields,omitempty"`
+	// Kept lists the live fields that Git never stated, which stay.
+	Kept []string `json:"kept,omitempty"`
 }
 
 func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
@@ -91,15 +93,16 @@ func comparedFrom(comparison reconcile.Comparison) (cluster comparedCluster, dif
 	if comparison.Err != nil {
 		cluster.Error = comparison.Err.Error()
 	}
-	actions := map[apply.Action]string{apply.Created: "create", apply.Updated: "update", apply.Deleted: "prune"}
+	actions := map[apply.Action]string{apply.Created: "create", apply.Updated: "update", apply.Deleted: "prune", "": "leave"}
+	differs = cluster.Error != ""
 	for _, d := range comparison.Differences {
-		object := comparedObject{Ref: d.Ref, Action: actions[d.Action], Fields: d.Fields}
+		object := comparedObject{Ref: d.Ref, Action: actions[d.Action], Note: d.Note, Fields: d.Fields, Kept: d.Kept}
+		differs = differs || d.Action != ""
 		if d.Err != nil {
 			object.Note = "the cluster would refuse it: " + d.Err.Error()
 		}
 		cluster.Objects = append(cluster.Objects, object)
 	}
-	differs = len(cluster.Objects) > 0 || cluster.Error != ""
 	for _, held := range comparison.Held {
 		cluster.Objects = append(cluster.Objects, comparedObject{Ref: held.Ref, Action: "hold", Note: held.Why})
 		differs = differs || held.Mass

@@ -12,10 +12,13 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
+const indent = "      "
+
 func printCompared(w io.Writer, compared []comparedCluster) {
 	paint := coloursFor(w)
 	labels := map[string]string{
-		"create": paint.green("+ create"), "update": paint.yellow("~ update"), "prune": paint.red("- prune "), "hold": "! hold  ",
+		"create": paint.green("+ create"), "update": paint.yellow("~ update"), "prune": paint.red("- prune "),
+		"hold": "! hold  ", "leave": "= leave ",
 	}
 	for _, cluster := range compared {
 		if len(cluster.Objects) > 0 {
@@ -26,12 +29,14 @@ func printCompared(w io.Writer, compared []comparedCluster) {
 			for _, field := range object.Fields {
 				printField(w, field, paint)
 			}
+			for _, path := range object.Kept {
+				_, _ = fmt.Fprintf(w, "%s%s: stays, though Git does not state it\n", indent, phrase.OneLine(path))
+			}
 		}
 	}
 }
 
 func printField(w io.Writer, field apply.FieldChange, paint colours) {
-	const indent = "      "
 	var from, to string
 	if json.Unmarshal(field.From, &from) != nil || json.Unmarshal(field.To, &to) != nil || !strings.Contains(from+to, "\n") {
 		value := func(encoded json.RawMessage) string {

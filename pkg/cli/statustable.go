@@ -90,6 +90,12 @@ func remarks(status state.Status) []string {
 	if status.Held.Count > 0 && status.Reason != state.PruneHeld {
 		said = append(said, "not pruned: "+status.Held.String())
 	}
+	if status.Deleting.Count > 0 {
+		said = append(said, "deleting: "+status.Deleting.String())
+	}
+	if status.Unwatched.Count > 0 {
+		said = append(said, "not watched: "+status.Unwatched.String())
+	}
 	if status.Leaving.Count > 0 {
 		said = append(said, "leaving: "+status.Leaving.String())
 	}
@@ -102,7 +108,7 @@ func remarks(status state.Status) []string {
 // namedObjects lists the objects that a remark only counts.
 func namedObjects(c clusterStatus) []string {
 	var lines []string
-	for i, findings := range []state.Findings{c.Held, c.Drifted, c.Contested, c.Leaving} {
+	for i, findings := range []state.Findings{c.Held, c.Drifted, c.Contested, c.Leaving, c.Deleting, c.Unwatched} {
 		if findings.Count < 2 {
 			continue
 		}
@@ -113,7 +119,7 @@ func namedObjects(c clusterStatus) []string {
 		if more := findings.Count - len(names); more > 0 {
 			names = append(names, fmt.Sprintf("and %d more", more))
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s: %s", c.Name, []string{"held back", "drifted", "contested", "leaving"}[i], strings.Join(names, ", ")))
+		lines = append(lines, fmt.Sprintf("%s: %s: %s", c.Name, []string{"held back", "drifted", "contested", "leaving", "deleting", "not watched"}[i], strings.Join(names, ", ")))
 	}
 	return lines
 }

@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -20,7 +21,11 @@ import (
 const (
 	// concurrency keeps an API server busy, and well inside its fairness limits.
 	concurrency = 16
+	// listPatience is how long the kinds that follow one wait for its first list.
+	listPatience = 10 * time.Second
+	// listTimeout is when a list that has not come is a failure, and listRestart when it is asked for again.
 	listTimeout = 35 * time.Second
+	listRestart = 2 * time.Minute
 )
 
 // Options configure an Applier.
@@ -31,6 +36,8 @@ type Options struct {
 	Follow bool
 	// Progress, if set, is told of each write of a pass. It is called concurrently.
 	Progress func(done, total int)
+	// Checkpoint, if set, stores the inventory's receipts. A Job gets its TTL only after that.
+	Checkpoint func(context.Context) error
 }
 
 // Applier keeps one cluster. One goroutine at a time may call its methods.
@@ -48,21 +55,28 @@ type Applier struct {
 	// order is the order of writing.
 	order []*kind
 	// pruned is the inventory's Pruned, and what this applier has pruned since.
-	pruned map[Ref]time.Time
+	pruned map[Ref]Pruned
+	// pruning is what has been found out about the leftovers of the inventory.
+	pruning   pruningCache
+	diagnosis diagnosis
+	classes   map[string]storageClass
 }
 
 // kind is the wanted objects of one API version and kind.
 type kind struct {
 	gvk     schema.GroupVersionKind
 	objects []*tracked
+	// leaving is true when the kind has leftovers.
+	leaving bool
 	// watch is nil until the kind is resolved. Until then, retry says why.
-	watch *watch
-	retry retry
+	watch     *watch
+	retry     retry
+	discovery *discovery
 	// byName and unsettled are filled once the kind's scope is known.
 	byName map[types.NamespacedName]*tracked
 	// unsettled is all that a pass has to look at.
 	unsettled map[*tracked]bool
-	ailments  ailments
+	unhealthy unhealthySet
 }
 
 // tracked is a wanted object, and how it has fared.
@@ -73,6 +87,18 @@ type tracked struct {
 	fight fight
 	// drift is empty when all is well.
 	drift string
+	// verified is what a dry run made of a difference that is only reported.
+	verified  verifiedDrift
+	restraint restraint
+	// last is how the watch saw the object go.
+	last *sighting
+	// replaces is the Job that was deleted to make way for this one, while its pods may still run.
+	replaces types.UID
+}
+
+// unwritten is true while Git's text of the object has yet to reach the cluster.
+func (t *tracked) unwritten() bool {
+	return (t.Receipt == 0 || t.Receipt == runCreated) && t.restraint == unrestrained
 }
 
 // New makes an applier that lives until ctx ends or Close is called.
@@ -80,7 +106,7 @@ func New(ctx context.Context, client *cluster.Client, options Options) *Applier 
 	ctx, end := context.WithCancel(ctx)
 	return &Applier{
 		client: client, options: options, ignore: compileIgnore(options.Drift.Ignore),
-		lifetime: ctx, end: end, changed: make(chan struct{}, 1), pruned: map[Ref]time.Time{},
+		lifetime: ctx, end: end, changed: make(chan struct{}, 1), pruned: map[Ref]Pruned{},
 	}
 }
 
@@ -110,22 +136,26 @@ func (a *Applier) Want(inv Inventory) {
 		k.objects = append(k.objects, &tracked{Entry: &inv.Entries[i]})
 	}
 	for _, leftover := range inv.Leftovers {
-		kindOf(leftover.Ref)
+		kindOf(leftover.Ref).leaving = true
 	}
+	a.pruning, a.classes = newPruningCache(), map[string]storageClass{}
 	clear(a.pruned)
 	for _, pruned := range inv.Pruned {
 		kindOf(pruned.Ref)
-		a.pruned[pruned.Ref] = pruned.At
+		a.pruned[pruned.Ref] = pruned
 	}
 	slices.SortFunc(a.order, func(x, y *kind) int { return compareKinds(x.gvk, y.gvk) })
 
 	for gvk, old := range previous {
 		switch k := a.kinds[gvk]; {
+		case old.watch == nil && k != nil && errors.Is(old.retry.err, errNotListed):
+			k.retry, k.discovery = old.retry, old.discovery
 		case old.watch == nil:
 		case k == nil || old.watch.failure() != nil:
 			old.watch.stop()
 			a.client.Forget(gvk.Group)
 		default:
+			k.retry = old.retry
 			k.attach(old.watch, old.byName)
 		}
 	}
@@ -157,16 +187,20 @@ func compareKinds(a, b schema.GroupVersionKind) int {
 // attach gives the kind its watch. Objects keep their fights from before, so
 // that a commit does not reset the backoff against a rival.
 func (k *kind) attach(w *watch, before map[types.NamespacedName]*tracked) {
-	k.watch, k.retry = w, retry{}
+	k.watch, k.unhealthy = w, unhealthySet{}
 	k.byName = make(map[types.NamespacedName]*tracked, len(k.objects))
 	k.unsettled = make(map[*tracked]bool, len(k.objects))
 	for _, t := range k.objects {
 		t.name = w.locate(RefOf(t.Object))
 		if old := before[t.name]; old != nil {
-			t.fight, t.drift = old.fight, old.drift
+			t.fight, t.drift, t.replaces = old.fight, old.drift, old.replaces
+			if old.Receipt == t.Receipt {
+				t.last, t.verified = old.last, old.verified
+			}
 		}
 		k.byName[t.name], k.unsettled[t] = t, true
 	}
+	w.forgetUnlabelled(func(name types.NamespacedName) bool { return k.byName[name] == nil })
 }
 
 func (w *watch) locate(ref Ref) types.NamespacedName {
@@ -175,22 +209,18 @@ func (w *watch) locate(ref Ref) types.NamespacedName {
 
 // open resolves a kind and starts its watch.
 func (a *Applier) open(ctx context.Context, k *kind) error {
-	resolve := a.client.Resolve
-	if !slices.ContainsFunc(k.objects, func(t *tracked) bool { return !t.Generated }) {
-		// Exclave's own objects and leftovers go by whichever version is served.
-		resolve = a.client.ResolveAnyVersion
-	}
-	resource, err := resolve(ctx, k.gvk)
+	resource, err := a.resolve(ctx, k)
 	if err != nil {
 		return err
 	}
 	lifetime, stop := context.WithCancel(a.lifetime)
 	w := &watch{
-		resource: resource, ignore: a.ignore, stop: stop, notify: a.signal,
-		answered: make(chan struct{}), seen: map[types.NamespacedName]*sighting{},
+		resource: resource, ignore: a.ignore, lifetime: lifetime, stop: stop, notify: a.signal,
+		opened: time.Now(), awaitedUntil: k.awaitedUntil(), answered: make(chan struct{}),
+		seen: map[types.NamespacedName]*sighting{}, unlabelled: map[types.NamespacedName]*unlabelled{},
 	}
-	if !a.options.Follow {
-		w.notify = stop
+	if !a.options.Follow && !k.leaving {
+		w.notify = func() { stop(); a.signal() }
 	}
 	selection := cluster.Selection{Resource: resource.GroupVersionResource, Labels: contract.FleetLabel + "=" + a.options.Fleet}
 	a.watchers.Go(func() { a.client.Follow(lifetime, selection, w, w.fail) })
@@ -214,7 +244,12 @@ func (inv Inventory) VoidReceipts(before, after []fleet.IgnoreRule) {
 	was, is := compileIgnore(before), compileIgnore(after)
 	for i, entry := range inv.Entries {
 		var object unstructured.Unstructured
-		if object.UnmarshalJSON(entry.JSON) != nil || !slices.EqualFunc(was.pathsFor(&object), is.pathsFor(&object), slices.Equal) {
+		switch {
+		case entry.Receipt == 0 || entry.Receipt.ended():
+		case object.UnmarshalJSON(entry.JSON) == nil && slices.EqualFunc(was.pathsFor(&object), is.pathsFor(&object), slices.Equal):
+		case runsOnce(entry.Object):
+			inv.Entries[i].Receipt = runCreated
+		default:
 			inv.Entries[i].Receipt = 0
 		}
 	}

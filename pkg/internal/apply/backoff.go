@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -18,11 +19,33 @@ type retry struct {
 }
 
 func (r *retry) fail(err error) {
-	r.err, r.at = err, time.Now().Add(doubling(250*time.Millisecond, r.failures, time.Minute))
+	longest := time.Minute
+	if _, waits := errors.AsType[waiting](err); waits {
+		longest = 2 * time.Second
+	}
+	r.err, r.at = err, time.Now().Add(doubling(250*time.Millisecond, r.failures, longest))
 	r.failures++
 }
 
 func (r *retry) due() bool { return !time.Now().Before(r.at) }
+
+// waiting puts off a write or a deletion that nothing has refused. It says what for.
+type waiting string
+
+func (w waiting) Error() string { return string(w) }
+
+// recheck spaces out looks at something that no watch shows.
+type recheck struct {
+	looks int
+	at    time.Time
+}
+
+func (r *recheck) postpone() {
+	r.at = time.Now().Add(doubling(time.Second, r.looks/2, 15*time.Second))
+	r.looks++
+}
+
+func (r *recheck) due() bool { return !time.Now().Before(r.at) }
 
 // hopeless is true when only a commit or an operator is likely to help. Rights
 // and admission take a moment to follow what was just applied, so even a
@@ -37,10 +60,11 @@ func (r *retry) hopeless() bool {
 
 // fight spaces out repairs of an object that something keeps changing back.
 type fight struct {
-	rival  string
-	rounds int
-	last   time.Time
-	delay  time.Duration
+	// field is one of those that the rival changes, once that has been looked into.
+	rival, field string
+	rounds       int
+	last         time.Time
+	delay        time.Duration
 }
 
 const (
@@ -51,18 +75,22 @@ const (
 	truce = time.Minute
 )
 
+// heated is true when the next repair may be the one that starts the backoff.
+func (f *fight) heated() bool { return f.rounds >= freeRounds-1 }
+
 // round counts a repair of live, which is nil if the object had been deleted.
-func (f *fight) round(live *sighting) {
+func (f *fight) round(live *sighting, over dispute) {
 	if time.Since(f.last) > f.delay+truce {
 		*f = fight{}
 	}
 	f.rounds++
-	f.last, f.rival = time.Now(), "something that deletes it"
-	free := freeRoundsByHand
+	f.last, f.rival, f.field = time.Now(), "something that deletes it", over.field
 	if live != nil {
-		if f.rival = live.lastWriter; !isHandTool(f.rival) {
-			free = freeRounds
-		}
+		f.rival = cmp.Or(over.writer, live.lastWriter)
+	}
+	free := freeRounds
+	if live == nil || isHandTool(f.rival) {
+		free = freeRoundsByHand
 	}
 	if f.rounds >= free {
 		f.delay = doubling(time.Second, f.rounds-free, 5*time.Minute)

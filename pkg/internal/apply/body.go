@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
@@ -16,7 +18,16 @@ func sendsAsItIs(o render.Object, resource cluster.Resource) bool {
 	return o.Kind != "Secret" && o.Kind != "Node" && o.Kind != "ClusterRole" &&
 		o.APIVersion == resource.GroupVersion().String() &&
 		!bytes.Contains(o.JSON, []byte(`"resourceVersion":`)) && !bytes.Contains(o.JSON, []byte(`"uid":`)) &&
-		!bytes.Contains(o.JSON, []byte(`"managedFields":`))
+		!bytes.Contains(o.JSON, []byte(`"managedFields":`)) &&
+		!slices.ContainsFunc(controllersAnnotations, func(key string) bool { return bytes.Contains(o.JSON, []byte(key)) })
+}
+
+// controllersAnnotations are in manifests that were saved from `kubectl get`. Kubernetes keeps changing them.
+var controllersAnnotations = []string{
+	"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation",
+	"autoscaling.alpha.kubernetes.io/conditions", "autoscaling.alpha.kubernetes.io/current-metrics",
+	"endpoints.kubernetes.io/last-change-trigger-time", "control-plane.alpha.kubernetes.io/leader",
+	corev1.LastAppliedConfigAnnotation,
 }
 
 // decodeBody returns an object as it should be applied.
@@ -31,6 +42,9 @@ func decodeBody(o render.Object, resource cluster.Resource) (*unstructured.Unstr
 	body.SetResourceVersion("")
 	body.SetUID("")
 	body.SetManagedFields(nil)
+	for _, key := range controllersAnnotations {
+		unstructured.RemoveNestedField(body.Object, "metadata", "annotations", key)
+	}
 
 	switch ref := RefOf(o); {
 	case ref.Is("", "Secret"):

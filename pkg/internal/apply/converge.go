@@ -1,8 +1,10 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -11,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 )
 
@@ -44,7 +45,7 @@ func (a *Applier) Converge(ctx context.Context) []Change {
 	pass := pass{Applier: a}
 	for _, k := range a.order {
 		for t := range k.unsettled {
-			if t.Receipt == 0 {
+			if t.Receipt == 0 && t.restraint == unrestrained {
 				pass.total++
 			}
 		}
@@ -66,28 +67,43 @@ func (a *Applier) Converge(ctx context.Context) []Change {
 			pass.converge(ctx, k, func(*tracked) bool { return true })
 		}
 	}
+	a.diagnose(ctx)
 	return append(pass.changes, a.pruneAgain(ctx)...)
 }
 
 // openAll starts the lists side by side, before any is waited for.
 func (a *Applier) openAll(ctx context.Context) {
 	for _, k := range a.order {
-		if k.watch != nil && k.watch.failure() != nil {
-			k.retry.fail(k.watch.failure())
-			k.watch.stop()
-			k.watch = nil
-			a.client.Forget(k.gvk.Group)
-		}
+		a.review(k)
 		// A kind that went with its definition has nothing left to prune.
 		extinct := len(k.objects) == 0 && errors.Is(k.retry.err, cluster.ErrNotServed)
 		if k.watch == nil && !extinct && k.retry.due() && ctx.Err() == nil {
-			failures := k.retry.failures
-			err := a.open(ctx, k)
-			if k.retry.failures = failures; err != nil && ctx.Err() == nil {
+			if err := a.open(ctx, k); err != nil && ctx.Err() == nil {
 				k.retry.fail(err)
 			}
 		}
 	}
+}
+
+// review closes a watch that has failed or never answers, so that it is opened again.
+func (a *Applier) review(k *kind) {
+	if k.watch == nil {
+		return
+	}
+	err := k.watch.failure()
+	if !k.watch.hasAnswered() && time.Since(k.watch.opened) > listRestart {
+		err = errNotListed
+	}
+	if err == nil {
+		if k.watch.hasAnswered() {
+			k.retry.err = nil
+		}
+		return
+	}
+	k.retry.fail(err)
+	k.watch.stop()
+	k.watch = nil
+	a.client.Forget(k.gvk.Group)
 }
 
 // awaitDefinition gives the server a moment to serve a kind that this pass has defined.
@@ -111,11 +127,11 @@ func (p *pass) defined(k *kind) bool {
 }
 
 func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool) {
-	changed := k.watch.takeChanged()
-	k.watch.dropGone(changed)
-	for name := range changed {
+	for name := range k.watch.takeChanged() {
+		last := k.watch.takeGone(name)
 		if t := k.byName[name]; t != nil {
 			k.unsettled[t] = true
+			t.last = cmp.Or(last, t.last)
 		}
 	}
 	var due []*tracked
@@ -125,86 +141,56 @@ func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool
 		}
 	}
 	slices.SortFunc(due, func(a, b *tracked) int { return strings.Compare(a.name.String(), b.name.String()) })
-
-	changes := make([]Change, len(due))
-	var writers errgroup.Group
-	writers.SetLimit(concurrency)
-	for i, t := range due {
-		writers.Go(func() error {
-			changes[i] = p.write(ctx, k, t)
-			return nil
-		})
-	}
-	_ = writers.Wait()
-	p.changes = append(p.changes, slices.DeleteFunc(changes, func(c Change) bool { return c.Action == "" })...)
+	p.each(due, func(t *tracked) []Change { return p.settle(ctx, k, t) })
+	p.finishRuns(ctx, k, due)
 
 	for t := range k.unsettled {
-		k.ailments.assess(t, k.watch.get(t.name))
-		if chosen(t) && t.Receipt != 0 && t.retry.err == nil && t.drift == "" && !t.fight.contested() {
+		h, certain := t.health(k.watch.get(t.name)), true
+		if h.unusedClass != "" {
+			// A claim that waits for its first pod is as it should be. A pod that cannot get it says so itself.
+			class := p.classOf(ctx, h.unusedClass)
+			certain = class.found
+			if class.waitsForPod {
+				h = health{}
+			}
+		}
+		k.unhealthy.note(t, h)
+		if chosen(t) && certain && !t.unwritten() && t.restraint.describe() == "" && t.retry.err == nil && t.drift == "" && !t.fight.contested() {
 			delete(k.unsettled, t)
 		}
 	}
 }
 
-// judge notes any drift, and reports whether the object should be written now.
-func (p *pass) judge(t *tracked, live *sighting) bool {
-	if t.Receipt == 0 {
-		t.drift = ""
-		return t.retry.due()
+// each acts on objects side by side, and keeps their changes in order.
+func (p *pass) each(objects []*tracked, act func(*tracked) []Change) {
+	changes := make([][]Change, len(objects))
+	var actors errgroup.Group
+	actors.SetLimit(concurrency)
+	for i, t := range objects {
+		actors.Go(func() error {
+			changes[i] = act(t)
+			return nil
+		})
 	}
-	was := t.drift
-	if t.drift = driftOf(t.Entry, live); t.drift == "" {
-		t.retry = retry{}
-		return false
-	}
-	if was == "" {
-		p.changes = append(p.changes, Change{RefOf(t.Object), Drifted, t.drift})
-	}
-	return p.options.Drift.Mode != fleet.DriftReport && t.retry.due() && t.fight.due()
+	_ = actors.Wait()
+	p.changes = append(p.changes, slices.Concat(changes...)...)
 }
 
-// driftOf says how an object differs from what was written, or nothing.
-func driftOf(entry *Entry, live *sighting) string {
-	by := ""
-	if live != nil && live.lastWriter != "" {
-		by = " by " + live.lastWriter
+// finishRuns stores that runs were created, and only then gives each Job its TTL.
+func (p *pass) finishRuns(ctx context.Context, k *kind, due []*tracked) {
+	created := slices.DeleteFunc(due, func(t *tracked) bool { return t.Receipt != runCreated || t.retry.err != nil && !t.retry.due() })
+	if len(created) == 0 {
+		return
 	}
-	switch {
-	case live == nil:
-		return "deleted, or its label removed"
-	case live.fingerprint != entry.Receipt:
-		return "changed" + by
-	case live.handAdded && !isShared(entry.Object):
-		return "added to" + by
+	var err error
+	if p.options.Checkpoint != nil {
+		err = p.options.Checkpoint(ctx)
 	}
-	return ""
-}
-
-func (p *pass) write(ctx context.Context, k *kind, t *tracked) Change {
-	before := k.watch.get(t.name)
-	after, created, err := write{p.client, k.watch.resource, p.ignore, t.Object}.run(ctx, before)
-	if p.options.Progress != nil && t.Receipt == 0 {
-		p.options.Progress(int(p.done.Add(1)), p.total)
-	}
-	if err != nil {
-		if ctx.Err() == nil {
-			t.retry.fail(err)
+	p.each(created, func(t *tracked) []Change {
+		if live := k.watch.get(t.name); err == nil && live != nil {
+			return p.write(ctx, k, t, live)
 		}
-		return Change{}
-	}
-	change := Change{Ref: RefOf(t.Object), Action: Updated}
-	switch {
-	case before != nil && before.resourceVersion == after.resourceVersion:
-		change.Action = Confirmed
-	case t.drift != "":
-		change.Action, change.Detail = Repaired, t.drift
-	case created:
-		change.Action = Created
-	}
-	if t.drift != "" {
-		t.fight.round(before)
-	}
-	k.watch.record(after)
-	t.Receipt, t.drift, t.retry = after.fingerprint, "", retry{}
-	return change
+		t.retry.fail(waiting(fmt.Sprint("it gets its TTL once the state says that it was created: ", cmp.Or(err, errors.New("it is not to be seen")))))
+		return nil
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 )
@@ -15,11 +14,18 @@ import (
 // Difference is what applying would do to one object.
 type Difference struct {
 	Ref
+	// Action is empty when applying would do nothing, and there is only something to say.
 	Action Action
 	Fields []FieldChange
+	// Kept lists live fields that Git never stated, and that stay.
+	Kept []string
+	// Note says why the object is left alone, or that it is made again.
+	Note string
 	// Err is the server's refusal of a dry run.
 	Err error
 }
+
+func (d Difference) differs() bool { return d.Action != "" }
 
 // Diff says what Converge would write, and changes nothing. It asks the server
 // only about objects that have changed in Git or drifted.
@@ -29,12 +35,13 @@ func (a *Applier) Diff(ctx context.Context) ([]Difference, error) {
 	for _, k := range a.order {
 		if k.watch == nil && errors.Is(k.retry.err, cluster.ErrNotServed) {
 			for _, t := range k.objects {
-				all = append(all, Difference{Ref: RefOf(t.Object), Action: Created})
+				all = append(all, absent(t))
 			}
 			continue
 		}
 		err := errors.Join(k.retry.err, ctx.Err())
 		if k.watch != nil {
+			k.watch.awaitedUntil = k.watch.opened.Add(listTimeout)
 			err = k.watch.ready(ctx)
 		}
 		if err != nil {
@@ -44,9 +51,10 @@ func (a *Applier) Diff(ctx context.Context) ([]Difference, error) {
 		askers, ctx := errgroup.WithContext(ctx)
 		askers.SetLimit(concurrency)
 		for i, t := range k.objects {
-			if t.Receipt == 0 || driftOf(t.Entry, k.watch.get(t.name)) != "" {
+			live := k.watch.get(t.name)
+			if !t.Receipt.ended() && (driftOf(t.Entry, live) != "" || live.unstatedKeys || restraintOn(t.Object, live).describe() != "") {
 				askers.Go(func() (err error) {
-					differences[i], err = write{a.client, k.watch.resource, a.ignore, t.Object}.preview(ctx)
+					differences[i], err = a.writer(k, t).preview(ctx)
 					return err
 				})
 			}
@@ -54,47 +62,20 @@ func (a *Applier) Diff(ctx context.Context) ([]Difference, error) {
 		if err := askers.Wait(); err != nil {
 			return nil, err
 		}
-		all = append(all, slices.DeleteFunc(differences, func(d Difference) bool { return d.Action == "" })...)
+		all = append(all, differences...)
 	}
-	return all, nil
+	return slices.DeleteFunc(all, func(d Difference) bool { return !d.differs() && d.Note == "" && len(d.Kept) == 0 }), nil
 }
 
-func (w write) preview(ctx context.Context) (Difference, error) {
-	ref := RefOf(w.object)
-	live, err := w.get(ctx)
-	if err != nil {
-		return Difference{}, fmt.Errorf("read %s: %w", ref, w.explain(err))
-	}
-	if live == nil {
-		return Difference{Ref: ref, Action: Created}, nil
-	}
-	body, err := w.body(ctx)
-	if err != nil {
-		return Difference{}, err
-	}
-	result, _, err := w.send(ctx, body, true)
-	if err != nil {
-		return Difference{Ref: ref, Action: Updated, Err: w.explain(err)}, ctx.Err()
-	}
-	if !isShared(w.object) {
-		dropHandAdded(result)
-	}
-	if fields := compareObjects(live, result); len(fields) > 0 {
-		return Difference{Ref: ref, Action: Updated, Fields: fields}, nil
-	}
-	return Difference{}, nil
+// absent is the difference for an object that is not in the cluster.
+func absent(t *tracked) Difference {
+	return write{object: t.Object, repair: t.Receipt != 0}.absent()
 }
 
-// dropHandAdded does to a dry run's result what reclaiming would do to the object.
-func dropHandAdded(object *unstructured.Unstructured) {
-	managers := managersOf(object)
-	for _, m := range managers {
-		if m.byHand() {
-			delete(m.fields.child("f:spec"), "f:replicas")
-			if len(m.fields.child("f:spec")) == 0 {
-				delete(m.fields, "f:spec")
-			}
-			m.fields.without(object.Object, ownFields(managers))
-		}
+func (w write) absent() Difference {
+	d := Difference{Ref: RefOf(w.object), Note: restraintOn(w.object, nil).describe()}
+	if hasRun := w.repair && runsOnce(w.object); d.Note == "" && !hasRun {
+		d.Action = Created
 	}
+	return d
 }

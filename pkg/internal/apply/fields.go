@@ -2,6 +2,7 @@ package apply
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -29,6 +30,63 @@ func (s fieldSet) at(path []string) fieldSet {
 		s = s.child(key)
 	}
 	return s
+}
+
+// overlaps reports whether the two sets own a field together.
+func (s fieldSet) overlaps(other fieldSet) bool {
+	for key := range s {
+		mine, theirs := s.child(key), other.child(key)
+		if theirs != nil && (len(mine) == 0 && len(theirs) == 0 || mine.overlaps(theirs)) {
+			return true
+		}
+	}
+	return false
+}
+
+// except returns the set, which lies at a path, without the leaves that are chosen.
+func (s fieldSet) except(path []string, chosen func(path []string) bool) fieldSet {
+	rest := fieldSet{}
+	for key := range s {
+		below, at := s.child(key), append(slices.Clone(path), key)
+		if len(below) == 0 && (key == "." || !chosen(at)) {
+			rest[key] = map[string]any{}
+		} else if left := below.except(at, chosen); len(left) > 1 || len(left) == 1 && left["."] == nil {
+			rest[key] = map[string]any(left)
+		}
+	}
+	return rest
+}
+
+// readable spells a path as diff does.
+func readable(path []string) string {
+	var text strings.Builder
+	for _, key := range path {
+		form, name, _ := strings.Cut(key, ":")
+		var keys map[string]json.RawMessage
+		switch {
+		case form == "f" && plainKey.MatchString(name):
+			text.WriteString("." + name)
+		case form == "f":
+			fmt.Fprintf(&text, "[%q]", name)
+		case form == "k" && json.Unmarshal([]byte(name), &keys) == nil:
+			var pairs []string
+			for _, key := range slices.Sorted(maps.Keys(keys)) {
+				pairs = append(pairs, key+"="+strings.Trim(string(keys[key]), `"`))
+			}
+			text.WriteString("[" + strings.Join(pairs, ",") + "]")
+		default:
+			text.WriteString("[" + name + "]")
+		}
+	}
+	return strings.TrimPrefix(text.String(), ".")
+}
+
+// valueAt returns what value has at a path, or nil.
+func valueAt(value any, path []string) any {
+	for _, key := range path {
+		value, _ = step(value, key)
+	}
+	return value
 }
 
 // leaves visits, in a fixed order, each leaf of the set that value has.

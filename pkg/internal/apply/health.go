@@ -2,50 +2,134 @@ package apply
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
+
+	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// ailments is the unhealthy objects of a kind, by name. They stand apart from
-// the unsettled ones, so that a large rollout does not slow each pass.
-type ailments struct {
-	objects []ailment
-	stalled int
-}
-
-type ailment struct {
-	*tracked
-	why     string
+// health is what a live object's own status says.
+type health struct {
+	// unhealthy says why; it is empty for a healthy object.
+	unhealthy string
+	// stalled is true when waiting will not make it healthy.
 	stalled bool
+	// outcome is runSucceeded or runFailed once a run has ended.
+	outcome Receipt
+	// unusedClass is the class of a claim that is Pending, and that no pod has asked for.
+	unusedClass string
 }
 
-// assess notes health. What Exclave generates counts towards a link's health, never a cluster's.
-func (as *ailments) assess(t *tracked, live *sighting) {
-	i, known := slices.BinarySearchFunc(as.objects, t, func(a ailment, t *tracked) int {
-		return cmp.Or(cmp.Compare(a.Namespace, t.Namespace), cmp.Compare(a.Name, t.Name))
-	})
-	if known {
-		if as.objects[i].stalled {
-			as.stalled--
+// healthOf is kstatus's verdict, except where that calls a thing Current which has not finished or has failed.
+func healthOf(object *unstructured.Unstructured, own fieldSet) health {
+	ref := Ref{APIVersion: object.GetAPIVersion(), Kind: object.GetKind()}
+	spec, status := asMap(object.Object["spec"]), asMap(object.Object["status"])
+	if policy, _ := spec["restartPolicy"].(string); isRunKind(ref, policy) {
+		h := runHealth(status)
+		if h.outcome == 0 && spec["suspend"] == true && own.child("f:spec").child("f:suspend") != nil {
+			// Git does not want it to run yet.
+			return health{}
 		}
-		as.objects = slices.Delete(as.objects, i, i+1)
+		return h
 	}
-	if live == nil || live.unhealthy == "" || t.Generated || t.Receipt == 0 {
-		return
+	result, err := kstatus.Compute(object)
+	if err != nil {
+		return health{unhealthy: "its status cannot be read: " + err.Error()}
 	}
-	as.objects = slices.Insert(as.objects, i, ailment{t, live.unhealthy, live.stalled})
-	if live.stalled {
-		as.stalled++
+	if result.Status == kstatus.CurrentStatus {
+		return reportedHealth(status, isCustom(ref))
 	}
+	h := health{unhealthy: cmp.Or(result.Message, result.Status.String()), stalled: result.Status == kstatus.FailedStatus}
+	if refused := conditionOf(status, "ReplicaFailure"); refused.status == "True" {
+		h.unhealthy = "its pods cannot be created: " + refused.message
+	}
+	if ref.Is("", "PersistentVolumeClaim") && status["phase"] == "Pending" && spec["volumeName"] == nil &&
+		object.GetAnnotations()["volume.kubernetes.io/selected-node"] == "" && object.GetDeletionTimestamp() == nil {
+		h.unusedClass, _ = spec["storageClassName"].(string)
+	}
+	return h
 }
 
-func (s *Summary) addAilments(as ailments) {
-	if len(as.objects) == 0 {
-		return
+// reportedHealth reads the phases and conditions that operators use in place of those that kstatus knows.
+func reportedHealth(status map[string]any, custom bool) health {
+	phase := phaseOf(status)
+	word := strings.ToLower(phase)
+	if isFailure(word) {
+		return health{unhealthy: withMessage("its status says "+phase, status["message"]), stalled: true}
 	}
-	first := Finding{RefOf(as.objects[0].Object).String(), as.objects[0].why}
-	if s.Unhealthy == 0 || first.Object < s.FirstUnhealthy.Object {
-		s.FirstUnhealthy = first
+	if !custom {
+		return health{}
 	}
-	s.Unhealthy += len(as.objects)
-	s.Stalled = s.Stalled || as.stalled > 0
+	if failed := conditionOf(status, "Failed"); failed.status == "True" {
+		return health{unhealthy: withMessage("it has failed", failed.message), stalled: true}
+	}
+	if slices.Contains([]string{"pending", "progressing", "provisioning", "creating", "initializing", "installing", "degraded"}, word) {
+		return health{unhealthy: withMessage("its status says "+phase, status["message"])}
+	}
+	for _, bad := range []struct{ kind, status string }{{"Degraded", "True"}, {"Available", "False"}, {"Healthy", "False"}} {
+		if c := conditionOf(status, bad.kind); c.status == bad.status {
+			return health{unhealthy: withMessage(bad.kind+" is "+bad.status, c.message)}
+		}
+	}
+	return health{}
+}
+
+func runHealth(status map[string]any) health {
+	phase := strings.ToLower(phaseOf(status))
+	failed, succeeded := conditionOf(status, "Failed"), conditionOf(status, "Succeeded")
+	switch {
+	case failed.status == "True":
+		return health{unhealthy: withMessage("it failed", cmp.Or(failed.message, failed.reason)), stalled: true, outcome: runFailed}
+	case succeeded.status == "False":
+		return health{unhealthy: withMessage("it failed", succeeded.message), stalled: true, outcome: runFailed}
+	case isFailure(phase), phase == "aborted", phase == "terminated":
+		return health{unhealthy: withMessage("it failed", status["message"]), stalled: true, outcome: runFailed}
+	case phase == "succeeded", phase == "completed", succeeded.status == "True",
+		conditionOf(status, "Complete").status == "True", conditionOf(status, "Completed").status == "True":
+		return health{outcome: runSucceeded}
+	}
+	return health{unhealthy: "it has not finished"}
+}
+
+func isFailure(phase string) bool {
+	return strings.HasPrefix(phase, "failed") || strings.HasSuffix(phase, "failed") || slices.Contains([]string{"failure", "error", "errored"}, phase)
+}
+
+func phaseOf(status map[string]any) string {
+	for _, value := range []any{status["phase"], status["state"], asMap(status["state"])["phase"]} {
+		if phase, ok := value.(string); ok {
+			return phase
+		}
+	}
+	return ""
+}
+
+type condition struct{ status, reason, message string }
+
+func conditionOf(status map[string]any, kind string) condition {
+	for _, item := range asList(status["conditions"]) {
+		if fields := asMap(item); fields["type"] == kind {
+			text := func(key string) string { s, _ := fields[key].(string); return s }
+			return condition{text("status"), text("reason"), text("message")}
+		}
+	}
+	return condition{}
+}
+
+func withMessage(text string, message any) string {
+	if message == nil || message == "" {
+		return text
+	}
+	return fmt.Sprint(text, ": ", message)
+}
+
+// isCustom is true of a kind that an operator, rather than Kubernetes, acts on.
+func isCustom(r Ref) bool {
+	group := r.gvk().Group
+	return strings.Contains(group, ".") && !slices.Contains([]string{
+		"admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "discovery", "events",
+		"flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage",
+	}, strings.TrimSuffix(group, ".k8s.io"))
 }

@@ -71,6 +71,10 @@ type Leftover struct {
 	// Together how many of those left with it and have not come back to Git.
 	Among    int `json:"among,omitempty"`
 	Together int `json:"together,omitempty"`
+	// Keep is true when it left with a mark against deleting it, or under prune: Never.
+	Keep bool `json:"keep,omitempty"`
+	// Held is true when a pass found that it would take data with it.
+	Held bool `json:"held,omitempty"`
 }
 
 // Inventory is all that Exclave may have written to a cluster.
@@ -113,8 +117,9 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 	together := 0
 	for _, entry := range inv.Entries {
 		if _, stays := wanted[RefOf(entry.Object).Identity()]; !stays {
-			left = append(left, Leftover{Ref: RefOf(entry.Object), Generated: entry.Generated, LeftAt: revision, Among: manifests})
-			if !entry.Generated {
+			keep := marksOf(entry.Object).Undeletable()
+			left = append(left, Leftover{Ref: RefOf(entry.Object), Generated: entry.Generated, LeftAt: revision, Among: manifests, Keep: keep})
+			if !entry.Generated && !keep {
 				together++
 			}
 		}
@@ -123,6 +128,7 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 		left[i].Together = together
 	}
 	next.Leftovers = append(withoutReturned(inv.Leftovers, wanted), left...)
+	countTogether(next.Leftovers, revision)
 	next.Pruned = stillPruned(inv.Pruned, wanted)
 	return next
 }
@@ -133,7 +139,7 @@ func withoutReturned(leftovers []Leftover, wanted map[Identity]Entry) []Leftover
 	for _, l := range leftovers {
 		if _, back := wanted[l.Identity()]; !back {
 			staying = append(staying, l)
-		} else if !l.Generated {
+		} else if !l.Generated && !l.Keep {
 			returned[l.LeftAt]++
 		}
 	}

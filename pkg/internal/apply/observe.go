@@ -7,10 +7,14 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
-	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/pkg/internal/marks"
 )
 
 // sighting is all that is remembered of a live object.
@@ -21,16 +25,33 @@ type sighting struct {
 	// fingerprint covers the fields that Exclave manages, and their values.
 	fingerprint Receipt
 	gone        bool
-	terminating bool
 	managed     bool
+	// These are the server's times, in seconds. writtenAt is that of Exclave's last change.
+	createdAt, writtenAt, deletedAt int64
+	finalizers                      string
+
 	// handAdded is true when a person has set a field that Git does not.
-	handAdded    bool
+	handAdded     bool
+	touchedByHand bool
+	// shared is true when another manager owns one of Exclave's fields too.
+	shared       bool
 	ownsReplicas bool
 	lastWriter   string
-	// unhealthy says why; it is empty for a healthy object.
-	unhealthy string
-	// stalled is true when waiting will not make it healthy.
-	stalled bool
+	// marks has all of the object's, and othersMarks those that Exclave did not write.
+	marks, othersMarks marks.Set
+	// unstatedKeys is true of a Secret or ConfigMap with data that Git does not have.
+	unstatedKeys bool
+	// deletesClaims is true of a StatefulSet whose claims are deleted with it.
+	deletesClaims bool
+	// isToken is true of an account's token, which is a right and not a pod's configuration.
+	isToken bool
+	health
+}
+
+func (s *sighting) tombstone() *sighting {
+	gone := *s
+	gone.gone = true
+	return &gone
 }
 
 // observe sums up a live object, and may change it while it does.
@@ -41,12 +62,20 @@ func observe(object *unstructured.Unstructured, ignore ignoreRules) *sighting {
 		name:            types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()},
 		uid:             object.GetUID(),
 		resourceVersion: object.GetResourceVersion(),
-		terminating:     object.GetDeletionTimestamp() != nil,
+		createdAt:       object.GetCreationTimestamp().Unix(),
+		finalizers:      strings.Join(object.GetFinalizers(), ", "),
+		unstatedKeys:    len(unstatedKeys(object, own)) > 0,
+		deletesClaims:   deletesClaims(object),
+		isToken:         object.GetKind() == "Secret" && object.Object["type"] == string(corev1.SecretTypeServiceAccountToken),
+		health:          healthOf(object, own),
 		managed:         own != nil,
 		ownsReplicas:    own.child("f:spec").child("f:replicas") != nil,
 		lastWriter:      lastWriter(managers),
 	}
-	s.unhealthy, s.stalled = health(object)
+	if deleted := object.GetDeletionTimestamp(); deleted != nil {
+		s.deletedAt = deleted.Unix()
+	}
+	s.marks, s.othersMarks = liveMarks(object, own)
 
 	for _, path := range ignore.pathsFor(object) {
 		path.remove(object.Object)
@@ -64,13 +93,64 @@ func observe(object *unstructured.Unstructured, ignore ignoreRules) *sighting {
 	})
 	s.fingerprint = Receipt(binary.BigEndian.Uint64(digest.Sum(nil)) | 1)
 
-	unstructured.RemoveNestedField(object.Object, "spec", "replicas")
 	for _, m := range managers {
+		s.shared = s.shared || m.isOther() && m.fields.overlaps(own)
+		if m.isExclave() {
+			written, _ := time.Parse(time.RFC3339, m.time)
+			s.writtenAt = written.Unix()
+		}
 		if m.byHand() {
-			m.fields.leaves(object.Object, nil, func(f field) { s.handAdded = s.handAdded || own.at(f.path) == nil })
+			s.touchedByHand = true
+			m.fields.leaves(object.Object, nil, func(f field) {
+				s.handAdded = s.handAdded || own.at(f.path) == nil && !mayBeSetByHand(object.GetKind(), f.path)
+			})
 		}
 	}
 	return s
+}
+
+func liveMarks(object *unstructured.Unstructured, own fieldSet) (all, others marks.Set) {
+	for _, section := range []string{"labels", "annotations"} {
+		for key, value := range asMap(asMap(object.Object["metadata"])[section]) {
+			text, _ := value.(string)
+			mark := marks.Read(key, text)
+			all = all.Union(mark)
+			if mark != (marks.Set{}) && own.at([]string{"f:metadata", "f:" + section, "f:" + key}) == nil {
+				others = others.Union(mark)
+			}
+		}
+	}
+	return all, others
+}
+
+// unstatedKeys lists the data that a Secret or ConfigMap had when it was taken over, and that Git
+// has never stated. What a controller fills in, it can fill in again.
+func unstatedKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
+	if object.GetAPIVersion() != "v1" || object.GetKind() != "Secret" && object.GetKind() != "ConfigMap" {
+		return nil
+	}
+	var paths [][]string
+	for _, section := range []string{"data", "binaryData"} {
+		stated := own.child("f:" + section)
+		for key := range asMap(object.Object[section]) {
+			if stated.child("f:"+key) != nil {
+				continue
+			}
+			path := []string{"f:" + section, "f:" + key}
+			if !slices.ContainsFunc(managersOf(object), func(m manager) bool { return m.fields.at(path) != nil && !m.isInherited() }) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func deletesClaims(object *unstructured.Unstructured) bool {
+	if object.GetKind() != "StatefulSet" {
+		return false
+	}
+	spec := asMap(object.Object["spec"])
+	return asMap(spec["persistentVolumeClaimRetentionPolicy"])["whenDeleted"] == "Delete" && len(asList(spec["volumeClaimTemplates"])) > 0
 }
 
 // withoutOthers leaves out what others put in a map that Git states as empty.
@@ -84,17 +164,4 @@ func withoutOthers(f field, managers []manager) any {
 		return slices.ContainsFunc(managers, func(m manager) bool { return m.fields.at(f.path).child("f:"+name) != nil })
 	})
 	return fields
-}
-
-func health(object *unstructured.Unstructured) (why string, stalled bool) {
-	result, err := kstatus.Compute(object)
-	switch {
-	case err != nil:
-		return "its status cannot be read: " + err.Error(), false
-	case result.Status == kstatus.CurrentStatus:
-		return "", false
-	case result.Message == "":
-		return result.Status.String(), result.Status == kstatus.FailedStatus
-	}
-	return result.Message, result.Status == kstatus.FailedStatus
 }

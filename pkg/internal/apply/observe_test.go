@@ -27,6 +27,9 @@ func TestWhatIsDrift(t *testing.T) {
 	by := func(manager, fields string) []string {
 		return []string{"\n]}", `,{"manager":"` + manager + `","operation":"Update","fieldsV1":{"f:spec":` + fields + "}}]}"}
 	}
+	inMetadata := func(fields string) []string {
+		return []string{"\n]}", `,{"manager":"kubectl-edit","operation":"Update","fieldsV1":{"f:metadata":` + fields + "}}]}"}
+	}
 	addPort := []string{`"ports":[`, `"ports":[{"port":81},`}
 	for name, test := range map[string]struct {
 		edits  []string
@@ -43,9 +46,17 @@ func TestWhatIsDrift(t *testing.T) {
 			edits: append(by("mesh", `{"f:extras":{"f:x":{}}}`), `"extras":{}`, `"extras":{"x":1}`),
 		},
 		"replicas that Git does not state": {edits: append(by("kubectl-edit", `{"f:replicas":{}}`), `"size":1`, `"size":1,"replicas":3`)},
-		"an ignored field":                 {edits: []string{`"size":1`, `"size":2`, `"f:size":{},`, ``}, ignore: "/spec/size"},
-		"an ignored field in a list":       {edits: []string{`"http"`, `"web"`}, ignore: "/spec/ports/0/name"},
-		"beside an ignored field":          {edits: []string{`"size":1`, `"size":2`}, ignore: "/spec/ports/0/name", want: "changed"},
+		"a finalizer added by hand":        {edits: append(inMetadata(`{"f:finalizers":{".":{},"v:\"a/b\"":{}}}`), `"uid"`, `"finalizers":["a/b"],"uid"`)},
+		"a mark added by hand": {
+			edits: append(inMetadata(`{"f:annotations":{".":{},"f:exclave.dev/prune":{}}}`), `"uid"`, `"annotations":{"exclave.dev/prune":"disabled"},"uid"`),
+		},
+		"another annotation added by hand": {
+			edits: append(inMetadata(`{"f:annotations":{".":{},"f:note":{}}}`), `"uid"`, `"annotations":{"note":"x"},"uid"`), want: "added to by kubectl-edit",
+		},
+		"what was there before the takeover": {edits: append(by("before-exclave-kubectl-create", `{"f:ports":{"k:{\"port\":81}":{"f:port":{}}}}`), addPort...)},
+		"an ignored field":                   {edits: []string{`"size":1`, `"size":2`, `"f:size":{},`, ``}, ignore: "/spec/size"},
+		"an ignored field in a list":         {edits: []string{`"http"`, `"web"`}, ignore: "/spec/ports/0/name"},
+		"beside an ignored field":            {edits: []string{`"size":1`, `"size":2`}, ignore: "/spec/ports/0/name", want: "changed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ignore := compileIgnore([]fleet.IgnoreRule{{Paths: []string{test.ignore}}})

@@ -6,18 +6,21 @@ import (
 	"github.com/exclave-dev/exclave/pkg/fleet"
 )
 
-// smallCluster is the most manifests that Guarded lets one revision delete together.
+// smallCluster is the most manifests that Guarded lets one pass delete together.
 const smallCluster = 10
+
+const toGoAhead = "; to go ahead, delete it by hand or commit `prune: Always`"
 
 // Held is a leftover that is not deleted, and why.
 type Held struct {
 	Ref
 	Why string
-	// Mass is true when it is held because its revision deletes too much.
+	// Mass is true when it is held because too much would be deleted with it.
 	Mass bool
 }
 
-// Pruning is what becomes of an inventory's leftovers.
+// Pruning is what becomes of an inventory's leftovers, as far as Git can tell.
+// The applier may yet hold one back for what it finds in the cluster.
 type Pruning struct {
 	Delete []Ref
 	Held   []Held
@@ -43,20 +46,55 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 		case l.Generated:
 			// Whatever the mode: a right or a link that was taken away must not stay.
 			p.Delete = append(p.Delete, l.Ref)
-		case mode == fleet.PruneNever:
-			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "prune is Never"})
-		case mode != fleet.PruneAlways && l.Among > smallCluster && 2*l.Together > l.Among:
+		case l.Keep, mode == fleet.PruneNever:
+			p.Release = append(p.Release, l.Ref)
+		case mode != fleet.PruneAlways && l.inMass():
 			p.Held = append(p.Held, Held{Ref: l.Ref, Mass: true, Why: fmt.Sprintf(
-				"one revision removes %d of %d manifests; to go ahead, commit `prune: Always` for this cluster", l.Together, l.Among)})
+				"pruning removes %d of %d manifests; to go ahead, commit `prune: Always` for this cluster", l.Together, l.Among)})
 		case l.Is("", "Namespace") && inhabited[l.Name]:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "Git still has objects in it"})
 		case mode != fleet.PruneAlways && l.HoldsData():
-			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "deleting it deletes data; to go ahead, delete it by hand or commit `prune: Always`"})
+			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "deleting it deletes data" + toGoAhead})
 		default:
 			p.Delete = append(p.Delete, l.Ref)
 		}
 	}
 	return p
+}
+
+func (l Leftover) inMass() bool { return l.Among > smallCluster && 2*l.Together > l.Among }
+
+// countTogether judges as one the manifests that several revisions have removed and no pass has yet
+// deleted, since the next pass would delete them all. The verdict is stamped on each, so that
+// deleting a few by hand does not release the rest.
+func countTogether(leftovers []Leftover, revision string) {
+	var pending []*Leftover
+	among := 0
+	for i := range leftovers {
+		l := &leftovers[i]
+		if !l.Generated && !l.Keep && !l.Held && !l.inMass() && (l.LeftAt == revision || !l.HoldsData()) {
+			pending, among = append(pending, l), max(among, l.Among)
+		}
+	}
+	if (Leftover{Among: among, Together: len(pending)}).inMass() {
+		for _, l := range pending {
+			l.LeftAt, l.Among, l.Together = revision, among, len(pending)
+		}
+	}
+}
+
+// Settle lets go of the manifests that left Git under a mode, before another comes into force.
+func (inv Inventory) Settle(mode fleet.Prune) Inventory {
+	if mode != fleet.PruneNever {
+		return inv
+	}
+	leftovers := make([]Leftover, len(inv.Leftovers))
+	for i, l := range inv.Leftovers {
+		l.Keep = l.Keep || !l.Generated
+		leftovers[i] = l
+	}
+	inv.Leftovers = leftovers
+	return inv
 }
 
 // HoldsData reports whether deleting the object deletes data with it.
@@ -65,3 +103,14 @@ func (r Ref) HoldsData() bool {
 }
 
 func isDefinition(r Ref) bool { return r.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
+
+func isWorkload(r Ref) bool {
+	return r.Is("apps", "Deployment") || r.Is("apps", "StatefulSet") || r.Is("apps", "DaemonSet") || r.Is("apps", "ReplicaSet")
+}
+
+func isRBAC(r Ref) bool { return r.gvk().Group == "rbac.authorization.k8s.io" }
+
+// isAdmission is true of what can make the API server refuse other objects.
+func isAdmission(r Ref) bool {
+	return r.gvk().Group == "admissionregistration.k8s.io" || r.Is("", "ResourceQuota") || r.Is("", "LimitRange")
+}

@@ -34,23 +34,29 @@ func TestDecidePrune(t *testing.T) {
 		namespace, object("v1", "PersistentVolumeClaim", "app", "disk"), object("v1", "PersistentVolume", "", "disk"),
 		object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "gadgets.example.com"),
 	}
+	kept := object("v1", "Secret", "app", "s")
+	kept.JSON = []byte(`{"metadata":{"annotations":{"helm.sh/resource-policy":"keep"}}}`)
 	for name, test := range map[string]struct {
 		mode      fleet.Prune
 		revisions revisions
 		want      counts
 	}{
-		"one of twenty":               {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(1, 19)}, counts{Delete: 1}},
-		"exactly half":                {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(0, 10)}, counts{Delete: 10}},
-		"over half":                   {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(0, 9)}, counts{Held: 11, Mass: 11}},
-		"all of ten":                  {fleet.PruneGuarded, revisions{configMaps(0, 10), nil}, counts{Delete: 10}},
-		"all of twenty, under Always": {fleet.PruneAlways, revisions{configMaps(0, 20), nil}, counts{Delete: 20}},
-		"most of them come back":      {fleet.PruneGuarded, revisions{configMaps(0, 20), nil, configMaps(1, 19)}, counts{Delete: 1}},
-		"growth does not free them":   {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(100, 30), configMaps(100, 90)}, counts{Held: 20, Mass: 20}},
-		"data, under Guarded":         {fleet.PruneGuarded, revisions{data, nil}, counts{Held: 4}},
-		"data, under Always":          {fleet.PruneAlways, revisions{data, nil}, counts{Delete: 4}},
-		"a namespace still in use":    {fleet.PruneAlways, revisions{append(configMaps(0, 1), namespace), configMaps(0, 1)}, counts{Held: 1}},
-		"a mapped namespace":          {fleet.PruneAlways, revisions{{generated(namespace)}, nil}, counts{Release: 1}},
-		"Never":                       {fleet.PruneNever, revisions{configMaps(0, 2), nil}, counts{Held: 2}},
+		"one of twenty":                   {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(1, 19)}, counts{Delete: 1}},
+		"exactly half":                    {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(0, 10)}, counts{Delete: 10}},
+		"over half":                       {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(0, 9)}, counts{Held: 11, Mass: 11}},
+		"all of ten":                      {fleet.PruneGuarded, revisions{configMaps(0, 10), nil}, counts{Delete: 10}},
+		"all of twenty, under Always":     {fleet.PruneAlways, revisions{configMaps(0, 20), nil}, counts{Delete: 20}},
+		"most of them come back":          {fleet.PruneGuarded, revisions{configMaps(0, 20), nil, configMaps(1, 19)}, counts{Delete: 1}},
+		"growth does not free them":       {fleet.PruneGuarded, revisions{configMaps(0, 20), configMaps(100, 30), configMaps(100, 90)}, counts{Held: 20, Mass: 20}},
+		"data, under Guarded":             {fleet.PruneGuarded, revisions{data, nil}, counts{Held: 4}},
+		"data, under Always":              {fleet.PruneAlways, revisions{data, nil}, counts{Delete: 4}},
+		"a namespace still in use":        {fleet.PruneAlways, revisions{append(configMaps(0, 1), namespace), configMaps(0, 1)}, counts{Held: 1}},
+		"a mapped namespace":              {fleet.PruneAlways, revisions{{generated(namespace)}, nil}, counts{Release: 1}},
+		"Never":                           {fleet.PruneNever, revisions{configMaps(0, 2), nil}, counts{Release: 2}},
+		"a third, and then another third": {fleet.PruneGuarded, revisions{configMaps(0, 30), configMaps(0, 20), configMaps(0, 11)}, counts{Held: 19, Mass: 19}},
+		"marked to be kept":               {fleet.PruneAlways, revisions{{kept}, nil}, counts{Release: 1}},
+		"a mark that Git took away":       {fleet.PruneGuarded, revisions{{kept}, {object("v1", "Secret", "app", "s")}, nil}, counts{Delete: 1}},
+		"a mark on a generated object":    {fleet.PruneGuarded, revisions{{generated(kept)}, nil}, counts{Delete: 1}},
 		"a revoked right, under Never": {
 			fleet.PruneNever, revisions{{generated(object("rbac.authorization.k8s.io/v1", "Role", "app", "r"))}, nil}, counts{Delete: 1},
 		},
@@ -78,6 +84,37 @@ func TestDeletingSomeByHandReleasesNoOthers(t *testing.T) {
 	inv.Leftovers = inv.Leftovers[5:]
 	if plan := inv.Advance("3", configMaps(0, 9)).DecidePrune(fleet.PruneGuarded); len(plan.Delete) > 0 || len(plan.Held) != 6 {
 		t.Errorf("got %+v", plan)
+	}
+}
+
+func TestWhatLeftUnderNeverIsNeverDeleted(t *testing.T) {
+	inv := Inventory{}.Advance("1", configMaps(0, 30)).Advance("2", configMaps(0, 25)).Settle(fleet.PruneNever).Advance("3", configMaps(0, 24))
+	if plan := inv.DecidePrune(fleet.PruneAlways); len(plan.Delete) != 1 || len(plan.Release) != 5 {
+		t.Errorf("got %+v", plan)
+	}
+}
+
+func TestNoPassDeletesOverHalf(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		count := rapid.IntRange(smallCluster+1, 40).Draw(t, "count")
+		inv, left := Inventory{}.Advance("first", configMaps(0, count)), count
+		for i := range rapid.IntRange(1, 6).Draw(t, "revisions") {
+			left = rapid.IntRange(0, left).Draw(t, "left")
+			inv = inv.Advance(fmt.Sprint(i), configMaps(0, left))
+		}
+		if plan := inv.DecidePrune(fleet.PruneGuarded); 2*len(plan.Delete) > count {
+			t.Fatalf("it deletes %d of %d", len(plan.Delete), count)
+		}
+	})
+}
+
+func TestARunOutlivesAChangeOfIgnoreRules(t *testing.T) {
+	job := object("batch/v1", "Job", "app", "j")
+	job.JSON = []byte(`{"apiVersion":"batch/v1","kind":"Job"}`)
+	inv := Inventory{Entries: []Entry{{job, 7}, {job, runFailed}, {job, 0}}}
+	inv.VoidReceipts(nil, []fleet.IgnoreRule{{Paths: []string{"/spec/suspend"}}})
+	if got := []Receipt{inv.Entries[0].Receipt, inv.Entries[1].Receipt, inv.Entries[2].Receipt}; !slices.Equal(got, []Receipt{runCreated, runFailed, 0}) {
+		t.Errorf("got %v", got)
 	}
 }
 

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,6 +21,10 @@ func (f Finding) String() string { return f.Object + ": " + f.Detail }
 // Summary is how the cluster stood after the last pass. Each list is sorted.
 type Summary struct {
 	Failed, Drifted, Contested []Finding
+	// Waiting is why objects are not written yet that nothing has refused.
+	Waiting []Finding
+	// Unwatched is what a mark leaves alone, and the kinds whose drift no watch shows.
+	Unwatched []Finding
 	// Unhealthy counts the objects that are written and not healthy.
 	Unhealthy      int
 	FirstUnhealthy Finding
@@ -39,34 +44,58 @@ type Summary struct {
 func (a *Applier) Summary() Summary {
 	s := Summary{Hopeless: true}
 	for _, k := range a.order {
-		switch {
-		case k.watch != nil && k.watch.failure() != nil:
-			s.passAt(time.Now())
-			if s.Unwritten += len(k.objects); len(k.objects) > 0 {
-				s.failed(RefOf(k.objects[0].Object), retry{err: k.watch.failure(), failures: k.retry.failures + 1, at: time.Now()})
-			}
-		case k.watch != nil:
-			s.addAilments(k.ailments)
-			for t := range k.unsettled {
-				s.add(t, a.options.Drift.Mode)
-			}
-		case len(k.objects) > 0:
-			s.Unwritten += len(k.objects)
-			s.failed(RefOf(k.objects[0].Object), k.retry)
+		s.addKind(k, a.options.Drift.Mode)
+	}
+	if worst, found := a.worst(); found {
+		s.FirstUnhealthy, s.Stalled = Finding{RefOf(worst.Object).String(), worst.why}, worst.stalled
+		if a.diagnosis.object == RefOf(worst.Object) {
+			s.FirstUnhealthy.Detail = cmp.Or(a.diagnosis.trouble, worst.why)
+			s.passAt(a.diagnosis.recheck.at)
 		}
 	}
-	for _, findings := range [][]Finding{s.Failed, s.Drifted, s.Contested} {
+	for _, findings := range [][]Finding{s.Failed, s.Drifted, s.Contested, s.Waiting, s.Unwatched} {
 		slices.SortFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Object, b.Object) })
 	}
 	s.Hopeless = s.Hopeless && len(s.Failed) > 0
 	return s
 }
 
+func (s *Summary) addKind(k *kind, mode fleet.DriftMode) {
+	if k.watch != nil && k.watch.hasAnswered() && k.watch.failure() == nil {
+		s.Unhealthy += len(k.unhealthy.objects)
+		for t := range k.unsettled {
+			s.add(t, mode)
+		}
+		if k.watch.polled() && len(k.objects) > 0 {
+			s.Unwatched = append(s.Unwatched, Finding{"each " + k.gvk.Kind, "the cluster refuses to watch this kind, so it is listed every few seconds"})
+		}
+		return
+	}
+	trouble := k.retry
+	switch {
+	case k.watch == nil:
+	case k.watch.hasAnswered():
+		trouble = retry{err: k.watch.failure(), failures: k.retry.failures + 1, at: time.Now()}
+		s.passAt(trouble.at)
+	case k.retry.err != nil || time.Since(k.watch.opened) > listTimeout:
+		trouble = retry{err: cmp.Or(k.retry.err, errNotListed), failures: k.retry.failures + 1, at: k.watch.opened.Add(listRestart)}
+	default:
+		trouble = retry{err: waiting(errNotListed.Error()), at: k.watch.opened.Add(listTimeout)}
+	}
+	if len(k.objects) > 0 {
+		s.Unwritten += len(k.objects)
+		s.failed(RefOf(k.objects[0].Object), trouble)
+	}
+}
+
 func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
 	ref := RefOf(t.Object)
 	s.failed(ref, t.retry)
-	if t.Receipt == 0 {
+	if t.unwritten() {
 		s.Unwritten++
+	}
+	if why := t.restraint.describe(); why != "" {
+		s.Unwatched = append(s.Unwatched, Finding{ref.String(), why})
 	}
 	if t.drift != "" {
 		s.Drifted = append(s.Drifted, Finding{ref.String(), t.drift})
@@ -75,8 +104,8 @@ func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
 		return
 	}
 	s.Contested = append(s.Contested, Finding{ref.String(), fmt.Sprintf(
-		"%s keeps changing it, so repairs are backing off; take the field out of Git, or list it under drift.ignore",
-		cmp.Or(t.fight.rival, "an unnamed writer"))})
+		"%s keeps changing %s, so repairs are backing off; take the field out of Git, or list it under drift.ignore",
+		cmp.Or(t.fight.rival, "an unnamed writer"), cmp.Or(t.fight.field, "it"))})
 	if t.drift != "" && t.retry.err == nil && mode != fleet.DriftReport {
 		s.passAt(t.fight.next())
 	} else {
@@ -85,7 +114,10 @@ func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
 }
 
 func (s *Summary) failed(ref Ref, r retry) {
-	if r.err != nil {
+	if _, waits := errors.AsType[waiting](r.err); waits {
+		s.Waiting = append(s.Waiting, Finding{ref.String(), r.err.Error()})
+		s.passAt(r.at)
+	} else if r.err != nil {
 		s.Failed = append(s.Failed, Finding{ref.String(), r.err.Error()})
 		s.Hopeless = s.Hopeless && r.hopeless()
 		s.Attempts = min(cmp.Or(s.Attempts, r.failures), r.failures)

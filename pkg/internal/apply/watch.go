@@ -1,11 +1,15 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"strings"
 	"sync"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -20,27 +24,41 @@ type watch struct {
 	resource cluster.Resource
 	ignore   ignoreRules
 	notify   func()
+	lifetime context.Context
 	stop     context.CancelFunc
+	opened   time.Time
+	// awaitedUntil is when passes stop waiting for the first list, and go on with the other kinds.
+	awaitedUntil time.Time
 	// answered is closed once the first list has succeeded or failed.
 	answered chan struct{}
 	answer   sync.Once
 
-	mu      sync.Mutex
-	err     error
-	seen    map[types.NamespacedName]*sighting
-	changed map[types.NamespacedName]bool
+	mu         sync.Mutex
+	err        error
+	seen       map[types.NamespacedName]*sighting
+	unlabelled map[types.NamespacedName]*unlabelled
+	changed    map[types.NamespacedName]bool
+	// refusedAt is when the server last gave a list and refused the watch after it.
+	refusedAt time.Time
 }
+
+var errNotListed = errors.New("the cluster has not answered the request to list and watch this kind")
 
 // ready waits for the first list, and returns why the watch cannot be trusted.
 func (w *watch) ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, errors.New("the cluster has not listed this kind yet"))
-	defer cancel()
-	select {
-	case <-w.answered:
-		return w.failure()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if !awaitClosed(ctx, w.answered, w.awaitedUntil) {
+		return cmp.Or(context.Cause(ctx), errNotListed)
 	}
+	return w.failure()
+}
+
+func (w *watch) hasAnswered() bool { return isClosed(w.answered) }
+
+// polled is true while the kind can be listed and not watched. The reflector then lists it again and again.
+func (w *watch) polled() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Since(w.refusedAt) < time.Minute
 }
 
 func (w *watch) failure() error {
@@ -50,6 +68,11 @@ func (w *watch) failure() error {
 }
 
 func (w *watch) fail(err error) {
+	refusesWatch := apierrors.IsMethodNotSupported(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot watch")
+	if refusesWatch && w.hasAnswered() {
+		w.update(func() { w.refusedAt = time.Now() })
+		return
+	}
 	w.update(func() { w.err = err })
 }
 
@@ -59,6 +82,9 @@ func (w *watch) get(name types.NamespacedName) *sighting {
 	defer w.mu.Unlock()
 	if s := w.seen[name]; s != nil && !s.gone {
 		return s
+	}
+	if u := w.unlabelled[name]; u != nil {
+		return u.live
 	}
 	return nil
 }
@@ -86,15 +112,15 @@ func (w *watch) record(s *sighting) {
 	w.mark(s.name)
 }
 
-// dropGone forgets deletions. They matter only while a write is under way.
-func (w *watch) dropGone(names map[types.NamespacedName]bool) {
+// takeGone forgets a deletion, which matters only while a write is under way, and returns how the object went.
+func (w *watch) takeGone(name types.NamespacedName) *sighting {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for name := range names {
-		if s := w.seen[name]; s != nil && s.gone {
-			delete(w.seen, name)
-		}
+	if s := w.seen[name]; s != nil && s.gone {
+		delete(w.seen, name)
+		return s
 	}
+	return nil
 }
 
 func (w *watch) mark(name types.NamespacedName) {

@@ -2,17 +2,18 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+	"reflect"
+	"strings"
 
-	"github.com/fluxcd/pkg/ssa"
+	"github.com/tidwall/sjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 	conflicts "k8s.io/client-go/util/retry"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -25,32 +26,118 @@ type write struct {
 	resource cluster.Resource
 	ignore   ignoreRules
 	object   render.Object
+	// repair is true when this text of the object has been written before.
+	repair bool
+	// only, if set, is the one instance that may be written: no other is created.
+	only types.UID
+}
+
+// written is what came of a write.
+type written struct {
+	after   *sighting
+	created bool
+	// leftAlone is true when the object turned out to be there, with a mark against writing it.
+	leftAlone bool
+	// replaced is true when it was deleted, to be made again.
+	replaced bool
 }
 
 // run applies the object: in one request, unless fields have to change hands first.
-func (w write) run(ctx context.Context, before *sighting) (after *sighting, created bool, err error) {
+func (w write) run(ctx context.Context, before *sighting) (result written, err error) {
 	defer func() { err = w.explain(err) }()
-	if before == nil {
+	switch {
+	case before != nil:
+		return w.update(ctx, before)
+	case w.object.Generated:
 		if err := w.checkNotTheHosts(ctx); err != nil {
-			return nil, false, err
+			return written{}, err
+		}
+		return w.update(ctx, &sighting{managed: true})
+	}
+	// The watch shows only what has the fleet's label, so the object may be there all the same.
+	marked := marksOf(w.object)
+	if !marked.CreateOnly {
+		if result, err := w.create(ctx); !apierrors.IsConflict(err) && !refusesVersion(err) {
+			return result, err
 		}
 	}
-	if before != nil && before.ownsReplicas && !statesReplicas(w.object) {
+	live, err := w.get(ctx)
+	if err != nil {
+		return written{}, err
+	}
+	if live == nil {
+		return w.apply(ctx)
+	}
+	before = observe(live, w.ignore)
+	if restraintOn(w.object, before) != unrestrained {
+		return written{after: before, leftAlone: true}, nil
+	}
+	return w.update(ctx, before)
+}
+
+// create gets a conflict if the object exists. An apply has no such precondition, but
+// it checks a resourceVersion only against an object that is there, and none has this one.
+func (w write) create(ctx context.Context) (written, error) {
+	body, err := w.body(ctx)
+	if err == nil {
+		body, err = sjson.SetBytes(body, "metadata.resourceVersion", "1")
+	}
+	if err != nil {
+		return written{}, err
+	}
+	returned, created, err := w.send(ctx, body, false)
+	if err != nil {
+		return written{}, err
+	}
+	return written{after: observe(returned, w.ignore), created: created}, nil
+}
+
+// refusesVersion is for an aggregated API with storage of its own, which need not allow what create does.
+func refusesVersion(err error) bool {
+	return err != nil && strings.Contains(strings.ToLower(err.Error()), "resourceversion")
+}
+
+func (w write) update(ctx context.Context, before *sighting) (written, error) {
+	takeover := !before.managed && !w.object.Generated
+	if replace, err := w.mustReplace(ctx, before); replace || err != nil {
+		return w.replaceUnless(ctx, before, err)
+	}
+	if err := w.changeOwners(ctx, w.preparations(before, takeover)...); err != nil {
+		return written{}, err
+	}
+	result, err := w.apply(ctx)
+	blockedByHand := apierrors.IsInvalid(err) && before.handAdded && !takeover
+	if !isShared(w.object) && (blockedByHand || err == nil && result.after.handAdded) {
+		if err := w.changeOwners(ctx, (*ownership).reclaim); err != nil {
+			return written{}, err
+		}
+		created := result.created
+		result, err = w.apply(ctx)
+		result.created = created
+	}
+	if apierrors.IsInvalid(err) && before.uid != "" {
+		result, err = w.overcome(ctx, before, err)
+	}
+	if err == nil && takeover && !result.replaced && result.after.shared {
+		err = w.changeOwners(ctx, (*ownership).unshare)
+	}
+	return result, err
+}
+
+// preparations are the changes of ownership that must come before the apply.
+func (w write) preparations(before *sighting, takeover bool) []func(*ownership) {
+	var changes []func(*ownership)
+	if takeover && before.touchedByHand {
+		changes = append(changes, (*ownership).inherit)
+	}
+	if before.shared && !w.repair && !w.object.Generated {
+		changes = append(changes, (*ownership).unshare)
+	}
+	if before.ownsReplicas && !statesReplicas(w.object) {
 		// Applying would otherwise reset the count that Git has just let go of.
-		if err := w.reclaim(ctx); err != nil {
-			return nil, false, err
-		}
+		changes = append(changes, (*ownership).reclaim)
 	}
-	after, created, err = w.apply(ctx)
-	blockedByHand := apierrors.IsInvalid(err) && before != nil && before.handAdded
-	if isShared(w.object) || !blockedByHand && (err != nil || !after.handAdded) {
-		return after, created, err
-	}
-	if err := w.reclaim(ctx); err != nil {
-		return nil, false, err
-	}
-	after, _, err = w.apply(ctx)
-	return after, created, err
+	return changes
 }
 
 // checkNotTheHosts keeps a mirror from taking over an account of the host's, and with it that account's rights.
@@ -65,19 +152,22 @@ func (w write) checkNotTheHosts(ctx context.Context) error {
 	return apierrors.NewBadRequest("the host has an account of its own by this name; rename the one at home, or use namespaceMapping: Prefixed")
 }
 
-func (w write) apply(ctx context.Context) (after *sighting, created bool, err error) {
+func (w write) apply(ctx context.Context) (result written, err error) {
 	err = conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error {
 		body, err := w.body(ctx)
+		if err == nil && w.only != "" {
+			body, err = sjson.SetBytes(body, "metadata.uid", string(w.only))
+		}
 		if err != nil {
 			return err
 		}
-		var returned *unstructured.Unstructured
-		if returned, created, err = w.send(ctx, body, false); err == nil {
-			after = observe(returned, w.ignore)
+		returned, created, err := w.send(ctx, body, false)
+		if err == nil {
+			result = written{after: observe(returned, w.ignore), created: created}
 		}
 		return err
 	})
-	return after, created, err
+	return result, err
 }
 
 func (w write) body(ctx context.Context) ([]byte, error) {
@@ -101,11 +191,7 @@ func (w write) body(ctx context.Context) ([]byte, error) {
 }
 
 func (w write) send(ctx context.Context, body []byte, dryRun bool) (returned *unstructured.Unstructured, created bool, err error) {
-	request := w.client.Discovery().RESTClient().Patch(types.ApplyPatchType).
-		AbsPath(w.resource.Root()).
-		NamespaceIfScoped(w.resource.Namespace(w.object.Namespace), w.resource.Namespaced).
-		Resource(w.resource.Resource).Name(w.object.Name).
-		SetHeader("Accept", "application/json").
+	request := w.at(w.client.Discovery().RESTClient().Patch(types.ApplyPatchType)).Name(w.object.Name).
 		Param("fieldManager", FieldManager).Param("force", "true").
 		// An apply refuses unknown fields anyway; this spares the server a second parse.
 		Param("fieldValidation", metav1.FieldValidationIgnore).
@@ -125,6 +211,12 @@ func (w write) send(ctx context.Context, body []byte, dryRun bool) (returned *un
 	return returned, created, nil
 }
 
+func (w write) at(request *rest.Request) *rest.Request {
+	return request.AbsPath(w.resource.Root()).
+		NamespaceIfScoped(w.resource.Namespace(w.object.Namespace), w.resource.Namespaced).
+		Resource(w.resource.Resource).SetHeader("Accept", "application/json")
+}
+
 func (w write) api() dynamic.ResourceInterface {
 	return w.client.Dynamic.Resource(w.resource.GroupVersionResource).Namespace(w.resource.Namespace(w.object.Namespace))
 }
@@ -138,61 +230,38 @@ func (w write) get(ctx context.Context) (*unstructured.Unstructured, error) {
 	return live, err
 }
 
-// reclaim makes Exclave the owner of what was set by hand, so that the next
-// apply removes it, and of no replica count, so that the next apply leaves that.
-func (w write) reclaim(ctx context.Context) error {
+// changeOwners rewrites the live object's managedFields, if the changes come to anything.
+func (w write) changeOwners(ctx context.Context, changes ...func(*ownership)) error {
+	if len(changes) == 0 {
+		return nil
+	}
 	return conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error {
 		live, err := w.get(ctx)
 		if live == nil {
 			return err
 		}
-		entries, err := reclaimedFields(live)
+		owners, err := ownershipOf(live)
 		if err != nil {
 			return err
 		}
-		var patch struct {
-			Metadata metav1.ObjectMeta `json:"metadata"`
-		}
-		patch.Metadata.ResourceVersion, patch.Metadata.ManagedFields = live.GetResourceVersion(), entries
-		body, err := json.Marshal(patch)
+		was, err := owners.entries()
 		if err != nil {
 			return err
 		}
-		_, err = w.api().Patch(ctx, w.object.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: FieldManager})
+		for _, change := range changes {
+			change(owners)
+		}
+		entries, err := owners.entries()
+		if err != nil || reflect.DeepEqual(was, entries) {
+			return err
+		}
+		patch, err := ownershipPatch(live.GetResourceVersion(), entries)
+		if err != nil {
+			return err
+		}
+		_, err = w.api().Patch(ctx, w.object.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 		return err
 	})
-}
-
-func reclaimedFields(live *unstructured.Unstructured) ([]metav1.ManagedFieldsEntry, error) {
-	var hands []ssa.FieldManager
-	for _, m := range managersOf(live) {
-		if m.byHand() {
-			hands = append(hands, ssa.FieldManager{Name: m.name, ExactMatch: true, OperationType: metav1.ManagedFieldsOperationType(m.operation)})
-		}
-	}
-	patches, err := ssa.PatchReplaceFieldsManagers(live, hands, FieldManager)
-	if err != nil {
-		return nil, err
-	}
-	entries := live.GetManagedFields()
-	if len(patches) > 0 {
-		entries = patches[0].Value
-	}
-	for i, entry := range entries {
-		if entry.Manager != FieldManager || entry.FieldsV1 == nil {
-			continue
-		}
-		fields, err := ssa.FieldsToSet(*entry.FieldsV1)
-		if err != nil {
-			return nil, err
-		}
-		kept, err := ssa.SetToFields(*fields.Difference(fieldpath.NewSet(fieldpath.MakePathOrDie("spec", "replicas"))))
-		if err != nil {
-			return nil, err
-		}
-		entries[i].FieldsV1 = &kept
-	}
-	return entries, nil
 }
 
 func (w write) explain(err error) error {

@@ -53,14 +53,17 @@ type kinds struct {
 // aggregated API elsewhere does not matter.
 func (c *Client) Resolve(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
 	c.kinds.mu.Lock()
-	defer c.kinds.mu.Unlock()
-	if resource, ok := c.kinds.known[gvk]; ok {
+	resource, ok := c.kinds.known[gvk]
+	c.kinds.mu.Unlock()
+	if ok {
 		return resource, nil
 	}
 	var list metav1.APIResourceList
 	if err := c.discover(ctx, root(gvk.GroupVersion()), &list); err != nil {
 		return Resource{}, err
 	}
+	c.kinds.mu.Lock()
+	defer c.kinds.mu.Unlock()
 	if c.kinds.known == nil {
 		c.kinds.known = map[schema.GroupVersionKind]Resource{}
 	}

@@ -113,14 +113,11 @@ func decideRemoval(inventory apply.Inventory) removal {
 func removeGenerated(ctx context.Context, c *cluster.Client, fleetName string, objects []apply.Leftover) (removed int, err error) {
 	applier := apply.New(ctx, c, apply.Options{Fleet: fleetName})
 	defer applier.Close()
-	applier.Want(apply.Inventory{Leftovers: objects})
-	refs := make([]apply.Ref, len(objects))
-	for i, object := range objects {
-		refs[i] = object.Ref
-	}
-	for _, removal := range applier.Remove(ctx, refs) {
-		if removal.Err != nil {
-			return removed, fmt.Errorf("delete %s: %w", removal.Ref, removal.Err)
+	inventory := apply.Inventory{Leftovers: objects}
+	applier.Want(inventory)
+	for _, removal := range applier.Prune(ctx, inventory, fleet.PruneAlways) {
+		if removal.Fate != apply.Gone {
+			return removed, fmt.Errorf("delete %s: %s", removal.Ref, removal.Why)
 		}
 		if removal.Deleted {
 			removed++

@@ -77,6 +77,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 		t.closeApplier()
 		t.inventory.VoidReceipts(t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
 	}
+	t.inventory = t.inventory.Settle(t.head.Settings.Prune)
 	t.head.Settings, t.head.Source, t.head.Renderer = settings, t.source(), state.Renderer
 	t.store.SetRoster(p.revision.rosterFor(p.cluster))
 	if isNew {
@@ -133,7 +134,7 @@ func (t *term) replace(ctx context.Context, f *fleet.Fleet, objects []render.Obj
 
 // want stores a new list of objects, if it differs, and hands it to the applier.
 func (t *term) want(ctx context.Context, objects []render.Object, always bool) error {
-	next := t.inventory.Advance(t.head.Revision, objects)
+	next := t.inventory.Advance(t.head.Revision, objects).Settle(t.head.Settings.Prune)
 	if !always && next.SameObjects(t.inventory) {
 		t.reviewChores()
 		return nil

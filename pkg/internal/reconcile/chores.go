@@ -32,10 +32,7 @@ type chores struct {
 	freed   map[string]bool
 	looksAt time.Time
 
-	held          []apply.Held
-	inUse         []apply.Finding
-	pruneFailures []apply.Finding
-	prunesAt      time.Time
+	pruning pruneOutcome
 }
 
 // reviewChores follows a change of the inventory.
@@ -56,15 +53,7 @@ func (t *term) doChores(ctx context.Context, v view) ([]apply.Change, error) {
 		}
 		t.wakeAt(t.looksAt)
 	}
-	if len(t.inventory.Leftovers) == 0 {
-		return nil, nil
-	}
-	prunable := t.inventory
-	if t.applier.Summary().Unwritten > 0 {
-		// What replaces a manifest must be in place before that goes. A revoked right cannot wait.
-		prunable.Leftovers = slices.DeleteFunc(slices.Clone(prunable.Leftovers), func(l apply.Leftover) bool { return !l.Generated })
-	}
-	return t.prune(ctx, prunable.DecidePrune(t.head.Settings.Prune))
+	return t.prune(ctx)
 }
 
 // lostHosts lists the Lost clusters that may still have pods here. It reads the

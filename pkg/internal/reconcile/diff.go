@@ -92,7 +92,7 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	stored.VoidReceipts(record.Settings.Drift.Ignore, of.Drift.Ignore)
 	objects := links.Retain(from.fleet, stored.Objects(), p.objects)
 	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))
-	inventory := stored.Advance(from.name, links.Release(objects, idle))
+	inventory := stored.Settle(record.Settings.Prune).Advance(from.name, links.Release(objects, idle))
 
 	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Drift: of.Drift})
 	defer applier.Close()
@@ -100,12 +100,15 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	if result.Differences, err = applier.Diff(ctx); err != nil {
 		return err
 	}
-	plan := inventory.DecidePrune(of.Prune)
-	for _, ref := range plan.Delete {
-		if applier.Exists(ctx, ref) {
-			result.Differences = append(result.Differences, apply.Difference{Ref: ref, Action: apply.Deleted})
+	for _, d := range applier.PreviewPrune(ctx, inventory, of.Prune) {
+		switch {
+		case d.Fate == apply.Undeletable:
+			return fmt.Errorf("%s: %s", d, d.Why)
+		case d.Fate == apply.Kept, d.Fate == apply.InUse:
+			result.Held = append(result.Held, apply.Held{Ref: d.Ref, Why: d.Why, Mass: d.Mass})
+		case d.Deleted, d.Fate == apply.Waiting:
+			result.Differences = append(result.Differences, apply.Difference{Ref: d.Ref, Action: apply.Deleted, Note: d.Why})
 		}
 	}
-	result.Held = slices.DeleteFunc(plan.Held, func(held apply.Held) bool { return !applier.Exists(ctx, held.Ref) })
 	return nil
 }

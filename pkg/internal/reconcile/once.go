@@ -152,7 +152,7 @@ func (t *term) settled(v view) bool {
 	case status.Reason == state.ApplyFailed:
 		return t.summary.Hopeless || len(t.summary.Failed) == 0 || !t.once.wait && t.summary.Attempts >= 5
 	case status.Reason == state.Progressing:
-		return status.Written && !t.once.wait && len(t.inventory.DecidePrune(t.head.Settings.Prune).Delete) <= len(t.inUse)
+		return status.Written && !t.once.wait && !time.Now().Before(t.awaitedUntil())
 	}
 	return true
 }

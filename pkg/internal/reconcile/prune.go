@@ -2,66 +2,94 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/links"
 )
 
-// prune deletes what a plan allows, and drops from the inventory all that has gone.
-func (t *term) prune(ctx context.Context, plan apply.Pruning) ([]apply.Change, error) {
-	settled := map[apply.Ref]bool{}
-	t.held = slices.DeleteFunc(plan.Held, func(held apply.Held) bool {
-		settled[held.Ref] = !t.applier.Exists(ctx, held.Ref)
-		return settled[held.Ref]
-	})
-	var changes []apply.Change
-	if !time.Now().Before(t.prunesAt) && len(plan.Delete)+len(plan.Release) > 0 {
-		t.inUse, t.pruneFailures, t.prunesAt = nil, nil, time.Now().Add(choreInterval)
-		changes = t.remove(ctx, plan, settled)
-	}
-	if len(t.inUse)+len(t.pruneFailures) > 0 {
-		t.wakeAt(t.prunesAt)
-	}
-	before := len(t.inventory.Leftovers)
-	t.inventory.Leftovers = slices.DeleteFunc(t.inventory.Leftovers, func(l apply.Leftover) bool { return settled[l.Ref] })
-	if len(t.inventory.Leftovers) == before {
-		return changes, nil
-	}
-	return changes, t.saveObjects(ctx)
+// finalizerPatience is how long a cluster is Progressing while a deleted object holds others up.
+// After that, status only names the object: one that is stuck must not hold up later waves.
+const finalizerPatience = 30 * time.Second
+
+// pruneOutcome is what the last pass left of the leftovers.
+type pruneOutcome struct {
+	// held stays until somebody decides otherwise, and deleting goes by itself.
+	held, deleting, failed []apply.Finding
+	// massHold is why nothing was deleted, if too much would have been.
+	massHold string
+	// awaited is the object whose finalizers most recently began to hold others up, and awaitedSince when.
+	awaited      apply.Finding
+	awaitedSince time.Time
 }
 
-// remove carries out a plan, and marks in settled what can leave the inventory.
-func (t *term) remove(ctx context.Context, plan apply.Pruning, settled map[apply.Ref]bool) []apply.Change {
-	removals := t.applier.Remove(ctx, plan.Delete)
-	deletions := len(removals)
-	for _, ref := range plan.Release {
-		removals = append(removals, apply.Removal{Ref: ref})
+func (o *pruneOutcome) add(d *apply.Disposal) {
+	finding := apply.Finding{Object: d.String(), Detail: d.Why}
+	switch d.Fate {
+	case apply.Kept, apply.InUse:
+		o.held = append(o.held, finding)
+	case apply.Waiting, apply.Finalizing:
+		o.deleting = append(o.deleting, finding)
+	case apply.Undeletable:
+		o.failed = append(o.failed, apply.Finding{Object: d.String(), Detail: "cannot be pruned: " + d.Why})
+	default:
 	}
-	generated := map[apply.Ref]bool{}
-	for _, leftover := range t.inventory.Leftovers {
-		generated[leftover.Ref] = leftover.Generated
+	if d.Mass {
+		o.massHold = d.Why
 	}
-	staying := links.IDs(t.inventory.Objects())
+	if d.AwaitedSince.After(o.awaitedSince) {
+		o.awaited, o.awaitedSince = finding, d.AwaitedSince
+	}
+}
+
+// awaitedUntil is when the cluster stops being Progressing for the sake of a finalizer.
+func (t *term) awaitedUntil() time.Time {
+	if t.once != nil && !t.once.wait {
+		return t.pruning.awaitedSince.Add(choreInterval)
+	}
+	return t.pruning.awaitedSince.Add(finalizerPatience)
+}
+
+// prune deletes the leftovers that may go, and drops from the inventory all that has gone.
+func (t *term) prune(ctx context.Context) ([]apply.Change, error) {
+	t.pruning = pruneOutcome{}
+	if len(t.inventory.Leftovers) == 0 {
+		return nil, nil
+	}
 	var changes []apply.Change
-	for i, removal := range removals {
-		if removal.Deleted {
-			changes = append(changes, apply.Change{Ref: removal.Ref, Action: apply.Deleted})
+	staying := sync.OnceValue(func() map[string]bool { return links.IDs(t.inventory.Objects()) })
+	settled, held := map[apply.Ref]bool{}, map[apply.Ref]bool{}
+	for _, d := range t.applier.Prune(ctx, t.inventory, t.head.Settings.Prune) {
+		if d.Deleted {
+			changes = append(changes, apply.Change{Ref: d.Ref, Action: apply.Deleted})
 		}
-		if removal.Err == nil && generated[removal.Ref] {
-			removal.Err = links.Sweep(ctx, t.client, removal.Ref, staying)
+		if d.Generated && (d.Fate == apply.Gone || d.Fate == apply.Released) {
+			if err := links.Sweep(ctx, t.client, d.Ref, staying()); err != nil {
+				d.Fate, d.Why, d.NextLook = apply.Undeletable, err.Error(), time.Now().Add(choreInterval)
+			}
 		}
-		if removal.Err == nil && i < deletions {
-			t.inventory.Pruned = append(t.inventory.Pruned, apply.Pruned{Ref: removal.Ref, At: time.Now().UTC().Truncate(time.Second)})
+		if d.Fate == apply.Gone {
+			t.inventory.Pruned = append(t.inventory.Pruned, d.Pruned)
 		}
-		switch settled[removal.Ref] = removal.Err == nil; {
-		case errors.Is(removal.Err, apply.ErrInUse):
-			t.inUse = append(t.inUse, apply.Finding{Object: removal.String(), Detail: removal.Err.Error()})
-		case removal.Err != nil:
-			t.pruneFailures = append(t.pruneFailures, apply.Finding{Object: removal.String(), Detail: "cannot be pruned: " + removal.Err.Error()})
-		}
+		settled[d.Ref] = d.Fate == apply.Gone || d.Fate == apply.Released
+		held[d.Ref] = d.Fate == apply.Kept && !d.Mass || d.Fate == apply.Finalizing
+		t.pruning.add(d)
+		t.wakeAt(d.NextLook)
 	}
-	return changes
+	if time.Now().Before(t.awaitedUntil()) {
+		t.wakeAt(t.awaitedUntil())
+	}
+	changed := false
+	for i := range t.inventory.Leftovers {
+		l := &t.inventory.Leftovers[i]
+		changed = changed || settled[l.Ref] || l.Held != held[l.Ref]
+		l.Held = held[l.Ref]
+	}
+	if !changed {
+		return changes, nil
+	}
+	t.inventory.Leftovers = slices.DeleteFunc(t.inventory.Leftovers, func(l apply.Leftover) bool { return settled[l.Ref] })
+	return changes, t.saveObjects(ctx)
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/internal/state"
 )
@@ -84,7 +83,7 @@ func (t *term) report(ctx context.Context, v view) error {
 	if status.Reason == state.BuildFailed && t.judged != nil {
 		revision = t.judged.revision.name
 	}
-	if t.head.Settings.Prune != fleet.PruneNever && status.Reason != state.PruneHeld && status.Held.Count > before.Held.Count {
+	if status.Reason != state.PruneHeld && status.Held.Count > before.Held.Count {
 		t.announcer.notice(revision, string(state.PruneHeld), "not pruned: "+status.Held.String())
 	}
 	t.announcer.status(revision, *status)
@@ -123,16 +122,13 @@ func (t *term) publish() {
 }
 
 func (t *term) status(v view) state.Status {
-	held := slices.Clone(t.inUse)
-	for _, h := range t.held {
-		held = append(held, apply.Finding{Object: h.String(), Detail: h.Why})
-	}
 	status := t.head.Status
 	status.Reason, status.Message = t.reason()
 	status.Written = t.applier != nil && t.summary.Unwritten == 0
 	status.Behind, status.CutOff = cmp.Or(v.poll.Problem, t.behind), v.poll.CutOff
 	status.Drifted, status.Contested = state.Abridge(t.summary.Drifted), state.Abridge(t.summary.Contested)
-	status.Held, status.Leaving = state.Abridge(held), state.Abridge(t.leaving)
+	status.Held, status.Leaving = state.Abridge(t.pruning.held), state.Abridge(t.leaving)
+	status.Deleting, status.Unwatched = state.Abridge(t.pruning.deleting), state.Abridge(t.summary.Unwatched)
 	return status
 }
 
@@ -152,8 +148,7 @@ func (t *term) reason() (state.Reason, string) {
 func (t *term) deliveryReason() (state.Reason, string) {
 	was := t.head.Status
 	overdue := was.Reason == state.Unhealthy || was.Reason == state.Progressing && time.Since(was.Since) >= t.Timeout
-	failed := state.Abridge(slices.Concat(t.summary.Failed, t.pruneFailures))
-	mass := slices.IndexFunc(t.held, func(h apply.Held) bool { return h.Mass })
+	failed := state.Abridge(slices.Concat(t.summary.Failed, t.pruning.failed))
 	ailing := state.Abridge([]apply.Finding{t.summary.FirstUnhealthy})
 	ailing.Count = t.summary.Unhealthy
 	unhealthy := ailing.String()
@@ -168,10 +163,14 @@ func (t *term) deliveryReason() (state.Reason, string) {
 		return state.Waiting, "it has no revision yet"
 	case failed.Count > 0:
 		return state.ApplyFailed, failed.String()
+	case len(t.summary.Waiting) > 0:
+		return state.Progressing, "waiting to write " + state.Abridge(t.summary.Waiting).String()
 	case t.summary.Unwritten > 0:
 		return state.Progressing, "applying"
-	case mass >= 0:
-		return state.PruneHeld, "nothing was deleted: " + t.held[mass].Why
+	case t.pruning.massHold != "":
+		return state.PruneHeld, "nothing was deleted: " + t.pruning.massHold
+	case unhealthy == "" && time.Now().Before(t.awaitedUntil()):
+		return state.Progressing, "waiting for " + t.pruning.awaited.String()
 	case unhealthy == "":
 		return state.Ready, ""
 	case t.summary.Stalled || overdue && t.once == nil:

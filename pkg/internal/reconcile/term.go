@@ -214,7 +214,8 @@ func (t *term) openApplier(ctx context.Context) {
 	if t.applier == nil {
 		t.applier = apply.New(ctx, t.client, apply.Options{
 			Fleet: t.fleet, Drift: t.head.Settings.Drift, Follow: t.once == nil || t.once.wait,
-			Progress: func(done, total int) { t.Observer.Progress(t.Name, fmt.Sprintf("applying %d/%d", done, total)) },
+			Checkpoint: t.save,
+			Progress:   func(done, total int) { t.Observer.Progress(t.Name, fmt.Sprintf("applying %d/%d", done, total)) },
 		})
 		t.applier.Want(t.inventory)
 	}

@@ -32,7 +32,8 @@ type line struct {
 	// Object is absent for a leftover.
 	Object json.RawMessage `json:"object,omitempty"`
 	// Pruned is set for what is neither wanted nor left over any more.
-	Pruned time.Time `json:"pruned,omitzero"`
+	Pruned  time.Time `json:"pruned,omitzero"`
+	Written int64     `json:"written,omitempty"`
 }
 
 // chunk is a salt and a piece of that text.
@@ -70,7 +71,7 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 		}
 	}
 	for _, pruned := range inv.Pruned {
-		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: pruned.Ref}, Pruned: pruned.At}); err != nil {
+		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: pruned.Ref}, Pruned: pruned.At, Written: pruned.Written}); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +91,7 @@ func join(chunks []chunk) (apply.Inventory, error) {
 			return apply.Inventory{}, errors.New("its chunks do not join up")
 		}
 		if !l.Pruned.IsZero() {
-			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: l.Ref, At: l.Pruned})
+			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: l.Ref, At: l.Pruned, Written: l.Written})
 			continue
 		}
 		if l.Object == nil {

@@ -102,10 +102,13 @@ type Status struct {
 	// Notice stays until the next revision.
 	Notice string `json:"notice,omitempty"`
 
-	Drifted    Findings `json:"drifted,omitzero"`
-	Contested  Findings `json:"contested,omitzero"`
-	Held       Findings `json:"held,omitzero"`
-	Leaving    Findings `json:"leaving,omitzero"`
+	Drifted   Findings `json:"drifted,omitzero"`
+	Contested Findings `json:"contested,omitzero"`
+	Held      Findings `json:"held,omitzero"`
+	Leaving   Findings `json:"leaving,omitzero"`
+	// Deleting has left Git and goes by itself. Unwatched is not kept as Git has it, or not promptly.
+	Deleting   Findings `json:"deleting,omitzero"`
+	Unwatched  Findings `json:"unwatched,omitzero"`
 	LastRepair Repair   `json:"lastRepair,omitzero"`
 }
 
@@ -154,7 +157,7 @@ func ParseHead(text string) (Head, error) {
 	}
 	var head Head
 	err := json.Unmarshal([]byte(text), &head)
-	for _, f := range []Findings{head.Status.Drifted, head.Status.Contested, head.Status.Held, head.Status.Leaving} {
+	for _, f := range []Findings{head.Status.Drifted, head.Status.Contested, head.Status.Held, head.Status.Leaving, head.Status.Deleting, head.Status.Unwatched} {
 		if f.Count != 0 && len(f.First) == 0 {
 			err = ErrDamaged
 		}

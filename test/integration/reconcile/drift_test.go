@@ -148,7 +148,7 @@ func rivalController(s *scene) {
 	if repairs := s.userWrites(s.a.Audit(s, began)); len(repairs) > 10 {
 		s.Errorf("%d repairs of %d changes is no backoff", len(repairs), rounds)
 	}
-	s.expect(s.exclave("status").OK(s), "rival-operator keeps changing it")
+	s.expect(s.exclave("status").OK(s), "rival-operator keeps changing data.value")
 	s.awaitValue(s.a, "anchor", "here")
 }
 

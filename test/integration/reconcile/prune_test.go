@@ -37,15 +37,15 @@ func pruneModes(s *scene) {
 	deleting := func() string {
 		return s.a.Kubectl(s, "-n", s.name, "get", "namespace/"+s.name+"-data", "pvc/disk", "-o", "jsonpath={.items[?(@.metadata.deletionTimestamp)].kind}").OK(s)
 	}
-	s.commit(s.fleet(specs{"a": "prune: Never"}), gitserver.Files{"a/data.yaml": data})
+	s.commit(s.fleet(specs{"a": "prune: Never"}), gitserver.Files{"a/data.yaml": data, "a/early.yaml": s.configMap("early", "1")})
 	s.exclave("apply", "--wait=false").OK(s)
-	s.git.Commit(s, nil, "a/data.yaml")
-	s.expect(s.exclave("apply").OK(s), "prune is Never")
-	s.expectValue(s.a, "plain", "1")
+	s.git.Commit(s, nil, "a/early.yaml")
+	s.exclave("apply", "--wait=false").OK(s)
 
-	s.commit(s.fleet(specs{"a": ""}))
+	s.git.Commit(s, s.fleet(specs{"a": ""}), "a/data.yaml")
 	s.expect(s.exclave("apply").OK(s), "1 deleted", "deleting it deletes data")
 	s.expectValue(s.a, "plain", absent)
+	s.expectValue(s.a, "early", "1")
 	s.must(equal(deleting(), ""))
 	s.expect(s.exclave("status").OK(s), "Namespace "+s.name+"-data", "PersistentVolumeClaim "+s.name+"/disk")
 

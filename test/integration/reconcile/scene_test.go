@@ -71,7 +71,9 @@ func newScene(t *testing.T, l *lab.Lab, name string) *scene {
 
 // forget leaves the clusters as Exclave has never seen them.
 func (s *scene) forget() {
-	s.c.Proxy.Resume()
+	if s.c != nil {
+		s.c.Proxy.Resume()
+	}
 	ctx, all, now := context.Background(), metav1.ListOptions{}, metav1.DeleteOptions{}
 	for _, c := range s.lab.Clusters {
 		s.must(c.Clientset.CoreV1().ConfigMaps(system).DeleteCollection(ctx, now, all))

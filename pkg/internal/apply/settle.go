@@ -1,0 +1,207 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+)
+
+// verifiedDrift is whether one version of an object really differs from Git.
+type verifiedDrift struct {
+	resourceVersion string
+	differs         bool
+}
+
+// judge notes what the watch shows of an object, and reports whether it calls for requests now.
+func (p *pass) judge(t *tracked, live *sighting) bool {
+	t.restraint = restraintOn(t.Object, live)
+	isRun := runsOnce(t.Object)
+	if isRun && live != nil && live.outcome != 0 && t.Receipt != 0 && t.Receipt != runCreated && t.Receipt != live.outcome {
+		t.Receipt = live.outcome
+		p.changes = append(p.changes, Change{Ref: RefOf(t.Object), Action: Confirmed})
+	}
+	switch {
+	case t.restraint != unrestrained, t.Receipt.ended():
+		t.drift, t.retry = "", retry{}
+		return false
+	case t.unwritten():
+		t.drift = ""
+		return t.retry.due()
+	case isRun && live == nil:
+		return t.retry.due() && t.fight.due()
+	}
+	drift, reports := driftOf(t.Entry, live), p.options.Drift.Mode == fleet.DriftReport
+	if reports && drift != "" && live != nil {
+		// An edit takes its field from Exclave for good, so only a dry run can tell that it was undone.
+		if t.verified.resourceVersion != live.resourceVersion {
+			return t.retry.due()
+		}
+		if !t.verified.differs {
+			drift = ""
+		}
+	}
+	p.changes = append(p.changes, t.noteDrift(drift)...)
+	if drift == "" {
+		t.retry = retry{}
+	}
+	return drift != "" && !reports && t.retry.due() && t.fight.due()
+}
+
+// noteDrift returns the change to announce, if the drift is new.
+func (t *tracked) noteDrift(drift string) []Change {
+	was := t.drift
+	t.drift = drift
+	if was != "" || drift == "" {
+		return nil
+	}
+	return []Change{{RefOf(t.Object), Drifted, drift}}
+}
+
+// driftOf says how an object differs from what was written, or nothing.
+func driftOf(entry *Entry, live *sighting) string {
+	by := ""
+	if live != nil && live.lastWriter != "" {
+		by = " by " + live.lastWriter
+	}
+	switch {
+	case live == nil:
+		return "deleted, or its label removed"
+	case live.fingerprint != entry.Receipt:
+		return "changed" + by
+	case live.handAdded && !isShared(entry.Object):
+		return "added to" + by
+	}
+	return ""
+}
+
+// settle makes the requests that judge called for.
+func (p *pass) settle(ctx context.Context, k *kind, t *tracked) []Change {
+	live := k.watch.get(t.name)
+	reports := p.options.Drift.Mode == fleet.DriftReport
+	switch {
+	case t.Receipt == 0:
+		return p.write(ctx, k, t, live)
+	case live == nil && runsOnce(t.Object):
+		return p.conclude(ctx, k, t)
+	case t.Receipt == runCreated, reports && live == nil:
+		return nil
+	case reports:
+		return p.verify(ctx, k, t, live)
+	}
+	return p.write(ctx, k, t, live)
+}
+
+func (a *Applier) writer(k *kind, t *tracked) write {
+	return write{client: a.client, resource: k.watch.resource, ignore: a.ignore, object: t.Object, repair: t.Receipt != 0}
+}
+
+// failed reports whether there is an error, and schedules a retry unless the pass was cut short.
+func (t *tracked) failed(ctx context.Context, err error) bool {
+	if err != nil && ctx.Err() == nil {
+		t.retry.fail(err)
+	}
+	return err != nil
+}
+
+// conclude records how a run ended that has gone. It is never made again.
+func (p *pass) conclude(ctx context.Context, k *kind, t *tracked) []Change {
+	outcome, unlabelled, err := p.writer(k, t).outcome(ctx, t.last)
+	if t.failed(ctx, err) {
+		return nil
+	}
+	if unlabelled == nil {
+		t.Receipt, t.drift, t.retry = outcome, "", retry{}
+		return []Change{{Ref: RefOf(t.Object), Action: Confirmed}}
+	}
+	p.followUnlabelled(k.watch, unlabelled)
+	// The next pass sees it, as drift.
+	p.signal()
+	return nil
+}
+
+func (p *pass) verify(ctx context.Context, k *kind, t *tracked, live *sighting) []Change {
+	difference, err := p.writer(k, t).preview(ctx)
+	if t.failed(ctx, err) {
+		return nil
+	}
+	t.verified, t.retry = verifiedDrift{live.resourceVersion, difference.differs()}, retry{}
+	if !t.verified.differs {
+		return t.noteDrift("")
+	}
+	return t.noteDrift(driftOf(t.Entry, live))
+}
+
+func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting) []Change {
+	w, withheld := p.writer(k, t), false
+	if t.Receipt == 0 {
+		w.object, withheld = withoutTTL(t.Object)
+	} else if runsOnce(t.Object) {
+		w.only = before.uid
+	}
+	var disputed *unstructured.Unstructured
+	if t.drift != "" && t.fight.heated() {
+		disputed, _ = w.get(ctx)
+	}
+	result, err := p.put(ctx, k, t, w, before)
+	if p.options.Progress != nil && t.Receipt == 0 {
+		p.options.Progress(int(p.done.Add(1)), p.total)
+	}
+	if t.failed(ctx, err) {
+		return nil
+	}
+	if result.leftAlone {
+		p.followUnlabelled(k.watch, result.after)
+		t.restraint, t.drift, t.retry = restraintOn(t.Object, result.after), "", retry{}
+		return nil
+	}
+	change := Change{Ref: RefOf(t.Object), Action: Updated}
+	switch {
+	case t.Receipt == runCreated, before != nil && before.resourceVersion == result.after.resourceVersion:
+		change.Action = Confirmed
+	case t.drift != "":
+		change.Action, change.Detail = Repaired, t.drift
+	case result.created:
+		change.Action = Created
+	}
+	if t.drift != "" {
+		t.fight.round(before, w.disputeOver(ctx, disputed))
+	}
+	k.watch.record(result.after)
+	k.watch.forgetUnlabelled(func(name types.NamespacedName) bool { return name == t.name })
+	t.Receipt, t.drift, t.retry, t.last = result.after.fingerprint, "", retry{}, nil
+	if withheld {
+		t.Receipt = runCreated
+	} else if runsOnce(t.Object) {
+		t.Receipt = cmp.Or(result.after.outcome, t.Receipt)
+	}
+	return []Change{change}
+}
+
+// put writes an object, and makes it again if the write had to delete it.
+func (p *pass) put(ctx context.Context, k *kind, t *tracked, w write, before *sighting) (written, error) {
+	if t.replaces == "" {
+		result, err := w.run(ctx, before)
+		if err != nil || !result.replaced {
+			return result, err
+		}
+		k.watch.record(result.after)
+		if RefOf(t.Object).Is("batch", "Job") && result.after.outcome == 0 {
+			t.replaces = result.after.uid
+		}
+	}
+	if t.replaces != "" {
+		if err := w.awaitPodsOf(ctx, t.replaces); err != nil {
+			return written{}, err
+		}
+		t.replaces = ""
+	}
+	result, err := w.run(ctx, nil)
+	if result.replaced {
+		return written{}, waiting("it was deleted, to be made again")
+	}
+	return result, err
+}

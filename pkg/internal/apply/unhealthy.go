@@ -1,0 +1,73 @@
+package apply
+
+import (
+	"cmp"
+	"slices"
+)
+
+// unhealthySet is the unhealthy objects of a kind, by name. They stand apart from
+// the unsettled ones, so that a large rollout does not slow each pass.
+type unhealthySet struct {
+	objects []unhealthyObject
+	stalled int
+}
+
+type unhealthyObject struct {
+	*tracked
+	why     string
+	stalled bool
+}
+
+// note records an object's health.
+func (set *unhealthySet) note(t *tracked, h health) {
+	i, known := slices.BinarySearchFunc(set.objects, t, func(o unhealthyObject, t *tracked) int {
+		return cmp.Or(cmp.Compare(o.Namespace, t.Namespace), cmp.Compare(o.Name, t.Name))
+	})
+	if known {
+		if set.objects[i].stalled {
+			set.stalled--
+		}
+		set.objects = slices.Delete(set.objects, i, i+1)
+	}
+	if h.unhealthy == "" {
+		return
+	}
+	set.objects = slices.Insert(set.objects, i, unhealthyObject{t, h.unhealthy, h.stalled})
+	if h.stalled {
+		set.stalled++
+	}
+}
+
+// worst is the object that status names: one that has failed if any has, or else the first by name.
+func (a *Applier) worst() (worst unhealthyObject, found bool) {
+	for _, k := range a.order {
+		if k.watch == nil || len(k.unhealthy.objects) == 0 {
+			continue
+		}
+		first := k.unhealthy.objects[0]
+		if k.unhealthy.stalled > 0 {
+			first = k.unhealthy.objects[slices.IndexFunc(k.unhealthy.objects, func(o unhealthyObject) bool { return o.stalled })]
+		}
+		if !found || first.stalled && !worst.stalled || first.stalled == worst.stalled && RefOf(first.Object).String() < RefOf(worst.Object).String() {
+			worst, found = first, true
+		}
+	}
+	return worst, found
+}
+
+// health is what counts of the object towards its cluster's. What Exclave generates counts towards a link's.
+func (t *tracked) health(live *sighting) health {
+	switch {
+	case t.Generated, t.restraint == ignoredInGit, t.restraint == ignoredInCluster, t.unwritten():
+		return health{}
+	case live != nil:
+		return live.health
+	case t.Receipt == runFailed:
+		return health{unhealthy: "it failed, and has been deleted; change it in Git to run it again", stalled: true}
+	case t.Receipt == runAbandoned:
+		return health{unhealthy: "it was deleted before it finished; change it in Git to run it again", stalled: true}
+	case t.Receipt != runSucceeded && runsOnce(t.Object):
+		return health{unhealthy: "how it ended is not known yet"}
+	}
+	return health{}
+}
