@@ -224,7 +224,7 @@ func secretsStaySecret(s *scene) {
 	revision := s.commit(gitserver.Files{
 		"a/key.yaml":    secret("key", "stringData: {key: "+marker+"3}"),
 		"a/denied.yaml": secret("denied", "stringData: {key: "+marker+"4}"),
-		"a/shape.yaml":  secret("shape", "stringData: {key: ["+marker+"5]}"),
+		"a/shape.yaml":  secret("shape", "immutable: ["+marker+"5]"),
 		"a/typed.yaml":  secret("typed", "type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: "+marker+"6}"),
 	})
 	listen("diff", "apply")
