@@ -63,7 +63,10 @@ func Compare(ctx context.Context, in Input) (*Plan, fleet.Problems, error) {
 		hosts[link.Host] = true
 	}
 	for _, c := range changed {
-		found.ofCluster(c, hosts[c.name])
+		found.ofOwnership(c, before, after)
+		if c.after != nil {
+			found.ofCluster(c, hosts[c.name])
+		}
 	}
 	p.Risks = found.list()
 	return p, problems, nil

@@ -28,35 +28,28 @@ func compareObjects(before, after []render.Object, mode fleet.Prune) (changes []
 	}
 	inventory := apply.Inventory{}.Advance("base", before).Advance("head", after)
 	for _, o := range inventory.Objects() {
-		if was, existed := old[apply.RefOf(o).Identity()]; !existed {
+		was, existed := old[apply.RefOf(o).Identity()]
+		if !existed && marksOf(o).Ignore {
+			changes = append(changes, changeOf(Leave, o, notReconciled+", so it is not created"))
+			continue
+		}
+		if !existed {
 			changes = append(changes, changeOf(Add, o, ""))
 		} else if fields := compareFields(was, o); len(fields) > 0 {
-			change := changeOf(Update, o, "")
-			change.Fields = fields
+			change := planUpdate(was, o, fields)
 			changes = append(changes, change)
+			if change.Action == Leave {
+				o = was
+			}
 		}
+		remaining = append(remaining, o)
 	}
-
-	pruning := inventory.DecidePrune(mode)
-	for _, ref := range pruning.Delete {
-		changes = append(changes, changeOf(Prune, old[ref.Identity()], ""))
-	}
-	remaining = slices.Clip(after)
-	for _, held := range pruning.Held {
-		changes = append(changes, changeOf(Hold, old[held.Identity()], held.Why))
-		remaining = append(remaining, old[held.Identity()])
-	}
-	for _, ref := range pruning.Release {
-		changes = append(changes, changeOf(Leave, old[ref.Identity()], "it may hold data, so it is never pruned"))
-	}
-	return changes, remaining
+	removed, staying := planRemovals(before, after, old, inventory, mode)
+	return append(changes, removed...), append(remaining, staying...)
 }
 
 func changeOf(action Action, o render.Object, why string) Change {
-	change := Change{
-		Action: action, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Why: why, generated: o.Generated,
-		holdsData: apply.RefOf(o).HoldsData(),
-	}
+	change := Change{Action: action, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Why: why, generated: o.Generated}
 	if o.Generated {
 		change.link = gjson.GetBytes(o.JSON, "metadata.labels."+gjson.Escape(contract.LinkLabel)).Str
 	}

@@ -71,15 +71,29 @@ type Change struct {
 	// whose names are then written as <host>, and their links' IDs as <link>.
 	Hosts  []string            `json:"hosts,omitempty"`
 	Fields []apply.FieldChange `json:"fields,omitempty"`
-	// Why explains an object that leaves Git and is not deleted at once.
-	Why string `json:"why,omitempty"`
+	// Why explains an object that stays as it is, though Git changes or removes it.
+	Why      string   `json:"why,omitempty"`
+	Recreate Recreate `json:"recreate,omitempty"`
 
-	// link is the ID of the link that the object exists for, and holdsData is
-	// true of one whose deletion loses data.
-	link      string
-	holdsData bool
-	generated bool
+	// link is the ID of the link that the object exists for.
+	link string
+	// loss is what its removal or recreation does to data.
+	loss loss
+	// dropsClaims is true of a StatefulSet that scales down, and deletes claims as it does.
+	dropsClaims bool
+	generated   bool
+	// leavesGit tells a released object from one whose change is not applied.
+	leavesGit bool
 }
+
+// Recreate says when a changed object is deleted and made again.
+type Recreate string
+
+// The cases, but for an object that is only changed in place.
+const (
+	RecreateAlways      Recreate = "always"
+	RecreateIfImmutable Recreate = "ifImmutable"
+)
 
 // Action is what happens to something.
 type Action string
@@ -92,7 +106,7 @@ const (
 	Prune  Action = "prune"
 	// Hold is for an object that the cluster's prune mode keeps.
 	Hold Action = "hold"
-	// Leave is for what Exclave stops managing, and leaves as it is.
+	// Leave is for what Exclave leaves as it is: it stops managing it, or a mark forbids the write.
 	Leave Action = "leave"
 )
 

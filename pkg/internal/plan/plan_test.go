@@ -72,6 +72,20 @@ func binding(kind, roleKind, role string) string {
 		fmt.Sprintf("roleRef: {kind: %s, name: %s}, subjects: [{kind: ServiceAccount, name: bot, namespace: pay}]", roleKind, role))
 }
 
+// expect takes what a plan says, and after a "-" what it must not.
+func expect(t *testing.T, text string, wants []string) {
+	t.Helper()
+	for _, want := range wants {
+		if unwanted, not := strings.CutPrefix(want, "-"); not && !strings.HasPrefix(want, "- ") {
+			if strings.Contains(text, unwanted) {
+				t.Errorf("do not want %q in\n%s", unwanted, text)
+			}
+		} else if !strings.Contains(text, want) {
+			t.Errorf("want %q in\n%s", want, text)
+		}
+	}
+}
+
 func TestPlans(t *testing.T) {
 	const (
 		getPods    = `{apiGroups: [""], resources: [pods], verbs: [get]}`
@@ -87,8 +101,7 @@ policies: q: spec: {home: "shop", namespaces: ["pay"]}
 	state := func(s string) revision { return revision{cue: offloaded + `clusters: shop: spec: state: "` + s + `"`} }
 	for name, test := range map[string]struct {
 		before, after revision
-		// want holds what the plan says, and after a "-" what it must not.
-		want []string
+		want          []string
 	}{
 		"nothing but positions": {revision{offloaded + withApp, configMaps(1)}, revision{"\n\n" + withApp + offloaded, "# moved\n" + configMaps(1)}, []string{"No changes from main."}},
 		"a new offload":         {revision{cue: linked}, revision{cue: offloaded}, []string{"! The Secrets of namespace pay at hq can now reach shop.", "+ OffloadPolicy p", "-! In "}},
@@ -151,16 +164,7 @@ policies: q: spec: {home: "shop", namespaces: ["pay"]}
 		"a change deep in text": {revision{withApp, object("v1", "ConfigMap", "a", "data: {k: "+strings.Repeat("x", 500)+"old}")}, revision{withApp, object("v1", "ConfigMap", "a", "data: {k: "+strings.Repeat("x", 500)+"new}")}, []string{`xold" -> ...x`, `xnew"`}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			text := strings.Join(planOf(t, test.before, test.after).Text(), "\n")
-			for _, want := range test.want {
-				if unwanted, not := strings.CutPrefix(want, "-"); not && !strings.HasPrefix(want, "- ") {
-					if strings.Contains(text, unwanted) {
-						t.Errorf("do not want %q in\n%s", unwanted, text)
-					}
-				} else if !strings.Contains(text, want) {
-					t.Errorf("want %q in\n%s", want, text)
-				}
-			}
+			expect(t, strings.Join(planOf(t, test.before, test.after).Text(), "\n"), test.want)
 		})
 	}
 }

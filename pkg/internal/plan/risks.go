@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -88,10 +89,6 @@ func paths(fields []apply.FieldChange) Sentence {
 }
 
 func (found *risks) ofCluster(c *cluster, isHost bool) {
-	if c.after == nil {
-		found.add(RiskHeld, c.name, "Exclave stops managing %s, and leaves all there as it is. To remove its links first, commit state: Retired.", clustersHere)
-		return
-	}
 	if c.baseProblem != "" {
 		found.add(RiskBase, c.name, "The base does not build for %s (%s), so all there is shown as new, and what is pruned is not shown.", clustersHere, name(c.baseProblem))
 	}
@@ -104,10 +101,10 @@ func (found *risks) ofCluster(c *cluster, isHost bool) {
 		default:
 		}
 	}
-	if c.before != nil && (c.before.Context != c.after.Context || identity(c.before.KubeconfigSecret) != identity(c.after.KubeconfigSecret)) {
-		found.add(RiskOwnership, c.name, "The kubeconfig of %s changes. If it leads to another cluster, that one gets all of these objects.", clustersHere)
-	}
-	if c.before != nil && c.before.Prune != fleet.PruneAlways && c.after.Prune == fleet.PruneAlways {
+	switch becomesAlways := c.before != nil && c.before.Prune != fleet.PruneAlways && c.after.Prune == fleet.PruneAlways; {
+	case becomesAlways && c.before.Prune == fleet.PruneNever:
+		found.add(RiskData, c.name, "From here on, all that leaves Git is deleted in %s, volumes and Namespaces too: prune becomes Always.", clustersHere)
+	case becomesAlways:
 		found.add(RiskData, c.name, "All that earlier revisions held back in %s is deleted, volumes and Namespaces too: prune becomes Always.", clustersHere)
 	}
 	for _, rights := range c.Rights {
@@ -115,31 +112,70 @@ func (found *risks) ofCluster(c *cluster, isHost bool) {
 			found.add(RiskRights, c.name, "In %s, %s.", clustersHere, rights.sentence(10))
 		}
 	}
+	found.ofData(c)
 	found.ofObjects(c)
 }
 
+// titles names the changes that match.
+func titles(changes []Change, match func(Change) bool) (list []string) {
+	for _, change := range changes {
+		if match(change) {
+			list = append(list, change.title())
+		}
+	}
+	return list
+}
+
+// byWhy names the changes that match, for each reason in turn.
+func byWhy(changes []Change, match func(Change) bool) iter.Seq2[string, []string] {
+	return func(yield func(string, []string) bool) {
+		seen := map[string]bool{}
+		for _, first := range changes {
+			if seen[first.Why] || !match(first) {
+				continue
+			}
+			seen[first.Why] = true
+			if !yield(first.Why, titles(changes, func(o Change) bool { return o.Why == first.Why && match(o) })) {
+				return
+			}
+		}
+	}
+}
+
+// heldForClaims is true of a held object whose kind does not show a reviewer that data is at stake.
+func heldForClaims(o Change) bool { return o.Action == Hold && o.loss != noLoss && o.loss != ownData }
+
+func (found *risks) ofData(c *cluster) {
+	say := func(format string, match func(Change) bool) {
+		if list := titles(c.Objects, match); list != nil {
+			found.add(RiskData, c.name, format, clustersHere, names(list, 8))
+		}
+	}
+	say("Data is deleted in %s, with %s.", func(o Change) bool { return o.Action == Prune && o.loss != noLoss && o.loss != mayOwnClaims })
+	say("Data is deleted in %s, as %s scales down: whenScaled is Delete, which no prune mode holds back.", func(o Change) bool { return o.dropsClaims })
+	say("Data is deleted in %s if an immutable field changes in %s, which a mark then has deleted and made again.", func(o Change) bool { return o.Action == Update && o.loss != noLoss })
+	asksForStorage := func(o Change) bool { return o.Action == Prune && o.loss == mayOwnClaims }
+	if c.after.Prune == fleet.PruneAlways {
+		say("Data may be deleted in %s, with the claims that belong to %s.", asksForStorage)
+	} else {
+		say("In %s, claims may belong to %s. What owns one is held back, and the rest is deleted.", asksForStorage)
+	}
+	for why, held := range byWhy(c.Objects, heldForClaims) {
+		found.add(RiskData, c.name, "In %s, data would go with %s, which prune: %s holds back: %s.", clustersHere, names(held, 8), c.after.Prune, why)
+	}
+}
+
 func (found *risks) ofObjects(c *cluster) {
-	var data, pruned, nodes, tainted, reasons []string
-	held := map[string][]string{}
+	var pruned, nodes, tainted []string
 	for _, o := range c.Objects {
 		switch {
-		case o.Action == Prune && o.holdsData:
-			data = append(data, o.title())
-		case o.Action == Prune && !o.generated:
+		case o.Action == Prune && o.loss == noLoss && !o.generated:
 			pruned = append(pruned, o.title())
 		case o.Action == Prune && o.Kind == "Node":
 			nodes = append(nodes, o.Name)
-		case o.Action == Hold:
-			if held[o.Why] == nil {
-				reasons = append(reasons, o.Why)
-			}
-			held[o.Why] = append(held[o.Why], o.title())
 		case o.Kind == "Node" && slices.ContainsFunc(o.Fields, addsEvictingTaint):
 			tainted = append(tainted, o.Name)
 		}
-	}
-	if data != nil {
-		found.add(RiskData, c.name, "Data is deleted in %s, with %s.", clustersHere, names(data, 8))
 	}
 	if tainted != nil {
 		found.add(RiskPods, c.name, "In %s, a new NoExecute taint evicts the pods that do not tolerate it from %s.", clustersHere, names(tainted, 8))
@@ -147,8 +183,14 @@ func (found *risks) ofObjects(c *cluster) {
 	if nodes != nil {
 		found.add(RiskPods, c.name, "In %s, these virtual nodes are cordoned, and deleted once their pods have gone: %s.", clustersHere, names(nodes, 8))
 	}
-	for _, why := range reasons {
-		found.add(RiskHeld, c.name, "In %s, prune: %s holds back %s: %s.", clustersHere, c.after.Prune, names(held[why], 5), why)
+	for why, held := range byWhy(c.Objects, func(o Change) bool { return o.Action == Hold && !heldForClaims(o) }) {
+		found.add(RiskHeld, c.name, "In %s, prune: %s holds back %s: %s.", clustersHere, c.after.Prune, names(held, 5), why)
+	}
+	for why, released := range byWhy(c.Objects, func(o Change) bool { return o.Action == Leave && o.leavesGit && !o.generated }) {
+		found.add(RiskHeld, c.name, "In %s, Exclave stops managing %s, and no later commit deletes it: %s.", clustersHere, names(released, 5), why)
+	}
+	if rerun := titles(c.Objects, func(o Change) bool { return o.Recreate == RecreateAlways }); rerun != nil {
+		found.add(RiskPods, c.name, "Deleted and run again in %s: %s.", clustersHere, names(rerun, 5))
 	}
 	if pruned != nil {
 		found.add(RiskPrune, c.name, "Deleted in %s: %s.", clustersHere, names(pruned, 5))

@@ -119,6 +119,10 @@ func changeLines(changes []Change) (lines []string) {
 		switch {
 		case c.Why != "":
 			line += " stays: " + c.Why
+		case c.Recreate == RecreateAlways:
+			line += " is deleted and made again, so it runs again"
+		case c.Recreate == RecreateIfImmutable:
+			line += " is deleted and made again, if one of these fields is immutable"
 		case c.Action == Prune && c.link != "":
 			line += ", once its link's pods have gone"
 		}
