@@ -21,8 +21,9 @@ import (
 
 type applyCommand struct {
 	reachFlags
-	output outputFlag
-	wait   bool
+	output    outputFlag
+	wait      bool
+	skipWaves bool
 }
 
 func newApplyCommand() *cobra.Command {
@@ -43,6 +44,7 @@ the waves after it. The exit status is 1 unless every cluster ends Ready.`,
 	c.registerWriting(cmd)
 	c.output.register(cmd, "text", "json")
 	cmd.Flags().BoolVar(&c.wait, "wait", true, "wait for health; if false, waves keep their order but do not wait for it either")
+	cmd.Flags().BoolVar(&c.skipWaves, "skip-waves", false, "for an incident: the chosen clusters wait for no other")
 	return cmd
 }
 
@@ -68,7 +70,7 @@ func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
 
 	progress := startProgress(cmd.ErrOrStderr())
 	options := c.reconcileOptions(loaded.source)
-	options.Observer = progress
+	options.Observer, options.Choice.SkipWaves = progress, c.skipWaves
 	reconciler := reconcile.New(options)
 	outcomes := reconciler.Apply(ctx, loaded.checkout.Revision, loaded.Repository, c.wait)
 	progress.stop()

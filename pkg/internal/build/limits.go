@@ -22,7 +22,7 @@ type Limits struct {
 	Time time.Duration
 	// Memory is the most bytes that one child may hold.
 	Memory int64
-	// Parallel is the most children at once. At 0 there is one, and it gives up
+	// Parallel is the most children that build manifests at once. At 0 there is one, and it gives up
 	// some speed to stay small, as suits a process that runs for ever.
 	Parallel int
 }

@@ -3,6 +3,7 @@ package build
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // once computes each key's value one time, however many callers ask. An error is
@@ -16,6 +17,7 @@ type cell[V any] struct {
 	busy  chan struct{}
 	done  bool
 	value V
+	at    time.Time
 }
 
 func (o *once[V]) get(ctx context.Context, key string, compute func() (V, error)) (V, error) {
@@ -42,7 +44,21 @@ func (o *once[V]) get(ctx context.Context, key string, compute func() (V, error)
 		if err != nil {
 			return none, err
 		}
-		c.value, c.done = value, true
+		c.value, c.done, c.at = value, true, time.Now()
 	}
 	return c.value, nil
+}
+
+// forget drops the chosen values of those that were computed by some time.
+func (o *once[V]) forget(by time.Time, chosen func(V) bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, c := range o.cells {
+		select {
+		case c.busy <- struct{}{}:
+			c.done = c.done && (c.at.After(by) || !chosen(c.value))
+			<-c.busy
+		default:
+		}
+	}
 }

@@ -21,15 +21,16 @@ const (
 // pool owns the children.
 type pool struct {
 	limits Limits
-	// Holding a token of first or of others is the right to use one child.
-	first, others chan struct{}
+	// Holding a token of any of these is the right to use one child. fleets is for
+	// loading a fleet, which may be what makes the builds under way obsolete.
+	first, others, fleets chan struct{}
 
 	mu   sync.Mutex
 	idle []*process
 }
 
 func newPool(limits Limits) *pool {
-	p := &pool{limits: limits, first: make(chan struct{}, 1)}
+	p := &pool{limits: limits, first: make(chan struct{}, 1), fleets: make(chan struct{}, 1)}
 	if limits.Parallel > 1 {
 		p.others = make(chan struct{}, limits.Parallel-1)
 	}
@@ -37,7 +38,11 @@ func newPool(limits Limits) *pool {
 }
 
 func (p *pool) ask(ctx context.Context, r child.Request) (child.Response, error) {
-	token, err := p.wait(ctx)
+	spare := p.others
+	if r.Fleet != "" {
+		spare = p.fleets
+	}
+	token, err := p.wait(ctx, spare)
 	if err != nil {
 		return child.Response{}, err
 	}
@@ -73,7 +78,7 @@ func (p *pool) take() (*process, error) {
 	return startProcess(p.limits)
 }
 
-func (p *pool) wait(ctx context.Context) (chan struct{}, error) {
+func (p *pool) wait(ctx context.Context, spare chan struct{}) (chan struct{}, error) {
 	var others chan struct{}
 	for impatient := time.After(patience); ctx.Err() == nil; {
 		select {
@@ -82,7 +87,7 @@ func (p *pool) wait(ctx context.Context) (chan struct{}, error) {
 		case others <- struct{}{}:
 			return others, nil
 		case <-impatient:
-			others = p.others
+			others = spare
 		case <-ctx.Done():
 		}
 	}

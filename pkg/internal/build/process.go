@@ -51,7 +51,7 @@ func (p *process) ask(ctx context.Context, r child.Request, limits Limits) (answ
 	case ctx.Err() != nil:
 		return child.Response{}, false, ctx.Err()
 	case step.Err() != nil:
-		answer = child.Response{Refusal: fmt.Sprintf("took longer than the time limit of %s; simplify it, or raise --build-timeout", limits.timeFor(r))}
+		answer = child.Response{Refusal: fmt.Sprintf("%s of %s; simplify it, or raise --build-timeout", tookTooLong, limits.timeFor(r))}
 	case p.State().ExitCode() == child.ExitMemory || p.Crash.OutOfMemory:
 		answer = child.Response{Refusal: fmt.Sprintf("needed more than the memory limit of %d MiB; simplify it, or raise --build-memory", limits.Memory>>20)}
 	case p.Crash.Panicked:

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -35,8 +36,10 @@ func (t *term) consider(ctx context.Context, p *proposal) error {
 		t.head.Settings.Suspend, t.behind = true, ""
 		return nil
 	}
-	if !p.rendered {
-		return nil
+	if !p.rendered || p.failure != "" {
+		if err := t.takeLost(ctx, p.revision.fleet); err != nil || !p.rendered {
+			return err
+		}
 	}
 	t.judged, t.taken, t.buildFailure, t.blocker, t.behind = p, false, p.failure, "", p.caveat()
 	t.head.Settings.Suspend = false
@@ -49,10 +52,9 @@ func (t *term) consider(ctx context.Context, p *proposal) error {
 		t.taken, t.behind = true, "a later release of Exclave rendered this revision, and this one keeps that"
 		return nil
 	}
-	needsHealth := t.once == nil || t.once.wait
-	waitsFor := blocker(p.revision.fleet, p.cluster, func(other string) bool {
-		standing, moved := t.board.follow(other)
-		passed := standing.passed(name, needsHealth)
+	waitsFor := blocker(p.revision.fleet, p.cluster, func(other *fleet.Cluster) bool {
+		standing, moved := t.board.follow(other.Name)
+		passed := t.passes(other, standing, name)
 		if !passed {
 			t.blockerMoved = moved
 		}
@@ -63,7 +65,53 @@ func (t *term) consider(ctx context.Context, p *proposal) error {
 		return t.take(ctx, p, !inForce)
 	}
 	t.blocker, t.behind = waitsFor.Name, waitingFor(waitsFor, t.board.standing(waitsFor.Name), name)
+	if t.head.Revision != "" {
+		t.takePolicies(settingsOf(p.revision.fleet, p.cluster))
+	}
 	return t.takeStates(ctx, p)
+}
+
+// passes reports whether a cluster of an earlier wave lets a revision on.
+func (t *term) passes(other *fleet.Cluster, standing Standing, revision string) bool {
+	switch {
+	case t.Choice.SkipWaves:
+		return true
+	case other.Suspend:
+		return standing.passedSuspended(revision)
+	}
+	return standing.passed(revision, t.once == nil || t.once.wait)
+}
+
+// takePolicies puts drift and prune in force. They wait for no wave, since they are how an operator stops harm.
+func (t *term) takePolicies(settings state.Settings) {
+	if !reflect.DeepEqual(settings.Drift, t.head.Settings.Drift) {
+		t.closeApplier()
+		t.inventory.VoidReceipts(t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
+	}
+	t.inventory = t.inventory.Settle(t.head.Settings.Prune)
+	// What was let go under the old mode must be stored along with the new one.
+	t.objectsUnsaved = t.objectsUnsaved || settings.Prune != t.head.Settings.Prune
+	t.head.Settings.Drift, t.head.Settings.Prune = settings.Drift, settings.Prune
+}
+
+// takeLost marks the fleet's Lost hosts without waiting for a build, which may take minutes or fail.
+func (t *term) takeLost(ctx context.Context, f *fleet.Fleet) error {
+	if t.head.Revision == "" || t.head.Settings.Suspend || t.damage != nil {
+		return nil //nolint:nilerr // The damage is in the status.
+	}
+	for _, host := range f.Clusters {
+		if host.State != fleet.Lost || t.head.Settings.States[host.Name] == fleet.Lost {
+			continue
+		}
+		// The saved head shares the old map.
+		states := map[string]fleet.State{}
+		maps.Copy(states, t.head.Settings.States)
+		states[host.Name], t.head.Settings.States = fleet.Lost, states
+		if err := t.want(ctx, links.MarkLost(t.inventory.Objects(), t.Name, host.Name), false); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // take records a revision before any of its objects is written, so that whoever
@@ -73,11 +121,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 		t.inventory, t.damage = t.store.Complete(p.objects), nil
 	}
 	settings := settingsOf(p.revision.fleet, p.cluster)
-	if !reflect.DeepEqual(settings.Drift, t.head.Settings.Drift) {
-		t.closeApplier()
-		t.inventory.VoidReceipts(t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
-	}
-	t.inventory = t.inventory.Settle(t.head.Settings.Prune)
+	t.takePolicies(settings)
 	t.head.Settings, t.head.Source, t.head.Renderer = settings, t.source(), state.Renderer
 	t.store.SetRoster(p.revision.rosterFor(p.cluster))
 	if isNew {
@@ -85,6 +129,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 		t.head.Revision, t.head.Taken = p.revision.name, now
 		was := t.head.Status
 		t.head.Status = state.Status{Reason: state.Progressing, Message: "applying", Since: now, Held: was.Held, LastRepair: was.LastRepair}
+		t.head.Unready.Reason = cmp.Or(t.head.Unready.Reason, state.Progressing)
 		t.log.Info("taking a revision", "revision", t.head.Revision, "objects", len(p.objects), "kustomize", p.revision.kustomizeTime())
 	}
 	if t.damage != nil {
@@ -139,7 +184,7 @@ func (t *term) want(ctx context.Context, objects []render.Object, always bool) e
 		t.reviewChores()
 		return nil
 	}
-	t.inventory = next
+	t.inventory, t.digest = next, ""
 	if t.applier != nil {
 		t.applier.Want(t.inventory)
 	}

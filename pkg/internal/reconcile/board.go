@@ -17,6 +17,9 @@ type Standing struct {
 	// holder is the other reconciler that holds it, and passOn tells that one to poll.
 	holder string
 	passOn chan struct{}
+	// unready outlasts a suspension, and review says whether a revision keeps its cause.
+	unready state.Reason
+	review  review
 	// settling is true once Apply has begun on the cluster, and final once it has done all that it will.
 	settling, final bool
 }

@@ -17,6 +17,8 @@ type Choice struct {
 	Names []string
 	// Labels is nil for any.
 	Labels labels.Selector
+	// SkipWaves has the chosen clusters wait for no other.
+	SkipWaves bool
 }
 
 func (c Choice) matches(name string, clusterLabels map[string]string) bool {
@@ -45,16 +47,20 @@ type member struct {
 type membership struct {
 	members map[string]member
 	homes   map[string]home
+	// lastWave is the highest in which a served cluster waits.
+	lastWave int
 }
 
+// awaits reports whether some served cluster waits for this one.
+func (m *membership) awaits(of *fleet.Cluster) bool { return holdsWaves(of) && of.Wave < m.lastWave }
+
 func (c Choice) membership(f *fleet.Fleet) *membership {
-	m := &membership{members: map[string]member{}, homes: map[string]home{}}
-	lastWave := math.MinInt
+	m := &membership{members: map[string]member{}, homes: map[string]home{}, lastWave: math.MinInt}
 	for i := range f.Clusters {
 		if of := &f.Clusters[i]; c.Serves(of) {
 			m.members[of.Name] = member{Address: cluster.AddressOf(of), fleet: f.Name}
-			if ridesWaves(of) {
-				lastWave = max(lastWave, of.Wave)
+			if ridesWaves(of) && !c.SkipWaves {
+				m.lastWave = max(m.lastWave, of.Wave)
 			}
 		}
 	}
@@ -62,7 +68,7 @@ func (c Choice) membership(f *fleet.Fleet) *membership {
 		m.homes[name] = home{name: name, need: need}
 	}
 	for i := range f.Clusters {
-		if of := &f.Clusters[i]; !c.Serves(of) && ridesWaves(of) && of.Wave < lastWave {
+		if of := &f.Clusters[i]; !c.Serves(of) && m.awaits(of) {
 			m.members[of.Name] = member{Address: cluster.AddressOf(of), fleet: f.Name, onlooker: true}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/build"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/links"
 	"github.com/exclave-dev/exclave/pkg/internal/source"
@@ -53,6 +54,9 @@ func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *
 		if why := r.skips(of); why != "" && r.Choice.matches(of.Name, of.Labels) {
 			outcomes[of.Name] = Outcome{Cluster: of.Name, Skipped: why, Done: true}
 			delete(members, of.Name)
+			if all.awaits(of) {
+				members[of.Name] = member{Address: cluster.AddressOf(of), fleet: first.fleet.Name, onlooker: true}
+			}
 		}
 	}
 	r.applyEach(ctx, members, all.homes)
@@ -148,7 +152,7 @@ func (t *term) settled(v view) bool {
 		return t.head.Settings.Suspend
 	case t.blocker != "":
 		other := t.board.standing(t.blocker)
-		return other.final && !other.passed(v.revision.name, t.once.wait)
+		return other.final && !t.passes(v.revision.fleet.Cluster(t.blocker), other, v.revision.name)
 	case status.Reason == state.ApplyFailed:
 		return t.summary.Hopeless || len(t.summary.Failed) == 0 || !t.once.wait && t.summary.Attempts >= 5
 	case status.Reason == state.Progressing:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/exclave-dev/exclave/pkg/internal/build"
 	"github.com/exclave-dev/exclave/pkg/internal/notify"
 	"github.com/exclave-dev/exclave/pkg/internal/source"
 )
@@ -20,6 +21,9 @@ type poller struct {
 	// rejected is the last revision that did not validate, and why.
 	rejected source.Revision
 	why      string
+	// retryAt is when to load that again, if it only ran out of time; zero otherwise.
+	retryAt time.Time
+	retry   backoff
 }
 
 // poll reads Git at each interval and on request. first, if any, is already on the board.
@@ -31,7 +35,12 @@ func (r *Reconciler) poll(ctx context.Context, first *revision) {
 		tick = time.Tick(r.Interval)
 	}
 	for {
+		var retry <-chan time.Time
+		if wait := time.Until(p.retryAt); wait > 0 && r.once == nil {
+			retry = time.After(wait)
+		}
 		select {
+		case <-retry:
 		case <-ctx.Done():
 			return
 		case <-tick:
@@ -86,7 +95,7 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 		return "", err
 	case p.good != nil && id == p.good.id:
 		return "", nil
-	case id == p.rejected:
+	case id == p.rejected && (p.retryAt.IsZero() || time.Now().Before(p.retryAt)):
 		return p.why, nil
 	}
 
@@ -95,7 +104,7 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 	defer cancel()
 	checkout, err := p.Source.Checkout(fetching)
 	if errors.Is(err, source.ErrTooLarge) {
-		return p.reject(id, err.Error()), nil
+		return p.reject(id, err.Error(), false), nil
 	}
 	if err != nil {
 		return "", err
@@ -107,13 +116,20 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 	release := func() { _ = errors.Join(repository.Close(), checkout.Close()) }
 	if repository.Fleet == nil {
 		release()
-		return p.reject(checkout.Revision, firstError(repository.Problems)), nil
+		return p.reject(checkout.Revision, firstError(repository.Problems), build.TimedOut(repository.Problems)), nil
 	}
 	p.good = newRevision(checkout.Revision, repository, release)
 	return "", nil
 }
 
-func (p *poller) reject(id source.Revision, why string) string {
+func (p *poller) reject(id source.Revision, why string, timedOut bool) string {
+	if id != p.rejected {
+		p.retry = backoff{}
+	}
+	p.retryAt = time.Time{}
+	if timedOut {
+		p.retryAt = time.Now().Add(p.retry.next())
+	}
 	p.rejected, p.why = id, fmt.Sprintf("%s does not validate: %s", Short(id.String()), why)
 	return p.why
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/build"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/links"
 	"github.com/exclave-dev/exclave/pkg/internal/live"
@@ -24,6 +25,8 @@ type proposal struct {
 	objects  []render.Object
 	// failure says why there are no objects.
 	failure string
+	// timedOut is true when that is a time limit, which a busy machine may be to blame for.
+	timedOut bool
 	// unread holds the homes that the render should have read and could not.
 	unread map[string]error
 }
@@ -80,6 +83,7 @@ func (w *worker) propose(ctx context.Context, since time.Time, in *inbox) {
 	var last *revision
 	var lastRead map[string]*homeReading
 	var needs map[string]live.Need
+	var retry backoff
 	stale := false
 	for ctx.Err() == nil {
 		view, changed := w.board.look()
@@ -89,7 +93,7 @@ func (w *worker) propose(ctx context.Context, since time.Time, in *inbox) {
 			continue
 		}
 		if view.revision != last {
-			last, stale = view.revision, true
+			last, stale, retry = view.revision, true, backoff{}
 			needs = live.Needs(last.fleet, func(name string) bool { return name == w.Name })
 			in.put(&proposal{revision: last, cluster: of})
 		}
@@ -103,9 +107,12 @@ func (w *worker) propose(ctx context.Context, since time.Time, in *inbox) {
 		if ctx.Err() == nil && last.current.Err() == nil {
 			in.put(p)
 		}
-		if lastRead, stale = read, err != nil; stale {
-			// The fault is not the commit's, so try again.
-			pause(last.current, patience)
+		lastRead, stale = read, err != nil || p.timedOut
+		if stale {
+			// The fault may not be the commit's, so try again.
+			failed := time.Now()
+			last.pause(ctx, retry.next())
+			last.repository.ForgetTimeouts(failed)
 		}
 	}
 }
@@ -137,6 +144,7 @@ func renderProposal(ctx context.Context, from *revision, of *fleet.Cluster, read
 		p.failure = fmt.Sprintf("%s cannot be built: %v", Short(from.name), err)
 	case problems.HasErrors():
 		p.failure = fmt.Sprintf("%s does not build: %s", Short(from.name), firstError(problems))
+		p.timedOut = build.TimedOut(problems)
 	default:
 		p.objects = objects
 	}

@@ -28,7 +28,10 @@ type bookkeeping struct {
 	// rewriting is true from when the stored state is found destroyed until it has been written again.
 	rewriting bool
 	lockout   lockout
-	summary   apply.Summary
+	health    healthClock
+	// digest is that of the inventory's manifests, once the cluster has been Ready on them.
+	digest  string
+	summary apply.Summary
 	// alarm is when the next step falls due, if nothing happens sooner.
 	alarm time.Time
 }
@@ -63,15 +66,14 @@ func (t *term) report(ctx context.Context, v view) error {
 	if t.applier != nil {
 		t.summary = t.applier.Summary()
 		t.wakeAt(t.summary.NextPass)
+		t.timeHealth()
 	}
 	t.head.Status = t.status(v)
 	status := &t.head.Status
 	if status.Reason != before.Reason {
 		status.Since = time.Now().UTC()
 	}
-	if overdue := status.Since.Add(t.Timeout); status.Reason == state.Progressing && time.Now().Before(overdue) {
-		t.wakeAt(overdue)
-	}
+	t.noteReadiness()
 	if err := t.saveWhenDue(ctx); err != nil {
 		return err
 	}
@@ -116,7 +118,9 @@ func (t *term) saveWhenDue(ctx context.Context) error {
 // publish posts the head on the board, where a change wakes the workers that wait for this cluster.
 func (t *term) publish() {
 	if posted := t.board.standing(t.Name); posted.Revision != t.head.Revision || !reflect.DeepEqual(posted.Status, t.head.Status) {
-		t.board.post(t.Name, func(s *Standing) { s.Revision, s.Status = t.head.Revision, t.head.Status })
+		t.board.post(t.Name, func(s *Standing) {
+			s.Revision, s.Status, s.unready = t.head.Revision, t.head.Status, t.head.Unready.Reason
+		})
 		t.Observer.Progress(t.Name, cmp.Or(t.head.Status.Behind, t.head.Status.Message))
 	}
 }
@@ -146,10 +150,12 @@ func (t *term) reason() (state.Reason, string) {
 
 // deliveryReason is how the cluster stands, whether or not that can be stored.
 func (t *term) deliveryReason() (state.Reason, string) {
-	was := t.head.Status
-	overdue := was.Reason == state.Unhealthy || was.Reason == state.Progressing && time.Since(was.Since) >= t.Timeout
+	overdue, worst := t.once == nil && t.health.overdue(t.Timeout, time.Now()), t.summary.FirstUnhealthy
+	if overdue && !t.summary.Stalled && t.health.oldest.Object != worst.Object {
+		worst = cmp.Or(t.health.oldest, worst)
+	}
 	failed := state.Abridge(slices.Concat(t.summary.Failed, t.pruning.failed))
-	ailing := state.Abridge([]apply.Finding{t.summary.FirstUnhealthy})
+	ailing := state.Abridge([]apply.Finding{worst})
 	ailing.Count = t.summary.Unhealthy
 	unhealthy := ailing.String()
 	switch {
@@ -163,6 +169,8 @@ func (t *term) deliveryReason() (state.Reason, string) {
 		return state.Waiting, "it has no revision yet"
 	case failed.Count > 0:
 		return state.ApplyFailed, failed.String()
+	case overdue && unhealthy != "" && len(t.summary.Waiting) > 0:
+		return state.Unhealthy, unhealthy
 	case len(t.summary.Waiting) > 0:
 		return state.Progressing, "waiting to write " + state.Abridge(t.summary.Waiting).String()
 	case t.summary.Unwritten > 0:
@@ -173,7 +181,7 @@ func (t *term) deliveryReason() (state.Reason, string) {
 		return state.Progressing, "waiting for " + t.pruning.awaited.String()
 	case unhealthy == "":
 		return state.Ready, ""
-	case t.summary.Stalled || overdue && t.once == nil:
+	case t.summary.Stalled || overdue:
 		return state.Unhealthy, unhealthy
 	}
 	return state.Progressing, "waiting for " + unhealthy

@@ -50,6 +50,15 @@ func (r *revision) render(ctx context.Context, cluster string, live render.Snaps
 	return r.repository.Render(ctx, cluster, live)
 }
 
+// pause waits, but not once the revision is closed.
+func (r *revision) pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-r.current.Done():
+	case <-time.After(duration):
+	}
+}
+
 func (r *revision) close() {
 	if r == nil {
 		return

@@ -117,6 +117,7 @@ func (t *term) load(ctx context.Context) (err error) {
 		t.recallState(record)
 	}
 	t.head.Version, t.head.Fleet, t.head.Cluster = state.Version, t.fleet, t.Name
+	t.head.Unready, t.health.inherited = t.head.Unreadiness(), t.head.HealthTimers
 	if t.head.Status.Reason == state.BuildFailed {
 		t.buildFailure = t.head.Status.Message
 	}

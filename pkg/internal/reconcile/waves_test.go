@@ -14,15 +14,15 @@ func TestBlocker(t *testing.T) {
 		passed []string
 		want   string
 	}{
-		"the lowest wave is named":       {want: "b-first"},
-		"then the next":                  {passed: []string{"b-first"}, want: "a-second"},
-		"its own wave does not count":    {passed: []string{"b-first", "a-second"}},
-		"a suspended cluster is skipped": {edit: func(c, _ *fleet.Cluster) { c.Suspend = true }, want: "a-second"},
-		"a Lost cluster is skipped":      {edit: func(c, _ *fleet.Cluster) { c.State = fleet.Lost }, want: "a-second"},
-		"a Retired cluster is skipped":   {edit: func(c, _ *fleet.Cluster) { c.State = fleet.Retired }, want: "a-second"},
-		"a Pull cluster is skipped":      {edit: func(c, _ *fleet.Cluster) { c.Delivery = fleet.Pull }, want: "a-second"},
-		"a Draining cluster counts":      {edit: func(c, _ *fleet.Cluster) { c.State = fleet.Draining }, want: "b-first"},
-		"a Pull cluster does not wait":   {edit: func(_, c *fleet.Cluster) { c.Delivery = fleet.Pull }},
+		"the lowest wave is named":     {want: "b-first"},
+		"then the next":                {passed: []string{"b-first"}, want: "a-second"},
+		"its own wave does not count":  {passed: []string{"b-first", "a-second"}},
+		"a suspended cluster is asked": {edit: func(c, _ *fleet.Cluster) { c.Suspend = true }, want: "b-first"},
+		"a Lost cluster is skipped":    {edit: func(c, _ *fleet.Cluster) { c.State = fleet.Lost }, want: "a-second"},
+		"a Retired cluster is skipped": {edit: func(c, _ *fleet.Cluster) { c.State = fleet.Retired }, want: "a-second"},
+		"a Pull cluster is skipped":    {edit: func(c, _ *fleet.Cluster) { c.Delivery = fleet.Pull }, want: "a-second"},
+		"a Draining cluster counts":    {edit: func(c, _ *fleet.Cluster) { c.State = fleet.Draining }, want: "b-first"},
+		"a Pull cluster does not wait": {edit: func(_, c *fleet.Cluster) { c.Delivery = fleet.Pull }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			in := func(name string, wave int) fleet.Cluster {
@@ -33,7 +33,7 @@ func TestBlocker(t *testing.T) {
 				test.edit(&f.Clusters[1], &f.Clusters[2])
 			}
 			got := ""
-			if other := blocker(f, &f.Clusters[2], func(name string) bool { return slices.Contains(test.passed, name) }); other != nil {
+			if other := blocker(f, &f.Clusters[2], func(c *fleet.Cluster) bool { return slices.Contains(test.passed, c.Name) }); other != nil {
 				got = other.Name
 			}
 			if got != test.want {

@@ -110,7 +110,11 @@ func (w *worker) session(ctx context.Context) error {
 	if w.once == nil {
 		following.Go(func() { w.passOnPolls(ctx, client) })
 		following.Go(func() { head.follow(ctx, client, end) })
+		following.Go(func() { w.followSuspension(ctx, client) })
 	} else if w.onlooker {
+		view, _ := w.board.look()
+		// An error is in the review, and in the status of the clusters that wait.
+		_ = w.reviewSuspension(ctx, client, view)
 		return nil
 	}
 	if err := w.awaitWork(ctx, head); err != nil {
@@ -137,7 +141,7 @@ func (w *worker) session(ctx context.Context) error {
 func (w *worker) see(record state.Record) {
 	w.board.post(w.Name, func(s *Standing) {
 		if !s.Held {
-			s.Revision, s.Status = record.Revision, statusOfRecord(record)
+			s.Revision, s.Status, s.unready = record.Revision, statusOfRecord(record), record.Unreadiness().Reason
 		}
 	})
 }

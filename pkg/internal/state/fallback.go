@@ -53,6 +53,8 @@ type fallback struct {
 	annotations map[string]string
 	// unfilled is set while the text of some of the record's objects is missing.
 	unfilled *unfilled
+	// noted is what this store last put on the Lease.
+	noted string
 }
 
 type unfilled struct {
@@ -63,12 +65,15 @@ type unfilled struct {
 // WithFallback returns a cluster's record as the fallback record supersedes it, if there is one that does.
 func WithFallback(ctx context.Context, client *cluster.Client, record Record) (Record, error) {
 	annotations, err := getFallback(ctx, client)
+	if apierrors.IsForbidden(err) {
+		return withLeaseNote(ctx, client, record), nil
+	}
 	return record.supersededBy(annotations), err
 }
 
 func getFallback(ctx context.Context, client *cluster.Client) (map[string]string, error) {
 	stored, err := client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, fallbackName, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -91,7 +96,7 @@ func (r Record) supersededBy(annotations map[string]string) Record {
 // loadFallback replaces what was loaded from the ConfigMap and Secrets, if the fallback record supersedes that.
 func (s *Store) loadFallback(ctx context.Context, record Record, inv apply.Inventory) (Record, apply.Inventory, error) {
 	annotations, err := getFallback(ctx, s.client)
-	if err != nil {
+	if err != nil && !apierrors.IsForbidden(err) {
 		return Record{}, apply.Inventory{}, err
 	}
 	s.fallback.annotations = annotations
@@ -141,7 +146,11 @@ func (s *Store) SaveFallback(ctx context.Context, head Head, inv apply.Inventory
 		return fmt.Errorf("store the fallback record: %w", err)
 	}
 	s.fallback.annotations = annotations
-	return s.showStatus(ctx, head.Status)
+	err = s.showStatus(ctx, head.Status)
+	if s.headRefused {
+		s.noteOnLease(ctx, head.Status.Message)
+	}
+	return err
 }
 
 func (s *Store) putFallback(ctx context.Context, annotations map[string]string) error {
@@ -181,6 +190,7 @@ func (s *Store) dropFallback(ctx context.Context) error {
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("delete the fallback record: %w", err)
 	}
+	s.noteOnLease(ctx, "")
 	s.fallback = fallback{}
 	return nil
 }

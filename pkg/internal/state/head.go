@@ -42,6 +42,11 @@ type Head struct {
 	Renderer int       `json:"renderer"`
 	Settings Settings  `json:"settings"`
 	Status   Status    `json:"status"`
+	// HealthTimers are those of the objects that have been unhealthy longest.
+	HealthTimers []HealthTimer `json:"healthTimers,omitempty"`
+	// LastReady is the Digest of the manifests on which the cluster was last Ready.
+	LastReady string  `json:"lastReady,omitempty"`
+	Unready   Unready `json:"unready,omitzero"`
 }
 
 // Source is where a revision was read.

@@ -2,10 +2,12 @@ package reconcile_test
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"syscall"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
@@ -16,6 +18,8 @@ func lockedOut() []scenario {
 		{"lockout", revertLands},
 		{"lockout-restart", revertLandsAfterRestart},
 		{"lockout-apply", revertLandsByApply},
+		{"lockout-label", revertLandsPastItsOwnPolicy},
+		{"lockout-hung", revertLandsPastHungWebhook},
 		{"namespace-deleted", inventoryOutlivesNamespace},
 	}
 }
@@ -32,11 +36,15 @@ func denyingPolicy(namespace, resources string) string {
 
 // deadWebhook guards some resources in Exclave's namespace, at a loopback port where nothing listens.
 func deadWebhook(kind, resources string) string {
+	return webhookAt(fmt.Sprint("127.0.0.1:", lab.FreePorts(1)[0]), kind, resources)
+}
+
+func webhookAt(address, kind, resources string) string {
 	return fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: %sWebhookConfiguration, metadata: {name: engine}, webhooks: [{
-  name: engine.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1:%d"},
+  name: engine.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {url: "https://%s"}, timeoutSeconds: 3,
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}},
   rules: [{apiGroups: ["*"], apiVersions: [v1], resources: [%s], operations: [CREATE, UPDATE]}]}]}
-`, kind, lab.FreePorts(1)[0], system, resources)
+`, kind, address, system, resources)
 }
 
 // awaitRefusal waits until a write of this kind to Exclave's namespace is refused.
@@ -69,12 +77,24 @@ func (s *scene) revert(paths ...string) string {
 	return "main@sha1:" + s.git.Commit(s, nil, paths...)
 }
 
+// statusReader returns a kubeconfig that may only read ConfigMaps and Leases in Exclave's namespace.
+func (s *scene) statusReader() string {
+	s.a.Kubectl(s, "-n", system, "create", "role", "reader", "--verb=get,list", "--resource=configmaps,leases").OK(s)
+	s.a.Kubectl(s, "-n", system, "create", "rolebinding", "reader", "--role=reader", "--user=reader").OK(s)
+	config, err := clientcmd.LoadFromFile(s.lab.AdminKubeconfig)
+	s.must(err)
+	config.AuthInfos[config.Contexts["a"].AuthInfo].Impersonate = "reader"
+	path := s.file("")
+	s.must(clientcmd.WriteToFile(*config, path))
+	return path
+}
+
 func revertLands(s *scene) {
 	s.commit(s.fleet(specs{"a": ""}))
 	s.reconcile()
 	s.awaitValue(s.a, "anchor", "here")
 	const quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: few, namespace: " + system + "}, spec: {hard: {secrets: 1}}}\n"
-	secret := []string{"secret", "generic"}
+	secret, reader := []string{"secret", "generic"}, s.statusReader()
 	for _, test := range []struct {
 		guard, cause string
 		probe        []string
@@ -97,6 +117,9 @@ func revertLands(s *scene) {
 		s.commit(gitserver.Files{"a/later.yaml": s.configMap("later", "1")})
 		s.awaitValue(s.a, "later", "1")
 		s.awaitRefused(test.cause)
+		if !strings.Contains(test.guard, `resources: ["*"]`) {
+			s.eventually("a reader of the namespace alone to see it", func() error { return has(s.exclave("status", "--kubeconfig", reader).Stdout, "Refused", test.cause) })
+		}
 		s.delete(s.a, "anchor")
 		s.awaitValue(s.a, "anchor", "here")
 
@@ -146,6 +169,33 @@ func revertLandsByApply(s *scene) {
 	reverted := s.revert("a/guard.yaml", "a/later.yaml")
 	s.expect(s.exclave("apply", "--lease-duration=4s").OK(s), "a: Ready", "2 deleted")
 	s.awaitRecovery(reverted)
+}
+
+// revertLandsPastItsOwnPolicy reverts a label together with the policy that demands it.
+func revertLandsPastItsOwnPolicy(s *scene) {
+	account := func(labels string) string {
+		return fmt.Sprintf("{apiVersion: v1, kind: ServiceAccount, metadata: {name: canary, namespace: %s, labels: {%s}}}\n", s.name, labels)
+	}
+	policy := strings.Replace(denyingPolicy(s.name, "serviceaccounts"), "request.namespace !=", "has(object.metadata.labels) && 'team' in object.metadata.labels || request.namespace !=", 1)
+	s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/canary.yaml": account("team: shop") + "---\n" + policy})
+	s.exclave("apply").OK(s)
+	s.eventually("the policy to be in force", func() error {
+		return has(s.a.Kubectl(s, "-n", s.name, "create", "serviceaccount", "probe", "--dry-run=server").Stderr, "needs a team")
+	})
+	s.commit(gitserver.Files{"a/canary.yaml": account("")})
+	s.expect(s.exclave("apply").OK(s), "a: Ready", "1 updated", "2 deleted")
+}
+
+// revertLandsPastHungWebhook has a webhook that takes longer to fail than a write of the Lease may.
+func revertLandsPastHungWebhook(s *scene) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	s.must(err)
+	defer func() { _ = silent.Close() }()
+	hung := webhookAt(silent.Addr().String(), "Validating", "leases")
+	s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/guard.yaml": hung})
+	s.reconcile().AwaitLog(s, "took the fallback lock")
+	s.awaitRefused("engine.example.com")
+	s.awaitRecovery(s.revert("a/guard.yaml"))
 }
 
 // emptyNamespace and finishNamespace do the work of the namespace controller, which the lab lacks.
