@@ -153,6 +153,10 @@ func (t *term) settled(v view) bool {
 	case t.blocker != "":
 		other := t.board.standing(t.blocker)
 		return other.final && !t.passes(v.revision.fleet.Cluster(t.blocker), other, v.revision.name)
+	case status.Reason == state.ApplyFailed && time.Since(t.admissionChanged) < admissionLag:
+		// The refusal may be that of a policy which has just gone.
+		t.wakeAt(t.admissionChanged.Add(admissionLag))
+		return false
 	case status.Reason == state.ApplyFailed:
 		return t.summary.Hopeless || len(t.summary.Failed) == 0 || !t.once.wait && t.summary.Attempts >= 5
 	case status.Reason == state.Progressing:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
@@ -32,6 +33,8 @@ type bookkeeping struct {
 	// digest is that of the inventory's manifests, once the cluster has been Ready on them.
 	digest  string
 	summary apply.Summary
+	// admissionChanged is when a webhook or a policy was last changed or deleted.
+	admissionChanged time.Time
 	// alarm is when the next step falls due, if nothing happens sooner.
 	alarm time.Time
 }
@@ -48,6 +51,9 @@ func (t *term) note(changes []apply.Change) {
 		t.newReceipts = t.newReceipts || change.Action != apply.Drifted && change.Action != apply.Deleted
 		if change.Action == apply.Created || change.Action == apply.Updated || change.Action == apply.Deleted {
 			t.lockout.noteChange(time.Now())
+		}
+		if strings.HasPrefix(change.APIVersion, "admissionregistration.k8s.io/") && (change.Action == apply.Updated || change.Action == apply.Deleted) {
+			t.admissionChanged = time.Now()
 		}
 		if change.Action == apply.Repaired {
 			t.head.Status.LastRepair = state.Repair{Finding: apply.Finding{Object: change.String(), Detail: change.Detail}, At: time.Now().UTC()}
