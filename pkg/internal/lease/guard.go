@@ -26,8 +26,6 @@ type guard struct {
 	answered time.Time
 	seen     *resourcelock.LeaderElectionRecord
 	seenAt   time.Time
-	// timedOut is when the last write ran out of time; zero if it did not.
-	timedOut time.Time
 	// refusal is the error with which admission ended the election.
 	refusal error
 
@@ -114,7 +112,7 @@ func (g *guard) write(ctx context.Context, record resourcelock.LeaderElectionRec
 	defer cancel()
 	err := send(ctx, record)
 	if g.endsOnRefusal && record.HolderIdentity != "" {
-		g.noteRefusal(err)
+		g.noteRefusal(ctx, err)
 	}
 	if g.note(err); err == nil {
 		g.mu.Lock()
@@ -124,19 +122,18 @@ func (g *guard) write(ctx context.Context, record resourcelock.LeaderElectionRec
 	return err
 }
 
-func (g *guard) noteRefusal(err error) {
+func (g *guard) noteRefusal(ctx context.Context, err error) {
 	switch {
 	case cluster.RefusedByAdmission(err):
 		g.refusal = fmt.Errorf("keep the Lease: %w", err)
 		g.end(g.refusal)
 	case errors.Is(err, context.DeadlineExceeded):
-		// A read that is answered between two such writes rules out the network.
-		if !g.timedOut.IsZero() && g.answered.After(g.timedOut) {
+		// A read that is answered rules out the network.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.options.Duration/5)
+		defer cancel()
+		if _, _, err := g.Interface.Get(ctx); err == nil || apierrors.IsNotFound(err) {
 			g.end(errSlow)
 		}
-		g.timedOut = time.Now()
-	default:
-		g.timedOut = time.Time{}
 	}
 }
 

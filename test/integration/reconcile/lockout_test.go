@@ -56,6 +56,11 @@ func (s *scene) awaitRefusal(kind ...string) {
 	})
 }
 
+func (s *scene) awaitFallback(reconciler *lab.Process) {
+	s.Helper()
+	s.eventually("the fallback lock", func() error { return has(reconciler.Log(), "took the fallback lock") })
+}
+
 func (s *scene) awaitRefused(cause string) {
 	s.Helper()
 	s.eventually("status to name "+cause, func() error { return has(s.exclave("status").Stdout, "False", "Refused", cause) })
@@ -136,7 +141,7 @@ func revertLandsAfterRestart(s *scene) {
 	s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/guard.yaml": denyingPolicy(system, `"*"`)})
 	first := s.reconcile()
 	s.awaitRefusal("configmap")
-	first.AwaitLog(s, "took the fallback lock")
+	s.awaitFallback(first)
 	s.commit(gitserver.Files{"a/later.yaml": s.configMap("later", "1")})
 	s.awaitValue(s.a, "later", "1")
 	second := s.reconcile()
@@ -193,7 +198,7 @@ func revertLandsPastHungWebhook(s *scene) {
 	defer func() { _ = silent.Close() }()
 	hung := webhookAt(silent.Addr().String(), "Validating", "leases")
 	s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/guard.yaml": hung})
-	s.reconcile().AwaitLog(s, "took the fallback lock")
+	s.awaitFallback(s.reconcile())
 	s.awaitRefused("engine.example.com")
 	s.awaitRecovery(s.revert("a/guard.yaml"))
 }
@@ -219,7 +224,7 @@ func inventoryOutlivesNamespace(s *scene) {
 	s.awaitReady(revision, s.a)
 	s.a.Kubectl(s, "delete", "namespace", system, "--wait=false").OK(s)
 	s.emptyNamespace()
-	reconciler.AwaitLog(s, "took the fallback lock")
+	s.awaitFallback(reconciler)
 	s.awaitRefused("being terminated")
 	s.delete(s.a, "anchor")
 	s.awaitValue(s.a, "anchor", "here")
