@@ -22,7 +22,7 @@ type bookkeeping struct {
 	savesAt time.Time
 	// newReceipts is true when the stored receipts are out of date.
 	newReceipts bool
-	// objectsUnsaved is true when the inventory is not the stored one, whose head must then be left alone.
+	// objectsUnsaved is true when the inventory is not the stored one.
 	objectsUnsaved bool
 	// established is true once the cluster has held this fleet's state.
 	established bool

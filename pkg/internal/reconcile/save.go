@@ -156,7 +156,7 @@ func (t *term) saveBeforeLeaving(ctx context.Context) {
 	case !t.newReceipts && t.savesAt.IsZero():
 	case t.lockout.state != "":
 		err = t.saveFallback(ctx)
-	case !t.objectsUnsaved:
+	default:
 		err = t.save(ctx)
 	}
 	if err != nil {
