@@ -92,8 +92,6 @@ type tracked struct {
 	restraint restraint
 	// last is how the watch saw the object go.
 	last *sighting
-	// replaces is the Job that was deleted to make way for this one, while its pods may still run.
-	replaces types.UID
 }
 
 // unwritten is true while Git's text of the object has yet to reach the cluster.
@@ -193,7 +191,7 @@ func (k *kind) attach(w *watch, before map[types.NamespacedName]*tracked) {
 	for _, t := range k.objects {
 		t.name = w.locate(RefOf(t.Object))
 		if old := before[t.name]; old != nil {
-			t.fight, t.drift, t.replaces = old.fight, old.drift, old.replaces
+			t.fight, t.drift = old.fight, old.drift
 			if old.Receipt == t.Receipt {
 				t.last, t.verified = old.last, old.verified
 			}

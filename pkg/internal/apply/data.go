@@ -12,29 +12,46 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 )
 
 // keepData holds the manifests that would take data with them, though their kind does not say so.
-func (p *pruner) keepData(ctx context.Context) {
-	definitions := map[string]bool{}
-	for _, d := range p.disposals {
-		definitions[d.Name] = definitions[d.Name] || d.Fate == Kept && isDefinition(d.Ref)
+func (p *pruner) keepData() {
+	if p.mode == fleet.PruneAlways {
+		return
 	}
-	for _, d := range p.undecided(func(d *Disposal) bool { return !d.Generated }) {
+	definitions := map[string]*Disposal{}
+	for _, d := range p.disposals {
+		if isDefinition(d.Ref) && (d.Fate == Kept || d.Fate == Released) {
+			definitions[d.Name] = d
+		}
+	}
+	for _, d := range p.disposals {
+		definition := definitions[d.definition()]
+		if d.Generated || d.Fate != undecided && (d.Fate != Deferred || d.live == nil) {
+			continue
+		}
 		switch {
-		case definitions[d.definition()]:
-			d.settle(Kept, "its CustomResourceDefinition is held, and deleting it may delete data"+toGoAhead)
+		case definition != nil:
+			d.settle(Kept, "its CustomResourceDefinition is kept, and deleting it may delete data"+toGoAhead)
+			if definition.Fate == Released {
+				// It stays in the inventory, for later passes to see.
+				definition.settle(Deferred, "")
+			}
 		case d.live.deletesClaims:
 			d.settle(Kept, "its persistentVolumeClaimRetentionPolicy deletes its claims with it"+toGoAhead)
 		case d.live.unstatedKeys:
 			d.settle(Kept, "it has data that Git never stated"+toGoAhead)
 		}
 	}
+}
 
+// keepOwners holds those of the chosen manifests that own a claim. It takes requests, so it comes just before their deletion.
+func (p *pruner) keepOwners(ctx context.Context, chosen func(*Disposal) bool) {
 	// A revoked right, and what may refuse a revert, must not depend on a list.
-	candidates := p.undecided(func(d *Disposal) bool { return !d.Generated && !isRBAC(d.Ref) && !isAdmission(d.Ref) })
-	if len(candidates) == 0 {
+	candidates := p.undecided(func(d *Disposal) bool { return chosen(d) && !d.Generated && !isRBAC(d.Ref) && !isAdmission(d.Ref) })
+	if len(candidates) == 0 || p.mode == fleet.PruneAlways {
 		return
 	}
 	namespace := candidates[0].live.name.Namespace

@@ -85,17 +85,20 @@ func newPruningCache() pruningCache {
 // pruner is one pass over the leftovers.
 type pruner struct {
 	*Applier
-	mode      fleet.Prune
-	dryRun    bool
-	summary   Summary
+	mode    fleet.Prune
+	dryRun  bool
+	summary Summary
+	// refused is true when a write has failed that admission may have refused.
+	refused   bool
 	disposals []*Disposal
 }
 
 // Prune deletes those leftovers of the inventory given to Want that may go now. One
-// that fails or waits holds up only what it needs in order to go.
-func (a *Applier) Prune(ctx context.Context, inv Inventory, mode fleet.Prune) []*Disposal {
+// that fails or waits holds up only what it needs in order to go. lockedOut says that
+// admission refuses the writes of Exclave's own state.
+func (a *Applier) Prune(ctx context.Context, inv Inventory, mode fleet.Prune, lockedOut bool) []*Disposal {
 	a.openAll(ctx)
-	return (&pruner{Applier: a, mode: mode, summary: a.Summary()}).run(ctx, inv)
+	return (&pruner{Applier: a, mode: mode, summary: a.Summary(), refused: lockedOut}).run(ctx, inv)
 }
 
 // PreviewPrune is Prune with no deletions, as it would go once all of Git was written.
@@ -106,16 +109,17 @@ func (a *Applier) PreviewPrune(ctx context.Context, inv Inventory, mode fleet.Pr
 
 func (p *pruner) run(ctx context.Context, inv Inventory) []*Disposal {
 	p.sort(ctx, inv)
-	if p.mode != fleet.PruneAlways {
-		p.keepData(ctx)
-	}
+	p.keepData()
 	p.delete(ctx, func(d *Disposal) bool { return !d.Generated && isAdmission(d.Ref) })
 	// An operator's objects go first, then their definitions, and the operator only after both.
+	p.keepOwners(ctx, needsOperator)
 	p.delete(ctx, needsOperator)
 	p.awaitOwnObjects()
 	p.delete(ctx, func(d *Disposal) bool { return isDefinition(d.Ref) })
 	p.keepOperators(ctx)
-	p.delete(ctx, func(*Disposal) bool { return true })
+	rest := func(*Disposal) bool { return true }
+	p.keepOwners(ctx, rest)
+	p.delete(ctx, rest)
 	return p.disposals
 }
 
@@ -129,21 +133,24 @@ func (p *pruner) sort(ctx context.Context, inv Inventory) {
 	for _, held := range plan.Held {
 		planned[held.Ref] = Disposal{Fate: Kept, Why: held.Why, Mass: held.Mass}
 	}
-	admissionUnwritten := slices.ContainsFunc(p.order, func(k *kind) bool {
-		return isAdmission(Ref{APIVersion: k.gvk.GroupVersion().String(), Kind: k.gvk.Kind}) && k.hasUnwritten()
-	})
+	policyUnwritten := false
+	for _, k := range p.order {
+		isPolicy := k.gvk.Group == admissionGroup
+		policyUnwritten = policyUnwritten || isPolicy && k.hasUnwritten()
+		p.refused = p.refused || !isPolicy && k.hasFailures()
+	}
 	byKind := map[*kind][]*Disposal{}
 	for _, l := range inv.Leftovers {
 		d := planned[l.Ref]
 		d.Leftover, d.kind = l, p.kinds[l.gvk()]
-		if d.Mass && isAdmission(l.Ref) && len(p.summary.Failed) > 0 {
+		if d.Mass && isAdmission(l.Ref) && p.refused {
 			// It may be what refuses the writes, and a revert has to land however much it removes.
 			d.Fate, d.Mass = undecided, false
 		}
 		if d.Fate != Released {
 			p.look(ctx, &d)
 		}
-		if d.Fate == undecided && p.summary.Unwritten > 0 && !goesAtOnce(l, admissionUnwritten) {
+		if d.Fate == undecided && p.summary.Unwritten > 0 && !goesAtOnce(l, p.refused || !policyUnwritten) {
 			d.settle(Deferred, "")
 		}
 		byKind[d.kind] = append(byKind[d.kind], &d)
@@ -155,8 +162,17 @@ func (p *pruner) sort(ctx context.Context, inv Inventory) {
 
 // goesAtOnce is true of what does not wait until all of Git is written, as a manifest
 // does in case that replaces it: a revoked right, and what may be refusing those writes.
-func goesAtOnce(l Leftover, admissionUnwritten bool) bool {
-	return l.Generated || isRBAC(l.Ref) || isAdmission(l.Ref) && !admissionUnwritten
+func goesAtOnce(l Leftover, admissionToo bool) bool {
+	return l.Generated || isRBAC(l.Ref) || isAdmission(l.Ref) && admissionToo
+}
+
+func (k *kind) hasFailures() bool {
+	for t := range k.unsettled {
+		if t.retry.err != nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (k *kind) hasUnwritten() bool {
@@ -178,6 +194,10 @@ func (p *pruner) look(ctx context.Context, d *Disposal) {
 	case err != nil:
 		d.settle(Undeletable, err.Error())
 		d.NextLook = time.Now().Add(3 * time.Second)
+	case d.live == nil && d.Mass && d.Ran != (Run{}):
+		// The commit may well be reverted, and the run must not then begin again.
+		d.Mass = false
+		d.settle(Deferred, "")
 	case d.live == nil && d.Fate == Kept:
 		d.Mass = false
 		d.settle(Released, "")

@@ -59,6 +59,8 @@ type Receipt uint64
 type Entry struct {
 	render.Object
 	Receipt Receipt
+	// Ran is an earlier text that has run. It counts until this one is written.
+	Ran Run
 }
 
 // Leftover is an object that has left Git and may still be in the cluster.
@@ -75,6 +77,7 @@ type Leftover struct {
 	Keep bool `json:"keep,omitempty"`
 	// Held is true when a pass found that it would take data with it.
 	Held bool `json:"held,omitempty"`
+	Ran  Run  `json:"ran,omitzero"`
 }
 
 // Inventory is all that Exclave may have written to a cluster.
@@ -96,13 +99,22 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 			manifests++
 		}
 	}
+	ran := map[Identity]Run{}
+	for _, l := range inv.Leftovers {
+		ran[l.Identity()] = l.Ran
+	}
 	wanted := make(map[Identity]Entry, len(objects))
 	identities := make([]Identity, 0, len(objects))
 	for _, object := range objects {
 		id := RefOf(object).Identity()
 		entry := Entry{Object: object}
-		if old := before[id]; old != nil && bytes.Equal(old.JSON, object.JSON) {
+		switch old := before[id]; {
+		case old == nil:
+			entry = entry.after(ran[id])
+		case bytes.Equal(old.JSON, object.JSON) && old.Receipt != 0:
 			entry.Receipt = old.Receipt
+		default:
+			entry = entry.after(old.LastRun())
 		}
 		wanted[id] = entry
 		identities = append(identities, id)
@@ -118,7 +130,7 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 	for _, entry := range inv.Entries {
 		if _, stays := wanted[RefOf(entry.Object).Identity()]; !stays {
 			keep := marksOf(entry.Object).Undeletable()
-			left = append(left, Leftover{Ref: RefOf(entry.Object), Generated: entry.Generated, LeftAt: revision, Among: manifests, Keep: keep})
+			left = append(left, Leftover{Ref: RefOf(entry.Object), Generated: entry.Generated, LeftAt: revision, Among: manifests, Keep: keep, Ran: entry.LastRun()})
 			if !entry.Generated && !keep {
 				together++
 			}

@@ -16,6 +16,8 @@ const (
 	// inheritedPrefix renames the tools that people used on an object before it
 	// came into Git, so that what they set then is not taken for drift.
 	inheritedPrefix = "before-exclave-"
+	// inheritedData owns no key. It records that an object had data of its own when it was taken over.
+	inheritedData = inheritedPrefix + "data"
 )
 
 // manager is one entry of an object's managedFields.

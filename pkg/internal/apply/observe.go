@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -39,8 +40,10 @@ type sighting struct {
 	lastWriter   string
 	// marks has all of the object's, and othersMarks those that Exclave did not write.
 	marks, othersMarks marks.Set
+	// othersMarkPaths says where those are, as sjson paths with spaces between them.
+	othersMarkPaths string
 	// unstatedKeys is true of a Secret or ConfigMap with data that Git does not have.
-	unstatedKeys bool
+	unstatedKeys, othersKeys bool
 	// deletesClaims is true of a StatefulSet whose claims are deleted with it.
 	deletesClaims bool
 	// isToken is true of an account's token, which is a right and not a pod's configuration.
@@ -65,6 +68,7 @@ func observe(object *unstructured.Unstructured, ignore ignoreRules) *sighting {
 		createdAt:       object.GetCreationTimestamp().Unix(),
 		finalizers:      strings.Join(object.GetFinalizers(), ", "),
 		unstatedKeys:    len(unstatedKeys(object, own)) > 0,
+		othersKeys:      len(othersKeys(object, own)) > 0,
 		deletesClaims:   deletesClaims(object),
 		isToken:         object.GetKind() == "Secret" && object.Object["type"] == string(corev1.SecretTypeServiceAccountToken),
 		health:          healthOf(object, own),
@@ -75,7 +79,7 @@ func observe(object *unstructured.Unstructured, ignore ignoreRules) *sighting {
 	if deleted := object.GetDeletionTimestamp(); deleted != nil {
 		s.deletedAt = deleted.Unix()
 	}
-	s.marks, s.othersMarks = liveMarks(object, own)
+	s.readMarks(object, own)
 
 	for _, path := range ignore.pathsFor(object) {
 		path.remove(object.Object)
@@ -109,23 +113,25 @@ func observe(object *unstructured.Unstructured, ignore ignoreRules) *sighting {
 	return s
 }
 
-func liveMarks(object *unstructured.Unstructured, own fieldSet) (all, others marks.Set) {
+func (s *sighting) readMarks(object *unstructured.Unstructured, own fieldSet) {
+	var paths []string
 	for _, section := range []string{"labels", "annotations"} {
 		for key, value := range asMap(asMap(object.Object["metadata"])[section]) {
 			text, _ := value.(string)
 			mark := marks.Read(key, text)
-			all = all.Union(mark)
+			s.marks = s.marks.Union(mark)
 			if mark != (marks.Set{}) && own.at([]string{"f:metadata", "f:" + section, "f:" + key}) == nil {
-				others = others.Union(mark)
+				s.othersMarks = s.othersMarks.Union(mark)
+				paths = append(paths, "metadata."+section+"."+gjson.Escape(key))
 			}
 		}
 	}
-	return all, others
+	slices.Sort(paths)
+	s.othersMarkPaths = strings.Join(paths, " ")
 }
 
-// unstatedKeys lists the data that a Secret or ConfigMap had when it was taken over, and that Git
-// has never stated. What a controller fills in, it can fill in again.
-func unstatedKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
+// othersKeys lists the data of a Secret or ConfigMap that is not Exclave's.
+func othersKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
 	if object.GetAPIVersion() != "v1" || object.GetKind() != "Secret" && object.GetKind() != "ConfigMap" {
 		return nil
 	}
@@ -133,16 +139,21 @@ func unstatedKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
 	for _, section := range []string{"data", "binaryData"} {
 		stated := own.child("f:" + section)
 		for key := range asMap(object.Object[section]) {
-			if stated.child("f:"+key) != nil {
-				continue
-			}
-			path := []string{"f:" + section, "f:" + key}
-			if !slices.ContainsFunc(managersOf(object), func(m manager) bool { return m.fields.at(path) != nil && !m.isInherited() }) {
-				paths = append(paths, path)
+			if stated.child("f:"+key) == nil {
+				paths = append(paths, []string{"f:" + section, "f:" + key})
 			}
 		}
 	}
 	return paths
+}
+
+// unstatedKeys is othersKeys, unless Exclave made the object and a controller filled them in, and can again.
+func unstatedKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
+	return slices.DeleteFunc(othersKeys(object, own), func(path []string) bool {
+		managers := managersOf(object)
+		return !slices.ContainsFunc(managers, func(m manager) bool { return m.name == inheritedData }) &&
+			slices.ContainsFunc(managers, func(m manager) bool { return m.fields.at(path) != nil && !m.isInherited() })
+	})
 }
 
 func deletesClaims(object *unstructured.Unstructured) bool {

@@ -108,14 +108,14 @@ func (w write) mayReplace(live *sighting) bool {
 	return !marked.Keep && (marked.Recreate || isRun) && (!isRun || !w.repair)
 }
 
-// mustReplace is true of a pod with a new image, which the server would accept and never run.
+// mustReplace is true of a changed run that the server would accept and never run: a pod with a new image, or a custom one with a new spec.
 func (w write) mustReplace(ctx context.Context, before *sighting) (bool, error) {
 	switch {
 	case !w.mayReplace(before):
 		return false, nil
 	case before.deletedAt != 0:
 		return false, waiting("the one that it replaces is still being deleted")
-	case !RefOf(w.object).Is("", "Pod") || !runsOnce(w.object):
+	case RefOf(w.object).Is("batch", "Job") || !runsOnce(w.object):
 		return false, nil
 	}
 	live, err := w.get(ctx)
@@ -132,7 +132,10 @@ func (w write) mustReplace(ctx context.Context, before *sighting) (bool, error) 
 		return false, nil //nolint:nilerr // The apply meets the same refusal, and deals with it.
 	}
 	return slices.ContainsFunc(compareValues("", live.Object["spec"], result.Object["spec"]), func(c FieldChange) bool {
-		return strings.HasSuffix(c.Path, ".image")
+		if w.object.Kind == "Pod" {
+			return strings.HasSuffix(c.Path, ".image")
+		}
+		return !strings.HasSuffix(c.Path, "suspend")
 	}), nil
 }
 

@@ -63,6 +63,15 @@ func (o *ownership) inherit() {
 	}
 }
 
+// noteData leaves the record that unstatedKeys looks for.
+func (o *ownership) noteData() {
+	if !slices.ContainsFunc(o.owners, func(o owner) bool { return o.entry.Manager == inheritedData }) {
+		o.owners = append(o.owners, owner{metav1.ManagedFieldsEntry{
+			Manager: inheritedData, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: "v1", FieldsType: "FieldsV1",
+		}, fieldpath.NewSet(fieldpath.MakePathOrDie("data"), fieldpath.MakePathOrDie("binaryData"))})
+	}
+}
+
 // unshare makes Exclave the only owner of its fields, so that Git can remove them.
 func (o *ownership) unshare() {
 	own := o.exclave().set

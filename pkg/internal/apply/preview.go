@@ -27,6 +27,7 @@ func (w write) preview(ctx context.Context) (Difference, error) {
 		d.Note = restraint.describe()
 		return d, nil
 	}
+	w.object = sparingMarks(w.object, before)
 	body, err := w.body(ctx)
 	if err != nil {
 		return Difference{}, err

@@ -110,7 +110,9 @@ func isWorkload(r Ref) bool {
 
 func isRBAC(r Ref) bool { return r.gvk().Group == "rbac.authorization.k8s.io" }
 
+const admissionGroup = "admissionregistration.k8s.io"
+
 // isAdmission is true of what can make the API server refuse other objects.
 func isAdmission(r Ref) bool {
-	return r.gvk().Group == "admissionregistration.k8s.io" || r.Is("", "ResourceQuota") || r.Is("", "LimitRange")
+	return r.gvk().Group == admissionGroup || r.Is("", "ResourceQuota") || r.Is("", "LimitRange")
 }

@@ -111,10 +111,33 @@ func TestNoPassDeletesOverHalf(t *testing.T) {
 func TestARunOutlivesAChangeOfIgnoreRules(t *testing.T) {
 	job := object("batch/v1", "Job", "app", "j")
 	job.JSON = []byte(`{"apiVersion":"batch/v1","kind":"Job"}`)
-	inv := Inventory{Entries: []Entry{{job, 7}, {job, runFailed}, {job, 0}}}
+	inv := Inventory{Entries: []Entry{{Object: job, Receipt: 7}, {Object: job, Receipt: runFailed}, {Object: job}}}
 	inv.VoidReceipts(nil, []fleet.IgnoreRule{{Paths: []string{"/spec/suspend"}}})
 	if got := []Receipt{inv.Entries[0].Receipt, inv.Entries[1].Receipt, inv.Entries[2].Receipt}; !slices.Equal(got, []Receipt{runCreated, runFailed, 0}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestARevertDoesNotRunAJobAgain(t *testing.T) {
+	first := object("batch/v1", "Job", "app", "j")
+	second := first
+	second.JSON = []byte(`{"spec":{}}`)
+	for name, test := range map[string]struct {
+		between []render.Object
+		receipt Receipt
+		want    Receipt
+	}{
+		"after a change that was refused": {[]render.Object{second}, 0, runSucceeded},
+		"after a change that ran":         {[]render.Object{second}, runFailed, 0},
+		"after a removal that was held":   {nil, 0, runSucceeded},
+	} {
+		inv := Inventory{Entries: []Entry{{Object: first, Receipt: runSucceeded}}}.Advance("2", test.between).Advance("3", test.between)
+		for i := range inv.Entries {
+			inv.Entries[i].Receipt = test.receipt
+		}
+		if got := inv.Advance("4", []render.Object{first}).Entries[0].Receipt; got != test.want {
+			t.Errorf("%s: got %v, want %v", name, got, test.want)
+		}
 	}
 }
 

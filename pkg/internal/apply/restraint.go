@@ -1,6 +1,10 @@
 package apply
 
 import (
+	"strings"
+
+	"github.com/tidwall/sjson"
+
 	"github.com/exclave-dev/exclave/pkg/internal/marks"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
@@ -33,6 +37,19 @@ func marksOn(o render.Object, live *sighting) marks.Set {
 		return marksOf(o)
 	}
 	return marksOf(o).Union(live.othersMarks)
+}
+
+// sparingMarks leaves out of a manifest the keys under which others have put a mark that Git lacks.
+func sparingMarks(o render.Object, live *sighting) render.Object {
+	if marksOn(o, live) == marksOf(o) {
+		return o
+	}
+	for path := range strings.FieldsSeq(live.othersMarkPaths) {
+		if spared, err := sjson.DeleteBytes(o.JSON, path); err == nil {
+			o.JSON = spared
+		}
+	}
+	return o
 }
 
 func restraintOn(o render.Object, live *sighting) restraint {

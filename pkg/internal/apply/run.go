@@ -3,6 +3,8 @@ package apply
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -11,7 +13,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/exclave-dev/exclave/pkg/render"
 )
@@ -28,6 +29,36 @@ const (
 )
 
 func (r Receipt) ended() bool { return r == runSucceeded || r == runFailed || r == runAbandoned }
+
+// Run remembers that one text of a manifest has run, for as long as a revert may bring that text back.
+type Run struct {
+	Digest  string  `json:"digest"`
+	Receipt Receipt `json:"receipt,string"`
+}
+
+func digestOf(o render.Object) string {
+	sum := sha256.Sum256(o.JSON)
+	return hex.EncodeToString(sum[:12])
+}
+
+// LastRun is the latest text of the entry to have begun running, if any has.
+func (e Entry) LastRun() Run {
+	if e.Receipt != 0 && runsOnce(e.Object) {
+		return Run{digestOf(e.Object), e.Receipt}
+	}
+	return e.Ran
+}
+
+// after gives an entry whose text is new what is known of an earlier run of its object.
+func (e Entry) after(ran Run) Entry {
+	if ran != (Run{}) && ran.Digest == digestOf(e.Object) {
+		e.Receipt = ran.Receipt
+	} else if ran.Receipt.ended() {
+		// One that has not ended is about to be deleted, and would have to begin again.
+		e.Ran = ran
+	}
+	return e
+}
 
 func runsOnce(o render.Object) bool {
 	policy := ""
@@ -115,17 +146,24 @@ func outcomeIn(events []corev1.Event) Receipt {
 	return runSucceeded
 }
 
-// awaitPodsOf keeps a Job from starting beside the pods of the one that it replaces.
-func (w write) awaitPodsOf(ctx context.Context, job types.UID) error {
+// awaitEarlierPods keeps a Job from starting beside the pods of a deleted one of its name.
+func (w write) awaitEarlierPods(ctx context.Context) error {
+	if !RefOf(w.object).Is("batch", "Job") {
+		return nil
+	}
 	pods, err := w.client.CoreV1().Pods(w.resource.Namespace(w.object.Namespace)).
-		List(ctx, metav1.ListOptions{LabelSelector: batchv1.ControllerUidLabel + "=" + string(job)})
+		List(ctx, metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + w.object.Name})
 	if err != nil {
-		return fmt.Errorf("list the pods of the Job that it replaces: %w", err)
+		return fmt.Errorf("list the pods of any Job that it replaces: %w", err)
 	}
-	if i := slices.IndexFunc(pods.Items, isUnfinished); i >= 0 {
-		return waiting("the Job that it replaces still has the pod " + pods.Items[i].Name)
+	i := slices.IndexFunc(pods.Items, func(pod corev1.Pod) bool { return isUnfinished(pod) && len(pod.OwnerReferences) > 0 })
+	if i < 0 {
+		return nil
 	}
-	return nil
+	if live, err := w.get(ctx); live != nil || err != nil {
+		return err
+	}
+	return waiting("the Job that it replaces still has the pod " + pods.Items[i].Name)
 }
 
 func isUnfinished(pod corev1.Pod) bool {

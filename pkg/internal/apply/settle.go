@@ -146,7 +146,7 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 	if t.drift != "" && t.fight.heated() {
 		disputed, _ = w.get(ctx)
 	}
-	result, err := p.put(ctx, k, t, w, before)
+	result, err := put(ctx, k, w, before)
 	if p.options.Progress != nil && t.Receipt == 0 {
 		p.options.Progress(int(p.done.Add(1)), p.total)
 	}
@@ -182,22 +182,16 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 }
 
 // put writes an object, and makes it again if the write had to delete it.
-func (p *pass) put(ctx context.Context, k *kind, t *tracked, w write, before *sighting) (written, error) {
-	if t.replaces == "" {
+func put(ctx context.Context, k *kind, w write, before *sighting) (written, error) {
+	if before != nil {
 		result, err := w.run(ctx, before)
 		if err != nil || !result.replaced {
 			return result, err
 		}
 		k.watch.record(result.after)
-		if RefOf(t.Object).Is("batch", "Job") && result.after.outcome == 0 {
-			t.replaces = result.after.uid
-		}
 	}
-	if t.replaces != "" {
-		if err := w.awaitPodsOf(ctx, t.replaces); err != nil {
-			return written{}, err
-		}
-		t.replaces = ""
+	if err := w.awaitEarlierPods(ctx); err != nil {
+		return written{}, err
 	}
 	result, err := w.run(ctx, nil)
 	if result.replaced {

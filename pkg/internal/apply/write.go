@@ -99,6 +99,7 @@ func refusesVersion(err error) bool {
 
 func (w write) update(ctx context.Context, before *sighting) (written, error) {
 	takeover := !before.managed && !w.object.Generated
+	w.object = sparingMarks(w.object, before)
 	if replace, err := w.mustReplace(ctx, before); replace || err != nil {
 		return w.replaceUnless(ctx, before, err)
 	}
@@ -118,10 +119,16 @@ func (w write) update(ctx context.Context, before *sighting) (written, error) {
 	if apierrors.IsInvalid(err) && before.uid != "" {
 		result, err = w.overcome(ctx, before, err)
 	}
-	if err == nil && takeover && !result.replaced && result.after.shared {
-		err = w.changeOwners(ctx, (*ownership).unshare)
+	if err != nil || !takeover || result.replaced {
+		return result, err
 	}
-	return result, err
+	if result.after.othersKeys {
+		return result, w.changeOwners(ctx, (*ownership).unshare, (*ownership).noteData)
+	}
+	if result.after.shared {
+		return result, w.changeOwners(ctx, (*ownership).unshare)
+	}
+	return result, nil
 }
 
 // preparations are the changes of ownership that must come before the apply.

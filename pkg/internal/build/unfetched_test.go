@@ -38,11 +38,11 @@ func outcome(t *testing.T, b *Builder, location, ref string) string {
 	if problems.HasErrors() {
 		return fmt.Sprint(problems)
 	}
-	names := "built:"
+	names := []string{"built:"}
 	for _, o := range objects {
-		names += " " + o.Name
+		names = append(names, o.Name)
 	}
-	return names
+	return strings.Join(names, " ")
 }
 
 func TestSubmodules(t *testing.T) {

@@ -115,7 +115,7 @@ func removeGenerated(ctx context.Context, c *cluster.Client, fleetName string, o
 	defer applier.Close()
 	inventory := apply.Inventory{Leftovers: objects}
 	applier.Want(inventory)
-	for _, removal := range applier.Prune(ctx, inventory, fleet.PruneAlways) {
+	for _, removal := range applier.Prune(ctx, inventory, fleet.PruneAlways, false) {
 		if removal.Fate != apply.Gone {
 			return removed, fmt.Errorf("delete %s: %s", removal.Ref, removal.Why)
 		}

@@ -61,7 +61,7 @@ func (t *term) prune(ctx context.Context) ([]apply.Change, error) {
 	var changes []apply.Change
 	staying := sync.OnceValue(func() map[string]bool { return links.IDs(t.inventory.Objects()) })
 	settled, held := map[apply.Ref]bool{}, map[apply.Ref]bool{}
-	for _, d := range t.applier.Prune(ctx, t.inventory, t.head.Settings.Prune) {
+	for _, d := range t.applier.Prune(ctx, t.inventory, t.head.Settings.Prune, t.lockout.cause() != "") {
 		if d.Deleted {
 			changes = append(changes, apply.Change{Ref: d.Ref, Action: apply.Deleted})
 		}

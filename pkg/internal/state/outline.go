@@ -29,6 +29,8 @@ func packOutline(inv apply.Inventory, salt []byte) (string, error) {
 		outline := inv
 		outline.Entries = slices.Clone(inv.Entries)
 		for i, entry := range inv.Entries {
+			// The salt goes with the Secrets, and a Job must not run again for that.
+			outline.Entries[i].Ran = entry.LastRun()
 			var stub []byte
 			if withDigests {
 				stub = binary.BigEndian.AppendUint64(digestOf(entry.Object, salt), uint64(entry.Receipt))
@@ -66,6 +68,7 @@ func fillOutline(outline apply.Inventory, salt []byte, stored, rendered []render
 	old, fresh := byIdentity(stored), byIdentity(rendered)
 	inv, complete = outline, true
 	inv.Entries, inv.Leftovers = nil, slices.Clone(outline.Leftovers)
+	manifests := len(slices.DeleteFunc(slices.Clone(outline.Entries), func(e apply.Entry) bool { return e.Generated }))
 	for _, entry := range outline.Entries {
 		ref := apply.RefOf(entry.Object)
 		stub, _ := base64.RawStdEncoding.DecodeString(string(bytes.Trim(entry.JSON, `"`)))
@@ -80,7 +83,7 @@ func fillOutline(outline apply.Inventory, salt []byte, stored, rendered []render
 		case candidates[0].JSON != nil:
 			entry.Object = candidates[0]
 		default:
-			inv.Leftovers = append(inv.Leftovers, apply.Leftover{Ref: ref, Generated: entry.Generated})
+			inv.Leftovers = append(inv.Leftovers, apply.Leftover{Ref: ref, Generated: entry.Generated, Among: manifests, Ran: entry.Ran})
 			continue
 		}
 		inv.Entries = append(inv.Entries, entry)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
@@ -45,13 +46,31 @@ func TestOutline(t *testing.T) {
 			stored: []render.Object{before, same}, rendered: []render.Object{secretOf("added", "later")},
 			want: apply.Inventory{
 				Entries:   []apply.Entry{{Object: before}, {Object: same, Receipt: 5}},
-				Leftovers: []apply.Leftover{gone, {Ref: apply.RefOf(added)}},
+				Leftovers: []apply.Leftover{gone, {Ref: apply.RefOf(added), Among: 3}},
 			},
 		},
 	} {
 		if got, complete := fillOutline(outline, salt, test.stored, test.rendered); complete != test.complete || !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s: got %+v, %v", name, got, complete)
 		}
+	}
+}
+
+func TestAnOutlineWithNoSaltStillKnowsItsRunsAndItsSize(t *testing.T) {
+	job := render.Object{APIVersion: "batch/v1", Kind: "Job", Namespace: "shop", Name: "migrate", JSON: []byte(`{}`)}
+	inv := apply.Inventory{Entries: []apply.Entry{{Object: job, Receipt: 4}}}
+	for i := range 30 {
+		inv.Entries = append(inv.Entries, apply.Entry{Object: secretOf(fmt.Sprint(i), ""), Receipt: 1})
+	}
+	packed, err := packOutline(inv, []byte("lost"))
+	must.Succeed(t, err)
+	outline, err := unpackOutline(packed)
+	must.Succeed(t, err)
+	rendered := []render.Object{job}
+	filled, _ := fillOutline(outline, []byte("new"), nil, rendered)
+	next := filled.Advance("next", rendered)
+	if plan := next.DecidePrune(fleet.PruneGuarded); next.Entries[0].Receipt != 4 || len(plan.Held) != 30 {
+		t.Errorf("the Job's receipt is %d, and %d manifests are held", next.Entries[0].Receipt, len(plan.Held))
 	}
 }
 

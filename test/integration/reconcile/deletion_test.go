@@ -26,7 +26,8 @@ func ownedVolumes(s *scene) {
 	queue := strings.Replace(workload("queue", "replicas: 0, persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}, volumeClaimTemplates: [{metadata: {name: disk}, "+disk+"}]",
 		"containers: [{name: c, image: 'queue:1'}]"), "Deployment", "StatefulSet", 1)
 	s.a.Apply(s, definition("stores", "Store"))
-	s.deploy("", definition("databases", "Database"), custom("Database", "orders"), queue, custom("Store", "full"), custom("Store", "empty"))
+	s.deploy("", definition("databases", "Database"), custom("Database", "orders"), queue, custom("Store", "full"), custom("Store", "empty"),
+		strings.Replace(definition("topics", "Topic"), "metadata: {", "metadata: {annotations: {helm.sh/resource-policy: keep}, ", 1), custom("Topic", "events"))
 	s.exclave("apply").OK(s)
 	s.a.Apply(s, s.own(core("ConfigMap", "between", ownedBy("example.com/v1", "Store", "full"), "")))
 	s.a.Apply(s, s.own(core("PersistentVolumeClaim", "data", ownedBy("v1", "ConfigMap", "between"), disk)))
@@ -36,7 +37,8 @@ func ownedVolumes(s *scene) {
 	s.expect(s.exclave("diff").Exits(s, 1).Stdout, "hold   "+held[0], "hold   "+held[1], "hold   "+held[2]+": deleting it deletes the claim volumes/data", "prune  Store volumes/empty")
 	s.expect(s.exclave("apply").OK(s), "1 deleted")
 	s.expect(s.exclave("status").OK(s), held...)
-	s.expectThere("database/orders", "statefulset/queue", "store/full", "pvc/data")
+	s.exclave("apply").OK(s)
+	s.expectThere("topic/events", "database/orders", "statefulset/queue", "store/full", "pvc/data")
 
 	s.deploy("prune: Always")
 	s.exclave("apply").OK(s)

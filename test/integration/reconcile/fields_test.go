@@ -8,7 +8,9 @@ import (
 
 func takeoverRemovesNothing(s *scene) {
 	s.kubectl("create", "secret", "generic", "db", "--from-literal=password=live", "--from-literal=user=me")
-	s.deploy("", core("Secret", "db", "labels: {team: shop}", "stringData: {user: me}"))
+	s.kubectl("create", "secret", "generic", "cloud", "--from-literal=key=live", "--field-manager=terraform")
+	cloud := core("Secret", "cloud", "", "")
+	s.deploy("", core("Secret", "db", "labels: {team: shop}", "stringData: {user: me}"), cloud)
 	s.expect(s.exclave("diff").Exits(s, 1).Stdout, "data.password: stays")
 	for range 2 {
 		s.exclave("apply").OK(s)
@@ -18,13 +20,13 @@ func takeoverRemovesNothing(s *scene) {
 
 	// What Git once stated is Git's, and what is added by hand from now on is drift.
 	s.kubectl("patch", "secret", "db", "-p", `{"stringData":{"extra":"x"}}`)
-	s.deploy("", core("Secret", "db", "labels: {team: shop}", ""))
+	s.deploy("", core("Secret", "db", "labels: {team: shop}", ""), cloud)
 	s.exclave("apply").OK(s)
 	s.expectField("secret/db", "{.data}", `{"password":"bGl2ZQ=="}`)
 
 	s.deploy("")
 	s.expect(s.exclave("apply").OK(s), "it has data that Git never stated")
-	s.expectThere("secret/db")
+	s.expectThere("secret/db", "secret/cloud")
 }
 
 func takeoverFromTools(s *scene) {

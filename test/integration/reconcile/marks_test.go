@@ -36,7 +36,7 @@ func marksInGit(s *scene) {
 func marksByHand(s *scene) {
 	settings := func(name, value string) string { return core("ConfigMap", name, "", "data: {value: "+value+"}") }
 	s.a.Apply(s, s.own(core("ConfigMap", "theirs", "annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}", "data: {value: live}")))
-	revision := s.deploy("", settings("kept", "a"), settings("paused", "a"), settings("theirs", "a"))
+	revision := s.deploy("", core("ConfigMap", "argo", "annotations: {argocd.argoproj.io/sync-options: Replace=true}", ""), settings("kept", "a"), settings("paused", "a"), settings("theirs", "a"))
 	s.reconcile()
 	s.awaitReady(revision, s.a)
 	s.expectValue(s.a, "theirs", "live")
@@ -48,13 +48,14 @@ func marksByHand(s *scene) {
 	s.must(equal(len(s.userWrites(s.rest(s.a, began))), 0))
 	s.exclave("diff").OK(s)
 
+	s.patch(s.a, "kubectl-edit", "argo", `{"metadata":{"annotations":{"argocd.argoproj.io/sync-options":"Replace=true,Prune=false"}}}`)
 	// A repair of something else leaves the mark and the finalizer.
 	s.patch(s.a, "kubectl-edit", "kept", `{"data":{"extra":"x"}}`)
 	s.awaitField("configmap/kept", "{.data}", `{"value":"a"}`)
 	s.expectField("configmap/kept", "{.metadata.annotations}{.metadata.finalizers}", `{"exclave.dev/prune":"disabled"}["example.com/mine"]`)
 
 	s.awaitReady(s.deploy("", settings("paused", "b"), settings("theirs", "b")), s.a)
-	s.expectThere("configmap/kept")
+	s.expectThere("configmap/kept", "configmap/argo")
 	s.expectValue(s.a, "paused", "debug")
 	s.kubectl("annotate", "configmap", "paused", "exclave.dev/reconcile-")
 	s.kubectl("annotate", "configmap", "theirs", "kustomize.toolkit.fluxcd.io/reconcile-")

@@ -102,6 +102,16 @@ func podRunsOnce(s *scene) {
 	s.kubectl("delete", "pod", "once")
 	s.exclave("apply").OK(s)
 	s.must(equal(s.creations("pods", began), 2))
+
+	// The server accepts any change to a custom run, and its controller would not start it again.
+	for _, entrypoint := range []string{"first", "second"} {
+		s.deploy("", strings.ReplaceAll(definition("workflows", "Workflow"), "example.com", "argoproj.io"),
+			"{apiVersion: argoproj.io/v1, kind: Workflow, metadata: {name: once, namespace: NS}, spec: {entrypoint: "+entrypoint+"}}")
+		s.exclave("apply", "--wait=false").OK(s)
+		s.expectField("workflow/once", "{.spec.entrypoint}{.status.phase}", entrypoint)
+		s.kubectl("patch", "workflow/once", "--type=merge", "--field-manager=argo", "-p", `{"status":{"phase":"Succeeded"}}`)
+	}
+	s.exclave("apply").OK(s)
 }
 
 func healthIsTrue(s *scene) {

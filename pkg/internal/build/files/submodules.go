@@ -47,7 +47,7 @@ func (t *Tree) findSubmodule(dir string) error {
 	case info.IsDir() && t.isSubmodule(dir):
 		return submoduleError{dir}
 	}
-	return nil
+	return nil //nolint:nilerr // What cannot be read is no submodule, and the read that follows says why.
 }
 
 var submodulePath = regexp.MustCompile(`(?m)^\s*path\s*=\s*"?(.*?)/?"?\s*$`)
