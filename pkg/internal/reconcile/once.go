@@ -8,9 +8,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/build"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/links"
 	"github.com/exclave-dev/exclave/pkg/internal/source"
@@ -52,6 +54,9 @@ func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *
 		if why := r.skips(of); why != "" && r.Choice.matches(of.Name, of.Labels) {
 			outcomes[of.Name] = Outcome{Cluster: of.Name, Skipped: why, Done: true}
 			delete(members, of.Name)
+			if all.awaits(of) {
+				members[of.Name] = member{Address: cluster.AddressOf(of), fleet: first.fleet.Name, onlooker: true}
+			}
 		}
 	}
 	r.applyEach(ctx, members, all.homes)
@@ -131,16 +136,31 @@ func (t *term) settled(v view) bool {
 	if !t.board.standing(t.Name).settling {
 		t.board.post(t.Name, func(s *Standing) { s.settling = true })
 	}
-	switch status := t.head.Status; {
+	status := t.head.Status
+	if status.Reason == state.Refused {
+		// What was just applied may be about to end the lockout.
+		if t.lockout.state == "" && t.lockout.lease != "" && !t.lockout.lasts(time.Now()) {
+			t.wakeAt(t.lockout.changed.Add(admissionLag))
+		}
+		if !t.store.Incomplete() && !t.lockout.lasts(time.Now()) {
+			return false
+		}
+		status.Reason, _ = t.deliveryReason()
+	}
+	switch {
 	case t.judged.revision != v.revision:
 		return t.head.Settings.Suspend
 	case t.blocker != "":
 		other := t.board.standing(t.blocker)
-		return other.final && !other.passed(v.revision.name, t.once.wait)
+		return other.final && !t.passes(v.revision.fleet.Cluster(t.blocker), other, v.revision.name)
+	case status.Reason == state.ApplyFailed && time.Since(t.admissionChanged) < admissionLag:
+		// The refusal may be that of a policy which has just gone.
+		t.wakeAt(t.admissionChanged.Add(admissionLag))
+		return false
 	case status.Reason == state.ApplyFailed:
 		return t.summary.Hopeless || len(t.summary.Failed) == 0 || !t.once.wait && t.summary.Attempts >= 5
 	case status.Reason == state.Progressing:
-		return status.Written && !t.once.wait && len(t.inventory.DecidePrune(t.head.Settings.Prune).Delete) <= len(t.inUse)
+		return status.Written && !t.once.wait && !time.Now().Before(t.awaitedUntil())
 	}
 	return true
 }

@@ -32,7 +32,8 @@ type line struct {
 	// Object is absent for a leftover.
 	Object json.RawMessage `json:"object,omitempty"`
 	// Pruned is set for what is neither wanted nor left over any more.
-	Pruned time.Time `json:"pruned,omitzero"`
+	Pruned  time.Time `json:"pruned,omitzero"`
+	Written int64     `json:"written,omitempty"`
 }
 
 // chunk is a salt and a piece of that text.
@@ -56,7 +57,7 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 	}
 	for _, entry := range inv.Entries {
 		ref := apply.RefOf(entry.Object)
-		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: ref, Generated: entry.Generated}, Object: entry.JSON}); err != nil {
+		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: ref, Generated: entry.Generated, Ran: entry.Ran}, Object: entry.JSON}); err != nil {
 			return nil, errors.New(ref.String() + " is not JSON")
 		}
 		if crc32.ChecksumIEEE([]byte(ref.String()))%objectsPerChunk == 0 || text.Len() > chunkBytes/2 {
@@ -70,7 +71,7 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 		}
 	}
 	for _, pruned := range inv.Pruned {
-		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: pruned.Ref}, Pruned: pruned.At}); err != nil {
+		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: pruned.Ref}, Pruned: pruned.At, Written: pruned.Written}); err != nil {
 			return nil, err
 		}
 	}
@@ -90,14 +91,14 @@ func join(chunks []chunk) (apply.Inventory, error) {
 			return apply.Inventory{}, errors.New("its chunks do not join up")
 		}
 		if !l.Pruned.IsZero() {
-			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: l.Ref, At: l.Pruned})
+			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: l.Ref, At: l.Pruned, Written: l.Written})
 			continue
 		}
 		if l.Object == nil {
 			inv.Leftovers = append(inv.Leftovers, l.Leftover)
 			continue
 		}
-		inv.Entries = append(inv.Entries, apply.Entry{Object: render.Object{
+		inv.Entries = append(inv.Entries, apply.Entry{Ran: l.Ran, Object: render.Object{
 			APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, Generated: l.Generated, JSON: l.Object,
 		}})
 	}
@@ -113,10 +114,12 @@ func deflate(text []byte) []byte {
 	return packed.Bytes()
 }
 
-func inflate(packed []byte) ([]byte, error) {
+func inflate(packed []byte) ([]byte, error) { return inflateUpTo(packed, 4*chunkBytes) }
+
+func inflateUpTo(packed []byte, mostBytes int64) ([]byte, error) {
 	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
-	return io.ReadAll(io.LimitReader(unpacker, 4*chunkBytes))
+	return io.ReadAll(io.LimitReader(unpacker, mostBytes))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 )
 
 const (
@@ -41,6 +42,11 @@ type Head struct {
 	Renderer int       `json:"renderer"`
 	Settings Settings  `json:"settings"`
 	Status   Status    `json:"status"`
+	// HealthTimers are those of the objects that have been unhealthy longest.
+	HealthTimers []HealthTimer `json:"healthTimers,omitempty"`
+	// LastReady is the Digest of the manifests on which the cluster was last Ready.
+	LastReady string  `json:"lastReady,omitempty"`
+	Unready   Unready `json:"unready,omitzero"`
 }
 
 // Source is where a revision was read.
@@ -63,7 +69,7 @@ type Settings struct {
 // Reason says in one word how a cluster stands.
 type Reason string
 
-// The reasons. The last four are never stored: they are what a reader finds.
+// The reasons. The last three are never stored: they are what a reader finds.
 const (
 	Ready       Reason = "Ready"
 	Progressing Reason = "Progressing"
@@ -74,9 +80,9 @@ const (
 	BuildFailed Reason = "BuildFailed"
 	PruneHeld   Reason = "PruneHeld"
 	Damaged     Reason = "StateDamaged"
+	Refused     Reason = "Refused"
 
 	Unreachable Reason = "Unreachable"
-	Refused     Reason = "Refused"
 	NotApplied  Reason = "NotApplied"
 	Unknown     Reason = "Unknown"
 )
@@ -101,10 +107,13 @@ type Status struct {
 	// Notice stays until the next revision.
 	Notice string `json:"notice,omitempty"`
 
-	Drifted    Findings `json:"drifted,omitzero"`
-	Contested  Findings `json:"contested,omitzero"`
-	Held       Findings `json:"held,omitzero"`
-	Leaving    Findings `json:"leaving,omitzero"`
+	Drifted   Findings `json:"drifted,omitzero"`
+	Contested Findings `json:"contested,omitzero"`
+	Held      Findings `json:"held,omitzero"`
+	Leaving   Findings `json:"leaving,omitzero"`
+	// Deleting has left Git and goes by itself. Unwatched is not kept as Git has it, or not promptly.
+	Deleting   Findings `json:"deleting,omitzero"`
+	Unwatched  Findings `json:"unwatched,omitzero"`
 	LastRepair Repair   `json:"lastRepair,omitzero"`
 }
 
@@ -114,12 +123,15 @@ type Findings struct {
 	First []apply.Finding `json:"first,omitempty"`
 }
 
+// LongestDetail is how many characters of one error a status keeps.
+const LongestDetail = 600
+
 // Abridge keeps status small however much is wrong.
 func Abridge(all []apply.Finding) Findings {
-	const most, longest = 25, 600
+	const most = 25
 	findings := Findings{Count: len(all)}
 	for _, finding := range all[:min(len(all), most)] {
-		findings.First = append(findings.First, apply.Finding{Object: finding.Object, Detail: fmt.Sprintf("%.*s", longest, finding.Detail)})
+		findings.First = append(findings.First, apply.Finding{Object: finding.Object, Detail: phrase.Shorten(finding.Detail, LongestDetail)})
 	}
 	return findings
 }
@@ -150,7 +162,7 @@ func ParseHead(text string) (Head, error) {
 	}
 	var head Head
 	err := json.Unmarshal([]byte(text), &head)
-	for _, f := range []Findings{head.Status.Drifted, head.Status.Contested, head.Status.Held, head.Status.Leaving} {
+	for _, f := range []Findings{head.Status.Drifted, head.Status.Contested, head.Status.Held, head.Status.Leaving, head.Status.Deleting, head.Status.Unwatched} {
 		if f.Count != 0 && len(f.First) == 0 {
 			err = ErrDamaged
 		}

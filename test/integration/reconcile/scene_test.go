@@ -46,7 +46,7 @@ type scenario struct {
 // TestScenarios mostly waits for Leases and timeouts, so it runs two series side by side, each in a lab of its own.
 // Other people's manifests come last, because they leave discovery broken.
 func TestScenarios(t *testing.T) {
-	series := [][]scenario{slices.Concat(reconciling(), takingOver()), slices.Concat(operating(), linking(), applying())}
+	series := [][]scenario{slices.Concat(reconciling(), rollingOut(), takingOver()), slices.Concat(operating(), lockedOut(), linking(), applying())}
 	labs := lab.StartSeveral(t, len(series), lab.Options{Clusters: []lab.Spec{{Name: "a"}, {Name: "b"}, {Name: "c", Proxied: true}}})
 	var running sync.WaitGroup
 	for i, l := range labs {
@@ -71,7 +71,9 @@ func newScene(t *testing.T, l *lab.Lab, name string) *scene {
 
 // forget leaves the clusters as Exclave has never seen them.
 func (s *scene) forget() {
-	s.c.Proxy.Resume()
+	if s.c != nil {
+		s.c.Proxy.Resume()
+	}
 	ctx, all, now := context.Background(), metav1.ListOptions{}, metav1.DeleteOptions{}
 	for _, c := range s.lab.Clusters {
 		s.must(c.Clientset.CoreV1().ConfigMaps(system).DeleteCollection(ctx, now, all))
@@ -80,6 +82,7 @@ func (s *scene) forget() {
 		s.must(c.Clientset.CoreV1().Nodes().DeleteCollection(ctx, now, all))
 		s.must(c.Clientset.AdmissionregistrationV1().MutatingWebhookConfigurations().DeleteCollection(ctx, now, all))
 		s.must(c.Clientset.AdmissionregistrationV1().ValidatingWebhookConfigurations().DeleteCollection(ctx, now, all))
+		s.must(c.Clientset.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().DeleteCollection(ctx, now, all))
 	}
 }
 
