@@ -40,6 +40,9 @@ var cases = []struct {
 	{name: "no policy", namespace: "other", nodes: "real real-ssd", cut: "300"},
 	{name: "no policy, tolerating all", namespace: "other", spec: "tolerations: [{operator: Exists}]", nodes: "real real-ssd", cut: "ever"},
 	{name: "no policy, asking for a virtual node", namespace: "other", spec: "tolerations: [{key: exclave.dev/virtual, operator: Exists}]", nodes: "east east-1-ssd real real-ssd west", cut: "300"},
+	{name: "no policy, spreading", namespace: "other", spec: spreads, nodes: "real real-ssd", cut: "300"},
+	{name: "no policy, spreading over virtual nodes", namespace: "other", spec: spreads + ", tolerations: [{key: exclave.dev/virtual, operator: Exists}]", nodes: "east east-1-ssd real real-ssd west", cut: "300"},
+	{name: "spreading", namespace: "either", spec: spreads, nodes: "east east-1-ssd real real-ssd west", cut: "2"},
 	{name: "HomeOrHosts", namespace: "either", nodes: "east east-1-ssd real real-ssd west", cut: "2"},
 	{name: "PreferHome", namespace: "prefer", nodes: "east east-1-ssd real real-ssd west", cut: "ever", prefersHome: true},
 	{
@@ -93,6 +96,7 @@ var cases = []struct {
 const tooLong = "team-with-a-name-that-is-just-too-long-to-be-given-a-prefix"
 
 const (
+	spreads   = "topologySpreadConstraints: [{topologyKey: kubernetes.io/hostname, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: spread}}}]"
 	terms     = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "
 	ssdOrWest = terms + "[{matchExpressions: [{key: disk, operator: In, values: [ssd]}]}, {matchFields: [{key: metadata.name, operator: In, values: [west]}]}]}}}"
 )

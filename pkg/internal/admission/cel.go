@@ -86,9 +86,13 @@ func celSelects(selector *metav1.LabelSelector) string {
 	return fmt.Sprintf("[%s].all(labels, %s)", celLabels, strings.Join(all, " && "))
 }
 
-// celStrays is CEL for whether an object's tolerations would let it onto a
-// virtual node that it did not ask for.
+// celStrays is CEL for whether an object must be held to real nodes: its tolerations would let
+// it onto a virtual node that it did not ask for, or the scheduler would count one as it spreads pods.
 func celStrays() string {
-	return fmt.Sprintf("(!(%s) || dyn(object).spec.?nodeName.orValue('') == '') && %s.spec.?tolerations.orValue([]).exists(t,"+
-		" t.?key.orValue('') in (%s ? [''] : ['', %q]) && t.?effect.orValue('') in ['', 'NoSchedule'])", celIsPod, celTemplate, celIsPod, contract.VirtualTaint)
+	tolerates := func(keys string) string {
+		return fmt.Sprintf("%s.spec.?tolerations.orValue([]).exists(t, t.?key.orValue('') in %s && t.?effect.orValue('') in ['', 'NoSchedule'])", celTemplate, keys)
+	}
+	const mustSpread = celIsPod + " && dyn(object).spec.?topologySpreadConstraints.orValue([]).exists(c, c.?whenUnsatisfiable.orValue('') == 'DoNotSchedule')"
+	return fmt.Sprintf("(!(%s) || dyn(object).spec.?nodeName.orValue('') == '') && (%s || %s && !%s)", celIsPod,
+		tolerates(fmt.Sprintf("(%s ? [''] : ['', %q])", celIsPod, contract.VirtualTaint)), mustSpread, tolerates(texts([]string{contract.VirtualTaint})))
 }

@@ -18,7 +18,7 @@ import (
 
 // realScheduler shows that steered pods are placed as their policies say.
 func realScheduler(t *testing.T, c *lab.Cluster) {
-	must.Succeed(t, c.Client.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "real"}}))
+	must.Succeed(t, c.Client.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "real", Labels: map[string]string{corev1.LabelHostname: "real"}}}))
 	// The real node comes first: a scheduler that has seen a later one has seen it too.
 	for _, name := range []string{"real", "exclave-east", "exclave-west"} {
 		node := &corev1.Node{}
@@ -61,6 +61,7 @@ func realScheduler(t *testing.T, c *lab.Cluster) {
 
 	expect("a pod that asks for a host", place(1, "either", "", "nodeSelector: {exclave.dev/host: west}", "0"), "exclave-west")
 	expect("pods with no policy", place(4, "other", "", "tolerations: [{operator: Exists}]", "0"), "real")
+	expect("pods with no policy that must spread", place(3, "other", "labels: {app: spread}", spreads, "0"), "real")
 	expect("HostsOnly pods", place(4, "east", "", "", "10m"), "exclave-east")
 	for job := range 3 {
 		expect("one job's pods", place(5, "jobs", fmt.Sprintf("labels: {kind: step, team: a, size: s, job: job-%d}", job), "", "100m"), "exclave-east", "exclave-west")

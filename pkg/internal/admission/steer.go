@@ -26,7 +26,7 @@ func steerPod(rules []contract.SteeringRule, pod *corev1.Pod) {
 	spec, rule := &pod.Spec, ruleFor(rules, pod.Namespace, pod.Labels)
 	if rule == nil {
 		// A pod that names the taint asked for a virtual node, and the agent tells it why not.
-		if spec.NodeName == "" && tolerates(spec, "") {
+		if spec.NodeName == "" && (tolerates(spec, "") || mustSpread(spec) && !tolerates(spec, contract.VirtualTaint)) {
 			require(spec, choices{atHome()})
 		}
 		return
@@ -92,6 +92,12 @@ func tolerates(spec *corev1.PodSpec, keys ...string) bool {
 	return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
 		return slices.Contains(keys, t.Key) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
 	})
+}
+
+// mustSpread is true of a pod that a virtual node could keep Pending. The scheduler takes
+// the node's name or zone for an empty place to spread to, whatever its taints.
+func mustSpread(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule })
 }
 
 // tolerate puts the rule's tolerations first, because the first match wins, and

@@ -16,6 +16,7 @@ import (
 
 // world is a home with two hosts. The agent for east runs in east, and the one for
 // west at home. West is also a home, with an External agent that tests can kill.
+// East is one too, and west schedules its pods.
 type world struct {
 	*lab.Lab
 	home, east, west *lab.Cluster
@@ -34,6 +35,8 @@ func (w *world) apply(t *testing.T, eastState string) {
 		Document("Peering", "east", "home: home, hosts: {names: [east]}, agent: {runIn: Host, replicas: 1}"),
 		Document("Peering", "west", "home: home, hosts: {names: [west]}"),
 		Document("Peering", "crashing", "home: west, hosts: {names: [east]}, agent: {runIn: External, replicas: 1}"),
+		Document("Peering", "direct", "home: east, hosts: {names: [west]}, scheduling: Host, agent: {replicas: 1}"),
+		Document("OffloadPolicy", "direct", "home: east, namespaces: [direct], placement: HostsOnly, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
 		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps, steady], hosts: {names: [west]}, placement: HostsOnly, namespaceMapping: Prefixed"),
 		Document("OffloadPolicy", "kept", "home: home, namespaces: [kept], hosts: {names: [east]}, placement: HostsOnly, onDisconnect: Keep"),
 		Document("OffloadPolicy", "moved", "home: home, namespaces: [moved], placement: HostsOnly, rescheduleAfter: 5s"),
@@ -57,6 +60,7 @@ func TestOffloading(t *testing.T) {
 	// It comes due while the others run.
 	Create(t, w.home, cronJob())
 	t.Run("workloads run as on a real node", w.workloads)
+	t.Run("a pod that the host schedules starts only once it is bound", w.hostScheduling)
 	t.Run("the other replica takes over", w.handover)
 	t.Run("no pod runs twice however the agent dies", w.crashes)
 	t.Run("a cut stops nothing that runs", w.cut)

@@ -45,7 +45,9 @@ func sharedLabels(config *contract.Link, members []*corev1.Node) (map[string]str
 	maps.DeleteFunc(shared, func(key, value string) bool {
 		// Tools at home, such as kubeadm, find the home's own control plane by these.
 		controlPlane := key == "node-role.kubernetes.io/control-plane" || key == "node-role.kubernetes.io/master" || key == "node-role.kubernetes.io/etcd"
-		return controlPlane || !crosses(key) || slices.ContainsFunc(counted, func(node *corev1.Node) bool {
+		// A storage driver's own topology would draw pods whose volumes are at home.
+		storage := strings.HasPrefix(key, "topology.") && !strings.HasPrefix(key, "topology.kubernetes.io/")
+		return controlPlane || storage || !crosses(key) || slices.ContainsFunc(counted, func(node *corev1.Node) bool {
 			other, has := node.Labels[key]
 			return !has || other != value
 		})

@@ -56,7 +56,7 @@ func TestAVirtualNodeShowsTheLabelsThatItsNodesShare(t *testing.T) {
 	config := must.Parse[contract.Link](t, "{id: ours, host: {name: east, labels: {region: east}}, nodes: {mode: Aggregate}}")
 	labelled := func(spec, labels string) *corev1.Node {
 		node := hostNode(t, "any", "True", spec, "")
-		node.Labels = *must.Parse[map[string]string](t, "{region: theirs, team: theirs, karpenter.sh/nodepool: p, node-role.kubernetes.io/control-plane: '', "+labels+"}")
+		node.Labels = *must.Parse[map[string]string](t, "{region: theirs, team: theirs, topology.gke.io/zone: a, karpenter.sh/nodepool: p, node-role.kubernetes.io/control-plane: '', "+labels+"}")
 		return node
 	}
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "exclave-east", Labels: config.NodeLabels("exclave-east", "")}}

@@ -28,7 +28,7 @@ func admit(in Input) error {
 	host := in.Link.Host.Name
 	switch {
 	case in.Offload == nil:
-		return link.Refuse("NotAllowed", "no OffloadPolicy lets namespace %s run in %s; add one in Git, or remove the pod's nodeName and its toleration of %s",
+		return link.Refuse("NotAllowed", "no OffloadPolicy lets namespace %s run in %s yet; add one in Git, apply the fleet again if a glob covers it, or remove the pod's nodeName and its toleration of %s",
 			in.Home.Namespace, host, contract.VirtualTaint)
 	case made(in.Home): // It is being restored, and is no new pod.
 		return nil

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // evictOrphan removes a host pod and its template, once home confirms that their pod is no more.
@@ -25,9 +26,11 @@ func (c *Controller) evictOrphan(ctx context.Context, key types.NamespacedName, 
 	var live types.UID
 	if home, err := c.Link.Home.Client.CoreV1().Pods(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{}); err == nil {
 		live = home.UID
+		// Nothing will bind a pod that was left to the host, once the Peering no longer has it schedule.
+		stranded := home.Spec.NodeName == "" && !contested(home) && c.Config.Scheduling != contract.SchedulingHost
 		if taken, err := c.boundElsewhere(ctx, home); err != nil {
 			return err
-		} else if taken {
+		} else if taken || stranded {
 			return c.withdraw(ctx, key, host)
 		}
 	} else if client.IgnoreNotFound(err) != nil {

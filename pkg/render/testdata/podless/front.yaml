@@ -1060,9 +1060,14 @@ webhooks:
   failurePolicy: Ignore
   matchConditions:
   - expression: '(!(request.resource.resource == ''pods'') || dyn(object).spec.?nodeName.orValue('''')
-      == '''') && (request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
+      == '''') && ((request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
       t.?key.orValue('''') in (request.resource.resource == ''pods'' ? [''''] : ['''',
-      "exclave.dev/virtual"]) && t.?effect.orValue('''') in ['''', ''NoSchedule''])'
+      "exclave.dev/virtual"]) && t.?effect.orValue('''') in ['''', ''NoSchedule''])
+      || request.resource.resource == ''pods'' && dyn(object).spec.?topologySpreadConstraints.orValue([]).exists(c,
+      c.?whenUnsatisfiable.orValue('''') == ''DoNotSchedule'') && !(request.resource.resource
+      == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
+      t.?key.orValue('''') in ["exclave.dev/virtual"] && t.?effect.orValue('''') in
+      ['''', ''NoSchedule'']))'
     name: tolerates-virtual-nodes
   matchPolicy: Equivalent
   name: stay-home.exclave.dev

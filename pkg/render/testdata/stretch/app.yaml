@@ -1896,10 +1896,14 @@ spec:
       in object.metadata.?annotations.orValue({}))'
     name: not-static
   - expression: '(!(request.resource.resource == ''pods'') || dyn(object).spec.?nodeName.orValue('''')
-      == '''') && (request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
+      == '''') && ((request.resource.resource == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
       t.?key.orValue('''') in (request.resource.resource == ''pods'' ? [''''] : ['''',
       "exclave.dev/virtual"]) && t.?effect.orValue('''') in ['''', ''NoSchedule''])
-      && !(request.namespace in ["shop"] && true)'
+      || request.resource.resource == ''pods'' && dyn(object).spec.?topologySpreadConstraints.orValue([]).exists(c,
+      c.?whenUnsatisfiable.orValue('''') == ''DoNotSchedule'') && !(request.resource.resource
+      == ''pods'' ? dyn(object) : dyn(object).spec.template).spec.?tolerations.orValue([]).exists(t,
+      t.?key.orValue('''') in ["exclave.dev/virtual"] && t.?effect.orValue('''') in
+      ['''', ''NoSchedule''])) && !(request.namespace in ["shop"] && true)'
     name: selected
   matchConstraints:
     namespaceSelector:
