@@ -51,12 +51,7 @@ func (in Installer) enrol(ctx context.Context, into *cluster.Client, c *fleet.Cl
 	if _, err := remote.Credential(ctx, token); errors.Is(err, cluster.ErrTokenRefused) && len(c.Endpoints) == 0 {
 		return fmt.Errorf("try the account's token: %w", err)
 	}
-	proxy := remote.ProxyURL
-	// Endpoints are dialled directly, and a proxy on the user's own machine is of no use to a pod.
-	if len(c.Endpoints) > 0 || isLoopback(proxy) && !isLoopback(server) {
-		proxy = ""
-	}
-	file, err := kubeconfig(c.Name, server, proxy, token, remote.Config)
+	file, err := kubeconfig(c.Name, server, proxyForPods(remote.ProxyURL, server, c.Endpoints), token, remote.Config)
 	if err != nil {
 		return err
 	}
@@ -108,6 +103,14 @@ func kubeconfig(name, server, proxy, token string, trust *rest.Config) ([]byte, 
 			Server: server, ProxyURL: proxy, CertificateAuthorityData: trust.CAData, TLSServerName: trust.ServerName, InsecureSkipTLSVerify: trust.Insecure,
 		}},
 	})
+}
+
+// proxyForPods drops a proxy on the user's own machine, and one that declared endpoints go round.
+func proxyForPods(proxy, server string, endpoints []string) string {
+	if len(endpoints) > 0 || isLoopback(proxy) && !isLoopback(server) {
+		return ""
+	}
+	return proxy
 }
 
 func isLoopback(server string) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -146,6 +147,7 @@ func steers(ctx context.Context, home kubernetes.Interface) bool {
 	if err == nil {
 		return admitted.Spec.Template.Spec.Affinity != nil
 	}
-	// A policy of the cluster's own has refused the probe, which hides the answer. The links' health must do.
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	// Where other admission refuses the probe, the answer is hidden, and the links' health must do.
+	othersWebhook := apierrors.IsInternalError(err) && strings.Contains(err.Error(), "webhook") && !strings.Contains(err.Error(), "."+contract.Group)
+	return othersWebhook || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
 }
