@@ -14,7 +14,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/exclave-dev/exclave/pkg/internal/callers"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/guard"
 	"github.com/exclave-dev/exclave/pkg/internal/relay"
 	"github.com/exclave-dev/exclave/pkg/internal/resolver"
 )
@@ -76,8 +78,39 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 		if r.Targets[contract.TargetNodeMetrics], err = relay.NodeMetrics(config); err != nil {
 			return err
 		}
-		parts.Go(func() error { return resolver.Run(ctx, cluster, f.link, log) })
+		resolveAndScreen(ctx, parts, r, cluster, f.link)
+	} else {
+		guardHome(ctx, parts, r, cluster, f.link)
 	}
 	parts.Go(func() error { return r.Run(ctx) })
 	return parts.Wait()
+}
+
+// resolveAndScreen gives a host's relay its DNS, and has it name each caller that is a pod.
+func resolveAndScreen(ctx context.Context, parts *errgroup.Group, r *relay.Relay, cluster kubernetes.Interface, link string) {
+	infrastructure := callers.NewInfrastructure(cluster)
+	r.Judged = func(_ context.Context, _ string, caller netip.Addr) bool { return !infrastructure.Has(caller) }
+	parts.Go(func() error { infrastructure.Run(ctx); return nil })
+	parts.Go(func() error {
+		return resolver.Run(ctx, resolver.Options{
+			Cluster: cluster, Link: link, IsNode: infrastructure.Has, Log: r.Log,
+			Unlisted: func(ctx context.Context, pod netip.Addr, service contract.Service) error {
+				return r.Tell(ctx, contract.TargetUnlisted, service.Namespace+"/"+service.Name, pod)
+			},
+		})
+	})
+}
+
+// guardHome has a home's relay hold its link to the home's NetworkPolicies.
+func guardHome(ctx context.Context, parts *errgroup.Group, r *relay.Relay, cluster kubernetes.Interface, link string) {
+	view := guard.NewView(cluster)
+	names := relay.NewNames(cluster, link, r.Log, view.Changed)
+	g := &guard.Guard{View: view, Link: link, Workload: contract.RelayName(link), Names: func() contract.Directory {
+		names.Await(ctx)
+		return names.Get()
+	}}
+	r.GuardWith(g)
+	parts.Go(func() error { view.Run(ctx); return nil })
+	parts.Go(func() error { names.Run(ctx); return nil })
+	parts.Go(func() error { g.KeepOpenings(ctx, r.Log); return nil })
 }

@@ -42,6 +42,7 @@ func (r *renderer) resolve(l *fleet.Link) *link {
 		config.Agent.Address = r.Fleet.Cluster(l.AgentCluster).Address
 	}
 	config.Host.Shared, config.Home.UnseenPods = sharesHost(r.Fleet, l), hasUnseenPods(r.Fleet, l)
+	config.Home.RoutedCIDRs = routedCIDRs(r.Fleet, l)
 	var policies []*fleet.Policy
 	for _, name := range l.Policies {
 		policy := r.Fleet.Policy(name)

@@ -79,7 +79,7 @@ func Cluster(in Input, name string) ([]Object, fleet.Problems) {
 	}
 	r.confinement(links)
 	r.volumes(links)
-	r.isolation(links)
+	r.networkPolicies(links)
 	r.admission()
 	r.agent(links, r.webhookServer())
 	r.notifications()

@@ -171,12 +171,11 @@ func TestLinks(t *testing.T) {
 			policies: q: spec: {home: "rival", namespaces: ["shop"], namespaceMapping: "Prefixed"}
 			fleet: spec: imagePullSecrets: ["registry"]`,
 		want: map[string]string{
-			"Deployment exclave-system/exclave-agent spec.replicas":                              "3",
-			"Deployment exclave-system/exclave-agent spec.template.spec.imagePullSecrets":        `[{"name":"registry"}]`,
-			"NetworkPolicy rival-shop/exclave-isolation spec.ingress.0.from.0.namespaceSelector": `{"matchLabels":{"exclave.dev/link":"rival-to-host"}}`,
-			"NetworkPolicy shop/exclave-isolation spec.ingress.0.from.2.ipBlock":                 `{"cidr":"0.0.0.0/0","except":["10.1.0.0/16"]}`,
-			"ConfigMap exclave-system/exclave-link-rival-to-host":                                "yes",
-			"ConfigMap exclave-system/exclave-steering-home":                                     "",
+			"Deployment exclave-system/exclave-agent spec.replicas":                       "3",
+			"Deployment exclave-system/exclave-agent spec.template.spec.imagePullSecrets": `[{"name":"registry"}]`,
+			"NetworkPolicy rival-shop/exclave-isolation":                                  "", "NetworkPolicy exclave-system/relay-rival-to-host": "",
+			"ConfigMap exclave-system/exclave-link-rival-to-host": "yes",
+			"ConfigMap exclave-system/exclave-steering-home":      "",
 		},
 	}, {
 		name: "the webhook stays at home when the agent does not", cue: `peerings: p: spec: agent: runIn: "Host"`, cluster: "home",

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,7 +16,7 @@ import (
 // homeServiceRights are a link's, in a home namespace that it serves.
 func homeServiceRights(l *link) []rbacv1.PolicyRule {
 	// A link that becomes Routed has its tunnel's slices to remove.
-	rules := []rbacv1.PolicyRule{allow(read, "", "services"), allow(read+"delete", discoveryv1.GroupName, "endpointslices")}
+	rules := []rbacv1.PolicyRule{allow(read, "", "services"), allow(read+"delete", discoveryv1.GroupName, "endpointslices"), allow(read, networkingv1.GroupName, "networkpolicies")}
 	switch {
 	case l.Network != contract.Tunnel:
 	case l.Home.RunsPods:
@@ -29,29 +30,43 @@ func homeServiceRights(l *link) []rbacv1.PolicyRule {
 
 // hostServiceRights are a link's, in one of its mapped namespaces.
 func hostServiceRights() []rbacv1.PolicyRule {
-	return []rbacv1.PolicyRule{allow(read+write, "", "services"), allow(read+write, discoveryv1.GroupName, "endpointslices")}
+	return []rbacv1.PolicyRule{
+		allow(read+write, "", "services"), allow(read+write, discoveryv1.GroupName, "endpointslices"), allow(read+write, networkingv1.GroupName, "networkpolicies"),
+	}
 }
 
 // services adds what a link's relays need for its Services, and its rights on those that it borrows.
 // A relay dials only what it can read, so its rights are the list of what a stream can reach.
 func (r *renderer) services(l *link) {
 	relay := contract.RelayName(l.ID)
-	tunnel := func(meta metav1.ObjectMeta, rules ...rbacv1.PolicyRule) {
-		if l.Network == contract.Tunnel && (r.is(l.Host.Name) || l.HasHomeRelay()) {
-			r.grant(meta, systemAccount(relay), rules)
-		}
+	tunnels := l.Network == contract.Tunnel
+	if r.is(l.Host.Name) {
+		// It tells the host's nodes, and Exclave's own pods, from the pods that it must refuse.
+		r.grant(l.meta("", "exclave-callers-"+l.ID), systemAccount(relay), []rbacv1.PolicyRule{allow("list watch", "", "nodes")})
+		r.grant(l.meta(contract.Namespace, "exclave-callers-"+l.ID), systemAccount(relay), []rbacv1.PolicyRule{allow("list watch", "", "pods")})
 	}
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
 		names := l.Names(o)
 		if r.is(l.Host.Name) {
 			r.names(l, o, names)
-			tunnel(l.offloadMeta(o, o.HostNamespace, "exclave-"+relay), allow("get", "", "pods"), allow("delete", discoveryv1.GroupName, "endpointslices"))
+			rules := []rbacv1.PolicyRule{allow("list watch", "", "pods services")}
+			if tunnels {
+				rules = append(rules, allow("get", "", "pods"), allow("delete", discoveryv1.GroupName, "endpointslices"))
+			}
+			r.grant(l.offloadMeta(o, o.HostNamespace, "exclave-"+relay), systemAccount(relay), rules)
 		}
-		if r.is(l.Home.Name) {
-			tunnel(l.offloadMeta(o, o.Namespace, "exclave-"+relay), allow("get", "", "services"), allow("get delete", discoveryv1.GroupName, "endpointslices"))
-			r.borrowing(l, o, names.Borrowed)
+		if !r.is(l.Home.Name) {
+			continue
 		}
+		if l.HasHomeRelay() {
+			r.names(l, o, names)
+		}
+		if l.HasHomeRelay() && tunnels {
+			r.grant(l.offloadMeta(o, o.Namespace, "exclave-"+relay), systemAccount(relay),
+				[]rbacv1.PolicyRule{allow("get", "", "services"), allow("get delete", discoveryv1.GroupName, "endpointslices")})
+		}
+		r.borrowing(l, o, names.Borrowed)
 	}
 }
 
@@ -72,12 +87,9 @@ func (r *renderer) borrowing(l *link, o *contract.Offload, services []contract.B
 	}
 }
 
-// names tells the host's relay of an offload whose names differ there. Each has its
+// names tells this cluster's relay of an offload. Each has its
 // own ConfigMap, which stays for as long as that namespace is leaving.
 func (r *renderer) names(l *link, o *contract.Offload, names contract.Names) {
-	if !o.Renames() {
-		return
-	}
 	meta := l.offloadMeta(o, contract.Namespace, contract.RelayName(l.ID)+"."+o.Namespace)
 	meta.Labels[contract.ConfigLabel] = contract.NamesConfig
 	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.NamesKey: contract.ConfigText(&names)}})

@@ -18,6 +18,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/kubelet"
+	"github.com/exclave-dev/exclave/pkg/internal/guard"
 )
 
 // Options configures an agent.
@@ -51,7 +52,9 @@ type External struct {
 
 type agent struct {
 	Options
-	local     kubernetes.Interface
+	local kubernetes.Interface
+	// localView is for the guards of the links whose home this cluster is.
+	localView *guard.View
 	informers cluster.Informers
 	leading   cluster.Watched[*term] // nil while another replica leads
 	links     linkSet
@@ -68,7 +71,7 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{Options: options, local: client}
+	a := &agent{Options: options, local: client, localView: guard.NewView(client)}
 	defer a.informers.Close()
 	group, ctx := errgroup.WithContext(klog.NewContext(ctx, logr.FromSlogHandler(a.Log.Handler())))
 
@@ -79,6 +82,7 @@ func Run(ctx context.Context, options Options) error {
 		return a.serveLinks(ctx)
 	})
 	group.Go(func() error { return a.elect(electing) })
+	group.Go(func() error { a.localView.Run(ctx); return nil })
 	group.Go(func() error { return a.serveHealth(ctx) })
 	group.Go(func() error { return a.serveMetrics(ctx) })
 	group.Go(func() error { return a.serveAdmission(ctx) })

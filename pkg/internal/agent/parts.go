@@ -10,6 +10,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/nodes"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/pods"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/policies"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/services"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/tokens"
@@ -20,14 +21,17 @@ import (
 // it builds may be shared between that link's parts and steps.
 func (a *agent) parts(l *link.Link) []link.Part {
 	relays, keeper := streams.New(l), tokens.New(l)
-	storage, carrier := volumes.New(l), services.New(l, relays)
-	steps := []pods.Step{streams.Step(l), storage.Step(), keeper.Step(), carrier.Step()}
+	isolation := policies.New(l, relays, a.localView)
+	storage, carrier := volumes.New(l), services.New(l, relays, isolation)
+	steps := []pods.Step{streams.Step(l), isolation.Step(), storage.Step(), keeper.Step(), carrier.Step()}
 	return []link.Part{
 		{Name: "leases", Run: nodes.RenewLeases},
 		{Name: "offload", Run: offload(steps)},
 		{Name: "budgets", Run: budgets.Run},
 		{Name: "streams", Run: relays.Run},
 		{Name: "services", Run: carrier.Run},
+		{Name: "callers", Run: relays.Callers.Run, EveryReplica: true},
+		{Name: "policies", Run: isolation.Run},
 		{Name: "tokens", Run: keeper.Run},
 		{Name: "volumes", Run: storage.Run},
 		{Name: "kubelet", Run: kubelet.New(l, relays, &a.kubeletPort).Run},

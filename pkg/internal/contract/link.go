@@ -55,6 +55,8 @@ type Home struct {
 	// UnseenPods is true of a Routed home that runs no pods, and offloads other namespaces
 	// to other hosts. Nothing there can tell the link those pods' addresses.
 	UnseenPods bool `json:"unseenPods,omitempty"`
+	// RoutedCIDRs holds the pod ranges of the home's Routed hosts, for a Tunnel link.
+	RoutedCIDRs []string `json:"routedCIDRs,omitempty"`
 }
 
 // Host is the cluster where they run, with its terms.

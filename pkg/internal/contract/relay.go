@@ -26,6 +26,8 @@ const (
 	RelayAPIPort = 6443
 	// RelayDNSPort is where a host's relay answers for the home's names. Its Service has them on port 53.
 	RelayDNSPort = 5353
+	// FirstRoutePort and LastRoutePort bound a tunnel's ports, which lie above Exclave's own and below those of outgoing connections.
+	FirstRoutePort, LastRoutePort = 16000, 32767
 )
 
 // What a stream can reach.
@@ -40,6 +42,12 @@ const (
 	TargetService = "service"
 	// TargetListen opens a relay's ports for Services, from the agent.
 	TargetListen = "listen"
+	// TargetAdmit asks the home's relay whether the home's NetworkPolicies allow a call, from the agent.
+	TargetAdmit = "admit"
+	// TargetPeers is the addresses that those policies pick, from the agent.
+	TargetPeers = "peers"
+	// TargetUnlisted tells the agent of a name that a pod could not resolve, from the host's relay.
+	TargetUnlisted = "unlisted"
 )
 
 // HasHomeRelay reports whether something at home must reach an agent that runs elsewhere.

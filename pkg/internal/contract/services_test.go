@@ -29,10 +29,10 @@ func TestRename(t *testing.T) {
 		"web.shop.svc.cluster.local.example.com.": "web.shop.svc.cluster.local.example.com.",
 		".": ".",
 	} {
-		if got := Rename(home, ClusterDomain, "host.example", directory.InHost); got != host {
+		if got := Rename(home, DefaultClusterDomain, "host.example", directory.InHost); got != host {
 			t.Errorf("%s in the host is %s, want %s", home, got, host)
 		}
-		if got := Rename(host, "host.example", ClusterDomain, directory.AtHome); got != home {
+		if got := Rename(host, "host.example", DefaultClusterDomain, directory.AtHome); got != home {
 			t.Errorf("%s at home is %s, want %s", host, got, home)
 		}
 	}

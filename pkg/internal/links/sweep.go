@@ -19,6 +19,7 @@ import (
 var copiedKinds = []schema.GroupVersionKind{
 	{Version: "v1", Kind: "PodTemplate"},
 	{Group: "policy", Version: "v1", Kind: "PodDisruptionBudget"},
+	{Group: "networking.k8s.io", Version: "v1", Kind: "NetworkPolicy"},
 	{Version: "v1", Kind: "Service"},
 	{Group: "discovery.k8s.io", Version: "v1", Kind: "EndpointSlice"},
 	{Version: "v1", Kind: "ConfigMap"},

@@ -10,15 +10,15 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 const (
 	// RouteLife is how long a port stays open after it was last asked for. It thus
 	// outlasts every copy of its EndpointSlice, and is not taken for another pod's.
 	RouteLife = 10 * time.Minute
-	// Routes' ports lie above Exclave's own, and below those of outgoing connections.
-	firstPort, lastPort = 16000, 32767
-	maxRoutes           = 12_000
+	maxRoutes = 12_000
 )
 
 // Route is one port of one endpoint in the other cluster.
@@ -113,12 +113,12 @@ func (p *Ports) start(route Route) (openPort, error) {
 func listenNear(number int32) (listener net.Listener, _ int32, err error) {
 	const tries = 200
 	for range tries {
-		if number >= firstPort && number <= lastPort {
+		if number >= contract.FirstRoutePort && number <= contract.LastRoutePort {
 			if listener, err = net.Listen("tcp", ":"+strconv.Itoa(int(number))); !errors.Is(err, syscall.EADDRINUSE) {
 				break
 			}
 		}
-		number = firstPort + rand.Int32N(lastPort-firstPort+1)
+		number = contract.FirstRoutePort + rand.Int32N(contract.LastRoutePort-contract.FirstRoutePort+1)
 	}
 	return listener, number, err
 }

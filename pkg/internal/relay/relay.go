@@ -13,11 +13,13 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/exclave-dev/exclave/pkg/internal/callers"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
@@ -32,6 +34,8 @@ type Relay struct {
 	Targets Targets
 	// Services, if set, lets the agent carry Services through this relay.
 	Services *Services
+	// Judged, if set, picks the connections whose callers the agent is told, and must then check.
+	Judged func(ctx context.Context, target string, caller netip.Addr) bool
 	// IP is the pod's, which the relay tells the agent.
 	IP string
 	// Silence defaults to DefaultSilence.
@@ -81,6 +85,9 @@ func (r *Relay) serveAgent(ctx context.Context, carrier net.Conn) {
 }
 
 func (r *Relay) carry(ctx context.Context, client net.Conn, target, argument string) {
+	if caller := callers.Source(client.RemoteAddr()); r.Judged != nil && r.Judged(ctx, target, caller) {
+		argument = withCaller(argument, caller)
+	}
 	conn, err := r.agents.open(ctx, target, argument)
 	if err == nil {
 		err = Splice(conn, client)

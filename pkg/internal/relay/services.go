@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/guard"
 )
 
 const (
@@ -37,6 +38,8 @@ type Destination struct {
 	Slice   string `json:"slice,omitempty"`
 	Address string `json:"address,omitempty"`
 	Port    int32  `json:"port"`
+	// Caller is the UID of the home pod that calls an address at home.
+	Caller types.UID `json:"caller,omitempty"`
 }
 
 // Reach opens a connection to an endpoint in the relay's cluster.
@@ -56,6 +59,8 @@ type Services struct {
 	cluster   kubernetes.Interface
 	link, pod string
 	verified  *cache.Expiring
+	// guard is set at home.
+	guard *guard.Guard
 }
 
 // NewServices is for the relay of a link that runs as the named pod.
@@ -68,36 +73,45 @@ func (s *Services) dial(ctx context.Context, argument string) (io.ReadWriteClose
 	if err := json.Unmarshal([]byte(argument), &to); err != nil {
 		return nil, fmt.Errorf("reading a destination: %w", err)
 	}
-	address, known := s.verified.Get(to)
+	caller := to.Caller
+	to.Caller = ""
+	verified, known := s.verified.Get(to)
 	if !known {
 		var err error
-		if address, err = s.verify(ctx, to); err != nil {
+		if verified, err = s.verify(ctx, to); err != nil {
 			return nil, err
 		}
-		s.verified.Set(to, address, verifiedFor)
+		s.verified.Set(to, verified, verifiedFor)
 	}
-	return DialAddress(ctx, address.(string), to.Port)
+	endpoint := verified.(guard.Endpoint)
+	if s.guard != nil {
+		if err := s.guard.Release(ctx, caller, endpoint); err != nil {
+			return nil, err
+		}
+	}
+	return DialAddress(ctx, endpoint.Address, to.Port)
 }
 
-func (s *Services) verify(ctx context.Context, to Destination) (address string, err error) {
+func (s *Services) verify(ctx context.Context, to Destination) (endpoint guard.Endpoint, err error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	if to.Pod != "" {
+	endpoint.Port = to.Port
+	if s.guard == nil {
 		pod, err := s.cluster.CoreV1().Pods(to.Namespace).Get(ctx, to.Pod, metav1.GetOptions{})
-		if err != nil {
-			return "", err
+		if err == nil {
+			endpoint.Address, err = podAddress(pod, s.link, to)
 		}
-		return podAddress(pod, s.link, to)
+		return endpoint, err
 	}
-	slice, err := s.cluster.DiscoveryV1().EndpointSlices(to.Namespace).Get(ctx, to.Slice, metav1.GetOptions{})
-	if err != nil {
-		return "", err
+	if endpoint.Slice, err = s.cluster.DiscoveryV1().EndpointSlices(to.Namespace).Get(ctx, to.Slice, metav1.GetOptions{}); err != nil {
+		return endpoint, err
 	}
 	// RBAC can name a Service, but not its slices.
-	if _, err := s.cluster.CoreV1().Services(to.Namespace).Get(ctx, slice.Labels[discoveryv1.LabelServiceName], metav1.GetOptions{}); err != nil {
-		return "", err
+	if endpoint.Service, err = s.cluster.CoreV1().Services(to.Namespace).Get(ctx, endpoint.Slice.Labels[discoveryv1.LabelServiceName], metav1.GetOptions{}); err != nil {
+		return endpoint, err
 	}
-	return sliceAddress(slice, s.link, to)
+	endpoint.Address, err = sliceAddress(endpoint.Slice, s.link, to)
+	return endpoint, err
 }
 
 func podAddress(pod *corev1.Pod, link string, to Destination) (string, error) {

@@ -41,7 +41,7 @@ func TestEachRouteKeepsItsOwnPort(t *testing.T) {
 
 	first := open(Route{ID: "a"}, Route{ID: "b"})
 	again := open(Route{ID: "b"}, Route{ID: "usurper", Port: first[0]}, Route{ID: "low", Port: contract.RelayDNSPort}, Route{ID: "a"})
-	if again[0] != first[1] || again[3] != first[0] || again[2] < firstPort {
+	if again[0] != first[1] || again[3] != first[0] || again[2] < contract.FirstRoutePort {
 		t.Errorf("the ports were %v, and then %v", first, again)
 	}
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,8 +13,11 @@ import (
 	"testing"
 
 	"github.com/miekg/dns"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/pkg/internal/callers"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/netpol"
 )
 
 // sockets returns a UDP and a TCP socket on one loopback port.
@@ -33,10 +37,13 @@ func sockets(t *testing.T) (net.PacketConn, net.Listener) {
 	return nil, nil
 }
 
-// hostDNS knows one headless Service, with more pods than fit a UDP answer.
+// hostDNS knows a Service of its own, an outside name, and a headless copy with more pods than fit a UDP answer.
 func hostDNS(w dns.ResponseWriter, question *dns.Msg) {
 	reply := new(dns.Msg).SetReply(question)
-	if name := question.Question[0].Name; name != "db.hq-shop.svc.host.example." {
+	if name := question.Question[0].Name; name == "hub.other.svc.host.example." || name == "example.com." {
+		address, _ := dns.NewRR(name + " 5 IN A 192.0.2.99")
+		reply.Answer = append(reply.Answer, address)
+	} else if name != "db.hq-shop.svc.host.example." {
 		reply.Rcode = dns.RcodeNameError
 	} else {
 		for i := range 40 {
@@ -63,7 +70,10 @@ func TestAnswersInTheHomesNames(t *testing.T) {
 	r := &resolver{
 		upstreams: []string{deadTCP.Addr().String(), hostTCP.Addr().String()}, hostDomain: "host.example",
 		directory: func() contract.Directory { return contract.Directory{{Namespace: "shop", HostNamespace: "hq-shop"}} },
+		copyOf:    copies(map[string]string{"hq-shop/db": "", "hq-shop/alias": "db.hq-shop.svc.host.example", "hq-shop/stray": "hub.other.svc.host.example"}),
+		pods:      &callers.Index{}, isNode: func(netip.Addr) bool { return false }, misses: make(chan miss, 8),
 	}
+	r.pods.Set(&netpol.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "hq-shop", UID: "web"}, Addresses: []netip.Addr{netip.MustParseAddr("127.0.0.1")}})
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	running.Go(func() {
@@ -88,8 +98,26 @@ func TestAnswersInTheHomesNames(t *testing.T) {
 	if part := ask("udp", name); !part.Truncated || len(part.Answer) == 0 {
 		t.Errorf("over UDP the answer is\n%s", part)
 	}
-	if missing := ask("udp", "db.other.svc.cluster.local."); missing.Rcode != dns.RcodeNameError {
-		t.Errorf("for an unknown name the answer is\n%s", missing)
+	if alias := ask("tcp", "alias.shop.svc.cluster.local."); len(alias.Answer) != 41 || strings.Contains(alias.String(), "hq-shop") {
+		t.Errorf("for an alias the answer is\n%s", alias)
+	}
+	for _, name := range []string{"example.com.svc.cluster.local.", "hub.other.svc.cluster.local.", "stray.shop.svc.cluster.local.", "hub.other.svc.host.example."} {
+		if missing := ask("udp", name); missing.Rcode != dns.RcodeNameError || strings.Contains(missing.String(), "192.0.2.99") {
+			t.Errorf("for %s the answer is\n%s", name, missing)
+		}
+	}
+	reported := make(chan contract.Service, 8)
+	running.Go(func() {
+		r.reportMisses(ctx, func(_ context.Context, _ netip.Addr, service contract.Service) error { reported <- service; return nil })
+	})
+	if first := <-reported; first != (contract.Service{Namespace: "other", Name: "hub"}) {
+		t.Errorf("the first miss to be reported is %v", first)
+	}
+
+	ended, end := context.WithCancel(ctx)
+	end()
+	if reply := r.answer(ended, "udp", netip.MustParseAddr("192.0.2.50"), new(dns.Msg).SetQuestion(name, dns.TypeA)); reply.Rcode != dns.RcodeRefused {
+		t.Errorf("a pod of the host's own gets\n%s", reply)
 	}
 }
 

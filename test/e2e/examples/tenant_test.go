@@ -2,15 +2,10 @@ package examples
 
 import (
 	"encoding/json"
-	"net/netip"
-	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
@@ -28,6 +23,7 @@ func TestTenant(t *testing.T) {
 		{Name: "team-a", NoNode: true, NoScheduler: true}, {Name: "shared"}, {Name: "team-b", NoNode: true, NoScheduler: true},
 	}})
 	e := tenants{example: publish(t, l, "tenant"), shared: l.Cluster("shared"), other: map[string]string{"team-a": "team-b", "team-b": "team-a"}}
+	e.shared.EnforceNetworkPolicies(t)
 	e.follow(t, "Install")
 	e.awaitReady(t, e.Git.Head(t), "team-a", "team-b", "shared")
 
@@ -76,49 +72,23 @@ func (e tenants) objects(t *testing.T) {
 	}
 }
 
-// policies judges the live NetworkPolicies as a network plugin would, since the lab's does not.
 func (e tenants) policies(t *testing.T) {
 	for team, other := range e.other {
-		own, theirs := e.web(t, team), e.web(t, other)
-		if !e.admits(t, own, own) || e.admits(t, own, theirs) {
-			t.Errorf("%s's pod must admit its own team, and not %s", team, other)
+		call := func(pod corev1.Pod) lab.Result {
+			address := "http://" + pod.Status.PodIP + ":8080/"
+			return e.shared.Kubectl(t, "-n", team+"-web", "exec", e.web(t, team).Name, "--", "timeout", "5", "wget", "-qO-", address)
+		}
+		if got := call(e.web(t, team)); !strings.Contains(got.Stdout, team) {
+			t.Errorf("%s cannot call its own pod: %s", team, got)
+		}
+		if got := call(e.web(t, other)); !strings.Contains(got.Stderr, "Connection refused") {
+			t.Errorf("%s calls the pod of %s: %s", team, other, got)
 		}
 	}
 }
 
 func (e tenants) web(t *testing.T, team string) corev1.Pod {
 	return tenantGet[corev1.PodList](t, e.shared, "-n", team+"-web", "pods", "-l", "app=web").Items[0]
-}
-
-func (e tenants) admits(t *testing.T, to, from corev1.Pod) bool {
-	namespace := tenantGet[corev1.Namespace](t, e.shared, "namespace", from.Namespace)
-	selects := func(selector *metav1.LabelSelector, set labels.Set) bool {
-		compiled, err := metav1.LabelSelectorAsSelector(selector)
-		must.Succeed(t, err)
-		return selector == nil || compiled.Matches(set)
-	}
-	inRange := func(cidr string) bool {
-		return netip.MustParsePrefix(cidr).Contains(netip.MustParseAddr(from.Status.PodIP))
-	}
-	isPeer := func(peer networkingv1.NetworkPolicyPeer) bool {
-		if peer.IPBlock != nil {
-			return inRange(peer.IPBlock.CIDR) && !slices.ContainsFunc(peer.IPBlock.Except, inRange)
-		}
-		return selects(peer.PodSelector, from.Labels) && selects(peer.NamespaceSelector, namespace.Labels) && (peer.NamespaceSelector != nil || from.Namespace == to.Namespace)
-	}
-	isolated := false
-	for _, policy := range tenantGet[networkingv1.NetworkPolicyList](t, e.shared, "-n", to.Namespace, "networkpolicies").Items {
-		if !selects(&policy.Spec.PodSelector, to.Labels) || !slices.Contains(policy.Spec.PolicyTypes, networkingv1.PolicyTypeIngress) {
-			continue
-		}
-		isolated = true
-		for _, rule := range policy.Spec.Ingress {
-			if len(rule.From) == 0 || slices.ContainsFunc(rule.From, isPeer) {
-				return true
-			}
-		}
-	}
-	return !isolated
 }
 
 func tenantGet[T any](t *testing.T, c *lab.Cluster, args ...string) (object T) {

@@ -28,6 +28,9 @@ func udpServer(name, labels, address string) string {
 func TestRouted(t *testing.T) {
 	l := lab.Up(t, lab.Options{Clusters: lab.Named("home", "east")})
 	home, east := l.Cluster("home"), l.Cluster("east")
+	home.EnforceNetworkPolicies(t)
+	east.EnforceNetworkPolicies(t)
+	must.Succeed(t, home.CreateNamespace(t.Context(), "watch"))
 	Apply(t, l, t.TempDir(),
 		Document("Fleet", "test", "image: "+lab.ExclaveImage),
 		Document("Cluster", "home", "podCIDRs: [10.201.0.0/24]"), Document("Cluster", "east", "podCIDRs: [10.202.0.0/24]"),
@@ -51,6 +54,7 @@ func TestRouted(t *testing.T) {
 {apiVersion: v1, kind: Service, metadata: {namespace: shop, name: close}, spec: {trafficDistribution: PreferClose, selector: {app: db}, ports: [{port: 80, targetPort: web}]}}
 ---
 {apiVersion: v1, kind: Service, metadata: {namespace: shop, name: only-home}, spec: {trafficDistribution: PreferClose, selector: {set: near}, ports: [{port: 80, targetPort: web}]}}`)
+	Create(t, home, pod("watch", "probe", "probe", "")+pod("watch", "stranger", "stranger", ""))
 	// DNS remembers for a while that a name was missing.
 	Await(t, home, "shop", "near-0", Ready)
 	Await(t, home, "shop", "far-0", Ready)
@@ -66,6 +70,7 @@ func TestRouted(t *testing.T) {
 		inEast.prints(t, get("only-home", 1), "near-0")
 	}
 	t.Run("calls go straight to pods", calls)
+	t.Run("unless a policy refuses them", func(t *testing.T) { routedPolicies(t, atHome, inEast) })
 	if copied := Await(t, east, "home-shop", "every", Exists[corev1.Service]); copied.Spec.Type != corev1.ServiceTypeClusterIP {
 		t.Errorf("the host has a Service of type %s", copied.Spec.Type)
 	}

@@ -18,6 +18,8 @@ type tunnels struct {
 	home, east, west, front *lab.Cluster
 	atHome, inEast, inWest  shell
 	prefixed, frontOne      shell
+	// hub is a pod of east's own.
+	hub shell
 }
 
 func TestTunnel(t *testing.T) {
@@ -25,17 +27,24 @@ func TestTunnel(t *testing.T) {
 	w := &tunnels{home: l.Cluster("home"), east: l.Cluster("east"), west: l.Cluster("west"), front: l.Cluster("front")}
 	w.atHome, w.inEast, w.inWest = shell{w.home, "shop", "home"}, shell{w.east, "shop", "east"}, shell{w.west, "shop", "west"}
 	w.prefixed, w.frontOne = shell{w.east, "home-office", "clerk"}, shell{w.east, "front-batch", "one"}
+	w.hub = shell{w.east, "other", "hub"}
+	for _, c := range []*lab.Cluster{w.home, w.east, w.west} {
+		c.EnforceNetworkPolicies(t)
+	}
 	Apply(t, l, t.TempDir(),
 		Document("Fleet", "test", "image: "+lab.ExclaveImage),
-		Document("Cluster", "home", "address: "+w.home.Address), Document("Cluster", "east", ""), Document("Cluster", "front", "runsPods: false"),
+		Document("Cluster", "home", "address: "+w.home.Address), Document("Cluster", "east", ""), Document("Cluster", "front", "runsPods: false, clusterDomain: front.example"),
 		Document("Cluster", "west", ""),
 		Document("Peering", "east", "home: home, hosts: {names: [east]}, agent: {replicas: 1}"),
 		Document("Peering", "west", "home: home, hosts: {names: [west]}, agent: {runIn: Host, replicas: 1}"),
 		Document("Peering", "front", "home: front, hosts: {names: [east, west]}, agent: {runIn: Cluster, cluster: home, replicas: 1}"),
-		Document("OffloadPolicy", "shop", "home: home, namespaces: [shop], placement: HostsOnly, "+notStaying),
-		Document("OffloadPolicy", "office", "home: home, namespaces: [office], placement: HostsOnly, namespaceMapping: Prefixed, services: [{namespace: data, name: db}, {namespace: shop, name: every}], "+notStaying),
+		Document("OffloadPolicy", "shop", "home: home, namespaces: [shop, pay], placement: HostsOnly, "+notStaying),
+		Document("OffloadPolicy", "office", "home: home, namespaces: [office], placement: HostsOnly, namespaceMapping: Prefixed, services: [{namespace: data, name: db}, {namespace: shop, name: every}],"+
+			" hostServices: [{namespace: other, name: hub}], apiAccess: None, "+notStaying),
 		Document("OffloadPolicy", "batch", "home: front, namespaces: [batch], placement: HostsOnly, namespaceMapping: Prefixed"))
 	w.west.Apply(t, "{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: hosts-own}, spec: {ports: [{port: 80}]}}")
+	Must(t, w.east.CreateNamespace(t.Context(), "other"))
+	Create(t, w.east, service("other", "hub", "")+pod("other", "hub", "hub", ""))
 	for _, node := range []string{"exclave-east", "exclave-west"} {
 		Await(t, w.home, "", node, NodeReady)
 		Await(t, w.front, "", node, NodeReady)
@@ -46,7 +55,7 @@ func TestTunnel(t *testing.T) {
 		service("data", "db", "")+service("data", "private", "")+
 		pod("shop", "home", "every", "")+pod("shop", "east", "every", in("east"))+pod("shop", "west", "every", in("west"))+
 		pod("shop", "east2", "remote", in("east"))+pod("shop", "west2", "remote", in("west"))+rolling("v1")+
-		pod("office", "clerk", "none", in("east"))+pod("office", "desk", "desk", "")+pod("data", "db", "db", ""))
+		pod("office", "clerk", "none", in("east"))+pod("office", "desk", "desk", "")+pod("data", "db", "db", "")+vaults())
 	Create(t, w.front, service("batch", "both", "")+pod("batch", "one", "both", in("east"))+pod("batch", "two", "both", in("west")))
 
 	parallel(t, "calls", map[string]func(*testing.T){
@@ -54,6 +63,16 @@ func TestTunnel(t *testing.T) {
 		"use the home's names":                   w.names,
 		"pass between the hosts of a bare home":  func(t *testing.T) { w.frontOne.prints(t, get("both", 12), "one", "two") },
 		"that cannot be carried get an event":    w.uncarried,
+		"reach none of the host's names":         w.hostsNames,
+	})
+	parallel(t, "policies", map[string]func(*testing.T){
+		"say who may call a pod":                                  w.ingress,
+		"say whom a pod may call":                                 w.egress,
+		"hold for a listed Service":                               w.borrowedPolicies,
+		"hold between the hosts of a bare home":                   w.bareHomePolicies,
+		"that cannot be honoured hold their pods":                 w.unhonoured,
+		"of the host's are never opened":                          w.hostsOwnPolicies,
+		"are not needed to keep the host's pods out of the relay": w.hostsOwnPods,
 	})
 	parallel(t, "changes", map[string]func(*testing.T){
 		"readiness is honoured":          w.readiness,
@@ -88,6 +107,36 @@ func (w *tunnels) names(t *testing.T) {
 	AwaitGone(t, w.east, &corev1.Service{}, "home-office", "later")
 }
 
+// resolves is a script that prints yes or no.
+func resolves(name string) string {
+	return "timeout 5 wget -O- http://" + name + ":1/ 2>&1 | grep -q 'bad address' && echo no || echo yes"
+}
+
+func (w *tunnels) hostsNames(t *testing.T) {
+	w.prefixed.prints(t, get("hub.other", 1), "hub")
+	w.prefixed.prints(t, get("db.data", 1), "db")
+	w.inEast.prints(t, get("remote", 10), "east2", "west2")
+	for _, name := range []string{"hub.other", "hub.other.svc.cluster.local", "db.data"} {
+		w.inEast.prints(t, resolves(name), "no")
+	}
+	lab.Eventually(t, "an event that names the entry", func() error {
+		events := w.home.Kubectl(t, "-n", "shop", "get", "events", "--field-selector=reason=ServiceNotListed,involvedObject.name=east").Stdout
+		return Want(strings.Contains(events, "add {namespace: other, name: hub} to services in OffloadPolicy shop"), "they are %s", events)
+	})
+	// Nor does the copy's address serve another policy's pods.
+	copied := strings.TrimSpace(w.prefixed.run(t, "nslookup -type=a db.data.svc.cluster.local. | awk '/^Address: /{print $2}'").OK(t))
+	w.prefixed.prints(t, get(copied, 1), "db")
+	w.inEast.refused(t, copied)
+
+	relay := Await(t, w.east, "exclave-system", "relay-home-to-east", Exists[corev1.Service]).Spec.ClusterIP
+	const api = "nslookup -type=a kubernetes.default.svc.cluster.local. | awk '/^Address: /{print $2} /NXDOMAIN/{print $NF}'"
+	w.inEast.prints(t, api, relay)
+	w.prefixed.prints(t, api, "NXDOMAIN")
+
+	w.frontOne.prints(t, get("both.batch.svc.front.example", 12), "one", "two")
+	w.frontOne.prints(t, resolves("both.front-batch.svc.cluster.local"), "no")
+}
+
 func (w *tunnels) uncarried(t *testing.T) {
 	Create(t, w.home, service("shop", "hosts-own", "")+`---
 {apiVersion: v1, kind: Service, metadata: {namespace: shop, name: peers}, spec: {clusterIP: None, selector: {app: every}}}
@@ -99,6 +148,7 @@ func (w *tunnels) uncarried(t *testing.T) {
 		}
 	}
 	w.inEast.prints(t, get("peers:8080", 5), "east")
+	w.inWest.prints(t, resolves("hosts-own"), "no")
 }
 
 func (w *tunnels) readiness(t *testing.T) {
@@ -138,6 +188,7 @@ func (w *tunnels) cut(t *testing.T) {
 	w.atHome.prints(t, get("every", 30), "east", "home")
 	w.inEast.prints(t, get("every", 30), "east", "home")
 	w.inWest.prints(t, get("every", 30), "west")
+	w.inWest.prints(t, resolves("far.pay"), "yes")
 	w.west.Heal(t)
 	w.inEast.prints(t, get("every", 20), "east", "home", "west")
 	w.inWest.prints(t, get("every", 20), "east", "home", "west")

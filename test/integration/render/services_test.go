@@ -49,4 +49,35 @@ func services(t *testing.T, home, host *lab.Cluster) {
 		{hostRelay, "the host's relay sees its link's pod", get("v1 Pod shop/served"), allowed},
 		{hostRelay, "the host's relay sees no other link's pod", get("v1 Pod rival-shop/served"), byRBAC},
 	})
+	networkPolicies(t, home, host)
+}
+
+func networkPolicies(t *testing.T, home, host *lab.Cluster) {
+	const own, kind = "home-to-host", "networking.k8s.io/v1 NetworkPolicy "
+	policy := func(name, link, spec string, more ...string) *unstructured.Unstructured {
+		return object(kind+name, link, append(more, "spec: {podSelector: {}, "+spec+"}")...)
+	}
+	opening := func(name, from string) *unstructured.Unstructured {
+		return policy(name, "", "ingress: [{from: ["+from+"]}]", "metadata: {labels: {exclave.dev/tunnel: home-to-pooled}}")
+	}
+	seed(t, home, policy("shop/deny", "", "policyTypes: [Ingress]"), policy("bank/deny", "", "policyTypes: [Ingress]"))
+	seed(t, host, policy("shop/hosts-own", "", "policyTypes: [Egress]"))
+	atHome, inHost, homeRelay := as(t, home, "exclave-link-"+own), as(t, host, "exclave-link-"+own), as(t, home, "relay-home-to-pooled")
+
+	tryAll(t, []attempt{
+		{atHome, "reads its namespace's policies", get(kind + "shop/deny"), allowed},
+		{atHome, "reads no other namespace's policies", get(kind + "bank/deny"), byRBAC},
+		{atHome, "reads its namespace's labels", get("v1 Namespace shop"), allowed},
+		{atHome, "reads no other namespace's labels", get("v1 Namespace bank"), byRBAC},
+		{atHome, "writes no policy at home", create(policy("shop/open", own, "ingress: [{}]")), byRBAC},
+
+		{inHost, "copies a policy", create(policy("shop/copy", own, "ingress: [{}]")), allowed},
+		{inHost, "removes no policy of the host's", remove(kind + "shop/hosts-own"), notLabelled},
+		{inHost, "opens no policy of the host's", create(policy("shop/open", own, "policyTypes: [Egress], egress: [{}]")), "may allow nothing"},
+		{inHost, "writes no policy in another namespace", create(policy("rival-shop/copy", own, "ingress: [{}]")), byRBAC},
+
+		{homeRelay, "the home's relay lets the tunnel in", create(opening("shop/tunnel", "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: exclave-system}}}")), allowed},
+		{homeRelay, "the home's relay lets nothing else in", create(opening("shop/wide", "{namespaceSelector: {}}")), "only pods in exclave-system"},
+		{homeRelay, "the home's relay removes no user's policy", remove(kind + "bank/deny"), "only NetworkPolicies with the label"},
+	})
 }

@@ -15,8 +15,10 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/policies"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/resolver"
 )
 
 // key names a Service by the home namespace that is offloaded, and by its name in the host.
@@ -31,8 +33,10 @@ type Carrier struct {
 }
 
 // New returns a link's carrier, and makes it a target of the link's streams.
-func New(l *link.Link, s *streams.Streams) *Carrier {
-	return &Carrier{link: l, tunnel: newTunnel(l, s)}
+func New(l *link.Link, s *streams.Streams, p *policies.Keeper) *Carrier {
+	c := &Carrier{link: l, tunnel: newTunnel(l, s, p)}
+	s.Host.Targets[contract.TargetUnlisted] = c.reportUnlisted
+	return c
 }
 
 // Run works until ctx ends. A new config leaves open connections alone.
@@ -47,9 +51,10 @@ func (c *Carrier) Run(ctx context.Context, l *link.Link) error {
 
 func (c *Carrier) serve(ctx context.Context, config *contract.Link, recorder record.EventRecorder) error {
 	group, ctx := errgroup.WithContext(ctx)
-	v := openView(ctx, c.link, config)
+	v := openView(ctx, c.link, config, recorder)
 	c.view.Set(v)
-	inHost, atHome := &hostSide{view: v, tunnel: c.tunnel, recorder: recorder}, &homeSide{view: v, tunnel: c.tunnel}
+	c.link.Findings.Set("domain", link.Finding{Severity: link.Warning, Message: wrongDomain(config, resolver.OwnDomain())})
+	inHost, atHome := &hostSide{view: v, tunnel: c.tunnel}, &homeSide{view: v, tunnel: c.tunnel}
 	for _, controller := range []link.Controller[key]{
 		// They are apart, so that requests into a cut hold up none to the other cluster.
 		{Name: "host-services", Workers: 4, Watch: inHost.watch, Sync: inHost.sync},

@@ -59,7 +59,7 @@ func translate(config *contract.Link, directory contract.Directory, offload *con
 		spec.Ports = append(spec.Ports, port)
 	}
 	if external(home) {
-		target := contract.Rename(strings.TrimSuffix(home.Spec.ExternalName, ".")+".", contract.ClusterDomain, contract.ClusterDomain, directory.InHost)
+		target := contract.Rename(strings.TrimSuffix(home.Spec.ExternalName, ".")+".", config.Home.Domain(), config.Host.Domain(), directory.InHost)
 		spec.Type, spec.ExternalName = corev1.ServiceTypeExternalName, strings.TrimSuffix(target, ".")
 		return host
 	}
@@ -102,7 +102,7 @@ func (v *view) syncCopy(ctx context.Context, s *space, name string, home *corev1
 		if home == nil {
 			return nil, nil
 		}
-		return nil, link.Refuse("NameTaken", "Service %s/%s already exists in %s, and the pods there reach that one; rename either, or use namespaceMapping: Prefixed",
+		return nil, link.Refuse("NameTaken", "Service %s/%s already exists in %s, so the name does not resolve for the pods there; rename either, or use namespaceMapping: Prefixed",
 			s.HostNamespace, name, v.config.Host.Name)
 	}
 	if host != nil && (home == nil || headless(home) != headless(host) || external(home) != external(host)) {

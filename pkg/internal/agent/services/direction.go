@@ -34,6 +34,7 @@ type direction struct {
 	link *link.Link
 	// entry and exit are looked up each time, since a new config may move the agent.
 	entry, exit func() end
+	fromHome    bool
 	// since is when this agent began to lead.
 	since time.Time
 	// endpoints maps a key to the []endpoint that its routes may reach.
@@ -66,6 +67,9 @@ func (d *direction) lead(ctx context.Context, k key, service *corev1.Service, fa
 	var wanted []*discoveryv1.EndpointSlice
 	var routes []relay.Route
 	for _, e := range far {
+		if !d.fromHome {
+			e.pod = nil // It names a pod at home.
+		}
 		slice := tunnelSlice(d.link.ID, service, mouth, e)
 		for _, port := range e.ports {
 			routes = append(routes, relay.Route{ID: strings.Join([]string{k.Namespace, k.Name, *port.Name, e.id}, "/"), Port: portOf(old[slice.Name], *port.Name)})

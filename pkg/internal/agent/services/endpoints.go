@@ -23,8 +23,10 @@ type endpoint struct {
 	ports []discoveryv1.EndpointPort
 	// to lacks the port.
 	to relay.Destination
-	// pod is set where the slice's own cluster knows it.
-	pod *corev1.ObjectReference
+	// pod is the home pod of an endpoint that is a pod. One that is an address has the home's service and slice.
+	pod     *corev1.ObjectReference
+	service *corev1.Service
+	slice   *discoveryv1.EndpointSlice
 }
 
 func (e *endpoint) port(name string) (int32, bool) {
@@ -128,7 +130,7 @@ func endpointsIn(service *corev1.Service, from []*discoveryv1.EndpointSlice) []e
 			}
 			ready := ptr.Deref(listed.Conditions.Ready, true)
 			e := endpoint{
-				id: id, ports: ports,
+				id: id, ports: ports, service: service, slice: slice,
 				to:    relay.Destination{Namespace: slice.Namespace, Slice: slice.Name, Address: listed.Addresses[0]},
 				ready: ready, serving: ptr.Deref(listed.Conditions.Serving, ready), terminating: ptr.Deref(listed.Conditions.Terminating, false),
 			}

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
@@ -24,9 +23,8 @@ const refusedPause = 30 * time.Second
 // hostSide keeps each Service's copy in the host, with the endpoints that are not there.
 type hostSide struct {
 	*view
-	tunnel   *tunnel
-	recorder record.EventRecorder
-	members  members
+	tunnel  *tunnel
+	members members
 }
 
 // podless is true where home has no network from which to reach the other hosts' pods.
@@ -77,9 +75,6 @@ func (h *hostSide) sync(ctx context.Context, k key) (time.Duration, error) {
 	h.warn(k, home, cmp.Or(refusal, notCarried(h.config, home, from.Namespace != k.Namespace)))
 
 	wanted, far := h.beyond(from, home, host)
-	for i := range far {
-		far[i].pod = nil // It names a pod at home.
-	}
 	led, again, err := h.tunnel.toHome.lead(ctx, k, host, far, existing)
 	if err != nil {
 		return 0, err

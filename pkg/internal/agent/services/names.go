@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 func usesClusterDNS(pod *corev1.PodSpec) bool {
@@ -17,11 +15,11 @@ func usesClusterDNS(pod *corev1.PodSpec) bool {
 }
 
 // useResolver sets what a kubelet at home would, and then the pod's own settings.
-func useResolver(pod *corev1.PodSpec, namespace, address string) {
+func useResolver(pod *corev1.PodSpec, namespace, domain, address string) {
 	const mostServers = 3
 	config := corev1.PodDNSConfig{
 		Nameservers: []string{address},
-		Searches:    []string{namespace + ".svc." + contract.ClusterDomain, "svc." + contract.ClusterDomain, contract.ClusterDomain},
+		Searches:    []string{namespace + ".svc." + domain, "svc." + domain, domain},
 	}
 	if own := pod.DNSConfig; own != nil {
 		config.Nameservers = append(config.Nameservers, own.Nameservers[:min(len(own.Nameservers), mostServers-1)]...)

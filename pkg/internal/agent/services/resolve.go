@@ -8,17 +8,16 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
-
-	"github.com/exclave-dev/exclave/pkg/internal/relay"
 )
 
 // resolve returns where a connection on a route goes. The route comes from a relay, and is untrusted.
-func (d *direction) resolve(ctx context.Context, route string) (to relay.Destination, err error) {
+func (d *direction) resolve(ctx context.Context, route string) (k key, to endpoint, err error) {
 	parts := strings.Split(route, "/")
 	if len(parts) != 4 || d.link.Config().Offload(parts[0]) == nil {
-		return to, fmt.Errorf("%q is not a route of link %s", route, d.link.ID)
+		return k, to, fmt.Errorf("%q is not a route of link %s", route, d.link.ID)
 	}
-	k, port, id := key{Namespace: parts[0], Name: parts[1]}, parts[2], parts[3]
+	k = key{Namespace: parts[0], Name: parts[1]}
+	port, id := parts[2], parts[3]
 	// A new leader gets connections before it has read the Services.
 	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, gathering, true, func(context.Context) (found bool, _ error) {
 		stored, _ := d.endpoints.Load(k)
@@ -27,14 +26,14 @@ func (d *direction) resolve(ctx context.Context, route string) (to relay.Destina
 		return found, nil
 	})
 	if err != nil {
-		return to, fmt.Errorf("the Service %s has no endpoint beyond link %s", k, d.link.ID)
+		return k, to, fmt.Errorf("the Service %s has no endpoint beyond link %s", k, d.link.ID)
 	}
-	return to, nil
+	return k, to, nil
 }
 
 // pick prefers the endpoint that the client's cluster chose. That choice is a moment
 // old, so if the endpoint is no longer ready, any that is takes its place.
-func pick(endpoints []endpoint, id, port string) (to relay.Destination, found bool) {
+func pick(endpoints []endpoint, id, port string) (to endpoint, found bool) {
 	rank := func(e *endpoint) int {
 		switch {
 		case e.ready && e.id == id:
@@ -59,8 +58,8 @@ func pick(endpoints []endpoint, id, port string) (to relay.Destination, found bo
 			best, equals = rank(e), 0
 		}
 		if equals++; rand.N(equals) == 0 {
-			to, found = e.to, true
-			to.Port = number
+			to, found = *e, true
+			to.to.Port = number
 		}
 	}
 	return to, found

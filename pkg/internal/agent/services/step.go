@@ -64,7 +64,7 @@ func (c *Carrier) translate(in pods.Input, host *corev1.Pod) error {
 			objects.SetEnv(&host.Spec, variables(own))
 		}
 	}
-	if !in.Offload.Renames() || !usesClusterDNS(&host.Spec) {
+	if !usesClusterDNS(&host.Spec) {
 		return nil
 	}
 	name := contract.RelayName(v.link.ID)
@@ -72,6 +72,6 @@ func (c *Carrier) translate(in pods.Input, host *corev1.Pod) error {
 	if resolver == nil {
 		return link.Refuse("NoRelay", "cluster %s has no Service %s/%s, which would answer this pod's DNS questions; apply the fleet there", v.link.Host.Name, contract.Namespace, name)
 	}
-	useResolver(&host.Spec, in.Home.Namespace, resolver.Spec.ClusterIP)
+	useResolver(&host.Spec, in.Home.Namespace, in.Link.Home.Domain(), resolver.Spec.ClusterIP)
 	return nil
 }

@@ -93,8 +93,8 @@ func TestPick(t *testing.T) {
 		{[]endpoint{sick}, "gone", "web", ""},
 		{[]endpoint{ready}, "ready", "admin", ""},
 	} {
-		if to, found := pick(c.among, c.id, c.port); to.Pod != c.want || found != (c.want != "") {
-			t.Errorf("a call to %s of %s goes to %q, want %q", c.port, c.id, to.Pod, c.want)
+		if to, found := pick(c.among, c.id, c.port); to.to.Pod != c.want || found != (c.want != "") {
+			t.Errorf("a call to %s of %s goes to %q, want %q", c.port, c.id, to.to.Pod, c.want)
 		}
 	}
 }
@@ -113,10 +113,28 @@ func TestWithoutHome(t *testing.T) {
 
 func TestOwnDNSSettingsStay(t *testing.T) {
 	pod := must.Parse[corev1.PodSpec](t, "{dnsConfig: {nameservers: [192.0.2.1, 192.0.2.2, 192.0.2.3], searches: [example.com], options: [{name: ndots, value: '2'}]}}")
-	useResolver(pod, "shop", "10.0.0.9")
+	useResolver(pod, "shop", "hq.example", "10.0.0.9")
 	want := must.Parse[corev1.PodSpec](t, `{dnsPolicy: None, dnsConfig: {nameservers: [10.0.0.9, 192.0.2.1, 192.0.2.2],
-  searches: [shop.svc.cluster.local, svc.cluster.local, cluster.local, example.com], options: [{name: ndots, value: '2'}]}}`)
+  searches: [shop.svc.hq.example, svc.hq.example, hq.example, example.com], options: [{name: ndots, value: '2'}]}}`)
 	if diff := cmp.Diff(want, pod); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAWrongDomainIsNamed(t *testing.T) {
+	for _, c := range []struct {
+		stated, agentIn, actual string
+		warned                  bool
+	}{
+		{"", "hq", "cluster.local", false},
+		{"", "hq", "hq.example", true},
+		{"hq.example", "hq", "hq.example", false},
+		{"", "tools", "tools.example", false},
+		{"hq.example", "hq", "", false},
+	} {
+		config := &contract.Link{Home: contract.Home{Cluster: contract.Cluster{Name: "hq", ClusterDomain: c.stated}}, Agent: contract.Agent{Cluster: c.agentIn}}
+		if got := wrongDomain(config, c.actual); strings.Contains(got, "set clusterDomain in Cluster hq") != c.warned {
+			t.Errorf("%+v: got %q", c, got)
+		}
 	}
 }

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/policies"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/streams"
+	"github.com/exclave-dev/exclave/pkg/internal/callers"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 	"github.com/exclave-dev/exclave/pkg/internal/relay"
 )
@@ -17,6 +20,7 @@ import (
 type tunnel struct {
 	link           *link.Link
 	streams        *streams.Streams
+	policies       *policies.Keeper
 	toHost, toHome *direction
 	own            ownEnd
 }
@@ -44,8 +48,8 @@ func (o ownEnd) Listen(_ context.Context, _ relay.Pod, routes []relay.Route) ([]
 	return o.ports.Open(routes)
 }
 
-func newTunnel(l *link.Link, s *streams.Streams) *tunnel {
-	t := &tunnel{link: l, streams: s, own: ownEnd{address: l.Address}}
+func newTunnel(l *link.Link, s *streams.Streams, p *policies.Keeper) *tunnel {
+	t := &tunnel{link: l, streams: s, policies: p, own: ownEnd{address: l.Address}}
 	host := func() end { return s.Host }
 	home := func() end {
 		if l.Config().HasHomeRelay() {
@@ -53,17 +57,26 @@ func newTunnel(l *link.Link, s *streams.Streams) *tunnel {
 		}
 		return t.own
 	}
-	t.toHost, t.toHome = &direction{link: l, entry: home, exit: host}, &direction{link: l, entry: host, exit: home}
-	s.Home.Targets[contract.TargetService] = func(ctx context.Context, route string) (io.ReadWriteCloser, error) { return t.dialHost(ctx, route) }
-	s.Host.Targets[contract.TargetService] = t.dialHome
+	t.toHost, t.toHome = &direction{link: l, entry: home, exit: host, fromHome: true}, &direction{link: l, entry: host, exit: home}
+	s.Home.Targets[contract.TargetService], s.Host.Targets[contract.TargetService] = target(t.dialHost), target(t.dialHome)
 	return t
+}
+
+func target[C io.ReadWriteCloser](dial func(ctx context.Context, route string, from netip.Addr) (C, error)) relay.DialFunc {
+	return func(ctx context.Context, argument string) (io.ReadWriteCloser, error) {
+		route, from, err := relay.SplitCaller(argument)
+		if err != nil {
+			return nil, err
+		}
+		return dial(ctx, route, from)
+	}
 }
 
 // open starts a term of leadership, which the returned function ends.
 func (t *tunnel) open(ctx context.Context) (finish func()) {
 	t.toHost.since, t.toHome.since = time.Now(), time.Now()
 	t.own.ports = relay.NewPorts(ctx, func(ctx context.Context, client net.Conn, route string) {
-		conn, err := t.dialHost(ctx, route)
+		conn, err := t.dialHost(ctx, route, callers.Source(client.RemoteAddr()))
 		if err == nil {
 			err = relay.Splice(conn, client)
 		}
@@ -95,35 +108,4 @@ func (t *tunnel) announce(ctx context.Context, to *listeners) {
 		case <-hostRelay:
 		}
 	}
-}
-
-func (t *tunnel) dialHost(ctx context.Context, route string) (*relay.Conn, error) {
-	to, err := t.toHost.resolve(ctx, route)
-	if err != nil {
-		return nil, err
-	}
-	return t.streams.Host.Reach(ctx, to)
-}
-
-func (t *tunnel) dialHome(ctx context.Context, route string) (io.ReadWriteCloser, error) {
-	to, err := t.toHome.resolve(ctx, route)
-	switch {
-	case err != nil:
-		return nil, err
-	case to.Pod != "" && t.link.Config().Home.RunsPods:
-		// It is one of the host's own, which the copy does not select.
-		return t.streams.Host.Reach(ctx, to)
-	case to.Pod != "":
-		// It is in another host, whose agent serves the port-forward.
-		config, err := t.link.Home.Config()
-		if err != nil {
-			return nil, err
-		}
-		ctx, cancel := context.WithTimeout(ctx, relay.DefaultSilence)
-		defer cancel()
-		return relay.PortForward(ctx, config, to.Namespace, to.Pod, int(to.Port))
-	case t.link.Config().HasHomeRelay():
-		return t.streams.Home.Reach(ctx, to)
-	}
-	return relay.DialAddress(ctx, to.Address, to.Port)
 }

@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
@@ -22,6 +23,7 @@ type view struct {
 	link      *link.Link
 	config    *contract.Link
 	directory contract.Directory
+	recorder  record.EventRecorder
 	// spaces is by home namespace.
 	spaces map[string]*space
 	relay  *cluster.Cache[corev1.Service]
@@ -54,7 +56,7 @@ type source struct {
 
 func (s source) service() *corev1.Service { return s.services.Get(s.Namespace, s.Name) }
 
-func openView(ctx context.Context, l *link.Link, config *contract.Link) *view {
+func openView(ctx context.Context, l *link.Link, config *contract.Link, recorder record.EventRecorder) *view {
 	open := func(end *cluster.Connection, namespace, service string, sliceLabels labels.Set) caches {
 		return caches{
 			cluster.Open[corev1.Service](ctx, l.Informers, end, cluster.Services(namespace, service)),
@@ -62,7 +64,7 @@ func openView(ctx context.Context, l *link.Link, config *contract.Link) *view {
 		}
 	}
 	v := &view{
-		link: l, config: config, spaces: map[string]*space{},
+		link: l, config: config, recorder: recorder, spaces: map[string]*space{},
 		relay: cluster.Open[corev1.Service](ctx, l.Informers, l.Host, cluster.Services(contract.Namespace, contract.RelayName(l.ID))),
 	}
 	for i := range config.Offloads {

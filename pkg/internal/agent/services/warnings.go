@@ -51,3 +51,13 @@ func (h *hostSide) warn(k key, service *corev1.Service, warning *link.Refusal) {
 		h.recorder.Event(service, corev1.EventTypeWarning, warning.Reason, warning.Message)
 	}
 }
+
+// wrongDomain says so if the domain of the cluster where the agent runs is not the one that the fleet states.
+func wrongDomain(config *contract.Link, actual string) string {
+	for _, end := range []contract.Cluster{config.Home.Cluster, config.Host.Cluster} {
+		if end.Name == config.Agent.Cluster && actual != "" && actual != end.Domain() {
+			return fmt.Sprintf("the domain of %s is %s and not %s, so some names do not resolve for offloaded pods; set clusterDomain in Cluster %[1]s", end.Name, actual, end.Domain())
+		}
+	}
+	return ""
+}

@@ -18,13 +18,15 @@ import (
 type Streams struct {
 	// Home stays detached when the link has no relay at home.
 	Home, Host *relay.Client
+	// Callers works while its own Run does.
+	Callers *Callers
 }
 
 // New returns a link's streams, with the API proxy as a target of the host's.
 func New(l *link.Link) *Streams {
-	s := &Streams{Home: newClient(l, l.Home), Host: newClient(l, l.Host)}
-	s.Host.Targets[contract.TargetAPI] = func(ctx context.Context, _ string) (io.ReadWriteCloser, error) {
-		return dialHomeAPI(ctx, l)
+	s := &Streams{Home: newClient(l, l.Home), Host: newClient(l, l.Host), Callers: &Callers{link: l}}
+	s.Host.Targets[contract.TargetAPI] = func(ctx context.Context, argument string) (io.ReadWriteCloser, error) {
+		return dialHomeAPI(ctx, l, s.Callers, argument)
 	}
 	return s
 }

@@ -1,6 +1,7 @@
 package streams
 
 import (
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
@@ -36,6 +37,13 @@ func TestTheProxyIsShutUnlessAPolicySaysHome(t *testing.T) {
 	streams := New(l)
 	if len(streams.Host.Targets) != 1 || len(streams.Home.Targets) != 0 {
 		t.Errorf("the host's relay reaches %v, and the home's %v", streams.Host.Targets, streams.Home.Targets)
+	}
+
+	l.Configs.Set(&contract.Link{Offloads: []contract.Offload{{APIAccess: contract.APIAccessHome}}})
+	ended, end := context.WithCancel(t.Context())
+	end()
+	if _, err := streams.Host.Targets[contract.TargetAPI](ended, " 192.0.2.9"); err == nil || !strings.Contains(err.Error(), "is no pod of link") {
+		t.Errorf("a pod of the host's own got %v", err)
 	}
 
 	for _, access := range []contract.APIAccess{contract.APIAccessNone, contract.APIAccessHome, contract.APIAccessHost} {

@@ -110,7 +110,7 @@ func (k *Keeper) translate(in pods.Input, host *corev1.Pod) error {
 		}
 		proxyIP = service.Spec.ClusterIP
 	}
-	translate(&host.Spec, in.Offload.APIAccess, in.Home.UID, proxyIP)
+	translate(&host.Spec, in.Offload.APIAccess, in.Home.UID, proxyIP, in.Link.Home.Domain())
 	return nil
 }
 

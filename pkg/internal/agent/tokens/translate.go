@@ -49,7 +49,7 @@ type projection struct {
 }
 
 // translate points a host pod at an API server. proxyIP is the relay Service's.
-func translate(host *corev1.PodSpec, access contract.APIAccess, home types.UID, proxyIP string) {
+func translate(host *corev1.PodSpec, access contract.APIAccess, home types.UID, proxyIP, domain string) {
 	switch access {
 	case contract.APIAccessHost:
 		// The host's kubelet does it all, for the mirrored account.
@@ -61,7 +61,7 @@ func translate(host *corev1.PodSpec, access contract.APIAccess, home types.UID, 
 			}}
 		}
 		host.HostAliases = append(host.HostAliases, corev1.HostAlias{
-			IP: proxyIP, Hostnames: []string{apiName + ".cluster.local", apiName, "kubernetes.default", "kubernetes"},
+			IP: proxyIP, Hostnames: []string{apiName + "." + domain, apiName, "kubernetes.default", "kubernetes"},
 		})
 		objects.SetEnv(host, apiEnv())
 	case contract.APIAccessNone:

@@ -68,7 +68,7 @@ volumes:
 - {name: scratch, emptyDir: {}}`,
 	} {
 		got := parse(t, withTokens)
-		translate(got, access, "u1", "10.0.0.9")
+		translate(got, access, "u1", "10.0.0.9", "cluster.local")
 		if diff := cmp.Diff(parse(t, want), got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", access, diff)
 		}
@@ -81,7 +81,7 @@ func TestEveryKindOfContainerGetsAllEightVariables(t *testing.T) {
 initContainers: [{name: init}]
 ephemeralContainers: [{name: debug}]
 containers: [{name: main, env: [{name: KUBERNETES_SERVICE_PORT, value: "8443"}]}]`)
-		translate(spec, access, "u1", "10.0.0.9")
+		translate(spec, access, "u1", "10.0.0.9", "cluster.local")
 		for _, env := range [][]corev1.EnvVar{spec.InitContainers[0].Env, spec.EphemeralContainers[0].Env, spec.Containers[0].Env} {
 			if len(env) != 8 || env[0] != (corev1.EnvVar{Name: "KUBERNETES_SERVICE_HOST", Value: host}) {
 				t.Fatalf("%s: env is %v", access, env)

@@ -332,6 +332,44 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-tunnel-policies
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-agent'
+      || request.userInfo.username.startsWith('system:serviceaccount:exclave-system:relay-')
+    name: guards-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - networkpolicies
+  validations:
+  - expression: (object == null || object.?metadata.?labels[?'exclave.dev/tunnel'].orValue('')
+      != '') && (oldObject == null || oldObject.?metadata.?labels[?'exclave.dev/tunnel'].orValue('')
+      != '')
+    message: a relay or an agent may write only NetworkPolicies with the label exclave.dev/tunnel
+    reason: Forbidden
+  - expression: object == null || object.spec.?ingress.orValue([]).all(r, has(r.from)
+      && size(r.from) > 0 && r.from.all(p, p.?namespaceSelector.?matchLabels[?'kubernetes.io/metadata.name'].orValue('')
+      == 'exclave-system')) && object.spec.?egress.orValue([]).all(r, has(r.to) &&
+      size(r.to) > 0 && r.to.all(p, p.?namespaceSelector.?matchLabels[?'kubernetes.io/metadata.name'].orValue('')
+      == 'exclave-system'))
+    message: a tunnel's NetworkPolicy may allow only pods in exclave-system
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
   name: exclave-webhook
 spec:
   matchConditions:
@@ -483,6 +521,18 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-tunnel-policies
+spec:
+  policyName: exclave-tunnel-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-graz
   name: exclave-voucher-hq-to-store-graz
 spec:
@@ -626,6 +676,63 @@ kind: ClusterRole
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-api-endpoints-hq-to-store-graz
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-api-endpoints-hq-to-store-leeds
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-api-endpoints-hq-to-store-lyon
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
     exclave.dev/shared: "true"
   name: exclave-approver
 rules:
@@ -699,6 +806,96 @@ rules:
   verbs:
   - get
   - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-guard-hq-to-store-graz
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-guard-hq-to-store-leeds
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-guard-hq-to-store-lyon
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1003,6 +1200,46 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-namespace-hq-to-store-graz.checkout
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - checkout
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+    exclave.dev/namespace: checkout
+  name: exclave-namespace-hq-to-store-lyon.checkout
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - checkout
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
   name: exclave-relay-hq-to-store-graz
 rules:
 - apiGroups:
@@ -1041,6 +1278,84 @@ rules:
   - endpointslices
   verbs:
   - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-tunnel-hq-to-store-graz
+rules:
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - create
+  - update
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - exclave-tunnel-hq-to-store-graz
+  resources:
+  - clusterroles
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-tunnel-hq-to-store-leeds
+rules:
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - create
+  - update
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - exclave-tunnel-hq-to-store-leeds
+  resources:
+  - clusterroles
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-tunnel-hq-to-store-lyon
+rules:
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - create
+  - update
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - exclave-tunnel-hq-to-store-lyon
+  resources:
+  - clusterroles
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1130,6 +1445,14 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - discovery.k8s.io
   resources:
@@ -1221,6 +1544,14 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - discovery.k8s.io
   resources:
@@ -1539,6 +1870,57 @@ kind: Role
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-relay-hq-to-store-graz
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-relay-hq-to-store-leeds
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-relay-hq-to-store-lyon
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
   name: exclave-webhook
   namespace: exclave-system
 rules:
@@ -1670,6 +2052,54 @@ kind: ClusterRoleBinding
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-api-endpoints-hq-to-store-graz
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-api-endpoints-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-api-endpoints-hq-to-store-lyon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
     exclave.dev/shared: "true"
   name: exclave-approver
 roleRef:
@@ -1735,6 +2165,54 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-graz
+  name: exclave-guard-hq-to-store-graz
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-guard-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-guard-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-guard-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-guard-hq-to-store-lyon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-guard-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
   name: exclave-kubelet-hq-to-store-graz
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -1820,6 +2298,40 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: exclave-link-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: exclave-namespace-hq-to-store-graz.checkout
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-hq-to-store-graz.checkout
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+    exclave.dev/namespace: checkout
+  name: exclave-namespace-hq-to-store-lyon.checkout
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-hq-to-store-lyon.checkout
 subjects:
 - kind: ServiceAccount
   name: exclave-link-hq-to-store-lyon
@@ -1878,6 +2390,54 @@ kind: ClusterRoleBinding
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-tunnel-hq-to-store-graz
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-tunnel-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-tunnel-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-tunnel-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-tunnel-hq-to-store-lyon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-tunnel-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
   name: exclave-webhook
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -2094,6 +2654,57 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+  name: exclave-relay-hq-to-store-graz
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-hq-to-store-graz
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-graz
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-relay-hq-to-store-leeds
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-relay-hq-to-store-lyon
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -2305,6 +2916,52 @@ metadata:
     exclave.dev/config: steering
     exclave.dev/fleet: stores
   name: exclave-steering-hq
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "checkout",
+      "hostNamespace": "checkout",
+      "otherNamespace": "hq-checkout",
+      "apiAccess": "Host",
+      "network": {
+        "mode": "Tunnel"
+      }
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-graz
+    exclave.dev/namespace: checkout
+  name: relay-hq-to-store-graz.checkout
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "checkout",
+      "hostNamespace": "checkout",
+      "otherNamespace": "hq-checkout",
+      "apiAccess": "Host",
+      "network": {
+        "mode": "Tunnel"
+      }
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+    exclave.dev/namespace: checkout
+  name: relay-hq-to-store-lyon.checkout
   namespace: exclave-system
 ---
 apiVersion: v1

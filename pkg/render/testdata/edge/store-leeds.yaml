@@ -72,6 +72,41 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null && size(params.spec.?podSelector.?matchLabels.orValue({}))
+      == 0 && size(params.spec.?podSelector.?matchExpressions.orValue([])) == 0
+    name: links-only-and-whole-namespaces
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - networkpolicies
+  paramKind:
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+  validations:
+  - expression: '!(''Ingress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?ingress.orValue([]))
+      > 0 || ''Egress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?egress.orValue([]))
+      > 0)'
+    message: a link's NetworkPolicy may allow nothing where one of the host's governs
+      the whole namespace
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-link-terms
 spec:
   matchConditions:
@@ -225,6 +260,24 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: DoesNotExist
+  policyName: exclave-link-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   policyName: exclave-links
@@ -288,6 +341,41 @@ metadata:
     exclave.dev/link: hq-to-store-leeds
   name: relay-hq-to-store-leeds
   namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-api-endpoints-hq-to-store-leeds
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-callers-hq-to-store-leeds
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -459,6 +547,23 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-leeds
+  name: exclave-callers-hq-to-store-leeds
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
   name: exclave-link-hq-to-store-leeds
   namespace: exclave-system
 rules:
@@ -506,6 +611,38 @@ rules:
   verbs:
   - list
   - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-api-endpoints-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-callers-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-callers-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-leeds
+  namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -588,6 +725,23 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-callers-hq-to-store-leeds
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-callers-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-leeds
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1

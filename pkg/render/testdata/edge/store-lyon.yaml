@@ -84,6 +84,41 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null && size(params.spec.?podSelector.?matchLabels.orValue({}))
+      == 0 && size(params.spec.?podSelector.?matchExpressions.orValue([])) == 0
+    name: links-only-and-whole-namespaces
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - networkpolicies
+  paramKind:
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+  validations:
+  - expression: '!(''Ingress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?ingress.orValue([]))
+      > 0 || ''Egress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?egress.orValue([]))
+      > 0)'
+    message: a link's NetworkPolicy may allow nothing where one of the host's governs
+      the whole namespace
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-link-terms
 spec:
   matchConditions:
@@ -237,6 +272,24 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: DoesNotExist
+  policyName: exclave-link-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   policyName: exclave-links
@@ -320,6 +373,41 @@ metadata:
     exclave.dev/link: hq-to-store-lyon
   name: relay-hq-to-store-lyon
   namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-api-endpoints-hq-to-store-lyon
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-callers-hq-to-store-lyon
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -615,6 +703,18 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -645,6 +745,14 @@ metadata:
   name: exclave-relay-hq-to-store-lyon
   namespace: checkout
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - services
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -776,6 +884,23 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-lyon
+  name: exclave-callers-hq-to-store-lyon
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
   name: exclave-link-hq-to-store-lyon
   namespace: exclave-system
 rules:
@@ -823,6 +948,38 @@ rules:
   verbs:
   - list
   - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-api-endpoints-hq-to-store-lyon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+  name: exclave-callers-hq-to-store-lyon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-callers-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
+  namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -985,6 +1142,23 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-lyon
+  name: exclave-callers-hq-to-store-lyon
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-callers-hq-to-store-lyon
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
   name: exclave-link-hq-to-store-lyon
   namespace: exclave-system
 roleRef:
@@ -1063,6 +1237,29 @@ metadata:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-lyon
   name: exclave-link-hq-to-store-lyon
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "checkout",
+      "hostNamespace": "checkout",
+      "otherNamespace": "hq-checkout",
+      "apiAccess": "Host",
+      "network": {
+        "mode": "Tunnel"
+      }
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-lyon
+    exclave.dev/namespace: checkout
+  name: relay-hq-to-store-lyon.checkout
   namespace: exclave-system
 ---
 apiVersion: v1

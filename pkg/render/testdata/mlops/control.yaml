@@ -332,6 +332,44 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-tunnel-policies
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-agent'
+      || request.userInfo.username.startsWith('system:serviceaccount:exclave-system:relay-')
+    name: guards-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      - DELETE
+      resources:
+      - networkpolicies
+  validations:
+  - expression: (object == null || object.?metadata.?labels[?'exclave.dev/tunnel'].orValue('')
+      != '') && (oldObject == null || oldObject.?metadata.?labels[?'exclave.dev/tunnel'].orValue('')
+      != '')
+    message: a relay or an agent may write only NetworkPolicies with the label exclave.dev/tunnel
+    reason: Forbidden
+  - expression: object == null || object.spec.?ingress.orValue([]).all(r, has(r.from)
+      && size(r.from) > 0 && r.from.all(p, p.?namespaceSelector.?matchLabels[?'kubernetes.io/metadata.name'].orValue('')
+      == 'exclave-system')) && object.spec.?egress.orValue([]).all(r, has(r.to) &&
+      size(r.to) > 0 && r.to.all(p, p.?namespaceSelector.?matchLabels[?'kubernetes.io/metadata.name'].orValue('')
+      == 'exclave-system'))
+    message: a tunnel's NetworkPolicy may allow only pods in exclave-system
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
   name: exclave-webhook
 spec:
   matchConditions:
@@ -459,6 +497,18 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
     exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-tunnel-policies
+spec:
+  policyName: exclave-tunnel-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
     exclave.dev/link: control-to-gpu-east
   name: exclave-voucher-control-to-gpu-east
 spec:
@@ -568,6 +618,44 @@ kind: ClusterRole
 metadata:
   labels:
     exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-api-endpoints-control-to-gpu-east
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-api-endpoints-control-to-gpu-west
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
     exclave.dev/shared: "true"
   name: exclave-approver
 rules:
@@ -625,6 +713,66 @@ rules:
   verbs:
   - get
   - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-guard-control-to-gpu-east
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-guard-control-to-gpu-west
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -823,6 +971,98 @@ rules:
   verbs:
   - serve
   - vouch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+    exclave.dev/namespace: pipelines
+  name: exclave-namespace-control-to-gpu-east.pipelines
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - pipelines
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+    exclave.dev/namespace: pipelines
+  name: exclave-namespace-control-to-gpu-west.pipelines
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - pipelines
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-tunnel-control-to-gpu-east
+rules:
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - create
+  - update
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - exclave-tunnel-control-to-gpu-east
+  resources:
+  - clusterroles
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-tunnel-control-to-gpu-west
+rules:
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - create
+  - update
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - exclave-tunnel-control-to-gpu-west
+  resources:
+  - clusterroles
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1229,6 +1469,14 @@ rules:
   - watch
   - delete
 - apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices
@@ -1334,6 +1582,14 @@ rules:
   - watch
   - delete
 - apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices
@@ -1355,6 +1611,38 @@ rules:
   - update
   - patch
   - amend
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-api-endpoints-control-to-gpu-east
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-api-endpoints-control-to-gpu-west
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1410,6 +1698,38 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/link: control-to-gpu-east
+  name: exclave-guard-control-to-gpu-east
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-guard-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-guard-control-to-gpu-west
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-guard-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
   name: exclave-kubelet-control-to-gpu-east
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -1466,6 +1786,72 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+    exclave.dev/namespace: pipelines
+  name: exclave-namespace-control-to-gpu-east.pipelines
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-control-to-gpu-east.pipelines
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-east
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+    exclave.dev/namespace: pipelines
+  name: exclave-namespace-control-to-gpu-west.pipelines
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-control-to-gpu-west.pipelines
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-east
+  name: exclave-tunnel-control-to-gpu-east
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-tunnel-control-to-gpu-east
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-tunnel-control-to-gpu-west
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-tunnel-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-agent
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -114,6 +114,41 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null && size(params.spec.?podSelector.?matchLabels.orValue({}))
+      == 0 && size(params.spec.?podSelector.?matchExpressions.orValue([])) == 0
+    name: links-only-and-whole-namespaces
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - networkpolicies
+  paramKind:
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+  validations:
+  - expression: '!(''Ingress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?ingress.orValue([]))
+      > 0 || ''Egress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?egress.orValue([]))
+      > 0)'
+    message: a link's NetworkPolicy may allow nothing where one of the host's governs
+      the whole namespace
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
   name: exclave-link-terms
 spec:
   matchConditions:
@@ -267,6 +302,24 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: DoesNotExist
+  policyName: exclave-link-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   policyName: exclave-links
@@ -321,6 +374,41 @@ metadata:
     exclave.dev/link: control-to-gpu-west
   name: relay-control-to-gpu-west
   namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-api-endpoints-control-to-gpu-west
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-callers-control-to-gpu-west
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -410,6 +498,23 @@ rules:
   - services
   verbs:
   - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-callers-control-to-gpu-west
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
   - list
   - watch
 ---
@@ -576,6 +681,18 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -587,6 +704,14 @@ metadata:
   name: exclave-relay-control-to-gpu-west
   namespace: pipelines
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - services
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -606,6 +731,38 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/link: control-to-gpu-west
+  name: exclave-api-endpoints-control-to-gpu-west
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+  name: exclave-callers-control-to-gpu-west
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-callers-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: relay-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
   name: exclave-link-control-to-gpu-west
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -655,6 +812,23 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/link: control-to-gpu-west
+  name: exclave-callers-control-to-gpu-west
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-callers-control-to-gpu-west
+subjects:
+- kind: ServiceAccount
+  name: relay-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
   name: exclave-link-control-to-gpu-west
   namespace: exclave-system
 roleRef:
@@ -717,6 +891,29 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: relay-control-to-gpu-west
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "pipelines",
+      "hostNamespace": "pipelines",
+      "otherNamespace": "control-pipelines",
+      "apiAccess": "Home",
+      "network": {
+        "mode": "Tunnel"
+      }
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: mlops
+    exclave.dev/link: control-to-gpu-west
+    exclave.dev/namespace: pipelines
+  name: relay-control-to-gpu-west.pipelines
   namespace: exclave-system
 ---
 apiVersion: v1

@@ -495,6 +495,25 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/link: front-to-workers
+  name: exclave-api-endpoints-front-to-workers
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
   name: exclave-certificate-front-to-workers
 rules:
 - apiGroups:
@@ -609,6 +628,26 @@ kind: ClusterRole
 metadata:
   labels:
     exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+    exclave.dev/namespace: batch
+  name: exclave-namespace-front-to-workers.batch
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - batch
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: podless
   name: exclave-webhook
 rules:
 - apiGroups:
@@ -707,6 +746,14 @@ rules:
   - watch
   - delete
 - apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
@@ -800,6 +847,22 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/link: front-to-workers
+  name: exclave-api-endpoints-front-to-workers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
   name: exclave-certificate-front-to-workers
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -837,6 +900,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: exclave-link-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+    exclave.dev/namespace: batch
+  name: exclave-namespace-front-to-workers.batch
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-front-to-workers.batch
 subjects:
 - kind: ServiceAccount
   name: exclave-link-front-to-workers

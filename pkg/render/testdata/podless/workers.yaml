@@ -83,6 +83,41 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null && size(params.spec.?podSelector.?matchLabels.orValue({}))
+      == 0 && size(params.spec.?podSelector.?matchExpressions.orValue([])) == 0
+    name: links-only-and-whole-namespaces
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - networkpolicies
+  paramKind:
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+  validations:
+  - expression: '!(''Ingress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?ingress.orValue([]))
+      > 0 || ''Egress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?egress.orValue([]))
+      > 0)'
+    message: a link's NetworkPolicy may allow nothing where one of the host's governs
+      the whole namespace
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
   name: exclave-link-terms
 spec:
   matchConditions:
@@ -236,6 +271,24 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: DoesNotExist
+  policyName: exclave-link-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   policyName: exclave-links
@@ -290,6 +343,41 @@ metadata:
     exclave.dev/link: front-to-workers
   name: relay-front-to-workers
   namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-api-endpoints-front-to-workers
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-callers-front-to-workers
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -452,6 +540,18 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -463,6 +563,14 @@ metadata:
   name: exclave-relay-front-to-workers
   namespace: batch
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - services
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -512,6 +620,23 @@ rules:
   - services
   verbs:
   - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-callers-front-to-workers
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
   - list
   - watch
 ---
@@ -575,6 +700,38 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/link: front-to-workers
+  name: exclave-api-endpoints-front-to-workers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+  name: exclave-callers-front-to-workers
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-callers-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: relay-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
   name: exclave-link-front-to-workers
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -660,6 +817,23 @@ metadata:
   labels:
     exclave.dev/fleet: podless
     exclave.dev/link: front-to-workers
+  name: exclave-callers-front-to-workers
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-callers-front-to-workers
+subjects:
+- kind: ServiceAccount
+  name: relay-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
   name: exclave-link-front-to-workers
   namespace: exclave-system
 roleRef:
@@ -686,6 +860,29 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: relay-front-to-workers
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "batch",
+      "hostNamespace": "batch",
+      "otherNamespace": "front-batch",
+      "apiAccess": "Home",
+      "network": {
+        "mode": "Tunnel"
+      }
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: podless
+    exclave.dev/link: front-to-workers
+    exclave.dev/namespace: batch
+  name: relay-front-to-workers.batch
   namespace: exclave-system
 ---
 apiVersion: v1

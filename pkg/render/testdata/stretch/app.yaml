@@ -581,6 +581,63 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-a
+  name: exclave-api-endpoints-app-to-dc-a
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-api-endpoints-app-to-dc-b
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-api-endpoints-app-to-dc-c
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
   name: exclave-certificate-app-to-dc-a
 rules:
 - apiGroups:
@@ -966,6 +1023,66 @@ rules:
   - vouch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+    exclave.dev/namespace: shop
+  name: exclave-namespace-app-to-dc-a.shop
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - shop
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+    exclave.dev/namespace: shop
+  name: exclave-namespace-app-to-dc-b.shop
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - shop
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+    exclave.dev/namespace: shop
+  name: exclave-namespace-app-to-dc-c.shop
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - shop
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   labels:
@@ -1264,6 +1381,14 @@ rules:
   - watch
   - delete
 - apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
@@ -1361,6 +1486,14 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - policy
   resources:
@@ -1460,6 +1593,14 @@ rules:
   - watch
   - delete
 - apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
@@ -1481,6 +1622,54 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-a
+  name: exclave-api-endpoints-app-to-dc-a
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-app-to-dc-a
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-api-endpoints-app-to-dc-b
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-app-to-dc-b
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-api-endpoints-app-to-dc-c
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
   name: exclave-certificate-app-to-dc-a
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -1614,6 +1803,57 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: exclave-link-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+    exclave.dev/namespace: shop
+  name: exclave-namespace-app-to-dc-a.shop
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-app-to-dc-a.shop
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-a
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+    exclave.dev/namespace: shop
+  name: exclave-namespace-app-to-dc-b.shop
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-app-to-dc-b.shop
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-b
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+    exclave.dev/namespace: shop
+  name: exclave-namespace-app-to-dc-c.shop
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-app-to-dc-c.shop
 subjects:
 - kind: ServiceAccount
   name: exclave-link-app-to-dc-c

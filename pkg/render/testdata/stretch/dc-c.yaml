@@ -83,6 +83,41 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null && size(params.spec.?podSelector.?matchLabels.orValue({}))
+      == 0 && size(params.spec.?podSelector.?matchExpressions.orValue([])) == 0
+    name: links-only-and-whole-namespaces
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - networkpolicies
+  paramKind:
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+  validations:
+  - expression: '!(''Ingress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?ingress.orValue([]))
+      > 0 || ''Egress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?egress.orValue([]))
+      > 0)'
+    message: a link's NetworkPolicy may allow nothing where one of the host's governs
+      the whole namespace
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-link-terms
 spec:
   matchConditions:
@@ -236,6 +271,24 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: DoesNotExist
+  policyName: exclave-link-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   policyName: exclave-links
@@ -299,6 +352,41 @@ metadata:
     exclave.dev/link: app-to-dc-c
   name: relay-app-to-dc-c
   namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-api-endpoints-app-to-dc-c
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-callers-app-to-dc-c
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -469,6 +557,23 @@ rules:
   - services
   verbs:
   - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-callers-app-to-dc-c
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
   - list
   - watch
 ---
@@ -663,6 +768,69 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+    exclave.dev/namespace: shop
+  name: exclave-relay-app-to-dc-c
+  namespace: shop
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - services
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-api-endpoints-app-to-dc-c
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-callers-app-to-dc-c
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-callers-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: relay-app-to-dc-c
+  namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -753,6 +921,23 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
+  name: exclave-callers-app-to-dc-c
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-callers-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: relay-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
   name: exclave-kubelet-app-to-dc-c
   namespace: exclave-system
 roleRef:
@@ -816,6 +1001,24 @@ subjects:
   name: exclave-link-app-to-dc-c
   namespace: exclave-system
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+    exclave.dev/namespace: shop
+  name: exclave-relay-app-to-dc-c
+  namespace: shop
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-relay-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: relay-app-to-dc-c
+  namespace: exclave-system
+---
 apiVersion: v1
 data:
   link.json: |
@@ -874,6 +1077,32 @@ metadata:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
   name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  names.json: |
+    {
+      "version": 1,
+      "namespace": "shop",
+      "hostNamespace": "shop",
+      "otherNamespace": "app-shop",
+      "apiAccess": "Home",
+      "network": {
+        "mode": "Routed",
+        "hostCIDRs": [
+          "10.203.0.0/24"
+        ]
+      }
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/config: names
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+    exclave.dev/namespace: shop
+  name: relay-app-to-dc-c.shop
   namespace: exclave-system
 ---
 apiVersion: v1

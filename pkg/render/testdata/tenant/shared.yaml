@@ -236,6 +236,41 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null && size(params.spec.?podSelector.?matchLabels.orValue({}))
+      == 0 && size(params.spec.?podSelector.?matchExpressions.orValue([])) == 0
+    name: links-only-and-whole-namespaces
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - networking.k8s.io
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - networkpolicies
+  paramKind:
+    apiVersion: networking.k8s.io/v1
+    kind: NetworkPolicy
+  validations:
+  - expression: '!(''Ingress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?ingress.orValue([]))
+      > 0 || ''Egress'' in params.spec.?policyTypes.orValue([]) && size(object.spec.?egress.orValue([]))
+      > 0)'
+    message: a link's NetworkPolicy may allow nothing where one of the host's governs
+      the whole namespace
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
   name: exclave-link-terms
 spec:
   matchConditions:
@@ -389,6 +424,24 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/shared: "true"
+  name: exclave-link-policies
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: DoesNotExist
+  policyName: exclave-link-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
   name: exclave-links
 spec:
   policyName: exclave-links
@@ -501,6 +554,76 @@ metadata:
     exclave.dev/link: team-b-to-shared
   name: relay-team-b-to-shared
   namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-api-endpoints-team-a-to-shared
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-api-endpoints-team-b-to-shared
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-callers-team-a-to-shared
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-callers-team-b-to-shared
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -806,6 +929,40 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
+  name: exclave-callers-team-a-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-callers-team-b-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
   name: exclave-kubelet-team-a-to-shared
   namespace: exclave-system
 rules:
@@ -1093,6 +1250,18 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1104,6 +1273,14 @@ metadata:
   name: exclave-relay-team-a-to-shared
   namespace: team-a-default
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - services
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -1226,6 +1403,18 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1237,6 +1426,14 @@ metadata:
   name: exclave-relay-team-a-to-shared
   namespace: team-a-web
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - services
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -1359,6 +1556,18 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1370,6 +1579,14 @@ metadata:
   name: exclave-relay-team-b-to-shared
   namespace: team-b-default
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - services
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -1492,6 +1709,18 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1507,6 +1736,14 @@ rules:
   - ""
   resources:
   - pods
+  - services
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
   verbs:
   - get
 - apiGroups:
@@ -1515,6 +1752,70 @@ rules:
   - endpointslices
   verbs:
   - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-api-endpoints-team-a-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-api-endpoints-team-b-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-callers-team-a-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-callers-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-callers-team-b-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-callers-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-b-to-shared
+  namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1663,6 +1964,40 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-callers-team-a-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-callers-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-callers-team-b-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-callers-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -2136,7 +2471,15 @@ data:
     {
       "version": 1,
       "namespace": "default",
-      "hostNamespace": "team-a-default"
+      "hostNamespace": "team-a-default",
+      "otherNamespace": "default",
+      "apiAccess": "Home",
+      "network": {
+        "mode": "Tunnel",
+        "hostCIDRs": [
+          "10.202.0.0/24"
+        ]
+      }
     }
 kind: ConfigMap
 metadata:
@@ -2154,7 +2497,15 @@ data:
     {
       "version": 1,
       "namespace": "web",
-      "hostNamespace": "team-a-web"
+      "hostNamespace": "team-a-web",
+      "otherNamespace": "web",
+      "apiAccess": "Home",
+      "network": {
+        "mode": "Tunnel",
+        "hostCIDRs": [
+          "10.202.0.0/24"
+        ]
+      }
     }
 kind: ConfigMap
 metadata:
@@ -2172,7 +2523,15 @@ data:
     {
       "version": 1,
       "namespace": "default",
-      "hostNamespace": "team-b-default"
+      "hostNamespace": "team-b-default",
+      "otherNamespace": "default",
+      "apiAccess": "Home",
+      "network": {
+        "mode": "Tunnel",
+        "hostCIDRs": [
+          "10.202.0.0/24"
+        ]
+      }
     }
 kind: ConfigMap
 metadata:
@@ -2190,7 +2549,15 @@ data:
     {
       "version": 1,
       "namespace": "web",
-      "hostNamespace": "team-b-web"
+      "hostNamespace": "team-b-web",
+      "otherNamespace": "web",
+      "apiAccess": "Home",
+      "network": {
+        "mode": "Tunnel",
+        "hostCIDRs": [
+          "10.202.0.0/24"
+        ]
+      }
     }
 kind: ConfigMap
 metadata:
@@ -2420,178 +2787,6 @@ spec:
         operator: Exists
       - key: nvidia.com/gpu
         operator: Exists
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  labels:
-    exclave.dev/fleet: tenant
-    exclave.dev/link: team-a-to-shared
-  name: relay-team-a-to-shared
-  namespace: exclave-system
-spec:
-  ingress:
-  - from:
-    - namespaceSelector:
-        matchLabels:
-          exclave.dev/link: team-a-to-shared
-    - namespaceSelector:
-        matchExpressions:
-        - key: exclave.dev/link
-          operator: DoesNotExist
-    - ipBlock:
-        cidr: 0.0.0.0/0
-        except:
-        - 10.202.0.0/24
-  podSelector:
-    matchLabels:
-      app.kubernetes.io/name: relay-team-a-to-shared
-  policyTypes:
-  - Ingress
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  labels:
-    exclave.dev/fleet: tenant
-    exclave.dev/link: team-b-to-shared
-  name: relay-team-b-to-shared
-  namespace: exclave-system
-spec:
-  ingress:
-  - from:
-    - namespaceSelector:
-        matchLabels:
-          exclave.dev/link: team-b-to-shared
-    - namespaceSelector:
-        matchExpressions:
-        - key: exclave.dev/link
-          operator: DoesNotExist
-    - ipBlock:
-        cidr: 0.0.0.0/0
-        except:
-        - 10.202.0.0/24
-  podSelector:
-    matchLabels:
-      app.kubernetes.io/name: relay-team-b-to-shared
-  policyTypes:
-  - Ingress
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  labels:
-    exclave.dev/fleet: tenant
-    exclave.dev/link: team-a-to-shared
-    exclave.dev/namespace: default
-  name: exclave-isolation
-  namespace: team-a-default
-spec:
-  ingress:
-  - from:
-    - namespaceSelector:
-        matchLabels:
-          exclave.dev/link: team-a-to-shared
-    - namespaceSelector:
-        matchExpressions:
-        - key: exclave.dev/link
-          operator: DoesNotExist
-    - ipBlock:
-        cidr: 0.0.0.0/0
-        except:
-        - 10.202.0.0/24
-  podSelector:
-    matchLabels:
-      exclave.dev/link: team-a-to-shared
-  policyTypes:
-  - Ingress
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  labels:
-    exclave.dev/fleet: tenant
-    exclave.dev/link: team-a-to-shared
-    exclave.dev/namespace: web
-  name: exclave-isolation
-  namespace: team-a-web
-spec:
-  ingress:
-  - from:
-    - namespaceSelector:
-        matchLabels:
-          exclave.dev/link: team-a-to-shared
-    - namespaceSelector:
-        matchExpressions:
-        - key: exclave.dev/link
-          operator: DoesNotExist
-    - ipBlock:
-        cidr: 0.0.0.0/0
-        except:
-        - 10.202.0.0/24
-  podSelector:
-    matchLabels:
-      exclave.dev/link: team-a-to-shared
-  policyTypes:
-  - Ingress
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  labels:
-    exclave.dev/fleet: tenant
-    exclave.dev/link: team-b-to-shared
-    exclave.dev/namespace: default
-  name: exclave-isolation
-  namespace: team-b-default
-spec:
-  ingress:
-  - from:
-    - namespaceSelector:
-        matchLabels:
-          exclave.dev/link: team-b-to-shared
-    - namespaceSelector:
-        matchExpressions:
-        - key: exclave.dev/link
-          operator: DoesNotExist
-    - ipBlock:
-        cidr: 0.0.0.0/0
-        except:
-        - 10.202.0.0/24
-  podSelector:
-    matchLabels:
-      exclave.dev/link: team-b-to-shared
-  policyTypes:
-  - Ingress
----
-apiVersion: networking.k8s.io/v1
-kind: NetworkPolicy
-metadata:
-  labels:
-    exclave.dev/fleet: tenant
-    exclave.dev/link: team-b-to-shared
-    exclave.dev/namespace: web
-  name: exclave-isolation
-  namespace: team-b-web
-spec:
-  ingress:
-  - from:
-    - namespaceSelector:
-        matchLabels:
-          exclave.dev/link: team-b-to-shared
-    - namespaceSelector:
-        matchExpressions:
-        - key: exclave.dev/link
-          operator: DoesNotExist
-    - ipBlock:
-        cidr: 0.0.0.0/0
-        except:
-        - 10.202.0.0/24
-  podSelector:
-    matchLabels:
-      exclave.dev/link: team-b-to-shared
-  policyTypes:
-  - Ingress
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

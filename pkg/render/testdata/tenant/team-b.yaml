@@ -577,6 +577,25 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-b-to-shared
+  name: exclave-api-endpoints-team-b-to-shared
+rules:
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - kubernetes
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
   name: exclave-certificate-team-b-to-shared
 rules:
 - apiGroups:
@@ -698,6 +717,46 @@ kind: ClusterRole
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave-namespace-team-b-to-shared.default
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - default
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave-namespace-team-b-to-shared.web
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - web
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
   name: exclave-webhook
 rules:
 - apiGroups:
@@ -801,6 +860,14 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - policy
   resources:
@@ -985,6 +1052,14 @@ rules:
   - watch
   - delete
 - apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
@@ -1013,6 +1088,22 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-b-to-shared
+  name: exclave-api-endpoints-team-b-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-api-endpoints-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
   name: exclave-certificate-team-b-to-shared
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -1050,6 +1141,40 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: exclave-link-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave-namespace-team-b-to-shared.default
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-team-b-to-shared.default
+subjects:
+- kind: ServiceAccount
+  name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave-namespace-team-b-to-shared.web
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-namespace-team-b-to-shared.web
 subjects:
 - kind: ServiceAccount
   name: exclave-link-team-b-to-shared
