@@ -67,8 +67,8 @@ func networkPolicies(t *testing.T, home, host *lab.Cluster) {
 	tryAll(t, []attempt{
 		{atHome, "reads its namespace's policies", get(kind + "shop/deny"), allowed},
 		{atHome, "reads no other namespace's policies", get(kind + "bank/deny"), byRBAC},
-		{atHome, "reads its namespace's labels", get("v1 Namespace shop"), allowed},
-		{atHome, "reads no other namespace's labels", get("v1 Namespace bank"), byRBAC},
+		{atHome, "reads its namespace's labels", get("v1 Namespace /shop"), allowed},
+		{atHome, "reads no other namespace's labels", get("v1 Namespace /bank"), byRBAC},
 		{atHome, "writes no policy at home", create(policy("shop/open", own, "ingress: [{}]")), byRBAC},
 
 		{inHost, "copies a policy", create(policy("shop/copy", own, "ingress: [{}]")), allowed},
