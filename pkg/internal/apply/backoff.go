@@ -20,11 +20,20 @@ type retry struct {
 
 func (r *retry) fail(err error) {
 	longest := time.Minute
-	if _, waits := errors.AsType[waiting](err); waits {
-		longest = 2 * time.Second
+	r.err = err
+	if r.waits() {
+		longest = waitInterval
 	}
-	r.err, r.at = err, time.Now().Add(doubling(250*time.Millisecond, r.failures, longest))
+	r.at = time.Now().Add(doubling(250*time.Millisecond, r.failures, longest))
 	r.failures++
+}
+
+// A write that only waits is tried often, and counts as a failure after mostWaits: five minutes or so.
+const waitInterval, mostWaits = 2 * time.Second, 150
+
+func (r *retry) waits() bool {
+	_, waits := errors.AsType[waiting](r.err)
+	return waits && r.failures < mostWaits
 }
 
 func (r *retry) due() bool { return !time.Now().Before(r.at) }

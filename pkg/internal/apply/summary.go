@@ -2,7 +2,6 @@ package apply
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -114,7 +113,7 @@ func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
 }
 
 func (s *Summary) failed(ref Ref, r retry) {
-	if _, waits := errors.AsType[waiting](r.err); waits {
+	if r.waits() {
 		s.Waiting = append(s.Waiting, Finding{ref.String(), r.err.Error()})
 		s.passAt(r.at)
 	} else if r.err != nil {

@@ -20,7 +20,7 @@ const (
 	Version = 1
 	// Renderer goes up whenever the same commit comes to render differently.
 	// An older reconciler leaves alone what a newer one made of the same commit.
-	Renderer = 1
+	Renderer = 2
 )
 
 var (
