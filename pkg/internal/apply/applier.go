@@ -245,7 +245,7 @@ func (inv Inventory) VoidReceipts(before, after []fleet.IgnoreRule) {
 		switch {
 		case entry.Receipt == 0 || entry.Receipt.ended():
 		case object.UnmarshalJSON(entry.JSON) == nil && slices.EqualFunc(was.pathsFor(&object), is.pathsFor(&object), slices.Equal):
-		case runsOnce(entry.Object):
+		case RunsOnce(entry.Object):
 			inv.Entries[i].Receipt = runCreated
 		default:
 			inv.Entries[i].Receipt = 0

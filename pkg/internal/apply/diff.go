@@ -74,7 +74,7 @@ func absent(t *tracked) Difference {
 
 func (w write) absent() Difference {
 	d := Difference{Ref: RefOf(w.object), Note: restraintOn(w.object, nil).describe()}
-	if hasRun := w.repair && runsOnce(w.object); d.Note == "" && !hasRun {
+	if hasRun := w.repair && RunsOnce(w.object); d.Note == "" && !hasRun {
 		d.Action = Created
 	}
 	return d

@@ -104,7 +104,7 @@ func (w write) checkSound(ctx context.Context, body *unstructured.Unstructured) 
 func (w write) mayReplace(live *sighting) bool {
 	marked := marksOn(w.object, live)
 	// A run that has begun on this text must not begin again.
-	isRun := runsOnce(w.object)
+	isRun := RunsOnce(w.object)
 	return !marked.Keep && (marked.Recreate || isRun) && (!isRun || !w.repair)
 }
 
@@ -115,7 +115,7 @@ func (w write) mustReplace(ctx context.Context, before *sighting) (bool, error) 
 		return false, nil
 	case before.deletedAt != 0:
 		return false, waiting("the one that it replaces is still being deleted")
-	case RefOf(w.object).Is("batch", "Job") || !runsOnce(w.object):
+	case RefOf(w.object).Is("batch", "Job") || !RunsOnce(w.object):
 		return false, nil
 	}
 	live, err := w.get(ctx)

@@ -43,7 +43,7 @@ func digestOf(o render.Object) string {
 
 // LastRun is the latest text of the entry to have begun running, if any has.
 func (e Entry) LastRun() Run {
-	if e.Receipt != 0 && runsOnce(e.Object) {
+	if e.Receipt != 0 && RunsOnce(e.Object) {
 		return Run{digestOf(e.Object), e.Receipt}
 	}
 	return e.Ran
@@ -60,7 +60,8 @@ func (e Entry) after(ran Run) Entry {
 	return e
 }
 
-func runsOnce(o render.Object) bool {
+// RunsOnce reports whether an object is a manifest that runs to completion.
+func RunsOnce(o render.Object) bool {
 	policy := ""
 	if o.Kind == "Pod" {
 		policy = gjson.GetBytes(o.JSON, "spec.restartPolicy").Str

@@ -19,7 +19,7 @@ type verifiedDrift struct {
 // judge notes what the watch shows of an object, and reports whether it calls for requests now.
 func (p *pass) judge(t *tracked, live *sighting) bool {
 	t.restraint = restraintOn(t.Object, live)
-	isRun := runsOnce(t.Object)
+	isRun := RunsOnce(t.Object)
 	if isRun && live != nil && live.outcome != 0 && t.Receipt != 0 && t.Receipt != runCreated && t.Receipt != live.outcome {
 		t.Receipt = live.outcome
 		p.changes = append(p.changes, Change{Ref: RefOf(t.Object), Action: Confirmed})
@@ -85,7 +85,7 @@ func (p *pass) settle(ctx context.Context, k *kind, t *tracked) []Change {
 	switch {
 	case t.Receipt == 0:
 		return p.write(ctx, k, t, live)
-	case live == nil && runsOnce(t.Object):
+	case live == nil && RunsOnce(t.Object):
 		return p.conclude(ctx, k, t)
 	case t.Receipt == runCreated, reports && live == nil:
 		return nil
@@ -139,7 +139,7 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 	w, withheld := p.writer(k, t), false
 	if t.Receipt == 0 {
 		w.object, withheld = withoutTTL(t.Object)
-	} else if runsOnce(t.Object) {
+	} else if RunsOnce(t.Object) {
 		w.only = before.uid
 	}
 	var disputed *unstructured.Unstructured
@@ -175,7 +175,7 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 	t.Receipt, t.drift, t.retry, t.last = result.after.fingerprint, "", retry{}, nil
 	if withheld {
 		t.Receipt = runCreated
-	} else if runsOnce(t.Object) {
+	} else if RunsOnce(t.Object) {
 		t.Receipt = cmp.Or(result.after.outcome, t.Receipt)
 	}
 	return []Change{change}

@@ -66,7 +66,7 @@ func (t *tracked) health(live *sighting) health {
 		return health{unhealthy: "it failed, and has been deleted; change it in Git to run it again", stalled: true}
 	case t.Receipt == runAbandoned:
 		return health{unhealthy: "it was deleted before it finished; change it in Git to run it again", stalled: true}
-	case t.Receipt != runSucceeded && runsOnce(t.Object):
+	case t.Receipt != runSucceeded && RunsOnce(t.Object):
 		return health{unhealthy: "how it ended is not known yet"}
 	}
 	return health{}

@@ -48,9 +48,11 @@ func planRemovals(before, after []render.Object, old map[apply.Identity]render.O
 	}
 	r := removals{mode: mode, definitions: map[schema.GroupKind]bool{}, owners: claimOwners(before)}
 	for _, l := range inventory.Leftovers {
-		if o := old[l.Identity()]; marksOf(o).Undeletable() {
+		o := old[l.Identity()]
+		if marksOf(o).Undeletable() {
 			r.kept = append(r.kept, o)
-		} else if kind, ok := definedKind(o); ok {
+		}
+		if kind, ok := definedKind(o); ok {
 			r.definitions[kind] = true
 		}
 	}
@@ -102,7 +104,7 @@ func (r removals) whyHeld(o render.Object) string {
 	case loss == takesClaims:
 		return "deleting it deletes its claims" + toGoAhead
 	case loss == withDefinition:
-		return "its CustomResourceDefinition is held, and deleting it may delete data" + toGoAhead
+		return "its CustomResourceDefinition is kept, and deleting it may delete data" + toGoAhead
 	}
 	return ""
 }

@@ -25,9 +25,9 @@ func planUpdate(before, after render.Object, fields []apply.FieldChange) Change 
 	change.Fields, change.dropsClaims = fields, dropsClaims(before, after)
 	switch {
 	case marked.Keep:
-	case isRun(after) && slices.ContainsFunc(fields, changesPods):
+	case apply.RunsOnce(after) && slices.ContainsFunc(fields, func(f apply.FieldChange) bool { return startsAgain(after, f) }):
 		change.Recreate = RecreateAlways
-	case (marked.Recreate || isRun(after)) && slices.ContainsFunc(fields, mayBeImmutable):
+	case (marked.Recreate || apply.RunsOnce(after)) && slices.ContainsFunc(fields, mayBeImmutable):
 		change.Recreate = RecreateIfImmutable
 		if apply.RefOf(after).HoldsData() || deletesClaims(before, "whenDeleted") {
 			change.loss = ownData
@@ -36,14 +36,15 @@ func planUpdate(before, after render.Object, fields []apply.FieldChange) Change 
 	return change
 }
 
-// isRun is true of a manifest that runs to completion.
-func isRun(o render.Object) bool {
-	ref, restarts := apply.RefOf(o), gjson.GetBytes(o.JSON, "spec.restartPolicy").Str
-	return !o.Generated && (ref.Is("batch", "Job") || ref.Is("", "Pod") && (restarts == "Never" || restarts == "OnFailure"))
-}
-
-func changesPods(field apply.FieldChange) bool {
-	return strings.HasPrefix(field.Path, "spec.template") || strings.HasPrefix(field.Path, "spec.containers")
+// startsAgain reports whether a run is replaced when this field changes.
+func startsAgain(run render.Object, field apply.FieldChange) bool {
+	switch ref := apply.RefOf(run); {
+	case ref.Is("batch", "Job"):
+		return strings.HasPrefix(field.Path, "spec.template")
+	case ref.Is("", "Pod"):
+		return strings.HasPrefix(field.Path, "spec.containers")
+	}
+	return strings.HasPrefix(field.Path, "spec") && !strings.HasSuffix(field.Path, "suspend")
 }
 
 func mayBeImmutable(field apply.FieldChange) bool { return !strings.HasPrefix(field.Path, "metadata") }
