@@ -2,6 +2,7 @@ package reconcile_test
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"syscall"
 
@@ -17,6 +18,8 @@ func lockedOut() []scenario {
 		{"lockout", revertLands},
 		{"lockout-restart", revertLandsAfterRestart},
 		{"lockout-apply", revertLandsByApply},
+		{"lockout-label", revertLandsPastItsOwnPolicy},
+		{"lockout-hung", revertLandsPastHungWebhook},
 		{"namespace-deleted", inventoryOutlivesNamespace},
 	}
 }
@@ -171,6 +174,33 @@ func revertLandsByApply(s *scene) {
 	reverted := s.revert("a/guard.yaml", "a/later.yaml")
 	s.expect(s.exclave("apply", "--lease-duration=4s").OK(s), "a: Ready", "2 deleted")
 	s.awaitRecovery(reverted)
+}
+
+// revertLandsPastItsOwnPolicy reverts a label together with the policy that demands it.
+func revertLandsPastItsOwnPolicy(s *scene) {
+	account := func(labels string) string {
+		return fmt.Sprintf("{apiVersion: v1, kind: ServiceAccount, metadata: {name: canary, namespace: %s, labels: {%s}}}\n", s.name, labels)
+	}
+	policy := strings.Replace(denyingPolicy(s.name, "serviceaccounts"), "request.namespace !=", "has(object.metadata.labels) && 'team' in object.metadata.labels || request.namespace !=", 1)
+	s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/canary.yaml": account("team: shop") + "---\n" + policy})
+	s.exclave("apply").OK(s)
+	s.eventually("the policy to be in force", func() error {
+		return has(s.a.Kubectl(s, "-n", s.name, "create", "serviceaccount", "probe", "--dry-run=server").Stderr, "needs a team")
+	})
+	s.commit(gitserver.Files{"a/canary.yaml": account("")})
+	s.expect(s.exclave("apply").OK(s), "a: Ready", "1 updated", "2 deleted")
+}
+
+// revertLandsPastHungWebhook has a webhook that takes longer to fail than a write of the Lease may.
+func revertLandsPastHungWebhook(s *scene) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	s.must(err)
+	defer func() { _ = silent.Close() }()
+	hung := webhookAt(silent.Addr().String(), "Validating", "leases")
+	s.commit(s.fleet(specs{"a": ""}), gitserver.Files{"a/guard.yaml": hung})
+	s.awaitFallback(s.reconcile())
+	s.awaitRefused("engine.example.com")
+	s.awaitRecovery(s.revert("a/guard.yaml"))
 }
 
 // emptyNamespace and finishNamespace do the work of the namespace controller, which the lab lacks.
