@@ -50,7 +50,7 @@ func (p *pruner) keepData() {
 // keepOwners holds those of the chosen manifests that own a claim. It takes requests, so it comes just before their deletion.
 func (p *pruner) keepOwners(ctx context.Context, chosen func(*Disposal) bool) {
 	// A revoked right, and what may refuse a revert, must not depend on a list.
-	candidates := p.undecided(func(d *Disposal) bool { return chosen(d) && !d.Generated && !isRBAC(d.Ref) && !isAdmission(d.Ref) })
+	candidates := p.undecided(func(d *Disposal) bool { return chosen(d) && !d.Generated && !isRBAC(d.Ref) && !d.IsAdmission() })
 	if len(candidates) == 0 || p.mode == fleet.PruneAlways {
 		return
 	}

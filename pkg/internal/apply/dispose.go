@@ -110,7 +110,7 @@ func (a *Applier) PreviewPrune(ctx context.Context, inv Inventory, mode fleet.Pr
 func (p *pruner) run(ctx context.Context, inv Inventory) []*Disposal {
 	p.sort(ctx, inv)
 	p.keepData()
-	p.delete(ctx, func(d *Disposal) bool { return !d.Generated && isAdmission(d.Ref) })
+	p.delete(ctx, func(d *Disposal) bool { return !d.Generated && d.IsAdmission() })
 	// An operator's objects go first, then their definitions, and the operator only after both.
 	p.keepOwners(ctx, needsOperator)
 	p.delete(ctx, needsOperator)
@@ -143,7 +143,7 @@ func (p *pruner) sort(ctx context.Context, inv Inventory) {
 	for _, l := range inv.Leftovers {
 		d := planned[l.Ref]
 		d.Leftover, d.kind = l, p.kinds[l.gvk()]
-		if d.Mass && isAdmission(l.Ref) && p.refused {
+		if d.Mass && l.IsAdmission() && p.refused {
 			// It may be what refuses the writes, and a revert has to land however much it removes.
 			d.Fate, d.Mass = undecided, false
 		}
@@ -163,7 +163,7 @@ func (p *pruner) sort(ctx context.Context, inv Inventory) {
 // goesAtOnce is true of what does not wait until all of Git is written, as a manifest
 // does in case that replaces it: a revoked right, and what may be refusing those writes.
 func goesAtOnce(l Leftover, admissionToo bool) bool {
-	return l.Generated || isRBAC(l.Ref) || isAdmission(l.Ref) && admissionToo
+	return l.Generated || isRBAC(l.Ref) || l.IsAdmission() && admissionToo
 }
 
 func (k *kind) hasFailures() bool {
@@ -269,7 +269,7 @@ func (p *pruner) delete(ctx context.Context, chosen func(*Disposal) bool) {
 
 // keepConfinement leaves the policies that confine a link's account for as long as its rights could not be taken away.
 func (p *pruner) keepConfinement(batch []*Disposal) {
-	if !isAdmission(batch[0].Ref) {
+	if !batch[0].IsAdmission() {
 		return
 	}
 	i := slices.IndexFunc(p.disposals, func(d *Disposal) bool { return d.Generated && isRBAC(d.Ref) && d.Fate == Undeletable })

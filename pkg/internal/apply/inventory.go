@@ -61,6 +61,8 @@ type Entry struct {
 	Receipt Receipt
 	// Ran is an earlier text that has run. It counts until this one is written.
 	Ran Run
+	// Keep is true when a revision that is not yet in force has let go of it, or marked it to be kept.
+	Keep bool
 }
 
 // Leftover is an object that has left Git and may still be in the cluster.
@@ -116,6 +118,9 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 		default:
 			entry = entry.after(old.LastRun())
 		}
+		if old := before[id]; old != nil && old.Keep {
+			entry.Keep = bytes.Equal(old.JSON, object.JSON)
+		}
 		wanted[id] = entry
 		identities = append(identities, id)
 	}
@@ -129,7 +134,7 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 	together := 0
 	for _, entry := range inv.Entries {
 		if _, stays := wanted[RefOf(entry.Object).Identity()]; !stays {
-			keep := marksOf(entry.Object).Undeletable()
+			keep := entry.Keep || marksOf(entry.Object).Undeletable()
 			left = append(left, Leftover{Ref: RefOf(entry.Object), Generated: entry.Generated, LeftAt: revision, Among: manifests, Keep: keep, Ran: entry.LastRun()})
 			if !entry.Generated && !keep {
 				together++

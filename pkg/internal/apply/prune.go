@@ -1,9 +1,11 @@
 package apply
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render"
 )
 
 // smallCluster is the most manifests that Guarded lets one pass delete together.
@@ -97,6 +99,24 @@ func (inv Inventory) Settle(mode fleet.Prune) Inventory {
 	return inv
 }
 
+// Foresee notes on the entries which of them a revision wants kept, for a cluster that may go from
+// its own revision straight to a later one. It reports whether that has changed any.
+func (inv Inventory) Foresee(objects []render.Object, mode fleet.Prune) (changed bool) {
+	proposed := make(map[Identity]*render.Object, len(objects))
+	for i, o := range objects {
+		proposed[RefOf(o).Identity()] = &objects[i]
+	}
+	for i, entry := range inv.Entries {
+		keep := !entry.Generated && (entry.Keep || mode == fleet.PruneNever)
+		if next := proposed[RefOf(entry.Object).Identity()]; next != nil {
+			keep = !bytes.Equal(next.JSON, entry.JSON) && marksOf(*next).Undeletable()
+		}
+		changed = changed || keep != entry.Keep
+		inv.Entries[i].Keep = keep
+	}
+	return changed
+}
+
 // HoldsData reports whether deleting the object deletes data with it.
 func (r Ref) HoldsData() bool {
 	return r.Is("", "Namespace") || r.Is("", "PersistentVolume") || r.Is("", "PersistentVolumeClaim") || isDefinition(r)
@@ -112,7 +132,7 @@ func isRBAC(r Ref) bool { return r.gvk().Group == "rbac.authorization.k8s.io" }
 
 const admissionGroup = "admissionregistration.k8s.io"
 
-// isAdmission is true of what can make the API server refuse other objects.
-func isAdmission(r Ref) bool {
+// IsAdmission is true of what can make the API server refuse other objects.
+func (r Ref) IsAdmission() bool {
 	return r.gvk().Group == admissionGroup || r.Is("", "ResourceQuota") || r.Is("", "LimitRange")
 }

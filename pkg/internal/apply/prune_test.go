@@ -94,6 +94,21 @@ func TestWhatLeftUnderNeverIsNeverDeleted(t *testing.T) {
 	}
 }
 
+func TestWhatASkippedRevisionKeptIsKept(t *testing.T) {
+	all := configMaps(0, 4)
+	marked := all[1]
+	marked.JSON = []byte(`{"metadata":{"annotations":{"exclave.dev/prune":"disabled"}}}`)
+	inv := Inventory{}.Advance("1", all)
+	inv.Foresee([]render.Object{marked, all[2]}, fleet.PruneNever)
+	inv = inv.Advance("1", all)
+	inv.Foresee(all[2:], fleet.PruneGuarded)
+	inv.Foresee(nil, fleet.PruneGuarded)
+	want := Pruning{Release: []Ref{RefOf(all[0]), RefOf(all[1])}, Delete: []Ref{RefOf(all[2]), RefOf(all[3])}}
+	if diff := cmp.Diff(want, inv.Advance("4", nil).DecidePrune(fleet.PruneGuarded)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestNoPassDeletesOverHalf(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		count := rapid.IntRange(smallCluster+1, 40).Draw(t, "count")

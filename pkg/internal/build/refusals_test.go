@@ -85,6 +85,7 @@ func TestAnnotations(t *testing.T) {
 		`argocd.argoproj.io/hook: "Sync,SyncFail"`:   "a SyncFail hook",
 		`helm.sh/hook: "pre-install, pre-upgrade"`:   applied,
 		`helm.sh/hook: "pre-install, Post-Delete"`:   "a Post-Delete hook",
+		`helm.sh/hook: "post-upgrade,post-rollback"`: applied,
 		`helm.sh/hook: pre-rollback`:                 "a pre-rollback hook",
 		`helm.sh/hook: test`:                         "a test hook",
 		`helm.sh/hook: test-success`:                 "a test-success hook",

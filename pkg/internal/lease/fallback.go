@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
 
 	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -77,7 +78,23 @@ func (f fallback) hold(ctx context.Context, work func(context.Context, func() er
 		f.awaitAdmission(ctx)
 		end(errAdmitted)
 	})
-	return (&guard{Interface: newFallbackLock(f.client, f.options.Identity), options: f.options}).hold(ctx, work)
+	return (&guard{Interface: newFallbackLock(f.client, f.options.Identity), options: f.options}).hold(ctx, func(ctx context.Context, allowed func() error) error {
+		// Whoever took the Lease since the refusal may have looked for this lock before it was there.
+		lease, err := f.client.CoordinationV1().Leases(contract.Namespace).Get(ctx, Name, metav1.GetOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("read the Lease: %w", err)
+		}
+		if err == nil && heldByAnother(lease.Spec, f.options.Identity, time.Now()) {
+			return errAdmitted
+		}
+		return work(ctx, allowed)
+	})
+}
+
+func heldByAnother(lease coordinationv1.LeaseSpec, identity string, now time.Time) bool {
+	holder := ptr.Deref(lease.HolderIdentity, "")
+	return holder != "" && holder != identity && lease.RenewTime != nil &&
+		now.Before(lease.RenewTime.Add(time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0))*time.Second))
 }
 
 // awaitAdmission returns once the Lease can be written, or another process has written it.

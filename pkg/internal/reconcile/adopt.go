@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -41,6 +40,7 @@ func (t *term) consider(ctx context.Context, p *proposal) error {
 			return err
 		}
 	}
+	unseen := p != t.judged
 	t.judged, t.taken, t.buildFailure, t.blocker, t.behind = p, false, p.failure, "", p.caveat()
 	t.head.Settings.Suspend = false
 	name := p.revision.name
@@ -65,8 +65,8 @@ func (t *term) consider(ctx context.Context, p *proposal) error {
 		return t.take(ctx, p, !inForce)
 	}
 	t.blocker, t.behind = waitsFor.Name, waitingFor(waitsFor, t.board.standing(waitsFor.Name), name)
-	if t.head.Revision != "" {
-		t.takePolicies(settingsOf(p.revision.fleet, p.cluster))
+	if t.head.Revision != "" && unseen {
+		t.takePolicies(policiesAhead(t.head, t.inventory, settingsOf(p.revision.fleet, p.cluster), p.objects), p)
 	}
 	return t.takeStates(ctx, p)
 }
@@ -80,18 +80,6 @@ func (t *term) passes(other *fleet.Cluster, standing Standing, revision string) 
 		return standing.passedSuspended(revision)
 	}
 	return standing.passed(revision, t.once == nil || t.once.wait)
-}
-
-// takePolicies puts drift and prune in force. They wait for no wave, since they are how an operator stops harm.
-func (t *term) takePolicies(settings state.Settings) {
-	if !reflect.DeepEqual(settings.Drift, t.head.Settings.Drift) {
-		t.closeApplier()
-		t.inventory.VoidReceipts(t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
-	}
-	t.inventory = t.inventory.Settle(t.head.Settings.Prune)
-	// What was let go under the old mode must be stored along with the new one.
-	t.objectsUnsaved = t.objectsUnsaved || settings.Prune != t.head.Settings.Prune
-	t.head.Settings.Drift, t.head.Settings.Prune = settings.Drift, settings.Prune
 }
 
 // takeLost marks the fleet's Lost hosts without waiting for a build, which may take minutes or fail.
@@ -121,7 +109,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 		t.inventory, t.damage = t.store.Complete(p.objects), nil
 	}
 	settings := settingsOf(p.revision.fleet, p.cluster)
-	t.takePolicies(settings)
+	t.takePolicies(settings, p)
 	t.head.Settings, t.head.Source, t.head.Renderer = settings, t.source(), state.Renderer
 	t.store.SetRoster(p.revision.rosterFor(p.cluster))
 	if isNew {

@@ -39,10 +39,25 @@ func stillFailing(head state.Head, stored, next []render.Object, digest func([]r
 			failed[ref.Identity()] = o.JSON
 		}
 	}
-	if len(failed) == 0 {
+	switch {
+	case len(failed) > 0:
+	case head.Unready.Reason == state.Refused:
+		// A lockout names no object, and only admission can cause one.
+		return digest(admissionAmong(stored)) == digest(admissionAmong(next))
+	case head.Unready.Reason == state.PruneHeld:
+		return len(manifestsAmong(next)) <= len(manifestsAmong(stored))
+	default:
 		return storedDigest == nextDigest
 	}
 	return slices.ContainsFunc(next, func(o render.Object) bool { return bytes.Equal(failed[apply.RefOf(o).Identity()], o.JSON) })
+}
+
+func manifestsAmong(objects []render.Object) []render.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o render.Object) bool { return o.Generated })
+}
+
+func admissionAmong(objects []render.Object) []render.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o render.Object) bool { return !apply.RefOf(o).IsAdmission() })
 }
 
 // unreadiness is what the head keeps of a status.

@@ -41,6 +41,27 @@ func TestStillFailing(t *testing.T) {
 	}
 }
 
+func TestAFailureThatNamesNoObjectOutlastsAnUnrelatedEdit(t *testing.T) {
+	of := func(kind, text string) render.Object {
+		return render.Object{APIVersion: "v1", Kind: kind, Name: text[:1], JSON: []byte(text)}
+	}
+	stored := []render.Object{of("ResourceQuota", "q1"), of("Pod", "p1")}
+	for name, test := range map[string]struct {
+		reason state.Reason
+		next   []render.Object
+		want   bool
+	}{
+		"a lockout, and an edit":           {state.Refused, []render.Object{stored[0], of("Pod", "p2")}, true},
+		"a lockout, and another quota":     {state.Refused, []render.Object{of("ResourceQuota", "q2"), stored[1]}, false},
+		"a mass removal, and an edit":      {state.PruneHeld, []render.Object{stored[0], of("Pod", "p2")}, true},
+		"a mass removal, and objects back": {state.PruneHeld, []render.Object{stored[0], stored[1], of("Pod", "r1")}, false},
+	} {
+		if got := stillFailing(state.Head{Unready: state.Unready{Reason: test.reason}}, stored, test.next, new(state.Store).Digest); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
 func TestWhenASuspendedClusterLetsARevisionPass(t *testing.T) {
 	suspended := state.Status{Reason: state.Suspended}
 	for name, test := range map[string]struct {

@@ -57,7 +57,7 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 	}
 	for _, entry := range inv.Entries {
 		ref := apply.RefOf(entry.Object)
-		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: ref, Generated: entry.Generated, Ran: entry.Ran}, Object: entry.JSON}); err != nil {
+		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: ref, Generated: entry.Generated, Ran: entry.Ran, Keep: entry.Keep}, Object: entry.JSON}); err != nil {
 			return nil, errors.New(ref.String() + " is not JSON")
 		}
 		if crc32.ChecksumIEEE([]byte(ref.String()))%objectsPerChunk == 0 || text.Len() > chunkBytes/2 {
@@ -98,7 +98,7 @@ func join(chunks []chunk) (apply.Inventory, error) {
 			inv.Leftovers = append(inv.Leftovers, l.Leftover)
 			continue
 		}
-		inv.Entries = append(inv.Entries, apply.Entry{Ran: l.Ran, Object: render.Object{
+		inv.Entries = append(inv.Entries, apply.Entry{Ran: l.Ran, Keep: l.Keep, Object: render.Object{
 			APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, Generated: l.Generated, JSON: l.Object,
 		}})
 	}

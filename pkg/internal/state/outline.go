@@ -83,7 +83,7 @@ func fillOutline(outline apply.Inventory, salt []byte, stored, rendered []render
 		case candidates[0].JSON != nil:
 			entry.Object = candidates[0]
 		default:
-			inv.Leftovers = append(inv.Leftovers, apply.Leftover{Ref: ref, Generated: entry.Generated, Among: manifests, Ran: entry.Ran})
+			inv.Leftovers = append(inv.Leftovers, apply.Leftover{Ref: ref, Generated: entry.Generated, Among: manifests, Ran: entry.Ran, Keep: entry.Keep})
 			continue
 		}
 		inv.Entries = append(inv.Entries, entry)

@@ -63,6 +63,8 @@ func (t hookTool) check(events string) (flaws []flaw) {
 		case among(t.ordered):
 			flaws = flawAt(path, events, "this %s hook (%s) is applied with the other objects, not before or after them", t.name, events)
 			flaws[0].warning = true
+		case among(t.other) && strings.HasSuffix(event, "-rollback") && strings.Contains(events, "-upgrade"):
+			// A revert is an upgrade here.
 		case among(t.other):
 			return flawAt(path, events, "this is a %s hook (%s), which Exclave does not run, and applying it would run it at once; remove it from the manifests", event, t.annotation)
 		default:
