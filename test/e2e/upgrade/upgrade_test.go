@@ -58,7 +58,7 @@ func TestTheReleasedVersionUpgradesWithItsPodsUndisturbed(t *testing.T) {
 			Document("Fleet", "upgraded", "image: "+image)+Document("Cluster", "hq", "")+Document("Cluster", "east", "")+
 				Document("Peering", "out", "home: hq, hosts: {names: [east]}")+
 				Document("OffloadPolicy", "shop", "home: hq, namespaces: [shop], placement: HostsOnly")+
-				Document("Peering", "back", "home: east, hosts: {names: [hq]}, nodes: {mode: PerNode}, agent: {runIn: Host, replicas: 1}")+
+				Document("Peering", "back", "home: east, hosts: {names: [hq]}, nodes: {mode: PerNode, selector: {names: [hq-1]}}, agent: {runIn: Host, replicas: 1}")+
 				Document("OffloadPolicy", "batch", "home: east, namespaces: [batch], placement: HostsOnly")), 0o600))
 	}
 
