@@ -1,6 +1,8 @@
 package render
 
 import (
+	"strings"
+
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -20,14 +22,14 @@ func hostBudgetRights() []rbacv1.PolicyRule {
 
 // budgetsPolicy keeps a link from making a home's budget allow more.
 func budgetsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
-	same := unchanged("labels", "annotations", "finalizers", "ownerReferences")
+	same := []string{unchanged("labels", "annotations", "finalizers", "ownerReferences")}
 	for _, field := range []string{"observedGeneration", "currentHealthy", "desiredHealthy", "expectedPods"} {
-		same += " && object.status.?" + field + " == oldObject.status.?" + field
+		same = append(same, "object.status.?"+field+" == oldObject.status.?"+field)
 	}
 	return admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: matching(policyv1.GroupName, []string{"poddisruptionbudgets/status"}, admissionv1.Update),
 		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-only", Expression: isLink()}},
-		Validations: []admissionv1.Validation{refuseUnless("object.status.disruptionsAllowed <= oldObject.status.disruptionsAllowed && "+same,
+		Validations: []admissionv1.Validation{refuseUnless("object.status.disruptionsAllowed <= oldObject.status.disruptionsAllowed && "+strings.Join(same, " && "),
 			"a link may only reserve evictions in a budget")},
 	}
 }

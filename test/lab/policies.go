@@ -146,10 +146,7 @@ func (f firewall) peerMatches(namespace string, peers []networkingv1.NetworkPoli
 	var all []string
 	for _, peer := range peers {
 		if block := peer.IPBlock; block != nil {
-			match := field + " " + block.CIDR
-			for _, except := range block.Except {
-				match += " " + field + " != " + except
-			}
+			match := field + " " + strings.Join(append([]string{block.CIDR}, block.Except...), " "+field+" != ")
 			if !strings.Contains(block.CIDR, ":") { // The lab has no IPv6.
 				all = append(all, match)
 			}

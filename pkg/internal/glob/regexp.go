@@ -5,20 +5,20 @@ import "strings"
 // Regexp returns an RE2 expression for the names that a pattern matches. Unlike
 // Match, it does not leave out the Reserved ones.
 func Regexp(pattern string) string {
-	expression := "^"
+	var expression strings.Builder
 	for _, s := range steps(pattern) {
 		switch {
 		case s.repeats:
-			expression += ".*"
+			expression.WriteString(".*")
 		case s.takes == alphabet:
-			expression += "."
+			expression.WriteString(".")
 		case s.takes == "":
 			return "^$"
 		case len(s.takes) == 1:
-			expression += s.takes
+			expression.WriteString(s.takes)
 		default:
-			expression += "[" + strings.ReplaceAll(s.takes, "-", `\-`) + "]"
+			expression.WriteString("[" + strings.ReplaceAll(s.takes, "-", `\-`) + "]")
 		}
 	}
-	return expression + "$"
+	return "^" + expression.String() + "$"
 }

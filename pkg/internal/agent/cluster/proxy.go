@@ -76,7 +76,7 @@ func (p httpProxy) connect(conn net.Conn, address string) error {
 		return err
 	}
 	// The buffer can be dropped: a TLS server says nothing before its client has.
-	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	response, err := http.ReadResponse(bufio.NewReader(conn), request) //nolint:bodyclose // The body is the tunnel.
 	if err == nil && response.StatusCode != http.StatusOK {
 		err = errors.New(response.Status)
 	}

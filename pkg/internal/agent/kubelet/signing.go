@@ -52,7 +52,7 @@ func (c *certificates) keepSigned(ctx context.Context, port *identity) error {
 		err := c.renew(ctx, port)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // The agent is stopping.
 		case err == nil:
 			c.report("")
 			pause = soonest
