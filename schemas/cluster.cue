@@ -54,6 +54,10 @@ package fleet
 			clusterRoles?: [...#NonEmpty]
 			// The storage class of the volumes that are made here for offloaded pods. Without it, they get the default class here.
 			storageClass?: #DNSName
+			// More of its storage classes, which a home's claim gets by naming one.
+			storageClasses?: [...#DNSName] @default("none")
+			// Namespaces of its own that a link may use. The link can read all that is in them, Secrets included.
+			namespaces?: [...#NamespaceGlob] @default("none")
 		}
 		// `Cordoned` takes no new pods. `Draining` also moves them away. `Lost` frees them without waiting for the cluster. `Retired` removes its links, and keeps its volumes and `manifests`.
 		state: *"Active" | "Cordoned" | "Draining" | "Lost" | "Retired"

@@ -19,6 +19,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/guard"
 	"github.com/exclave-dev/exclave/pkg/internal/relay"
 	"github.com/exclave-dev/exclave/pkg/internal/resolver"
+	"github.com/exclave-dev/exclave/pkg/internal/usage"
 )
 
 type relayFlags struct {
@@ -75,9 +76,10 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 	}
 	parts, ctx := errgroup.WithContext(ctx)
 	if f.inHost {
-		if r.Targets[contract.TargetNodeMetrics], err = relay.NodeMetrics(config); err != nil {
+		if r.Targets[contract.TargetNodeMetrics], err = relay.NodeMetrics(config, f.link); err != nil {
 			return err
 		}
+		r.Targets[contract.TargetUsage] = usage.Serve(cluster, f.link)
 		resolveAndScreen(ctx, parts, r, cluster, f.link)
 	} else {
 		guardHome(ctx, parts, r, cluster, f.link)

@@ -61,6 +61,10 @@ type Hosting struct {
 	PodSecurity  string   `json:"podSecurity"`
 	ClusterRoles []string `json:"clusterRoles,omitempty"`
 	StorageClass string   `json:"storageClass,omitempty"`
+	// StorageClasses are those that a home's claim may name.
+	StorageClasses []string `json:"storageClasses,omitempty"`
+	// Namespaces holds names and globs of the host's own namespaces that a link may use.
+	Namespaces []string `json:"namespaces,omitempty"`
 }
 
 // Drift says what to do about changes that did not come from Git.

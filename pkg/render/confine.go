@@ -23,6 +23,7 @@ func (r *renderer) confinement(links []*link) {
 		r.enforce(sharedMeta("", "exclave-links"), ownObjectsPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 	}
 	if len(homeOf) > 0 {
+		r.strays(homeOf)
 		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", ownPodsName), Spec: ownPodsPolicy()})
 		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", vouchedName), Spec: vouchedPolicy()})
 		r.enforce(sharedMeta("", "exclave-link-budgets"), budgetsPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
@@ -31,9 +32,13 @@ func (r *renderer) confinement(links []*link) {
 		r.bind(l.meta("", contract.LinkName(l.ID)), ownPodsName, ownPodsBinding(l))
 		r.bind(l.meta("", contract.VoucherName(l.ID)), vouchedName, vouchedBinding(l))
 		r.vouchers(l)
+		if l.Nodes.Mode == contract.NodesPerNode {
+			r.ownPolicyLabels(l)
+		}
 		if l.Nodes.KeepNames {
 			r.keptNames(l)
 		}
 	}
 	r.terms(links)
+	r.quotaShares(r.linksToHere(links))
 }

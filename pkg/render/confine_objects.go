@@ -87,3 +87,19 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 		},
 	}
 }
+
+// ownPolicyLabels keeps a link that labels its own nodes from drawing other policies' pods to them.
+func (r *renderer) ownPolicyLabels(l *link) {
+	var own []string
+	for _, policy := range l.policies {
+		own = append(own, "'"+contract.PolicyLabel(policy.Name)+"'")
+	}
+	r.enforce(l.meta("", "exclave-policies-"+l.ID), admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: matching("", []string{"nodes", "nodes/status"}, admissionv1.Create, admissionv1.Update),
+		MatchConditions:  []admissionv1.MatchCondition{{Name: "this-link-only", Expression: isAccount(contract.LinkName(l.ID))}},
+		Validations: []admissionv1.Validation{refuseUnless(
+			fmt.Sprintf("object.metadata.labels.all(key, !key.startsWith('%s') || key in [%s] || oldObject != null && key in oldObject.metadata.labels)",
+				contract.PolicyLabelPrefix, strings.Join(own, ", ")),
+			"a link may open its nodes only to the policies that select its host")},
+	}, admissionv1.ValidatingAdmissionPolicyBindingSpec{MatchResources: labelledFor(l)})
+}

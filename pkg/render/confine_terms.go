@@ -20,7 +20,7 @@ func (r *renderer) terms(links []*link) {
 		r.add(&corev1.ServiceAccount{ObjectMeta: l.meta(contract.Namespace, name), AutomountServiceAccountToken: new(false)})
 		r.bind(l.meta("", name), termsName, admissionv1.ValidatingAdmissionPolicyBindingSpec{
 			MatchResources: labelledFor(l),
-			ParamRef:       &admissionv1.ParamRef{Namespace: contract.Namespace, Name: name, ParameterNotFoundAction: new(admissionv1.AllowAction)},
+			ParamRef:       &admissionv1.ParamRef{Namespace: contract.Namespace, Name: name, ParameterNotFoundAction: new(admissionv1.DenyAction)},
 		})
 	}
 	if len(hosted) > 0 {
@@ -28,15 +28,16 @@ func (r *renderer) terms(links []*link) {
 	}
 }
 
-// termsPolicy guards against delay, not against the link, so a pod may go without a term.
+// termsPolicy guards against delay, not against the link, so a pod may leave out its term.
+// One whose term is empty is from an agent that could not begin one.
 func termsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	term := func(object string) string {
-		return fmt.Sprintf("%s.metadata.?annotations[?'%s'].orValue('')", object, contract.TermAnnotation)
+		return fmt.Sprintf("%s.metadata.?annotations[?'%s']", object, contract.TermAnnotation)
 	}
 	return admissionv1.ValidatingAdmissionPolicySpec{
 		ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: "ServiceAccount"},
 		MatchConstraints: matching("", []string{"pods"}, admissionv1.Create),
 		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-only", Expression: isLink() + " && params != null"}},
-		Validations:      []admissionv1.Validation{refuseUnless(fmt.Sprintf("%s in ['', %s]", term("object"), term("params")), contract.StaleTerm)},
+		Validations:      []admissionv1.Validation{refuseUnless(fmt.Sprintf("!%[1]s.hasValue() || %[1]s.value() != '' && %[1]s == %[2]s", term("object"), term("params")), contract.StaleTerm)},
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -60,7 +61,7 @@ func homeVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	}
 }
 
-// hostVolumesPolicy lets a link ask its host for new, empty volumes of one class.
+// hostVolumesPolicy lets a link ask its host for new, empty volumes of the classes that the host allows.
 func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	constraints := matching("", []string{"persistentvolumeclaims"}, admissionv1.Create, admissionv1.Update)
 	constraints.ResourceRules = append(constraints.ResourceRules, matching("", []string{"pods"}, admissionv1.Create).ResourceRules...)
@@ -75,6 +76,9 @@ func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 		Variables: []admissionv1.Variable{
 			{Name: "pod", Expression: "request.resource.resource == 'pods'"},
 			{Name: "spec", Expression: "dyn(object).spec"},
+			{Name: "class", Expression: "variables.spec.?storageClassName.orValue('')"},
+			// The server records which fields were sent, and fills in the default class after that.
+			{Name: "defaulted", Expression: "oldObject == null && " + sentField("accessModes") + " && !" + sentField("storageClassName")},
 		},
 		Validations: []admissionv1.Validation{
 			refuseUnless("!variables.pod || !variables.spec.?volumes.orValue([]).exists(v, has(v.ephemeral))",
@@ -85,9 +89,46 @@ func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			}, " && "), "a link may ask only for a new, empty volume"),
 
 			refuseUnless(fmt.Sprintf("variables.pod || !object.metadata.?annotations[?'%s'].hasValue() && (oldObject != null && %s"+
-				" || authorizer.group('%s').resource('storageclasses').name(variables.spec.?storageClassName.orValue('')).check('serve').allowed())",
+				" || variables.class != '' && (authorizer.group('%[3]s').resource('storageclasses').name(variables.class).check('serve').allowed()"+
+				" || variables.defaulted && authorizer.group('%[3]s').resource('defaultstorageclass').check('serve').allowed()))",
 				corev1.BetaStorageClassAnnotation, asBefore("storageClassName"), servedGroup),
-				"a link may ask only for the host's hosting.storageClass"),
+				"a link's claim must have the host's hosting.storageClass, or without that its default class, or one of its hosting.storageClasses"),
 		},
 	}
+}
+
+// sentField is CEL for whether a client has set a field of the object's spec.
+func sentField(name string) string {
+	return fmt.Sprintf("dyn(object).metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:%s'].hasValue())", name)
+}
+
+// availableVolumesPolicy keeps a link's claims from volumes that the host has already, and that
+// may hold its data, unless hosting names their class. Its parameters are the links' namespaces.
+func availableVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
+	link := linkAuthorizer("params")
+	return admissionv1.ValidatingAdmissionPolicySpec{
+		ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: "Namespace"},
+		MatchConstraints: matching("", []string{"persistentvolumes"}, admissionv1.Update),
+		MatchConditions: []admissionv1.MatchCondition{{
+			// An administrator may still reserve a volume for a claim.
+			Name: "chosen-by-kubernetes-for-this-namespace",
+			Expression: fmt.Sprintf("params != null && object.spec.?claimRef.?namespace.orValue('') == params.metadata.name && !has(oldObject.spec.claimRef)"+
+				" && object.metadata.?annotations[?'%s'].hasValue()", storagehelpers.AnnBoundByController),
+		}},
+		Validations: []admissionv1.Validation{refuseUnless(fmt.Sprintf(
+			"!%[1]s.group('').resource('persistentvolumeclaims').namespace(params.metadata.name).check('create').allowed()"+
+				" || %[1]s.group('%[2]s').resource('storageclasses').name(object.spec.?storageClassName.orValue('')).check('serve').allowed()", link, servedGroup),
+			"a link's claim gets an existing volume only if the host's hosting.storageClass or hosting.storageClasses names its class")},
+	}
+}
+
+// availableVolumesBinding leaves out the host's own namespaces, whose claims may be the host's.
+func availableVolumesBinding() admissionv1.ValidatingAdmissionPolicyBindingSpec {
+	return admissionv1.ValidatingAdmissionPolicyBindingSpec{ParamRef: &admissionv1.ParamRef{
+		Selector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: contract.LinkLabel, Operator: metav1.LabelSelectorOpExists},
+			{Key: contract.HostOwnedLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
+		}},
+		ParameterNotFoundAction: new(admissionv1.AllowAction),
+	}}
 }

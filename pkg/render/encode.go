@@ -42,22 +42,30 @@ func must(err error) {
 // withLabels returns a copy of an encoded object with more labels. It decodes
 // the metadata alone: the rest may be megabytes, and is copied as it is.
 func withLabels(object json.RawMessage, more map[string]string) (json.RawMessage, error) {
+	return withMetadata(object, "labels", more)
+}
+
+func withAnnotations(object json.RawMessage, more map[string]string) (json.RawMessage, error) {
+	return withMetadata(object, "annotations", more)
+}
+
+func withMetadata(object json.RawMessage, field string, more map[string]string) (json.RawMessage, error) {
 	found := gjson.GetBytes(object, "metadata")
 	var metadata map[string]json.RawMessage
 	if !found.IsObject() || json.Unmarshal([]byte(found.Raw), &metadata) != nil {
 		return nil, errors.New("metadata must be a mapping")
 	}
-	var labels map[string]string
-	if text, has := metadata["labels"]; has && json.Unmarshal(text, &labels) != nil {
-		return nil, errors.New("metadata.labels must map keys to text; put quotes round numbers, true and false")
+	var entries map[string]string
+	if text, has := metadata[field]; has && json.Unmarshal(text, &entries) != nil {
+		return nil, errors.New("metadata." + field + " must map keys to text; put quotes round numbers, true and false")
 	}
-	if labels == nil {
-		labels = make(map[string]string, len(more))
+	if entries == nil {
+		entries = make(map[string]string, len(more))
 	}
-	maps.Copy(labels, more)
+	maps.Copy(entries, more)
 
 	var err error
-	if metadata["labels"], err = json.Marshal(labels); err != nil {
+	if metadata[field], err = json.Marshal(entries); err != nil {
 		return nil, err
 	}
 	text, err := json.Marshal(metadata)

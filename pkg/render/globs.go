@@ -37,14 +37,19 @@ func (r *renderer) namespacesOf(p *fleet.Policy) []string {
 
 // homeNamespaceNames returns the namespaces that Git or the snapshot shows in a home.
 func (r *renderer) homeNamespaceNames(home string) []string {
-	names := slices.Clone(r.Live[home].Namespaces)
-	for _, o := range r.Manifests[home] {
+	names := append(namespacesIn(r.Manifests[home]), r.Live[home].Namespaces...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// namespacesIn returns the namespaces that manifests declare or use.
+func namespacesIn(manifests []Object) (names []string) {
+	for _, o := range manifests {
 		if key := keyOf(o); key.GroupKind == namespaceKind {
 			names = append(names, key.name)
 		} else if key.namespace != "" {
 			names = append(names, key.namespace)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return names
 }

@@ -4,7 +4,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
@@ -16,10 +15,10 @@ func (r *renderer) kubeletRights(l *link) {
 	rules := []rbacv1.PolicyRule{
 		allow("create", "authentication.k8s.io", "tokenreviews"),
 		allow("create", "authorization.k8s.io", "subjectaccessreviews"),
+		// It holds the client CA. A Role would do, but GKE Autopilot forbids those in kube-system.
+		allow("get", "", "configmaps", "extension-apiserver-authentication"),
 	}
 	r.grant(l.meta("", name), l.account(), rules)
-	r.grant(l.meta(metav1.NamespaceSystem, name), l.account(),
-		[]rbacv1.PolicyRule{allow("get", "", "configmaps", "extension-apiserver-authentication")})
 }
 
 // kubeletBesideAgent adds what the kubelet port needs where the agent runs.

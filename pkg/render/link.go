@@ -16,6 +16,8 @@ type link struct {
 	contract.Link
 	host     *fleet.Cluster
 	policies []*fleet.Policy
+	// refused holds the offloads that the host keeps from the link. Only there are they missing from Offloads.
+	refused []contract.Offload
 	// alone is true at a home whose only nodes are this link's.
 	alone bool
 	// hasSiblings is true at a home that has other links.
@@ -47,6 +49,7 @@ func (r *renderer) resolveLinks() []*link {
 	for _, l := range linksAt(r.Fleet, r.cluster.Name) {
 		links = append(links, r.resolve(l))
 	}
+	r.refuseOwnNamespaces(r.linksToHere(links))
 	own := r.linksFromHere(links)
 	for _, l := range own {
 		l.alone, l.hasSiblings = len(own) == 1 && !r.cluster.RunsPods, len(own) > 1

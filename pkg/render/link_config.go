@@ -21,11 +21,12 @@ func (r *renderer) resolve(l *fleet.Link) *link {
 		Peering: l.Peering,
 		Home:    contract.Home{Cluster: linkEnd(home), RunsPods: home.RunsPods},
 		Host: contract.Host{
-			Cluster:      linkEnd(host),
-			State:        contract.State(host.State),
-			Labels:       host.Labels,
-			PodSecurity:  host.Hosting.PodSecurity,
-			StorageClass: host.Hosting.StorageClass,
+			Cluster:        linkEnd(host),
+			State:          contract.State(host.State),
+			Labels:         host.Labels,
+			PodSecurity:    host.Hosting.PodSecurity,
+			StorageClass:   host.Hosting.StorageClass,
+			StorageClasses: host.Hosting.StorageClasses,
 		},
 		Agent: contract.Agent{
 			RunIn:       contract.RunIn(peering.Agent.RunIn),
@@ -51,7 +52,7 @@ func (r *renderer) resolve(l *fleet.Link) *link {
 			config.Offloads = append(config.Offloads, offloadConfig(policy, namespace))
 		}
 	}
-	slices.SortFunc(config.Offloads, func(a, b contract.Offload) int { return strings.Compare(a.Namespace, b.Namespace) })
+	slices.SortFunc(config.Offloads, byNamespace)
 	return &link{Link: config, host: host, policies: policies}
 }
 
@@ -108,7 +109,10 @@ func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
 func (r *renderer) linkConfig(l *link) {
 	meta := l.meta(contract.Namespace, contract.LinkName(l.ID))
 	meta.Labels[contract.ConfigLabel] = contract.LinkConfig
-	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: contract.ConfigText(&l.Link)}})
+	// The agent tells the pods of a refused namespace why they wait.
+	config := l.Link
+	config.Offloads = slices.SortedFunc(slices.Values(slices.Concat(l.Offloads, l.refused)), byNamespace)
+	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: contract.ConfigText(&config)}})
 }
 
 func sharesHost(f *fleet.Fleet, l *fleet.Link) bool {
@@ -128,3 +132,5 @@ func hasUnseenPods(f *fleet.Fleet, l *fleet.Link) bool {
 		return slices.ContainsFunc(other.Policies, func(policy string) bool { return !slices.Contains(l.Policies, policy) })
 	})
 }
+
+func byNamespace(a, b contract.Offload) int { return strings.Compare(a.Namespace, b.Namespace) }

@@ -121,8 +121,8 @@ func (r *renderer) mirrorBinding(l *link, c *catalog, b binding, subjects []rbac
 			kept, left := namespaceLimits(o.APIAccess).narrow(rules, c.groups)
 			r.warnLeftOut(b, "in the mapped namespaces", left)
 			narrowed[o.APIAccess] = kept
-			if len(l.Quota) > 0 && len(l.Offloads) > 1 && makesPods(kept) {
-				r.warnf(b.position, "%s lets pods be made directly in a host, where they count against the quota of Peering %q in each namespace and not over all of them; remove that right, or lower the quota", b.objectKey, l.Peering)
+			if r.sharesQuota(l, o) && makesPods(kept) {
+				r.warnf(b.position, "%s lets pods be made directly in a host, where they get only the share of the quota of Peering %q that their namespace has at the time; make them at home to reach all of it", b.objectKey, l.Peering)
 			}
 		}
 		r.grant(l.offloadMeta(o, o.HostNamespace, name), subjects, narrowed[o.APIAccess])

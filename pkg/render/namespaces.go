@@ -44,14 +44,18 @@ func (r *renderer) mappedNamespaces(l *link) {
 			r.quota(l, o)
 		}
 	}
+	r.grantsRecord(l)
 }
 
-// mappedNamespace reports false when another link has that name already. A
-// Namespace that is there for another reason gets the link's labels, and the
-// stricter of the two Pod Security levels.
+// mappedNamespace reports false when another link has that name already. A Namespace
+// of the host's own gets the link's labels, and the stricter of the two Pod Security levels.
 func (r *renderer) mappedNamespace(l *link, o *contract.Offload) bool {
 	meta := l.offloadMeta(o, "", o.HostNamespace)
 	meta.Labels[podSecurityLabel] = l.Host.PodSecurity
+	if r.shares(o.HostNamespace) {
+		meta.Labels[contract.HostOwnedLabel] = "true"
+		meta.Annotations = map[string]string{contract.MinimumSecurityAnnotation: l.Host.PodSecurity}
+	}
 	declared := r.find(objectKey{GroupKind: namespaceKind, name: o.HostNamespace})
 	if declared == nil {
 		r.add(&corev1.Namespace{ObjectMeta: meta})
@@ -65,7 +69,8 @@ func (r *renderer) mappedNamespace(l *link, o *contract.Offload) bool {
 		return false
 	}
 	levels := []string{"privileged", "baseline", "restricted"}
-	switch own := labels[podSecurityLabel].Str; {
+	own := labels[podSecurityLabel].Str
+	switch {
 	case slices.Index(levels, own) > slices.Index(levels, l.Host.PodSecurity):
 		meta.Labels[podSecurityLabel] = own
 	case own != "" && own != l.Host.PodSecurity:
@@ -73,7 +78,14 @@ func (r *renderer) mappedNamespace(l *link, o *contract.Offload) bool {
 			o.HostNamespace, l.Host.PodSecurity, own)
 	}
 	merged, err := withLabels(declared.JSON, meta.Labels)
-	must(err)
+	if err == nil && own == "" && meta.Annotations != nil {
+		// Git states no level, and the live namespace may have a stricter one.
+		merged, err = withAnnotations(merged, meta.Annotations)
+	}
+	if err != nil {
+		r.errorf(declared.Position, "Namespace %q: %v", o.HostNamespace, err)
+		return false
+	}
 	// It counts as generated from here on, which keeps it from ever being pruned.
 	declared.JSON, declared.Generated = merged, true
 	return true

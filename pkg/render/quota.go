@@ -10,7 +10,7 @@ import (
 )
 
 // quota holds one mapped namespace to the whole of the Peering's quota. A
-// ResourceQuota cannot span namespaces, so it is the agent that keeps their sum within it.
+// ResourceQuota cannot span namespaces, so quotaShares keeps their sum within it.
 func (r *renderer) quota(l *link, o *contract.Offload) {
 	if len(l.Quota) == 0 {
 		return
@@ -22,7 +22,11 @@ func (r *renderer) quota(l *link, o *contract.Offload) {
 			hard[name] = amount
 		}
 	}
-	r.add(&corev1.ResourceQuota{ObjectMeta: l.offloadMeta(o, o.HostNamespace, "exclave"), Spec: corev1.ResourceQuotaSpec{Hard: hard}})
+	meta := l.offloadMeta(o, o.HostNamespace, contract.QuotaName)
+	if r.sharesQuota(l, o) {
+		meta.Labels[contract.SharedQuotaLabel] = "true"
+	}
+	r.add(&corev1.ResourceQuota{ObjectMeta: meta, Spec: corev1.ResourceQuotaSpec{Hard: hard}})
 
 	// A quota on CPU or memory refuses a container that does not state it.
 	defaults := corev1.LimitRangeItem{

@@ -66,7 +66,7 @@ func (r *renderer) relay(l *link, target string, port int32) {
 	own := []rbacv1.PolicyRule{allow("list", discoveryv1.GroupName, "endpointslices")}
 	if r.is(l.Host.Name) {
 		container.Args = append(container.Args, "--host")
-		own = append(own, allow("get", "", "nodes nodes/metrics"))
+		r.hostRelayReads(l)
 		// Pods may have no other DNS, so one relay answers until the next does.
 		container.StartupProbe = &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(contract.RelayDNSPort)}},

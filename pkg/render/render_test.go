@@ -115,7 +115,7 @@ func TestManifests(t *testing.T) {
 		manifests: map[string]string{"home": "{apiVersion: v1, kind: Node, metadata: {name: exclave-host}}"},
 		problems:  []string{`manifests.yaml:1:1: Node "exclave-host" is also generated`},
 	}, {
-		name: "a host's own namespace and account are merged", cue: `policies: p: spec: apiAccess: "Host"`, cluster: "host",
+		name: "a host's own namespace and account are merged", cue: shared + `policies: p: spec: apiAccess: "Host"`, cluster: "host",
 		manifests: map[string]string{
 			"home": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: till, namespace: shop}}",
 			"host": "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {team: a, pod-security.kubernetes.io/enforce: restricted}}}\n---\n" +
@@ -127,7 +127,7 @@ func TestManifests(t *testing.T) {
 			"ServiceAccount shop/till imagePullSecrets.0.name":  `"local"`, `ServiceAccount shop/till metadata.labels.exclave\.dev/link`: "",
 		},
 	}, {
-		name: "a host's namespace cannot be laxer than its terms", cluster: "host",
+		name: "a host's namespace cannot be laxer than its terms", cue: shared, cluster: "host",
 		manifests: map[string]string{"host": "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {pod-security.kubernetes.io/enforce: privileged}}}"},
 		want:      map[string]string{"Namespace /shop " + enforce: `"baseline"`},
 		problems:  []string{"warning: Namespace \"shop\" takes offloaded pods, so its Pod Security level is baseline and not privileged"},

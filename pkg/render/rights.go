@@ -11,12 +11,10 @@ import (
 // The rights that the agent's code uses. Whatever they say, confinement keeps a
 // link's writes to its own objects, except for a resource that is granted amend.
 
-// homeClusterRights are a link's, all over its home. Pods are watched
-// everywhere, because one in any namespace can name a virtual node.
+// homeClusterRights are a link's, all over its home.
 func homeClusterRights(l *link) []rbacv1.PolicyRule {
 	rules := []rbacv1.PolicyRule{
-		allow(read+"delete", "", "pods"),
-		allow("update patch", "", "pods/status nodes/status"),
+		allow("update patch", "", "nodes/status"),
 		allow(read, "", "nodes"),
 		allow("create patch "+amend, "", "events"),
 	}
@@ -29,6 +27,8 @@ func homeClusterRights(l *link) []rbacv1.PolicyRule {
 // homeNamespaceRights are a link's, in a home namespace that it serves.
 func homeNamespaceRights(l *link, o *contract.Offload) []rbacv1.PolicyRule {
 	rules := []rbacv1.PolicyRule{
+		allow(read+"delete", "", "pods"),
+		allow("update patch", "", "pods/status"),
 		allow(read, "", "configmaps secrets serviceaccounts"),
 		allow("create", "", "pods/eviction"),
 		allow("get", "", "namespaces", o.Namespace),
@@ -61,16 +61,16 @@ func homeSystemRights(l *link) []rbacv1.PolicyRule {
 	}
 }
 
-// hostClusterRights are a link's, all over its host. What a node has left to
-// give depends on everybody's pods.
+// hostClusterRights are a link's, all over its host. Its relay tells it what others' pods use of each node.
 func hostClusterRights() []rbacv1.PolicyRule {
-	return []rbacv1.PolicyRule{allow(read, "", "nodes"), allow("list watch", "", "pods")}
+	return []rbacv1.PolicyRule{allow(read, "", "nodes")}
 }
 
 // hostNamespaceRights are a link's, in one of its mapped namespaces.
 func hostNamespaceRights(o *contract.Offload) []rbacv1.PolicyRule {
 	rules := []rbacv1.PolicyRule{
 		allow(read+write, "", "configmaps pods podtemplates secrets serviceaccounts"),
+		allow("get", "", "resourcequotas", contract.QuotaName),
 		allow("update patch", "", "pods/ephemeralcontainers pods/resize"),
 		allow("get create", "", "pods/attach pods/exec pods/portforward"),
 		allow("get", "", "pods/log"),
@@ -87,7 +87,7 @@ func hostNamespaceRights(o *contract.Offload) []rbacv1.PolicyRule {
 func hostSystemRights(l *link) []rbacv1.PolicyRule {
 	return []rbacv1.PolicyRule{
 		allow("create", "", "serviceaccounts/token", contract.LinkName(l.ID)),
-		allow(read, "", "configmaps", contract.StateName),
+		allow(read, "", "configmaps", contract.StateName, contract.GrantsName(l.ID)),
 		allow("get patch", "", "serviceaccounts", contract.TermName(l.ID)),
 	}
 }

@@ -17,6 +17,7 @@ func (r *renderer) volumes(links []*link) {
 	}
 	if len(r.linksToHere(links)) > 0 {
 		r.enforce(sharedMeta("", "exclave-host-volumes"), hostVolumesPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
+		r.enforce(sharedMeta("", "exclave-available-volumes"), availableVolumesPolicy(), availableVolumesBinding())
 	}
 }
 
@@ -51,12 +52,18 @@ func homeClaimRights() []rbacv1.PolicyRule {
 	}
 }
 
-// hostVolumeRights are a link's, all over its host. "serve" names the class that
-// it may ask for, and with no name stands for whichever is the default.
+// hostVolumeRights are a link's, all over its host. "serve" names the classes that it may
+// ask for. Without hosting.storageClass it may also leave the class to the host.
 func hostVolumeRights(l *link) []rbacv1.PolicyRule {
-	rules := []rbacv1.PolicyRule{allow("serve", servedGroup, "storageclasses")}
+	var rules []rbacv1.PolicyRule
+	classes := l.Host.StorageClasses
 	if l.Host.StorageClass != "" {
-		rules[0].ResourceNames = []string{l.Host.StorageClass}
+		classes = append([]string{l.Host.StorageClass}, classes...)
+	} else {
+		rules = append(rules, allow("serve", servedGroup, "defaultstorageclass"))
+	}
+	if len(classes) > 0 {
+		rules = append(rules, allow("serve", servedGroup, "storageclasses", classes...))
 	}
 	// Home's scheduler must learn which nodes reach a volume.
 	if l.Nodes.Mode != contract.NodesAggregate && l.Scheduling != contract.SchedulingHost {

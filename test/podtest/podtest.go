@@ -28,9 +28,15 @@ func Document(kind, name, spec string) string {
 // Apply writes a fleet's documents into a repository's folder, and applies them.
 func Apply(t testing.TB, l *lab.Lab, dir string, documents ...string) {
 	t.Helper()
+	Write(t, dir, documents...)
+	l.Exclave(t, "apply", dir, "--wait=false").OK(t)
+}
+
+// Write writes a fleet's documents into a repository's folder.
+func Write(t testing.TB, dir string, documents ...string) {
+	t.Helper()
 	must.Succeed(t, os.MkdirAll(filepath.Join(dir, "clusters"), 0o755))
 	must.Succeed(t, os.WriteFile(filepath.Join(dir, "clusters", "fleet.yaml"), []byte(strings.Join(documents, "")), 0o644))
-	l.Exclave(t, "apply", dir, "--wait=false").OK(t)
 }
 
 // Must ends the test on an error.

@@ -98,6 +98,15 @@ func (a *agent) start(ctx context.Context, name string, config *contract.Link) (
 	if l.Host, err = cluster.NewConnection(config.Host.Name); err != nil {
 		return err
 	}
+	if a.External != nil {
+		l.HostAsUser = func() (kubernetes.Interface, error) {
+			access, err := a.External.Kubeconfig(config.Host.Name)
+			if err != nil {
+				return nil, err
+			}
+			return kubernetes.NewForConfig(access)
+		}
+	}
 	served := &servedLink{Link: l}
 	ctx, served.cancel = context.WithCancel(ctx)
 	l.OpenCaches(ctx)

@@ -12,6 +12,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/policies"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/services"
+	"github.com/exclave-dev/exclave/pkg/internal/agent/shares"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/tokens"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/volumes"
@@ -25,6 +26,9 @@ func (a *agent) parts(l *link.Link) []link.Part {
 	storage, carrier := volumes.New(l), services.New(l, relays, isolation)
 	steps := []pods.Step{streams.Step(l), isolation.Step(), storage.Step(), keeper.Step(), carrier.Step()}
 	return []link.Part{
+		{Name: "namespaces", Run: link.FollowNamespaces, EveryReplica: true},
+		{Name: "usage", Run: nodes.FollowUsage(relays.Host)},
+		{Name: "shares", Run: shares.New(l).Run},
 		{Name: "leases", Run: nodes.RenewLeases},
 		{Name: "offload", Run: offload(steps)},
 		{Name: "budgets", Run: budgets.Run},

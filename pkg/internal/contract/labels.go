@@ -27,3 +27,6 @@ const (
 	// NameLabel selects the pods of Exclave's own workloads.
 	NameLabel = "app.kubernetes.io/name"
 )
+
+// HomeUIDAnnotation on a host pod holds the UID of the home pod that it runs.
+const HomeUIDAnnotation = "exclave.dev/home-uid"

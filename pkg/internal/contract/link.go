@@ -68,6 +68,9 @@ type Host struct {
 	StorageClass string            `json:"storageClass,omitempty"`
 	// Shared is true of a host that has other homes too.
 	Shared bool `json:"shared,omitempty"`
+
+	// StorageClasses are the host's classes that a home claim gets by naming one.
+	StorageClasses []string `json:"storageClasses,omitempty"`
 }
 
 // Agent says where a link's agent runs, and how the home API server reaches it.

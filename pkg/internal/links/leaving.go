@@ -77,6 +77,7 @@ func Release(objects []render.Object, over []Departure) []render.Object {
 		}
 		kept = append(kept, o)
 	}
+	recordLeaving(kept)
 	if len(Departures(kept)) > 0 {
 		return kept
 	}

@@ -35,6 +35,9 @@ func Sweep(ctx context.Context, client *cluster.Client, pruned apply.Ref, stayin
 		return sweepCopies(ctx, client, pruned.Name, ofAnyLink)
 	}
 	id, named := strings.CutPrefix(pruned.Name, contract.LinkName(""))
+	if named && pruned.Kind == "RoleBinding" {
+		return sweepStrays(ctx, client, id, pruned.Namespace)
+	}
 	isConfig := pruned.Is("", "ConfigMap")
 	if !named || pruned.Namespace != contract.Namespace || !isConfig && !pruned.Is("", "ServiceAccount") {
 		return nil

@@ -159,7 +159,7 @@ func (t *term) takeStates(ctx context.Context, p *proposal) error {
 
 // replace makes objects the wanted ones, with what their departures still need.
 func (t *term) replace(ctx context.Context, f *fleet.Fleet, objects []render.Object, always bool) error {
-	objects = links.Retain(f, t.inventory.Objects(), objects)
+	objects = links.Retain(f, t.inventory.Objects(), t.screenNamespaces(ctx, objects))
 	// What leaves with no pods need not be cordoned first.
 	idle, _ := sortDepartures(ctx, t.client, links.Departures(objects), links.Configs(objects))
 	return t.want(ctx, links.Release(objects, idle), always)

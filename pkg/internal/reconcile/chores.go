@@ -24,6 +24,7 @@ const (
 // chores is what a term does besides applying. A cluster at rest has none.
 type chores struct {
 	configs    []contract.Link
+	refusals   []apply.Finding
 	departures []links.Departure
 	// idleSince holds the departures that have had no pods at each look since.
 	idleSince map[links.Departure]time.Time
@@ -38,11 +39,14 @@ type chores struct {
 // reviewChores follows a change of the inventory.
 func (t *term) reviewChores() {
 	objects := t.inventory.Objects()
-	t.chores = chores{configs: links.Configs(objects), departures: links.Departures(objects), idleSince: t.idleSince, freed: map[string]bool{}}
+	t.chores = chores{configs: links.Configs(objects), refusals: links.Refusals(objects), departures: links.Departures(objects), idleSince: t.idleSince, freed: map[string]bool{}}
 }
 
 func (t *term) doChores(ctx context.Context, v view) ([]apply.Change, error) {
 	t.issuer.serve(t.configs)
+	if len(t.refusals) > 0 {
+		t.wakeAt(t.screensAt)
+	}
 	if lost := t.lostHosts(v); len(lost)+len(t.departures) > 0 {
 		if !time.Now().Before(t.looksAt) {
 			t.looksAt = time.Now().Add(choreInterval)

@@ -90,7 +90,8 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 		return err
 	}
 	stored.VoidReceipts(record.Settings.Drift.Ignore, of.Drift.Ignore)
-	objects := links.Retain(from.fleet, stored.Objects(), p.objects)
+	screened := links.Screen{Client: client, Host: of.Name, DryRun: true}.Filter(ctx, stored.Objects(), p.objects)
+	objects := links.Retain(from.fleet, stored.Objects(), screened)
 	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))
 	inventory := stored.Settle(record.Settings.Prune).Advance(from.name, links.Release(objects, idle))
 

@@ -160,7 +160,7 @@ func (t *term) deliveryReason() (state.Reason, string) {
 	if overdue && !t.summary.Stalled && t.health.oldest.Object != worst.Object {
 		worst = cmp.Or(t.health.oldest, worst)
 	}
-	failed := state.Abridge(slices.Concat(t.summary.Failed, t.pruning.failed))
+	failed := state.Abridge(slices.Concat(t.summary.Failed, t.refusals, t.pruning.failed))
 	ailing := state.Abridge([]apply.Finding{worst})
 	ailing.Count = t.summary.Unhealthy
 	unhealthy := ailing.String()

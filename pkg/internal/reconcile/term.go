@@ -35,6 +35,8 @@ type term struct {
 	damage error
 
 	verdict
+	// screensAt is when refused namespaces are next looked at.
+	screensAt time.Time
 	chores
 	bookkeeping
 }
@@ -172,6 +174,7 @@ func (t *term) run(ctx context.Context, head *headWatch) (err error) {
 func (t *term) step(ctx context.Context, v view) error {
 	proposal, pass, done := t.inbox.take(ctx)
 	defer done()
+	t.retryRefusals()
 	if err := t.consider(ctx, proposal); err != nil {
 		return err
 	}

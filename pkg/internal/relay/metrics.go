@@ -18,12 +18,12 @@ import (
 )
 
 // NodeMetrics returns the target that reads /metrics/resource from the kubelet
-// of the node that its argument names.
+// of the node that its argument names, and passes on those of a link's pods.
 //
 // The agent could read them through the API server, but only with nodes/proxy,
 // which also lets it run commands in every pod of the host. From inside the
 // cluster, nodes/metrics is enough.
-func NodeMetrics(config *rest.Config) (DialFunc, error) {
+func NodeMetrics(config *rest.Config, link string) (DialFunc, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // A scrape reads every node at once.
 	core, err := typedcorev1.NewForConfig(config)
@@ -31,10 +31,8 @@ func NodeMetrics(config *rest.Config) (DialFunc, error) {
 		return nil, err
 	}
 	// Most kubelets sign their own certificates, and an API server does not check
-	// them either. The token that they are shown reads nodes and metrics, and no more.
+	// them either.
 	kubelets, err := rest.HTTPClientFor(&rest.Config{
-		BearerToken:     config.BearerToken,
-		BearerTokenFile: config.BearerTokenFile,
 		TLSClientConfig: rest.TLSClientConfig{Insecure: true},
 		Timeout:         10 * time.Second,
 	})
@@ -42,6 +40,7 @@ func NodeMetrics(config *rest.Config) (DialFunc, error) {
 		return nil, err
 	}
 	kubelets.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	scope := &metricsScope{core: core, link: link}
 
 	return func(ctx context.Context, name string) (io.ReadWriteCloser, error) {
 		node, err := core.Nodes().Get(ctx, name, metav1.GetOptions{ResourceVersion: "0"})
@@ -56,18 +55,27 @@ func NodeMetrics(config *rest.Config) (DialFunc, error) {
 		if err != nil {
 			return nil, err
 		}
+		token, err := scope.kubeletToken(ctx)
+		if err != nil {
+			return nil, err
+		}
+		request.Header.Set("Authorization", "Bearer "+token)
 		response, err := kubelets.Do(request)
 		if err != nil {
 			return nil, err
 		}
+		defer func() { _ = response.Body.Close() }()
 		if response.StatusCode != http.StatusOK {
-			_ = response.Body.Close()
 			return nil, fmt.Errorf("the kubelet of node %s answered %s", name, response.Status)
+		}
+		own, err := scope.narrow(ctx, name, response.Body)
+		if err != nil {
+			return nil, err
 		}
 		return struct {
 			io.ReadCloser
 			io.Writer
-		}{response.Body, io.Discard}, nil
+		}{io.NopCloser(own), io.Discard}, nil
 	}, nil
 }
 

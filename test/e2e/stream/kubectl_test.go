@@ -135,6 +135,8 @@ func (w *world) verbs(t *testing.T) {
 		debug.AwaitLog(t, "debugging kubernetes.default.svc 1")
 	})
 
+	t.Run("capacity", w.capacity)
+
 	t.Run("resource metrics", func(t *testing.T) {
 		// metrics-server prefers the path in a node's annotation.
 		annotated := p.kubectl(t, "get", "node", "exclave-gpu-east", `--output=jsonpath={.metadata.annotations.metrics\.k8s\.io/resource-metrics-path}`).OK(t)

@@ -33,7 +33,11 @@ const eastNode = "exclave-east"
 
 func (w *world) apply(t *testing.T, nodes string, more ...string) {
 	t.Helper()
-	Apply(t, w.Lab, w.dir, slices.Concat(more, []string{
+	Apply(t, w.Lab, w.dir, w.documents(nodes, more...)...)
+}
+
+func (*world) documents(nodes string, more ...string) []string {
+	return slices.Concat(more, []string{
 		Document("Fleet", "test", "image: "+lab.ExclaveImage),
 		Document("Cluster", "home", ""), Document("Cluster", "tenant", ""), Document("Cluster", "east", ""), Document("Cluster", "west", ""),
 		Document("Peering", "main", "home: home, hosts: {names: [east]}, agent: {runIn: External}, quota: {cpu: 12, example.com/fpga: 2}, nodes: "+nodes),
@@ -46,7 +50,7 @@ func (w *world) apply(t *testing.T, nodes string, more ...string) {
 		Document("OffloadPolicy", "gangs", "home: home, namespaces: [gangs], hosts: {names: [east]}, placement: HostsOnly, namespaceMapping: Prefixed, apiAccess: None, hostSchedulerName: volcano,"+
 			" reflect: [{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, resource: podgroups}]"),
 		Document("OffloadPolicy", "tenant", "home: tenant, namespaces: [web], placement: HostsOnly, namespaceMapping: Prefixed, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
-	})...)
+	})
 }
 
 func (w *world) start(t *testing.T, peering string, flags ...string) *lab.Process {
@@ -101,9 +105,14 @@ func TestExternalAgent(t *testing.T) {
 		t.Run("nodes have a providerID", w.providerIDs)
 	})
 	t.Run("capacity is what the host can give", w.capacity)
+	t.Run("a cordoned node keeps the room of its pods", w.busyCordon)
+	t.Run("the link reads only its own", w.readsOnlyItsOwn)
 	t.Run("at rest only Leases are written", w.atRest)
 	t.Run("a cut", w.cut)
 	t.Run("a pod can go after its host has given up the namespace", w.givenUp)
+	t.Run("a namespace of the host's holds up only its own pods", w.hostsNamespace)
+	t.Run("a pod is removed from a namespace that home has taken back", func(part *testing.T) { w.forgottenNamespace(part, t) })
+	t.Run("a host with no term account takes no pods", w.noTermAccount)
 	t.Run("a new config needs no restart", w.reconfiguration)
 	t.Run("maintenance", func(t *testing.T) {
 		t.Run("a running pod gets its owner", w.adoption)

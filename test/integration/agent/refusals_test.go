@@ -20,7 +20,6 @@ func (w *world) refusals(t *testing.T) {
 {apiVersion: v1, kind: Secret, metadata: {namespace: apps, name: stays}, stringData: {value: private}}
 `)
 	cases := []struct{ namespace, name, metadata, spec, container, reason, says string }{
-		{"private", "no-policy", "", pinned, "", "NotAllowed", "no OffloadPolicy"},
 		{"apps", "not-selected", "labels: {stay: home}", pinned, "", "NotAllowed", "OffloadPolicy apps"},
 		{"apps", "host-path", "", "volumes: [{name: root, hostPath: {path: /data}}]", "envFrom: [{secretRef: {name: stays}}]", "PodSecurity", "hostPath"},
 		{"apps", "privileged", "", pinned, "securityContext: {privileged: true}", "PodSecurity", "privileged"},
@@ -29,6 +28,9 @@ func (w *world) refusals(t *testing.T) {
 		{"apps", "claim", "", pinned + ", volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]", "", "ClaimPending", "claim data does not exist"},
 		{"apps", "taken", "", "", "", "NameTaken", "Pod apps/taken"},
 		{"apps", "secret-taken", "", "", "envFrom: [{secretRef: {name: hosts-own}}]", "NameTaken", "Secret apps/hosts-own"},
+	}
+	if stray := w.home.Kubectl(t, "-n", "private", "run", "stray", "--image=app:1", `--overrides={"spec":{"nodeName":"`+eastNode+`"}}`); !strings.Contains(stray.Stderr, "no OffloadPolicy") {
+		t.Errorf("a pod of a namespace that no policy covers is not refused: %s", stray)
 	}
 	var pods strings.Builder
 	for _, c := range cases {
@@ -75,4 +77,5 @@ func (w *world) quota(t *testing.T) {
 	AwaitEvent(t, w.home, "quota-b", "hungry", "OverQuota")
 	report(t, w.east, "quota-a", "hungry", exit(0, corev1.PodSucceeded))
 	Await(t, w.home, "quota-b", "hungry", Ready)
+	w.home.Kubectl(t, "-n", "quota-b", "delete", "pod", "hungry").OK(t)
 }

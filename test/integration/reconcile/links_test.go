@@ -20,6 +20,8 @@ func linking() []scenario {
 		{"remapped", remappedNamespace},
 		{"agent-moves", agentMoves},
 		{"hosts-account", hostsOwnAccount},
+		{"hosts-namespace", hostsOwnNamespace},
+		{"taken-over", takenOverNamespace},
 		{"lost", lostHost},
 		{"live", globsAndLiveRBAC},
 		{"live-pull", pullHostReadsHome},
@@ -90,12 +92,16 @@ func linkLeavesInOrder(s *scene) {
 	for _, c := range []*lab.Cluster{s.a, s.b} {
 		s.must(c.CreateNamespace(s.Context(), second))
 	}
+	s.shared = []string{second}
 	s.commit(s.fleet(clusters, peering(""), policy("namespaces: ["+s.name+", "+second+"]")))
 	s.exclave("apply").OK(s)
 	for _, namespace := range []string{s.name, second} {
 		s.pod(s.a, namespace, "", "exclave-b")
 		s.pod(s.b, namespace, "exclave.dev/link: a-to-b, exclave.dev/namespace: "+namespace, "")
 	}
+	// This one does not keep its namespace, and no agent could remove it afterwards.
+	s.a.Apply(s, "---\n{apiVersion: v1, kind: Pod, metadata: {name: stray, namespace: "+second+", ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: d, uid: '1', controller: true}]},"+
+		" spec: {nodeName: exclave-b, containers: [{name: work, image: work}]}}")
 	s.b.Kubectl(s, "-n", s.name, "create", "secret", "generic", "copy", "--field-manager=exclave-agent").OK(s)
 	s.b.Kubectl(s, "-n", s.name, "create", "secret", "generic", "theirs").OK(s)
 	s.b.Kubectl(s, "-n", s.name, "label", "secrets", "--all", "exclave.dev/link=a-to-b").OK(s)
@@ -116,6 +122,7 @@ func linkLeavesInOrder(s *scene) {
 	s.removePod(s.a, second)
 	s.removePod(s.b, second)
 	s.awaitExists(s.b, false, "-n", second, "rolebindings")
+	s.awaitExists(s.a, false, "-n", second, "pods")
 	s.eventually("the namespace to leave the config", func() error { return equal(strings.Contains(config(), second), false) })
 	leaving(0)
 
@@ -172,7 +179,7 @@ func hostsOwnAccount(s *scene) {
 
 func lostHost(s *scene) {
 	fleet := func(state string) gitserver.Files {
-		return s.fleet(specs{"a": "wave: 1", "c": "state: " + state}, document("Peering", "p", "home: a, hosts: {names: [c]}"))
+		return s.fleet(specs{"a": "wave: 1", "c": "state: " + state}, document("Peering", "p", "home: a, hosts: {names: [c]}"), policy("namespaces: ["+s.name+"]"))
 	}
 	s.commit(fleet("Active"))
 	s.exclave("apply").OK(s)

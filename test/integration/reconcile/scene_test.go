@@ -36,6 +36,8 @@ type scene struct {
 	a, b, c *lab.Cluster
 	// env adds to the environment of its reconcilers. Setenv would reach other scenarios too.
 	env []string
+	// shared adds to each cluster's hosting.namespaces.
+	shared []string
 }
 
 type scenario struct {
@@ -99,7 +101,9 @@ func (s *scene) fleet(clusters specs, more ...string) gitserver.Files {
 	files := gitserver.Files{}
 	documents := []string{document("Fleet", s.name, "image: "+lab.ExclaveImage)}
 	for _, name := range slices.Sorted(maps.Keys(clusters)) {
-		documents = append(documents, document("Cluster", name, fmt.Sprintf("manifests: [%s], %s", name, clusters[name])))
+		// Every cluster has the scenario's namespace, which its links use too.
+		spec := fmt.Sprintf("manifests: [%s], hosting: {namespaces: [%s]}, %s", name, strings.Join(append(s.shared, s.name), ", "), clusters[name])
+		documents = append(documents, document("Cluster", name, spec))
 		files[name+"/anchor.yaml"] = s.configMap("anchor", "here")
 	}
 	files["clusters/fleet.yaml"] = strings.Join(append(documents, more...), "---\n")

@@ -1,13 +1,11 @@
 package render_test
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/render"
@@ -19,18 +17,21 @@ import (
 const linksFleet = `
 clusters: {home: {}, host: {}, pooled: {}, mapped: {}, kept: {}, rival: {}}
 clusters: {home: spec: podCIDRs: ["10.1.0.0/16"], routed: spec: podCIDRs: ["10.2.0.0/16"]}
+clusters: rival: spec: hosting: storageClasses: ["static"]
 clusters: home: spec: admission: "Policy"
-clusters: host: spec: hosting: storageClass: "disks"
+clusters: host: spec: hosting: {storageClass: "disks", storageClasses: ["fast"], namespaces: ["default"]}
 peerings: {
 	host: spec: {home: "home", hosts: names: ["host"], quota: cpu: 2}
 	pooled: spec: {home: "home", hosts: names: ["pooled"], agent: runIn: "Host", nodes: {mode: "Pool", pools: [{name: "gpu", selector: matchLabels: gpu: "yes"}]}}
 	mapped: spec: {home: "home", hosts: names: ["mapped"], nodes: mode: "PerNode"}
 	kept: spec: {home: "home", hosts: names: ["kept"], nodes: {mode: "PerNode", keepNames: true}}
 	routed: spec: {home: "home", hosts: names: ["routed"], network: "Routed"}
+	back: spec: {home: "host", hosts: names: ["rival"], quota: {cpu: 2, memory: "1Gi", "count/secrets": 9}}
 	rival: spec: {home: "rival", hosts: names: ["host"], nodes: mode: "PerNode", scheduling: "Host", agent: runIn: "External"}
 }
 policies: {
 	shop: spec: {home: "home", namespaces: ["shop", "default"], services: [{namespace: "data", name: "db"}]}
+	back: spec: {home: "host", namespaces: ["one", "two"]}
 	rival: spec: {home: "rival", namespaces: ["shop"], namespaceMapping: "Prefixed", placement: "HostsOnly"}
 }
 `
@@ -48,6 +49,9 @@ func TestLinkIdentity(t *testing.T) {
 	t.Run("InTheHost", func(t *testing.T) { inTheHost(t, l.Cluster("host")) })
 	t.Run("VolumesAtHome", func(t *testing.T) { volumesAtHome(t, l.Cluster("home")) })
 	t.Run("VolumesInTheHost", func(t *testing.T) { volumesInTheHost(t, l.Cluster("host")) })
+	t.Run("DefaultStorage", func(t *testing.T) { defaultStorage(t, l.Cluster("rival")) })
+	t.Run("Quota", func(t *testing.T) { oneQuota(t, l.Cluster("rival")) })
+	t.Run("Terms", func(t *testing.T) { terms(t, l.Cluster("rival")) })
 	t.Run("Services", func(t *testing.T) { services(t, l.Cluster("home"), l.Cluster("host")) })
 	t.Run("External", func(t *testing.T) { external(t, l.Cluster("rival")) })
 }
@@ -71,7 +75,8 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		object("v1 Secret shop/password", ""), object("v1 Secret bank/password", ""),
 		object("v1 Secret exclave-system/exclave-link-home-to-host", own), object("v1 Secret exclave-system/kubeconfigs", ""),
 		pod("shop/own", "", "exclave-host"), pod("shop/pooled", "", "exclave-pooled-gpu"), pod("shop/mapped", "", "a.mapped"),
-		pod("shop/kept", "", "kept-1"), claimed, pod("shop/real", "", "real"), pod("shop/waiting", "", ""), pod("bank/stray", "", "exclave-host"))
+		pod("shop/kept", "", "kept-1"), claimed, pod("shop/real", "", "real"), pod("shop/waiting", "", ""), pod("bank/stray", "", ""))
+	must.Succeed(t, patch("v1 Node /a.mapped", `{"metadata":{"labels":{"exclave.dev/node-mode":"PerNode"}}}`)(t.Context(), c.Client))
 	link, pooled := as(t, c, "exclave-link-"+own), as(t, c, "exclave-link-home-to-pooled")
 	mapped, kept := as(t, c, "exclave-link-home-to-mapped"), as(t, c, "exclave-link-home-to-kept")
 	agent := as(t, c, "exclave-agent")
@@ -82,7 +87,13 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{link, "reads a Secret of its namespace", get("v1 Secret shop/password"), allowed},
 		{link, "reads no other namespace's Secret", get("v1 Secret bank/password"), byRBAC},
 		{link, "reads no credentials", get("v1 Secret exclave-system/kubeconfigs"), byRBAC},
-		{link, "reads every pod", get("v1 Pod bank/stray"), allowed},
+		{link, "lists its namespace's pods", listPods("shop"), allowed},
+		{link, "reads no other namespace's pod", get("v1 Pod bank/stray"), byRBAC},
+		{link, "does not list every pod", listPods(""), byRBAC},
+		{link, "reads the client CA", get("v1 ConfigMap kube-system/extension-apiserver-authentication"), allowed},
+		{c.Client, "nobody pins another namespace's pod to its node", create(pod("bank/new", "", "exclave-host")), "no OffloadPolicy"},
+		{c.Client, "nobody binds one there", bindIn("bank", "stray", "a.mapped"), "no OffloadPolicy"},
+		{c.Client, "that pod may use a real node", bindIn("bank", "stray", "real"), allowed},
 		{link, "reads every node", get("v1 Node /real"), allowed},
 		{link, "changes no Secret", patch("v1 Secret shop/password", touch), byRBAC},
 		{link, "makes no pod", create(pod("shop/new", own, "")), byRBAC},
@@ -98,6 +109,8 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{link, "draws no other policy's pods", patchStatus("v1 Node /exclave-host", `{"metadata":{"labels":{"policy.exclave.dev/bank":"true"}}}`), "more policies"},
 		{mapped, "makes a PerNode node", create(virtualNode("b.example.com.mapped", "home-to-mapped", "mapped")), allowed},
 		{mapped, "makes no node of another name", create(virtualNode("b", "home-to-mapped", "mapped")), notOwnNode},
+		{mapped, "opens its node to its policy", patch("v1 Node /a.mapped", `{"metadata":{"labels":{"policy.exclave.dev/shop":"true"}}}`), allowed},
+		{mapped, "opens it to no other", patchStatus("v1 Node /a.mapped", `{"metadata":{"labels":{"policy.exclave.dev/bank":"true"}}}`), "policies that select its host"},
 		{mapped, "keeps its nodes tainted", patch("v1 Node /a.mapped", `{"spec":{"taints":null}}`), notOwnNode},
 		{mapped, "deletes its node", remove("v1 Node /a.mapped"), allowed},
 		{mapped, "deletes no real node", remove("v1 Node /real"), notLabelled},
@@ -116,7 +129,7 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{link, "reports its pod", patchStatus("v1 Pod shop/own", touch), allowed},
 		{link, "deletes its pod", remove("v1 Pod shop/own"), allowed},
 		{link, "evicts its pod", evict("own", own), allowed},
-		{link, "refuses a stray pod", patchStatus("v1 Pod bank/stray", touch), allowed},
+		{link, "reports no other namespace's pod", patchStatus("v1 Pod bank/stray", touch), byRBAC},
 		{mapped, "reports a PerNode pod", patchStatus("v1 Pod shop/mapped", touch), allowed},
 		{kept, "reports a pod with kept names", patchStatus("v1 Pod shop/kept", touch), allowed},
 		{link, "reports no other link's pod", patchStatus("v1 Pod shop/pooled", touch), notOwnPod},
@@ -144,7 +157,7 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{link, "changes no other account", patch("v1 ServiceAccount shop/default", touch), byRBAC},
 		{link, "gets no token without its label", token("shop", "default", "", "real"), notLabelled},
 		{link, "gets no unbound token", token("shop", "default", own, ""), "bound to a pod"},
-		{link, "gets no token for a stray pod", token("bank", "default", own, "stray"), byRBAC},
+		{link, "gets no token for a stray pod", tokenFor(&corev1.Pod{ObjectMeta: labelled("bank", "stray", "")}, "default", own), byRBAC},
 		{link, "renews its own token", token("exclave-system", "exclave-link-"+own, "", ""), allowed},
 		{link, "gets no other link's token", token("exclave-system", "exclave-link-home-to-pooled", own, ""), byRBAC},
 
@@ -178,7 +191,10 @@ func inTheHost(t *testing.T, c *lab.Cluster) {
 		{link, "makes a pod that states no requests", create(pod("shop/new", own, "")), allowed},
 		{link, "deletes its pod", remove("v1 Pod shop/own"), allowed},
 		{link, "reads a Secret of the host's in its namespace", get("v1 Secret shop/local"), allowed},
-		{link, "reads every pod", func(ctx context.Context, c client.Client) error { return c.List(ctx, &corev1.PodList{}) }, allowed},
+		{link, "lists its namespace's pods", listPods("shop"), allowed},
+		{link, "lists no other link's pods", listPods("rival-shop"), byRBAC},
+		{link, "does not list every pod", listPods(""), byRBAC},
+		{link, "does not act as its relay", token("exclave-system", "relay-"+own, own, ""), byRBAC},
 		{link, "reads every node", get("v1 Node /real"), allowed},
 		{link, "copies a Secret", create(object("v1 Secret shop/copy", own)), allowed},
 		{link, "makes nothing without its label", create(pod("shop/new", "", "")), notLabelled},
@@ -216,7 +232,7 @@ func external(t *testing.T, c *lab.Cluster) {
 		{link, "binds no pod to another node", bind("waiting", "real"), notOwnPod},
 		{link, "reports a waiting pod", patchStatus("v1 Pod shop/waiting", touch), allowed},
 		{link, "gets a waiting pod's token", vouchedToken(link, own, "waiting"), allowed},
-		{link, "reports no waiting pod elsewhere", patchStatus("v1 Pod bank/waiting", touch), notOwnPod},
+		{link, "reports no waiting pod elsewhere", patchStatus("v1 Pod bank/waiting", touch), byRBAC},
 		{link, "takes no reconciler's Lease", create(object("coordination.k8s.io/v1 Lease exclave-system/exclave-reconciler", own)), byRBAC},
 		{link, "has its webhook see pods", replace(webhook, watching("pods")), allowed},
 		{link, "has its webhook see no Secrets", replace(webhook, watching("secrets")), "only new pods and DaemonSets"},

@@ -186,9 +186,17 @@ func evict(name, link string) request {
 	}
 }
 
-func bind(name, node string) request {
+func listPods(namespace string) request {
 	return func(ctx context.Context, c client.Client) error {
-		binding := &corev1.Binding{ObjectMeta: labelled("shop", name, ""), Target: corev1.ObjectReference{Kind: "Node", Name: node}}
+		return c.List(ctx, &corev1.PodList{}, client.InNamespace(namespace))
+	}
+}
+
+func bind(name, node string) request { return bindIn("shop", name, node) }
+
+func bindIn(namespace, name, node string) request {
+	return func(ctx context.Context, c client.Client) error {
+		binding := &corev1.Binding{ObjectMeta: labelled(namespace, name, ""), Target: corev1.ObjectReference{Kind: "Node", Name: node}}
 		return c.SubResource("binding").Create(ctx, &corev1.Pod{ObjectMeta: binding.ObjectMeta}, binding)
 	}
 }

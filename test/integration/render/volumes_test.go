@@ -87,6 +87,7 @@ func volumesInTheHost(t *testing.T, c *lab.Cluster) {
 
 	tryAll(t, []attempt{
 		{link, "makes a claim", create(claim("shop/new", own, class)), allowed},
+		{link, "asks for a listed class", create(claim("shop/new", own, "storageClassName: fast")), allowed},
 		{link, "changes its claim", patch(aClaim+"shop/own", touch), allowed},
 		{link, "deletes its claim", remove(aClaim + "shop/own"), allowed},
 		{link, "asks for no other class", create(claim("shop/new", own, "storageClassName: dear")), notTheClass},
@@ -101,5 +102,32 @@ func volumesInTheHost(t *testing.T, c *lab.Cluster) {
 		{link, "makes no claim elsewhere", create(claim("bank/new", own, class)), byRBAC},
 		{link, "makes no volume", create(volume("new", own, "hostPath: {path: /data}")), byRBAC},
 		{link, "deletes no volume", remove(aVolume + "real"), byRBAC},
+	})
+}
+
+// defaultStorage covers a host that has no hosting.storageClass.
+func defaultStorage(t *testing.T, c *lab.Cluster) {
+	const own, notTheClass, folder = "host-to-rival", "hosting.storageClass", "hostPath: {path: /data}"
+	link := as(t, c, "exclave-link-"+own)
+	tryAll(t, []attempt{{link, "asks for no classless volume", create(claim("one/new", own)), notTheClass}})
+
+	seed(t, c, object("storage.k8s.io/v1 StorageClass /standard", "", "provisioner: example.com/disks", "metadata: {annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}"),
+		volume("backup", "", folder, "storageClassName: standard"), volume("offered", "", folder, "storageClassName: static"))
+	forged := claim("one/new", own, "storageClassName: manual")
+	forged.Object["metadata"].(map[string]any)["managedFields"] = []any{map[string]any{}}
+	// This is how the binder and the scheduler give a claim an Available volume.
+	chosen := func(namespace string) string {
+		return `{"metadata":{"annotations":{"pv.kubernetes.io/bound-by-controller":"yes"}},"spec":{"claimRef":{"namespace":"` + namespace + `","name":"new"}}}`
+	}
+	tryAll(t, []attempt{
+		{link, "gets the default class", create(claim("one/new", own)), allowed},
+		{link, "names a listed class", create(claim("one/new", own, "storageClassName: static")), allowed},
+		{link, "names no other class", create(claim("one/new", own, "storageClassName: manual")), notTheClass},
+		{link, "passes none off as the default", create(forged), notTheClass},
+		{link, "names no empty class", create(claim("one/new", own, "storageClassName: ''")), notTheClass},
+		{c.Client, "gets no Available volume of the default class", patch(aVolume+"backup", chosen("one")), "an existing volume only if"},
+		{c.Client, "gets one of a listed class", patch(aVolume+"offered", chosen("one")), allowed},
+		{c.Client, "the host's own claims get any", patch(aVolume+"backup", chosen("default")), allowed},
+		{c.Client, "the host may reserve one for it", patch(aVolume+"backup", `{"spec":{"claimRef":{"namespace":"one","name":"new"}}}`), allowed},
 	})
 }

@@ -90,6 +90,15 @@ func (w *world) homeClasses(t *testing.T) {
 	AwaitGone(t, w.east, &corev1.PersistentVolumeClaim{}, "either", "here")
 }
 
+func (w *world) listedClass(t *testing.T) {
+	Create(t, w.home, "---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: fast}, provisioner: volumes.exclave.dev, volumeBindingMode: WaitForFirstConsumer}\n"+
+		claim("apps", "quick", "storageClassName: fast")+pod("apps", "quick", ""))
+	Await(t, w.home, "apps", "quick", Ready)
+	if class := *Await(t, w.east, "apps", "quick", boundWith("1Gi")).Spec.StorageClassName; class != "fast" {
+		t.Errorf("the host's claim has the class %s", class)
+	}
+}
+
 func (w *world) refusals(t *testing.T) {
 	Create(t, w.east, claim("apps", "taken", ""))
 	Create(t, w.home, "---\n{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: eager}, provisioner: disks.example.com}\n")

@@ -40,9 +40,10 @@ func TestVolumes(t *testing.T) {
 	w.east.AddStandIn(t, lab.StandIn{Name: "a", ReportPods: true})
 	w.east.AddStandIn(t, lab.StandIn{Name: "b", ReportPods: true})
 	w.east.AddStorage(t, "disks")
+	w.east.AddStorage(t, "fast")
 	Apply(t, l, w.dir,
 		Document("Fleet", "test", "image: "+lab.ExclaveImage),
-		Document("Cluster", "home", ""), Document("Cluster", "tenant", ""), Document("Cluster", "east", "hosting: {storageClass: disks}"),
+		Document("Cluster", "home", ""), Document("Cluster", "tenant", ""), Document("Cluster", "east", "hosting: {storageClass: disks, storageClasses: [fast]}"),
 		Document("Peering", "main", "home: home, hosts: {names: [east]}, agent: {runIn: External}, nodes: {mode: PerNode}"),
 		Document("Peering", "tenant", "home: tenant, hosts: {names: [east]}, agent: {runIn: External}, scheduling: Host, quota: {storage: 3Gi}"),
 		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps], placement: HostsOnly"),
@@ -61,6 +62,7 @@ func TestVolumes(t *testing.T) {
 			"pin pods and grow until they go":      w.life,
 			"come from templates":                  w.templates,
 			"of home's classes go with the pod":    w.homeClasses,
+			"get a listed class of the host's":     w.listedClass,
 			"are refused with a reason":            w.refusals,
 			"need no scheduler at home":            w.hostScheduling,
 			"are pinned even if no pod starts":     w.abandonment,

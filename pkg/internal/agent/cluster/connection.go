@@ -33,6 +33,7 @@ type Connection struct {
 
 	access  Watched[*Access]
 	session atomic.Pointer[session]
+	remedy  atomic.Pointer[Remedy]
 }
 
 // Access is what it takes to reach a cluster.
@@ -64,7 +65,7 @@ func NewConnection(name string) (*Connection, error) {
 	c := &Connection{Name: name}
 	// The API server's own fairness is the rate limit.
 	config := &rest.Config{Host: "https://" + name, QPS: -1, WarningHandler: rest.NoWarnings{}}
-	client := &http.Client{Transport: roundTripper{c}}
+	client := &http.Client{Transport: remedying{c, roundTripper{c}}}
 	var dynamicErr, metadataErr, typedErr error
 	c.Dynamic, dynamicErr = dynamic.NewForConfigAndClient(config, client)
 	c.Metadata, metadataErr = metadata.NewForConfigAndClient(config, client)

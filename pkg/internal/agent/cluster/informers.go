@@ -4,8 +4,11 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -31,6 +34,9 @@ type entry struct {
 	stop     context.CancelFunc
 	// problem is why the last list or watch could not start.
 	problem Watched[string]
+	// forbidden is true while a source that is EmptyIfForbidden is empty for that reason.
+	forbidden        atomic.Bool
+	emptyIfForbidden bool
 
 	mu    sync.Mutex
 	users []*Connection
@@ -66,7 +72,7 @@ func Open[T any](ctx context.Context, i *Informers, c *Connection, source Source
 }
 
 func (i *Informers) start(ctx context.Context, key informerKey, source Source) *entry {
-	e := &entry{}
+	e := &entry{emptyIfForbidden: source.EmptyIfForbidden}
 	e.informer = cache.NewSharedIndexInformerWithOptions(e.listWatch(source), source.Example,
 		cache.SharedIndexInformerOptions{Indexers: source.Indexes, ObjectDescription: key.cluster + " " + key.name})
 	_ = e.informer.SetTransform(source.Slim) // It fails only once the informer runs.
@@ -99,11 +105,40 @@ func (e *entry) listWatch(source Source) *cache.ListWatch {
 			if options.ResourceVersion == "0" {
 				options.ResourceVersion = ""
 			}
-			return borrow(ctx, e, options, source.List)
+			list, err := borrow(ctx, e, options, source.List)
+			forbidden := source.EmptyIfForbidden && apierrors.IsForbidden(err)
+			if forbidden || err == nil {
+				e.forbidden.Store(forbidden)
+			}
+			if forbidden {
+				return &metainternalversion.List{}, nil
+			}
+			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return borrow(ctx, e, options, source.Watch)
+			if e.forbidden.Load() && options.SendInitialEvents == nil {
+				return nil, e.awaitRight(ctx, source)
+			}
+			events, err := borrow(ctx, e, options, source.Watch)
+			if err == nil {
+				e.forbidden.Store(false)
+			}
+			return events, err
 		},
+	}
+}
+
+// awaitRight returns, once a source may be listed, the error that has an informer list again.
+func (e *entry) awaitRight(ctx context.Context, source Source) error {
+	for began := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(min(max(time.Since(began)/4, 200*time.Millisecond), 10*time.Second)):
+		}
+		if _, err := borrow(ctx, e, metav1.ListOptions{Limit: 1}, source.List); !apierrors.IsForbidden(err) {
+			return apierrors.NewResourceExpired("it may be listed now")
+		}
 	}
 }
 
@@ -112,12 +147,19 @@ func (e *entry) listWatch(source Source) *cache.ListWatch {
 func borrow[T any](ctx context.Context, e *entry, options metav1.ListOptions,
 	request func(context.Context, *Connection, metav1.ListOptions) (T, error),
 ) (result T, err error) {
-	for {
-		if c := e.next(); c != nil {
-			if result, err = request(ctx, c, options); err == nil {
+	for refusals := 0; ; {
+		if c, users := e.next(); c != nil {
+			result, err = request(ctx, c, options)
+			switch {
+			case err == nil:
 				e.problem.Set("")
 				return result, nil
-			} else if c.Up() {
+			case apierrors.IsForbidden(err) && refusals+1 < users:
+				refusals++ // Another link may have the right.
+				continue
+			case apierrors.IsForbidden(err) && e.emptyIfForbidden:
+				return result, err
+			case c.Up():
 				e.problem.Set(c.Name + ": " + err.Error())
 				return result, err
 			}
@@ -131,14 +173,15 @@ func borrow[T any](ctx context.Context, e *entry, options metav1.ListOptions,
 }
 
 // next takes the users in turn, so that one without the rights does not starve the rest.
-func (e *entry) next() *Connection {
+// It also returns how many there are.
+func (e *entry) next() (*Connection, int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for range e.users {
 		e.turn++
 		if c := e.users[e.turn%len(e.users)]; c.Up() {
-			return c
+			return c, len(e.users)
 		}
 	}
-	return nil
+	return nil, len(e.users)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,14 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
-	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/storage/ephemeral"
 
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // HomeUIDAnnotation on a host pod holds the UID of the home pod that it runs.
-const HomeUIDAnnotation = "exclave.dev/home-uid"
+const HomeUIDAnnotation = contract.HomeUIDAnnotation
 
 // The indexes of the pod caches.
 const (
@@ -46,16 +44,8 @@ type Pod struct {
 	Link          string
 	HomeNamespace string
 	HomeUID       types.UID
-	// Requests is what a host pod takes from its node.
-	Requests []Request
 
 	encoded []byte
-}
-
-// Request is an amount of one resource.
-type Request struct {
-	Name     corev1.ResourceName
-	Quantity resource.Quantity
 }
 
 // Decode returns a copy of the whole pod, which the caller may change. It returns
@@ -98,9 +88,9 @@ func ClaimName(pod *corev1.Pod, volume *corev1.Volume) string {
 	return ""
 }
 
-// HomePods is the source of all of a home's pods: any of them may name a virtual node.
-func HomePods() Source {
-	return pods("home pods", slimHomePod, cache.Indexers{
+// HomePods is the source of one namespace's pods in a home.
+func HomePods(namespace string) Source {
+	return pods("home pods", namespace, slimHomePod, cache.Indexers{
 		ByNode: podIndex(func(pod *Pod) []string { return []string{pod.NodeName} }),
 		ByClaim: podIndex(func(pod *Pod) (keys []string) {
 			for _, claim := range pod.Claims {
@@ -111,9 +101,9 @@ func HomePods() Source {
 	})
 }
 
-// HostPods is the source of all of a host's pods: those of others use up its nodes.
-func HostPods() Source {
-	return pods("host pods", slimHostPod, cache.Indexers{ByLink: podIndex(func(pod *Pod) []string {
+// HostPods is the source of one namespace's pods in a host.
+func HostPods(namespace string) Source {
+	return pods("host pods", namespace, slimHostPod, cache.Indexers{ByLink: podIndex(func(pod *Pod) []string {
 		if pod.Link == "" {
 			return nil
 		}
@@ -125,12 +115,13 @@ func podIndex(values func(*Pod) []string) cache.IndexFunc {
 	return func(object any) ([]string, error) { return values(object.(*Pod)), nil }
 }
 
-func pods(name string, slim func(*corev1.Pod) (*Pod, error), indexes cache.Indexers) Source {
+func pods(name, namespace string, slim func(*corev1.Pod) (*Pod, error), indexes cache.Indexers) Source {
 	return Source{
-		Name:    name,
-		Example: &corev1.Pod{},
+		Name:             name + " " + namespace,
+		EmptyIfForbidden: true,
+		Example:          &corev1.Pod{},
 		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
-			page, err := c.Client.CoreV1().Pods("").List(ctx, options)
+			page, err := c.Client.CoreV1().Pods(namespace).List(ctx, options)
 			if err != nil {
 				return nil, err
 			}
@@ -144,7 +135,7 @@ func pods(name string, slim func(*corev1.Pod) (*Pod, error), indexes cache.Index
 			return list, nil
 		},
 		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
-			return c.Client.CoreV1().Pods("").Watch(ctx, options)
+			return c.Client.CoreV1().Pods(namespace).Watch(ctx, options)
 		},
 		Slim: func(object any) (any, error) {
 			if pod, ok := object.(*corev1.Pod); ok {
@@ -170,11 +161,6 @@ func slimHomePod(pod *corev1.Pod) (*Pod, error) {
 // slimHostPod returns what is cached of a host pod.
 func slimHostPod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
-	if !slim.Finished {
-		for name, quantity := range resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}) {
-			slim.Requests = append(slim.Requests, Request{name, quantity})
-		}
-	}
 	if slim.HomeUID = types.UID(pod.Annotations[HomeUIDAnnotation]); slim.HomeUID == "" {
 		return slim, nil
 	}

@@ -26,6 +26,8 @@ type Source struct {
 	// Slim turns an object into what is cached. It is also given its own results.
 	Slim    cache.TransformFunc
 	Indexes cache.Indexers
+	// EmptyIfForbidden has a cache be Synced and empty for as long as no link may list the source.
+	EmptyIfForbidden bool
 }
 
 // Selector picks some of a kind's objects. Its zero value picks all.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/usage"
 )
 
 // Link lasts from when its config appears until it goes, in every replica.
@@ -29,11 +30,21 @@ type Link struct {
 	// Address is the agent's own: its pod's IP, or an External agent's --address.
 	Address string
 
+	// HostAsUser acts as the user of an External agent's kubeconfig. It is nil for any other agent.
+	HostAsUser func() (kubernetes.Interface, error)
+
 	// Informers opens more caches, which other links share.
-	Informers          *cluster.Informers
-	HomePods, HostPods *cluster.Cache[cluster.Pod]
+	Informers *cluster.Informers
+	// HomePods and HostPods hold the pods of the link's own namespaces; see FollowNamespaces.
+	HomePods, HostPods *cluster.Namespaced[cluster.Pod]
 	// HomeNodes holds the virtual nodes of all the home's links.
 	HomeNodes, HostNodes *cluster.Cache[corev1.Node]
+
+	// Grants is the host's record of the link's namespaces, or nil while there is none.
+	Grants       cluster.Watched[*contract.Grants]
+	grantsRecord *cluster.Cache[corev1.ConfigMap]
+	// HostUsage is what others' pods use of the host's nodes. It is nil until the leader has news.
+	HostUsage cluster.Watched[*usage.ByNode]
 
 	// Kubelet is where the home API server dials this link's nodes. The leader
 	// puts it in their status, once it is set and after each change.
@@ -66,8 +77,9 @@ func (l *Link) Config() *contract.Link {
 
 // OpenCaches fills the link's caches, and keeps them current until ctx ends.
 func (l *Link) OpenCaches(ctx context.Context) {
-	l.HomePods = cluster.Open[cluster.Pod](ctx, l.Informers, l.Home, cluster.HomePods())
-	l.HostPods = cluster.Open[cluster.Pod](ctx, l.Informers, l.Host, cluster.HostPods())
+	l.HomePods = cluster.OpenNamespaced[cluster.Pod](ctx, l.Informers, l.Home, cluster.HomePods)
+	l.HostPods = cluster.OpenNamespaced[cluster.Pod](ctx, l.Informers, l.Host, cluster.HostPods)
+	l.grantsRecord = cluster.Open[corev1.ConfigMap](ctx, l.Informers, l.Host, grantsSource(l.ID))
 	l.HomeNodes = cluster.Open[corev1.Node](ctx, l.Informers, l.Home, cluster.Nodes(contract.LinkLabel))
 	l.HostNodes = cluster.Open[corev1.Node](ctx, l.Informers, l.Host, cluster.Nodes(""))
 }
@@ -86,5 +98,5 @@ func (l *Link) HomeProblem() string {
 // HostProblem says why the link cannot use its host. It is empty until something has failed.
 func (l *Link) HostProblem() string {
 	health, _ := l.Host.Health.Get()
-	return cmp.Or(health.Problem, l.HostNodes.Problem(), l.HostPods.Problem())
+	return cmp.Or(health.Problem, l.HostNodes.Problem(), l.grantsRecord.Problem(), l.HostPods.Problem())
 }

@@ -8,48 +8,37 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/usage"
 )
 
-// usedByOthers sums, for each host node, the requests of the pods that are not
-// the link's. The home scheduler counts the link's own.
-func usedByOthers(linkID string, pods []*cluster.Pod) map[string]corev1.ResourceList {
-	one := *resource.NewQuantity(1, resource.DecimalSI)
-	used := map[string]corev1.ResourceList{}
-	for _, pod := range pods {
-		if pod.Link == linkID || pod.Finished || pod.NodeName == "" {
-			continue
-		}
-		if used[pod.NodeName] == nil {
-			used[pod.NodeName] = corev1.ResourceList{}
-		}
-		add(used[pod.NodeName], corev1.ResourcePods, one)
-		for _, request := range pod.Requests {
-			add(used[pod.NodeName], request.Name, request.Quantity)
-		}
-	}
-	return used
-}
-
-// resources returns what a group has, and what is left of that for the link.
+// resources returns what a group has, and what is left of that for the link once others
+// have what they use. The home scheduler takes off the link's own pods itself.
 func resources(config *contract.Link, group Group, used map[string]corev1.ResourceList) (capacity, allocatable corev1.ResourceList) {
 	capacity = corev1.ResourceList{corev1.ResourceCPU: {}, corev1.ResourceMemory: {}, corev1.ResourcePods: {}}
 	allocatable = maps.Clone(capacity)
+	counted := map[string]bool{}
 	for _, node := range group.Members {
 		// A PerNode node shows its host node's taints and conditions instead.
 		if config.Nodes.Mode != contract.NodesPerNode && !takesPods(config, node) {
 			continue
 		}
-		for name, quantity := range node.Status.Capacity {
-			add(capacity, name, quantity)
-		}
+		counted[node.Name] = true
+		usage.Add(capacity, node.Status.Capacity)
 		for name, quantity := range node.Status.Allocatable {
 			free := quantity.DeepCopy()
 			if free.Sub(used[node.Name][name]); free.Sign() < 0 {
 				free = resource.Quantity{}
 			}
-			add(allocatable, name, free)
+			usage.Add(allocatable, corev1.ResourceList{name: free})
+		}
+	}
+	// A node that takes no more pods still holds those that it has, and home still counts them.
+	for _, pair := range group.pods {
+		if pair.Host.NodeName != "" && !counted[pair.Host.NodeName] && !pair.Home.Finished && config.Nodes.Mode != contract.NodesPerNode {
+			held := usage.Of(pair.Home.Decode())
+			usage.Add(capacity, held)
+			usage.Add(allocatable, held)
 		}
 	}
 	for name, limit := range config.Quota {
@@ -77,10 +66,4 @@ func takesPods(config *contract.Link, node *corev1.Node) bool {
 		}
 	}
 	return true
-}
-
-func add(list corev1.ResourceList, name corev1.ResourceName, quantity resource.Quantity) {
-	sum := list[name].DeepCopy()
-	sum.Add(quantity)
-	list[name] = sum
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/usage"
 )
 
 // Controller serves the nodes of one link under one config.
@@ -70,7 +71,16 @@ func (c *Controller) sync(ctx context.Context) error {
 		groups[group.Name] = group
 	}
 	errs = append(errs, c.createMissing(ctx, groups))
-	used := usedByOthers(l.ID, l.HostPods.List())
+	for _, pair := range l.Pairs() {
+		if group, served := groups[pair.Home.NodeName]; served {
+			group.pods = append(group.pods, pair)
+			groups[pair.Home.NodeName] = group
+		}
+	}
+	var used usage.ByNode
+	if reported, _ := l.HostUsage.Get(); reported != nil {
+		used = *reported
+	}
 	for _, node := range l.Nodes() {
 		errs = append(errs, c.syncNode(ctx, node, groups[node.Name], used))
 	}
@@ -126,7 +136,13 @@ func (c *Controller) syncNode(ctx context.Context, node *corev1.Node, group Grou
 			}
 		}
 	}
-	return c.writeStatus(ctx, node, func(next *corev1.Node) { showHost(next, c.Config, group, used, metav1.Now()) })
+	return c.writeStatus(ctx, node, func(next *corev1.Node) {
+		showHost(next, c.Config, group, used, metav1.Now())
+		// Until the relay has reported, an earlier leader's figures are the better ones.
+		if used == nil && len(node.Status.Allocatable) > 0 {
+			next.Status.Capacity, next.Status.Allocatable = node.Status.Capacity, node.Status.Allocatable
+		}
+	})
 }
 
 // runsPods leaves out DaemonSets' pods that the host does not run: they wait on any node for ever.

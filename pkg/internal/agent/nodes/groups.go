@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/exclave-dev/exclave/pkg/internal/agent/link"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
@@ -20,6 +21,8 @@ type Group struct {
 	Members []*corev1.Node
 	// gone is true of a PerNode node whose host node has been deleted.
 	gone bool
+	// pods are those that home has on the virtual node.
+	pods []link.Pair
 }
 
 // Groups returns a link's virtual nodes. A host node is in every pool that selects it.

@@ -7,12 +7,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/internal/must"
-	"github.com/exclave-dev/exclave/pkg/internal/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/usage"
 )
 
 func hostNode(t *testing.T, name, ready, spec, resources string) *corev1.Node {
@@ -30,16 +29,7 @@ func TestAllocatableIsWhatTheHostCanGive(t *testing.T) {
 		hostNode(t, "cordoned", "True", "unschedulable: true", "cpu: 100"),
 		hostNode(t, "down", "Unknown", "", "cpu: 100"),
 	}
-	cpu := func(amount string) []cluster.Request {
-		return []cluster.Request{{Name: "cpu", Quantity: resource.MustParse(amount)}}
-	}
-	used := usedByOthers("ours", []*cluster.Pod{
-		{NodeName: "plain", Requests: cpu("500m")},
-		{NodeName: "plain", Requests: cpu("1"), Link: "another"},
-		{NodeName: "plain", Requests: cpu("1"), Link: "ours"},
-		{NodeName: "plain", Finished: true},
-		{NodeName: "overcommitted", Requests: cpu("3")},
-	})
+	used := *must.Parse[usage.ByNode](t, "{plain: {cpu: 1500m, pods: 2}, overcommitted: {cpu: 3, pods: 1}}")
 	node := &corev1.Node{}
 	showHost(node, config, Groups(config, nodes)[0], used, metav1.Time{})
 	if diff := cmp.Diff(*must.Parse[corev1.ResourceList](t, "{cpu: 10500m, memory: 0, pods: 27, nvidia.com/gpu: 6}"), node.Status.Allocatable); diff != "" {

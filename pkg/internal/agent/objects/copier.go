@@ -53,9 +53,14 @@ func NewCopier(ctx context.Context, l *link.Link, config *contract.Link) *Copier
 	c := &Copier{link: l, config: config, watches: map[scope]watched{}, locks: keymutex.NewHashed(256)}
 	for _, offload := range config.Offloads {
 		for _, k := range kinds(&offload) {
+			home, host := cluster.Names(k.Resource, offload.Namespace, ""), cluster.Names(k.Resource, offload.HostNamespace, "")
+			if k == coreKind(secretKind) {
+				// A Secret's metadata can hold its content, so only that of the link's own copies is read.
+				home, host = cluster.SecretNames(offload.Namespace), cluster.Names(k.Resource, offload.HostNamespace, contract.LinkLabel+"="+l.ID)
+			}
 			c.watches[scope{k, offload.Namespace}] = watched{
-				home: cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Home, cluster.Names(k.Resource, offload.Namespace, "")),
-				host: cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Host, cluster.Names(k.Resource, offload.HostNamespace, "")),
+				home: cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Home, home),
+				host: cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Host, host),
 			}
 		}
 	}
@@ -66,6 +71,9 @@ func NewCopier(ctx context.Context, l *link.Link, config *contract.Link) *Copier
 // come and gone, or until Release. A name that is taken is a *link.Refusal.
 func (c *Copier) Ensure(ctx context.Context, pod *corev1.Pod) error {
 	offload := c.config.Offload(pod.Namespace)
+	if err := c.link.CheckGranted(offload.HostNamespace); err != nil {
+		return err
+	}
 	keys := needs(pod, offload.APIAccess)
 	c.use(pod.UID, keys)
 	for _, k := range keys {

@@ -17,7 +17,13 @@ var errBehind = errors.New("the caches have yet to show a pod that runs in the h
 // confirmCurrent asks the host whether usage knows all the link's pods in a namespace.
 // A new leader's caches may lack those that the last one made, whose copies would
 // then look unused. Once is enough, as every later pod goes through Ensure.
-func (c *Copier) confirmCurrent(ctx context.Context, hostNamespace string) error {
+func (c *Copier) confirmCurrent(ctx context.Context, offload *contract.Offload) error {
+	hostNamespace := offload.HostNamespace
+	// Home may take back a namespace that is leaving before the host does.
+	if !c.link.HostPods.Covers(hostNamespace) || !c.link.HomePods.Covers(offload.Namespace) && !c.leaving(offload.Namespace) {
+		c.current.Delete(hostNamespace)
+		return errBehind
+	}
 	if _, confirmed := c.current.Load(hostNamespace); confirmed {
 		return nil
 	}

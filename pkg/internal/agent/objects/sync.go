@@ -51,7 +51,7 @@ func (c *Copier) sync(ctx context.Context, k key, homeVersion string) error {
 		home, err = get(ctx, homeClient, k.Name)
 	}
 	if err == nil && !wanted && host != nil && isCopy(host, c.link.ID) {
-		err = c.confirmCurrent(ctx, offload.HostNamespace)
+		err = c.confirmCurrent(ctx, offload)
 		// Its pod may have come to light just now.
 		if err == nil && c.wanted(k) {
 			err = errBehind
@@ -133,8 +133,8 @@ func (c *Copier) bringStatusHome(ctx context.Context, originals dynamic.Resource
 
 func (c *Copier) runsElsewhere(object metav1.Object) bool {
 	elsewhere := false
-	for _, pod := range c.link.HomePods.List() {
-		if pod.Namespace == object.GetNamespace() && pod.NodeName != "" && belongsTo(pod.Decode(), object) {
+	for _, pod := range c.link.HomePods.In(object.GetNamespace()) {
+		if pod.NodeName != "" && belongsTo(pod.Decode(), object) {
 			if c.link.Node(pod.NodeName) != nil {
 				return false
 			}

@@ -15,8 +15,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// ledger holds a link to its Peering's quota. The host's ResourceQuotas cannot:
-// each counts one namespace.
+// ledger holds a link to its Peering's quota before anything crosses, and with a
+// clearer reason than the host's own refusal.
 type ledger struct {
 	config *contract.Link
 	// names orders the amounts of each entry.

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,7 +32,7 @@ func (c *Controller) evictOrphan(ctx context.Context, key types.NamespacedName, 
 		} else if taken || stranded {
 			return c.withdraw(ctx, key, host)
 		}
-	} else if client.IgnoreNotFound(err) != nil {
+	} else if client.IgnoreNotFound(err) != nil && !c.homeHasEnded(key.Namespace, err) {
 		return err
 	}
 	if template != nil && template.Labels[templateUIDLabel] != string(live) {
@@ -48,6 +47,13 @@ func (c *Controller) evictOrphan(ctx context.Context, key types.NamespacedName, 
 		return err
 	}
 	return c.release(ctx, host)
+}
+
+// homeHasEnded is true if home has taken back a namespace that has left Git, which it does
+// only once the link has no pods in it.
+func (c *Controller) homeHasEnded(namespace string, err error) bool {
+	offload := c.Config.Offload(namespace)
+	return apierrors.IsForbidden(err) && (offload == nil || offload.Leaving)
 }
 
 // stop deletes a host pod with its home pod's grace period, and reports on it while it ends.
@@ -173,20 +179,14 @@ func (c *Controller) confirmGone(ctx context.Context, in Input) (bool, error) {
 		return false, err
 	}
 	host, err := c.liveHostPod(ctx, in.Offload.HostNamespace, in.Home.Name)
+	if apierrors.IsForbidden(err) && (!made(in.Home) || c.Link.HasNoNamespace(in.Offload.HostNamespace)) {
+		return true, nil // A host may give up a namespace before home does, or never grant it.
+	}
 	return err == nil && (host == nil || homeUID(host) != in.Home.UID), err
 }
 
 func (c *Controller) liveHostPod(ctx context.Context, namespace, name string) (*corev1.Pod, error) {
-	pods := c.Link.Host.Client.CoreV1().Pods(namespace)
-	pod, err := pods.Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsForbidden(err) {
-		// A host may give up a namespace before home does, but the link can list pods anywhere.
-		listed, err := pods.List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()})
-		if err != nil || len(listed.Items) == 0 {
-			return nil, err
-		}
-		return &listed.Items[0], nil
-	}
+	pod, err := c.Link.Host.Client.CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}

@@ -139,7 +139,7 @@ func (c *Controller) syncWithoutHome(ctx context.Context, key types.NamespacedNa
 	if err := c.setOwner(ctx, pod); err != nil {
 		return err
 	}
-	if err = c.term.create(ctx, pod); err == nil {
+	if err = c.term.restore(ctx, pod); err == nil {
 		c.Link.Log.Info("restored a pod while home is out of reach", "pod", key)
 	}
 	return client.IgnoreAlreadyExists(err)

@@ -36,20 +36,34 @@ func (t *term) create(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
+	return t.send(ctx, pod, token)
+}
+
+// restore makes a stored pod again during a cut. If no term can begin, it sends an empty one
+// and leaves the refusal to the host: a pod that runs for ever cannot do its work twice.
+func (t *term) restore(ctx context.Context, pod *corev1.Pod) error {
+	token, err := t.current(ctx)
+	if err != nil && !errors.As(err, new(*link.Refusal)) {
+		return err
+	}
+	return t.send(ctx, pod, token)
+}
+
+func (t *term) send(ctx context.Context, pod *corev1.Pod, token string) error {
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, contract.TermAnnotation, token)
 	// An API server takes a moment to see a token that has just been written.
-	err = retry.OnError(wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 10}, func(err error) bool { return isStale(err) && t.is(token) }, func() error {
+	err := retry.OnError(wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 10}, func(err error) bool { return isStale(err) && t.is(token) }, func() error {
 		_, err := t.link.Host.Client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	})
-	if isStale(err) || mayYetArrive(err) {
+	// A host that has lost the account refuses the pod in other words, and the next term says so plainly.
+	if isStale(err) || mayYetArrive(err) || err != nil && strings.Contains(err.Error(), contract.TermName(t.link.ID)) {
 		t.end(token)
 	}
 	return err
 }
 
-// current begins a term if there is none. In a host that lacks the account, and so
-// checks nothing, the token is empty: pods must not wait for a later render.
+// current begins a term if there is none.
 func (t *term) current(ctx context.Context) (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -64,7 +78,8 @@ func (t *term) current(ctx context.Context) (string, error) {
 		_, err = accounts.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 	}
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		return "", nil
+		return "", link.Refuse("NoTermAccount", "the link cannot write ServiceAccount %s/%s in %s, without which a pod could run twice; apply the fleet there",
+			contract.Namespace, name, t.link.Host.Name)
 	}
 	if err != nil {
 		// Not wrapped: a refusal of this request is no refusal of the pod.

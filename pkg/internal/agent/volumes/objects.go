@@ -11,6 +11,7 @@ package volumes
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -91,7 +92,9 @@ func hostClaim(config *contract.Link, claim *corev1.PersistentVolumeClaim, volum
 		},
 		Spec: corev1.PersistentVolumeClaimSpec{AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode, Resources: claim.Spec.Resources},
 	}
-	if config.Host.StorageClass != "" {
+	if named := storagehelpers.GetPersistentVolumeClaimClass(claim); slices.Contains(config.Host.StorageClasses, named) {
+		host.Spec.StorageClassName = &named
+	} else if config.Host.StorageClass != "" {
 		host.Spec.StorageClassName = new(config.Host.StorageClass)
 	}
 	return host

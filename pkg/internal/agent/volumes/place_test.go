@@ -19,7 +19,7 @@ import (
 
 // withHomePods returns a controller whose cache holds some pods.
 func withHomePods(t *testing.T, pods []corev1.Pod) *controller {
-	source := cluster.HomePods()
+	source := cluster.HomePods("")
 	source.List = func(context.Context, *cluster.Connection, metav1.ListOptions) (runtime.Object, error) {
 		return &corev1.PodList{Items: pods}, nil
 	}
@@ -32,7 +32,8 @@ func withHomePods(t *testing.T, pods []corev1.Pod) *controller {
 	informers, home := &cluster.Informers{}, &cluster.Connection{}
 	t.Cleanup(informers.Close)
 	home.Health.Set(cluster.Health{Up: true})
-	l := &link.Link{HomePods: cluster.Open[cluster.Pod](t.Context(), informers, home, source)}
+	l := &link.Link{HomePods: cluster.OpenNamespaced[cluster.Pod](t.Context(), informers, home, func(string) cluster.Source { return source })}
+	l.HomePods.Choose([]string{metav1.NamespaceAll})
 	<-l.HomePods.Filled()
 	return &controller{Keeper: New(l), config: linkTo(t, "east", "{mode: Aggregate}")}
 }

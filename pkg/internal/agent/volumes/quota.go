@@ -12,7 +12,7 @@ import (
 )
 
 // withinQuota calls ask unless a new or larger host claim would take the link past
-// its quota. The host's ResourceQuotas each count only one namespace.
+// its quota. The host would refuse it too, with a less clear reason.
 func (k *Keeper) withinQuota(ctx context.Context, config *contract.Link, wanted *corev1.PersistentVolumeClaim, ask func() error) error {
 	limited := false
 	for name := range usage(nil) {

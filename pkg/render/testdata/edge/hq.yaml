@@ -370,6 +370,40 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: 'params != null && params.metadata.name == (request.kind.kind == ''Pod''
+      ? dyn(object).spec.?nodeName.orValue('''') : dyn(object).target.name)'
+    name: on-this-node
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+      - pods/binding
+      - bindings
+  paramKind:
+    apiVersion: v1
+    kind: Node
+  validations:
+  - expression: authorizer.serviceAccount('exclave-system', 'exclave-link-' + params.?metadata.?labels[?'exclave.dev/link'].orValue('')).group('').resource('pods').namespace(request.namespace).check('list').allowed()
+    message: no OffloadPolicy lets this namespace run on that virtual node; add one
+      in Git, or remove the pod's nodeName and its toleration of exclave.dev/virtual
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
   name: exclave-webhook
 spec:
   matchConditions:
@@ -525,6 +559,31 @@ metadata:
   name: exclave-tunnel-policies
 spec:
   policyName: exclave-tunnel-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - exclave-system
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+  policyName: exclave-virtual-nodes
   validationActions:
   - Deny
 ---
@@ -917,6 +976,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -938,6 +1005,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -959,6 +1034,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -971,16 +1054,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -1049,16 +1122,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -1127,16 +1190,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -1390,6 +1443,22 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
   - configmaps
   - secrets
   - serviceaccounts
@@ -1486,6 +1555,22 @@ metadata:
   name: exclave-link-hq-to-store-lyon
   namespace: checkout
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -1994,60 +2079,6 @@ rules:
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: stores
-    exclave.dev/link: hq-to-store-graz
-  name: exclave-kubelet-hq-to-store-graz
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: stores
-    exclave.dev/link: hq-to-store-leeds
-  name: exclave-kubelet-hq-to-store-leeds
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: stores
-    exclave.dev/link: hq-to-store-lyon
-  name: exclave-kubelet-hq-to-store-lyon
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   labels:
@@ -2769,57 +2800,6 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: exclave-link-hq-to-store-lyon
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-hq-to-store-lyon
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: stores
-    exclave.dev/link: hq-to-store-graz
-  name: exclave-kubelet-hq-to-store-graz
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-hq-to-store-graz
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-hq-to-store-graz
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: stores
-    exclave.dev/link: hq-to-store-leeds
-  name: exclave-kubelet-hq-to-store-leeds
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-hq-to-store-leeds
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-hq-to-store-leeds
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: stores
-    exclave.dev/link: hq-to-store-lyon
-  name: exclave-kubelet-hq-to-store-lyon
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-hq-to-store-lyon
 subjects:
 - kind: ServiceAccount
   name: exclave-link-hq-to-store-lyon

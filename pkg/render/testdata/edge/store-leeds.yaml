@@ -14,6 +14,39 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-available-volumes
+spec:
+  matchConditions:
+  - expression: params != null && object.spec.?claimRef.?namespace.orValue('') ==
+      params.metadata.name && !has(oldObject.spec.claimRef) && object.metadata.?annotations[?'pv.kubernetes.io/bound-by-controller'].hasValue()
+    name: chosen-by-kubernetes-for-this-namespace
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - persistentvolumes
+  paramKind:
+    apiVersion: v1
+    kind: Namespace
+  validations:
+  - expression: '!authorizer.serviceAccount(''exclave-system'', ''exclave-link-''
+      + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group('''').resource(''persistentvolumeclaims'').namespace(params.metadata.name).check(''create'').allowed()
+      || authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group(''exclave.dev'').resource(''storageclasses'').name(object.spec.?storageClassName.orValue('''')).check(''serve'').allowed()'
+    message: a link's claim gets an existing volume only if the host's hosting.storageClass
+      or hosting.storageClasses names its class
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-host-volumes
 spec:
   matchConditions:
@@ -57,14 +90,22 @@ spec:
   - expression: 'variables.pod || !object.metadata.?annotations[?''volume.beta.kubernetes.io/storage-class''].hasValue()
       && (oldObject != null && (oldObject == null ? !has(variables.spec.storageClassName)
       : variables.spec.?storageClassName == dyn(oldObject).spec.?storageClassName)
-      || authorizer.group(''exclave.dev'').resource(''storageclasses'').name(variables.spec.?storageClassName.orValue('''')).check(''serve'').allowed())'
-    message: a link may ask only for the host's hosting.storageClass
+      || variables.class != '''' && (authorizer.group(''exclave.dev'').resource(''storageclasses'').name(variables.class).check(''serve'').allowed()
+      || variables.defaulted && authorizer.group(''exclave.dev'').resource(''defaultstorageclass'').check(''serve'').allowed()))'
+    message: a link's claim must have the host's hosting.storageClass, or without
+      that its default class, or one of its hosting.storageClasses
     reason: Forbidden
   variables:
   - expression: request.resource.resource == 'pods'
     name: pod
   - expression: dyn(object).spec
     name: spec
+  - expression: variables.spec.?storageClassName.orValue('')
+    name: class
+  - expression: oldObject == null && dyn(object).metadata.?managedFields.orValue([]).exists(m,
+      m.?fieldsV1[?'f:spec'][?'f:accessModes'].hasValue()) && !dyn(object).metadata.?managedFields.orValue([]).exists(m,
+      m.?fieldsV1[?'f:spec'][?'f:storageClassName'].hasValue())
+    name: defaulted
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -127,8 +168,9 @@ spec:
     apiVersion: v1
     kind: ServiceAccount
   validations:
-  - expression: object.metadata.?annotations[?'exclave.dev/term'].orValue('') in ['',
-      params.metadata.?annotations[?'exclave.dev/term'].orValue('')]
+  - expression: '!object.metadata.?annotations[?''exclave.dev/term''].hasValue() ||
+      object.metadata.?annotations[?''exclave.dev/term''].value() != '''' && object.metadata.?annotations[?''exclave.dev/term'']
+      == params.metadata.?annotations[?''exclave.dev/term'']'
     message: the pod was sent in an earlier term of the link's agent
     reason: Forbidden
 ---
@@ -248,6 +290,26 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/shared: "true"
+  name: exclave-available-volumes
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+      - key: exclave.dev/host-owned
+        operator: DoesNotExist
+  policyName: exclave-available-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
   name: exclave-host-volumes
 spec:
   policyName: exclave-host-volumes
@@ -299,7 +361,7 @@ spec:
   paramRef:
     name: exclave-term-hq-to-store-leeds
     namespace: exclave-system
-    parameterNotFoundAction: Allow
+    parameterNotFoundAction: Deny
   policyName: exclave-link-terms
   validationActions:
   - Deny
@@ -321,6 +383,16 @@ metadata:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-leeds
   name: exclave-link-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-metrics-hq-to-store-leeds
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -394,18 +466,26 @@ rules:
   - list
   - watch
 - apiGroups:
-  - ""
-  resources:
-  - pods
-  verbs:
-  - list
-  - watch
-- apiGroups:
   - exclave.dev
   resources:
-  - storageclasses
+  - defaultstorageclass
   verbs:
   - serve
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-metrics-hq-to-store-leeds
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes/metrics
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -421,11 +501,26 @@ rules:
   - endpointslices
   verbs:
   - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-usage-hq-to-store-leeds
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
   - nodes
-  - nodes/metrics
   verbs:
   - get
 ---
@@ -579,6 +674,7 @@ rules:
   - ""
   resourceNames:
   - exclave-state
+  - exclave-namespaces-hq-to-store-leeds
   resources:
   - configmaps
   verbs:
@@ -594,6 +690,24 @@ rules:
   verbs:
   - get
   - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-metrics-hq-to-store-leeds
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-metrics-hq-to-store-leeds
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -666,11 +780,43 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-leeds
+  name: exclave-metrics-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-metrics-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: exclave-metrics-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
   name: exclave-relay-hq-to-store-leeds
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: exclave-relay-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-usage-hq-to-store-leeds
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-usage-hq-to-store-leeds
 subjects:
 - kind: ServiceAccount
   name: relay-hq-to-store-leeds
@@ -767,6 +913,23 @@ metadata:
   labels:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-leeds
+  name: exclave-metrics-hq-to-store-leeds
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-metrics-hq-to-store-leeds
+subjects:
+- kind: ServiceAccount
+  name: relay-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
   name: exclave-relay-hq-to-store-leeds
   namespace: exclave-system
 roleRef:
@@ -817,6 +980,20 @@ metadata:
     exclave.dev/fleet: stores
     exclave.dev/link: hq-to-store-leeds
   name: exclave-link-hq-to-store-leeds
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  namespaces.json: |
+    {
+      "version": 1
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/link: hq-to-store-leeds
+  name: exclave-namespaces-hq-to-store-leeds
   namespace: exclave-system
 ---
 apiVersion: v1

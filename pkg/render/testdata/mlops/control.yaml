@@ -370,6 +370,40 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: 'params != null && params.metadata.name == (request.kind.kind == ''Pod''
+      ? dyn(object).spec.?nodeName.orValue('''') : dyn(object).target.name)'
+    name: on-this-node
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+      - pods/binding
+      - bindings
+  paramKind:
+    apiVersion: v1
+    kind: Node
+  validations:
+  - expression: authorizer.serviceAccount('exclave-system', 'exclave-link-' + params.?metadata.?labels[?'exclave.dev/link'].orValue('')).group('').resource('pods').namespace(request.namespace).check('list').allowed()
+    message: no OffloadPolicy lets this namespace run on that virtual node; add one
+      in Git, or remove the pod's nodeName and its toleration of exclave.dev/virtual
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
   name: exclave-webhook
 spec:
   matchConditions:
@@ -501,6 +535,32 @@ metadata:
   name: exclave-tunnel-policies
 spec:
   policyName: exclave-tunnel-policies
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: mlops
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - exclave-system
+        - pipelines
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+  policyName: exclave-virtual-nodes
   validationActions:
   - Deny
 ---
@@ -794,6 +854,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -815,6 +883,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -827,16 +903,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -905,16 +971,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -1356,46 +1412,26 @@ metadata:
   labels:
     exclave.dev/fleet: mlops
     exclave.dev/link: control-to-gpu-east
-  name: exclave-kubelet-control-to-gpu-east
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: mlops
-    exclave.dev/link: control-to-gpu-west
-  name: exclave-kubelet-control-to-gpu-west
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: mlops
-    exclave.dev/link: control-to-gpu-east
     exclave.dev/namespace: pipelines
   name: exclave-link-control-to-gpu-east
   namespace: pipelines
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -1509,6 +1545,22 @@ metadata:
   name: exclave-link-control-to-gpu-west
   namespace: pipelines
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -2016,40 +2068,6 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: exclave-link-control-to-gpu-west
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-control-to-gpu-west
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: mlops
-    exclave.dev/link: control-to-gpu-east
-  name: exclave-kubelet-control-to-gpu-east
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-control-to-gpu-east
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-control-to-gpu-east
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: mlops
-    exclave.dev/link: control-to-gpu-west
-  name: exclave-kubelet-control-to-gpu-west
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-control-to-gpu-west
 subjects:
 - kind: ServiceAccount
   name: exclave-link-control-to-gpu-west

@@ -340,6 +340,40 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: 'params != null && params.metadata.name == (request.kind.kind == ''Pod''
+      ? dyn(object).spec.?nodeName.orValue('''') : dyn(object).target.name)'
+    name: on-this-node
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+      - pods/binding
+      - bindings
+  paramKind:
+    apiVersion: v1
+    kind: Node
+  validations:
+  - expression: authorizer.serviceAccount('exclave-system', 'exclave-link-' + params.?metadata.?labels[?'exclave.dev/link'].orValue('')).group('').resource('pods').namespace(request.namespace).check('list').allowed()
+    message: no OffloadPolicy lets this namespace run on that virtual node; add one
+      in Git, or remove the pod's nodeName and its toleration of exclave.dev/virtual
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: podless
   name: exclave-webhook
 spec:
   matchConditions:
@@ -435,6 +469,32 @@ metadata:
   name: exclave-links
 spec:
   policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: podless
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - exclave-system
+        - batch
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+  policyName: exclave-virtual-nodes
   validationActions:
   - Deny
 ---
@@ -544,6 +604,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -556,16 +624,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -673,6 +731,22 @@ metadata:
   name: exclave-link-front-to-workers
   namespace: batch
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -824,24 +898,6 @@ rules:
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: podless
-    exclave.dev/link: front-to-workers
-  name: exclave-kubelet-front-to-workers
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   labels:
@@ -984,23 +1040,6 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: exclave-link-front-to-workers
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-front-to-workers
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: podless
-    exclave.dev/link: front-to-workers
-  name: exclave-kubelet-front-to-workers
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-front-to-workers
 subjects:
 - kind: ServiceAccount
   name: exclave-link-front-to-workers

@@ -336,6 +336,127 @@ spec:
     name: renewal
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-policies-app-to-dc-a
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-link-app-to-dc-a'
+    name: this-link-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - nodes
+      - nodes/status
+  validations:
+  - expression: object.metadata.labels.all(key, !key.startsWith('policy.exclave.dev/')
+      || key in ['policy.exclave.dev/shop'] || oldObject != null && key in oldObject.metadata.labels)
+    message: a link may open its nodes only to the policies that select its host
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-policies-app-to-dc-b
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-link-app-to-dc-b'
+    name: this-link-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - nodes
+      - nodes/status
+  validations:
+  - expression: object.metadata.labels.all(key, !key.startsWith('policy.exclave.dev/')
+      || key in ['policy.exclave.dev/shop'] || oldObject != null && key in oldObject.metadata.labels)
+    message: a link may open its nodes only to the policies that select its host
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-policies-app-to-dc-c
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-link-app-to-dc-c'
+    name: this-link-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - nodes
+      - nodes/status
+  validations:
+  - expression: object.metadata.labels.all(key, !key.startsWith('policy.exclave.dev/')
+      || key in ['policy.exclave.dev/shop'] || oldObject != null && key in oldObject.metadata.labels)
+    message: a link may open its nodes only to the policies that select its host
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: 'params != null && params.metadata.name == (request.kind.kind == ''Pod''
+      ? dyn(object).spec.?nodeName.orValue('''') : dyn(object).target.name)'
+    name: on-this-node
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+      - pods/binding
+      - bindings
+  paramKind:
+    apiVersion: v1
+    kind: Node
+  validations:
+  - expression: authorizer.serviceAccount('exclave-system', 'exclave-link-' + params.?metadata.?labels[?'exclave.dev/link'].orValue('')).group('').resource('pods').namespace(request.namespace).check('list').allowed()
+    message: no OffloadPolicy lets this namespace run on that virtual node; add one
+      in Git, or remove the pod's nodeName and its toleration of exclave.dev/virtual
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
@@ -452,6 +573,80 @@ metadata:
   name: exclave-links
 spec:
   policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-a
+  name: exclave-policies-app-to-dc-a
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: app-to-dc-a
+  policyName: exclave-policies-app-to-dc-a
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-b
+  name: exclave-policies-app-to-dc-b
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: app-to-dc-b
+  policyName: exclave-policies-app-to-dc-b
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-policies-app-to-dc-c
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: app-to-dc-c
+  policyName: exclave-policies-app-to-dc-c
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - exclave-system
+        - shop
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+  policyName: exclave-virtual-nodes
   validationActions:
   - Deny
 ---
@@ -700,6 +895,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -721,6 +924,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -742,6 +953,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -754,16 +973,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -847,16 +1056,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -940,16 +1139,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -1250,64 +1439,26 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-a
-  name: exclave-kubelet-app-to-dc-a
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: stretch
-    exclave.dev/link: app-to-dc-b
-  name: exclave-kubelet-app-to-dc-b
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: stretch
-    exclave.dev/link: app-to-dc-c
-  name: exclave-kubelet-app-to-dc-c
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: stretch
-    exclave.dev/link: app-to-dc-a
     exclave.dev/namespace: shop
   name: exclave-link-app-to-dc-a
   namespace: shop
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -1417,6 +1568,22 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
   - configmaps
   - secrets
   - serviceaccounts
@@ -1520,6 +1687,22 @@ metadata:
   name: exclave-link-app-to-dc-c
   namespace: shop
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -1956,57 +2139,6 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: exclave-link-app-to-dc-c
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-app-to-dc-c
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: stretch
-    exclave.dev/link: app-to-dc-a
-  name: exclave-kubelet-app-to-dc-a
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-app-to-dc-a
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-app-to-dc-a
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: stretch
-    exclave.dev/link: app-to-dc-b
-  name: exclave-kubelet-app-to-dc-b
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-app-to-dc-b
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-app-to-dc-b
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: stretch
-    exclave.dev/link: app-to-dc-c
-  name: exclave-kubelet-app-to-dc-c
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-app-to-dc-c
 subjects:
 - kind: ServiceAccount
   name: exclave-link-app-to-dc-c

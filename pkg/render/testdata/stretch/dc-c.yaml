@@ -25,6 +25,39 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-available-volumes
+spec:
+  matchConditions:
+  - expression: params != null && object.spec.?claimRef.?namespace.orValue('') ==
+      params.metadata.name && !has(oldObject.spec.claimRef) && object.metadata.?annotations[?'pv.kubernetes.io/bound-by-controller'].hasValue()
+    name: chosen-by-kubernetes-for-this-namespace
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - persistentvolumes
+  paramKind:
+    apiVersion: v1
+    kind: Namespace
+  validations:
+  - expression: '!authorizer.serviceAccount(''exclave-system'', ''exclave-link-''
+      + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group('''').resource(''persistentvolumeclaims'').namespace(params.metadata.name).check(''create'').allowed()
+      || authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group(''exclave.dev'').resource(''storageclasses'').name(object.spec.?storageClassName.orValue('''')).check(''serve'').allowed()'
+    message: a link's claim gets an existing volume only if the host's hosting.storageClass
+      or hosting.storageClasses names its class
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-host-volumes
 spec:
   matchConditions:
@@ -68,14 +101,22 @@ spec:
   - expression: 'variables.pod || !object.metadata.?annotations[?''volume.beta.kubernetes.io/storage-class''].hasValue()
       && (oldObject != null && (oldObject == null ? !has(variables.spec.storageClassName)
       : variables.spec.?storageClassName == dyn(oldObject).spec.?storageClassName)
-      || authorizer.group(''exclave.dev'').resource(''storageclasses'').name(variables.spec.?storageClassName.orValue('''')).check(''serve'').allowed())'
-    message: a link may ask only for the host's hosting.storageClass
+      || variables.class != '''' && (authorizer.group(''exclave.dev'').resource(''storageclasses'').name(variables.class).check(''serve'').allowed()
+      || variables.defaulted && authorizer.group(''exclave.dev'').resource(''defaultstorageclass'').check(''serve'').allowed()))'
+    message: a link's claim must have the host's hosting.storageClass, or without
+      that its default class, or one of its hosting.storageClasses
     reason: Forbidden
   variables:
   - expression: request.resource.resource == 'pods'
     name: pod
   - expression: dyn(object).spec
     name: spec
+  - expression: variables.spec.?storageClassName.orValue('')
+    name: class
+  - expression: oldObject == null && dyn(object).metadata.?managedFields.orValue([]).exists(m,
+      m.?fieldsV1[?'f:spec'][?'f:accessModes'].hasValue()) && !dyn(object).metadata.?managedFields.orValue([]).exists(m,
+      m.?fieldsV1[?'f:spec'][?'f:storageClassName'].hasValue())
+    name: defaulted
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -138,8 +179,9 @@ spec:
     apiVersion: v1
     kind: ServiceAccount
   validations:
-  - expression: object.metadata.?annotations[?'exclave.dev/term'].orValue('') in ['',
-      params.metadata.?annotations[?'exclave.dev/term'].orValue('')]
+  - expression: '!object.metadata.?annotations[?''exclave.dev/term''].hasValue() ||
+      object.metadata.?annotations[?''exclave.dev/term''].value() != '''' && object.metadata.?annotations[?''exclave.dev/term'']
+      == params.metadata.?annotations[?''exclave.dev/term'']'
     message: the pod was sent in an earlier term of the link's agent
     reason: Forbidden
 ---
@@ -259,6 +301,26 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/shared: "true"
+  name: exclave-available-volumes
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+      - key: exclave.dev/host-owned
+        operator: DoesNotExist
+  policyName: exclave-available-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/shared: "true"
   name: exclave-host-volumes
 spec:
   policyName: exclave-host-volumes
@@ -310,7 +372,7 @@ spec:
   paramRef:
     name: exclave-term-app-to-dc-c
     namespace: exclave-system
-    parameterNotFoundAction: Allow
+    parameterNotFoundAction: Deny
   policyName: exclave-link-terms
   validationActions:
   - Deny
@@ -332,6 +394,16 @@ metadata:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
   name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-metrics-app-to-dc-c
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -405,13 +477,6 @@ rules:
   - list
   - watch
 - apiGroups:
-  - ""
-  resources:
-  - pods
-  verbs:
-  - list
-  - watch
-- apiGroups:
   - exclave.dev
   resourceNames:
   - local
@@ -432,6 +497,21 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
+  name: exclave-metrics-app-to-dc-c
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes/metrics
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
   name: exclave-relay-app-to-dc-c
 rules:
 - apiGroups:
@@ -440,11 +520,26 @@ rules:
   - endpointslices
   verbs:
   - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-usage-app-to-dc-c
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
   - nodes
-  - nodes/metrics
   verbs:
   - get
 ---
@@ -626,6 +721,7 @@ rules:
   - ""
   resourceNames:
   - exclave-state
+  - exclave-namespaces-app-to-dc-c
   resources:
   - configmaps
   verbs:
@@ -641,6 +737,24 @@ rules:
   verbs:
   - get
   - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-metrics-app-to-dc-c
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-metrics-app-to-dc-c
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -685,6 +799,14 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave
+  resources:
+  - resourcequotas
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
@@ -854,11 +976,43 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
+  name: exclave-metrics-app-to-dc-c
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-metrics-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: exclave-metrics-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
   name: exclave-relay-app-to-dc-c
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: exclave-relay-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: relay-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-usage-app-to-dc-c
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-usage-app-to-dc-c
 subjects:
 - kind: ServiceAccount
   name: relay-app-to-dc-c
@@ -972,6 +1126,23 @@ metadata:
   labels:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
+  name: exclave-metrics-app-to-dc-c
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-metrics-app-to-dc-c
+subjects:
+- kind: ServiceAccount
+  name: relay-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
   name: exclave-relay-app-to-dc-c
   namespace: exclave-system
 roleRef:
@@ -1077,6 +1248,23 @@ metadata:
     exclave.dev/fleet: stretch
     exclave.dev/link: app-to-dc-c
   name: exclave-link-app-to-dc-c
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  namespaces.json: |
+    {
+      "version": 1,
+      "mapped": [
+        "shop"
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: stretch
+    exclave.dev/link: app-to-dc-c
+  name: exclave-namespaces-app-to-dc-c
   namespace: exclave-system
 ---
 apiVersion: v1

@@ -59,6 +59,7 @@ metadata:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
     exclave.dev/namespace: default
+    exclave.dev/shared-quota: "true"
   name: exclave
   namespace: team-a-default
 spec:
@@ -73,6 +74,7 @@ metadata:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
     exclave.dev/namespace: web
+    exclave.dev/shared-quota: "true"
   name: exclave
   namespace: team-a-web
 spec:
@@ -87,6 +89,7 @@ metadata:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-b-to-shared
     exclave.dev/namespace: default
+    exclave.dev/shared-quota: "true"
   name: exclave
   namespace: team-b-default
 spec:
@@ -101,6 +104,7 @@ metadata:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-b-to-shared
     exclave.dev/namespace: web
+    exclave.dev/shared-quota: "true"
   name: exclave
   namespace: team-b-web
 spec:
@@ -178,6 +182,39 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/shared: "true"
+  name: exclave-available-volumes
+spec:
+  matchConditions:
+  - expression: params != null && object.spec.?claimRef.?namespace.orValue('') ==
+      params.metadata.name && !has(oldObject.spec.claimRef) && object.metadata.?annotations[?'pv.kubernetes.io/bound-by-controller'].hasValue()
+    name: chosen-by-kubernetes-for-this-namespace
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - persistentvolumes
+  paramKind:
+    apiVersion: v1
+    kind: Namespace
+  validations:
+  - expression: '!authorizer.serviceAccount(''exclave-system'', ''exclave-link-''
+      + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group('''').resource(''persistentvolumeclaims'').namespace(params.metadata.name).check(''create'').allowed()
+      || authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group(''exclave.dev'').resource(''storageclasses'').name(object.spec.?storageClassName.orValue('''')).check(''serve'').allowed()'
+    message: a link's claim gets an existing volume only if the host's hosting.storageClass
+      or hosting.storageClasses names its class
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
   name: exclave-host-volumes
 spec:
   matchConditions:
@@ -221,14 +258,22 @@ spec:
   - expression: 'variables.pod || !object.metadata.?annotations[?''volume.beta.kubernetes.io/storage-class''].hasValue()
       && (oldObject != null && (oldObject == null ? !has(variables.spec.storageClassName)
       : variables.spec.?storageClassName == dyn(oldObject).spec.?storageClassName)
-      || authorizer.group(''exclave.dev'').resource(''storageclasses'').name(variables.spec.?storageClassName.orValue('''')).check(''serve'').allowed())'
-    message: a link may ask only for the host's hosting.storageClass
+      || variables.class != '''' && (authorizer.group(''exclave.dev'').resource(''storageclasses'').name(variables.class).check(''serve'').allowed()
+      || variables.defaulted && authorizer.group(''exclave.dev'').resource(''defaultstorageclass'').check(''serve'').allowed()))'
+    message: a link's claim must have the host's hosting.storageClass, or without
+      that its default class, or one of its hosting.storageClasses
     reason: Forbidden
   variables:
   - expression: request.resource.resource == 'pods'
     name: pod
   - expression: dyn(object).spec
     name: spec
+  - expression: variables.spec.?storageClassName.orValue('')
+    name: class
+  - expression: oldObject == null && dyn(object).metadata.?managedFields.orValue([]).exists(m,
+      m.?fieldsV1[?'f:spec'][?'f:accessModes'].hasValue()) && !dyn(object).metadata.?managedFields.orValue([]).exists(m,
+      m.?fieldsV1[?'f:spec'][?'f:storageClassName'].hasValue())
+    name: defaulted
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -291,8 +336,9 @@ spec:
     apiVersion: v1
     kind: ServiceAccount
   validations:
-  - expression: object.metadata.?annotations[?'exclave.dev/term'].orValue('') in ['',
-      params.metadata.?annotations[?'exclave.dev/term'].orValue('')]
+  - expression: '!object.metadata.?annotations[?''exclave.dev/term''].hasValue() ||
+      object.metadata.?annotations[?''exclave.dev/term''].value() != '''' && object.metadata.?annotations[?''exclave.dev/term'']
+      == params.metadata.?annotations[?''exclave.dev/term'']'
     message: the pod was sent in an earlier term of the link's agent
     reason: Forbidden
 ---
@@ -407,6 +453,104 @@ spec:
     name: renewal
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-quota-shares
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && request.namespace == 'exclave-system' && params != null && object.metadata.?annotations[?'exclave.dev/quota-shares'].orValue('')
+      != oldObject.metadata.?annotations[?'exclave.dev/quota-shares'].orValue('')
+    name: links-changing-shares
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - serviceaccounts
+  paramKind:
+    apiVersion: v1
+    kind: ResourceQuota
+  validations:
+  - expression: 'dyn(params).spec.hard.all(name, !quantity(dyn(params).?status.?used[?name].orValue(''0'')).isGreaterThan(quantity(string(variables.shares.contains(''
+      '' + params.metadata.namespace + '':'' + name + ''='') ? variables.shares.split(''
+      '' + params.metadata.namespace + '':'' + name + ''='', 2)[1].split('' '', 2)[0]
+      : ''0'') + (name.endsWith(''.cpu'') ? ''m'' : ''''))))'
+    message: a namespace's share of the quota must cover what it uses
+    reason: Forbidden
+  variables:
+  - expression: object.metadata.?annotations[?'exclave.dev/quota-shares'].orValue('')
+    name: shares
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-quota-use
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:apiserver'
+    name: charges-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - resourcequotas/status
+  paramKind:
+    apiVersion: v1
+    kind: ServiceAccount
+  validations:
+  - expression: 'variables.shares.matches(''^( [^ :=]+:[^ :=]+=[0-9]+)*$'') && dyn(object).spec.hard.all(name,
+      !quantity(dyn(object).?status.?used[?name].orValue(''0'')).isGreaterThan(quantity(dyn(oldObject).?status.?used[?name].orValue(''0'')))
+      || !quantity(dyn(object).?status.?used[?name].orValue(''0'')).isGreaterThan(quantity(string(variables.shares.contains(''
+      '' + object.metadata.namespace + '':'' + name + ''='') ? variables.shares.split(''
+      '' + object.metadata.namespace + '':'' + name + ''='', 2)[1].split('' '', 2)[0]
+      : ''0'') + (name.endsWith(''.cpu'') ? ''m'' : ''''))) && !quantity(string(([0]
+      + variables.shares.split('' '').filter(share, share.contains('':'' + name +
+      ''='')).map(share, int(share.split(''='')[1]))).sum()) + (name.endsWith(''.cpu'')
+      ? ''m'' : '''')).isGreaterThan(quantity(dyn(object).spec.hard[name])))'
+    message: 'exceeded quota: the namespace has used its share of the Peering''s quota,
+      which counts all the link''s namespaces'
+    reason: Forbidden
+  variables:
+  - expression: params.metadata.?annotations[?'exclave.dev/quota-shares'].orValue('')
+    name: shares
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-available-volumes
+spec:
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+      - key: exclave.dev/host-owned
+        operator: DoesNotExist
+  policyName: exclave-available-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
@@ -454,6 +598,132 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
+  name: exclave-quota-team-a-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-a-to-shared
+        exclave.dev/shared-quota: "true"
+  paramRef:
+    name: exclave-term-team-a-to-shared
+    namespace: exclave-system
+    parameterNotFoundAction: Deny
+  policyName: exclave-quota-use
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-quota-team-b-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-b-to-shared
+        exclave.dev/shared-quota: "true"
+  paramRef:
+    name: exclave-term-team-b-to-shared
+    namespace: exclave-system
+    parameterNotFoundAction: Deny
+  policyName: exclave-quota-use
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: default
+  name: exclave-shares-team-a-to-shared.team-a-default
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-a-to-shared
+  paramRef:
+    name: exclave
+    namespace: team-a-default
+    parameterNotFoundAction: Allow
+  policyName: exclave-quota-shares
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+    exclave.dev/namespace: web
+  name: exclave-shares-team-a-to-shared.team-a-web
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-a-to-shared
+  paramRef:
+    name: exclave
+    namespace: team-a-web
+    parameterNotFoundAction: Allow
+  policyName: exclave-quota-shares
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: default
+  name: exclave-shares-team-b-to-shared.team-b-default
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-b-to-shared
+  paramRef:
+    name: exclave
+    namespace: team-b-default
+    parameterNotFoundAction: Allow
+  policyName: exclave-quota-shares
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+    exclave.dev/namespace: web
+  name: exclave-shares-team-b-to-shared.team-b-web
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-b-to-shared
+  paramRef:
+    name: exclave
+    namespace: team-b-web
+    parameterNotFoundAction: Allow
+  policyName: exclave-quota-shares
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
   name: exclave-term-team-a-to-shared
 spec:
   matchResources:
@@ -463,7 +733,7 @@ spec:
   paramRef:
     name: exclave-term-team-a-to-shared
     namespace: exclave-system
-    parameterNotFoundAction: Allow
+    parameterNotFoundAction: Deny
   policyName: exclave-link-terms
   validationActions:
   - Deny
@@ -483,7 +753,7 @@ spec:
   paramRef:
     name: exclave-term-team-b-to-shared
     namespace: exclave-system
-    parameterNotFoundAction: Allow
+    parameterNotFoundAction: Deny
   policyName: exclave-link-terms
   validationActions:
   - Deny
@@ -515,6 +785,26 @@ metadata:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-b-to-shared
   name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-metrics-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
+automountServiceAccountToken: false
+kind: ServiceAccount
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-metrics-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: v1
@@ -642,16 +932,9 @@ rules:
   - list
   - watch
 - apiGroups:
-  - ""
-  resources:
-  - pods
-  verbs:
-  - list
-  - watch
-- apiGroups:
   - exclave.dev
   resources:
-  - storageclasses
+  - defaultstorageclass
   verbs:
   - serve
 ---
@@ -672,18 +955,41 @@ rules:
   - list
   - watch
 - apiGroups:
-  - ""
-  resources:
-  - pods
-  verbs:
-  - list
-  - watch
-- apiGroups:
   - exclave.dev
   resources:
-  - storageclasses
+  - defaultstorageclass
   verbs:
   - serve
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-metrics-team-a-to-shared
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes/metrics
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-metrics-team-b-to-shared
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes/metrics
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -699,13 +1005,6 @@ rules:
   - endpointslices
   verbs:
   - list
-- apiGroups:
-  - ""
-  resources:
-  - nodes
-  - nodes/metrics
-  verbs:
-  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -721,11 +1020,48 @@ rules:
   - endpointslices
   verbs:
   - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-usage-team-a-to-shared
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ""
   resources:
   - nodes
-  - nodes/metrics
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-usage-team-b-to-shared
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
   verbs:
   - get
 ---
@@ -1034,6 +1370,7 @@ rules:
   - ""
   resourceNames:
   - exclave-state
+  - exclave-namespaces-team-a-to-shared
   resources:
   - configmaps
   verbs:
@@ -1071,6 +1408,7 @@ rules:
   - ""
   resourceNames:
   - exclave-state
+  - exclave-namespaces-team-b-to-shared
   resources:
   - configmaps
   verbs:
@@ -1086,6 +1424,42 @@ rules:
   verbs:
   - get
   - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-metrics-team-a-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-metrics-team-a-to-shared
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-metrics-team-b-to-shared
+  namespace: exclave-system
+rules:
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave-metrics-team-b-to-shared
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1167,6 +1541,14 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave
+  resources:
+  - resourcequotas
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
@@ -1322,6 +1704,14 @@ rules:
   - delete
 - apiGroups:
   - ""
+  resourceNames:
+  - exclave
+  resources:
+  - resourcequotas
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - pods/ephemeralcontainers
   - pods/resize
@@ -1475,6 +1865,14 @@ rules:
   - delete
 - apiGroups:
   - ""
+  resourceNames:
+  - exclave
+  resources:
+  - resourcequotas
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - pods/ephemeralcontainers
   - pods/resize
@@ -1626,6 +2024,14 @@ rules:
   - update
   - patch
   - delete
+- apiGroups:
+  - ""
+  resourceNames:
+  - exclave
+  resources:
+  - resourcequotas
+  verbs:
+  - get
 - apiGroups:
   - ""
   resources:
@@ -1855,6 +2261,38 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
+  name: exclave-metrics-team-a-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-metrics-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-metrics-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-metrics-team-b-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-metrics-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: exclave-metrics-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
   name: exclave-relay-team-a-to-shared
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -1876,6 +2314,38 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: exclave-relay-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-usage-team-a-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-usage-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-usage-team-b-to-shared
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: exclave-usage-team-b-to-shared
 subjects:
 - kind: ServiceAccount
   name: relay-team-b-to-shared
@@ -2066,6 +2536,40 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-metrics-team-a-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-metrics-team-a-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-metrics-team-b-to-shared
+  namespace: exclave-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: exclave-metrics-team-b-to-shared
+subjects:
+- kind: ServiceAccount
+  name: relay-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -2399,6 +2903,42 @@ metadata:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-b-to-shared
   name: exclave-link-team-b-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  namespaces.json: |
+    {
+      "version": 1,
+      "mapped": [
+        "team-a-default",
+        "team-a-web"
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-namespaces-team-a-to-shared
+  namespace: exclave-system
+---
+apiVersion: v1
+data:
+  namespaces.json: |
+    {
+      "version": 1,
+      "mapped": [
+        "team-b-default",
+        "team-b-web"
+      ]
+    }
+kind: ConfigMap
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-namespaces-team-b-to-shared
   namespace: exclave-system
 ---
 apiVersion: v1

@@ -391,6 +391,69 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-policies-team-a-to-shared
+spec:
+  matchConditions:
+  - expression: request.userInfo.username == 'system:serviceaccount:exclave-system:exclave-link-team-a-to-shared'
+    name: this-link-only
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - nodes
+      - nodes/status
+  validations:
+  - expression: object.metadata.labels.all(key, !key.startsWith('policy.exclave.dev/')
+      || key in ['policy.exclave.dev/team-a'] || oldObject != null && key in oldObject.metadata.labels)
+    message: a link may open its nodes only to the policies that select its host
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: 'params != null && params.metadata.name == (request.kind.kind == ''Pod''
+      ? dyn(object).spec.?nodeName.orValue('''') : dyn(object).target.name)'
+    name: on-this-node
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+      - pods/binding
+      - bindings
+  paramKind:
+    apiVersion: v1
+    kind: Node
+  validations:
+  - expression: authorizer.serviceAccount('exclave-system', 'exclave-link-' + params.?metadata.?labels[?'exclave.dev/link'].orValue('')).group('').resource('pods').namespace(request.namespace).check('list').allowed()
+    message: no OffloadPolicy lets this namespace run on that virtual node; add one
+      in Git, or remove the pod's nodeName and its toleration of exclave.dev/virtual
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
   name: exclave-webhook
 spec:
   matchConditions:
@@ -515,6 +578,49 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
+  name: exclave-policies-team-a-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-a-to-shared
+  policyName: exclave-policies-team-a-to-shared
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-virtual-nodes
+spec:
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - exclave-system
+        - default
+        - web
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+  policyName: exclave-virtual-nodes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
   name: exclave-voucher-team-a-to-shared
 spec:
   matchResources:
@@ -626,6 +732,14 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - extension-apiserver-authentication
+  resources:
+  - configmaps
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -638,16 +752,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - pods
-  verbs:
-  - get
-  - list
-  - watch
-  - delete
-- apiGroups:
-  - ""
-  resources:
-  - pods/status
   - nodes/status
   verbs:
   - update
@@ -782,6 +886,22 @@ metadata:
   name: exclave-link-team-a-to-shared
   namespace: default
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -951,28 +1071,26 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/link: team-a-to-shared
-  name: exclave-kubelet-team-a-to-shared
-  namespace: kube-system
-rules:
-- apiGroups:
-  - ""
-  resourceNames:
-  - extension-apiserver-authentication
-  resources:
-  - configmaps
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  labels:
-    exclave.dev/fleet: tenant
-    exclave.dev/link: team-a-to-shared
     exclave.dev/namespace: web
   name: exclave-link-team-a-to-shared
   namespace: web
 rules:
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -1242,23 +1360,6 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: exclave-link-team-a-to-shared
-subjects:
-- kind: ServiceAccount
-  name: exclave-link-team-a-to-shared
-  namespace: exclave-system
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  labels:
-    exclave.dev/fleet: tenant
-    exclave.dev/link: team-a-to-shared
-  name: exclave-kubelet-team-a-to-shared
-  namespace: kube-system
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: exclave-kubelet-team-a-to-shared
 subjects:
 - kind: ServiceAccount
   name: exclave-link-team-a-to-shared

@@ -1,0 +1,102 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/internal/glob"
+)
+
+// shares reports whether hosting.namespaces lets links use a namespace of this cluster's own.
+func (r *renderer) shares(namespace string) bool {
+	return slices.ContainsFunc(r.cluster.Hosting.Namespaces, func(pattern string) bool { return glob.Match(pattern, namespace) })
+}
+
+// ownNamespaces returns the namespaces that Git shows this cluster to use, each with
+// the evidence. The reconciler finds those that exist only in the live cluster.
+func (r *renderer) ownNamespaces() map[string]string {
+	own := map[string]string{metav1.NamespaceDefault: "every cluster has it"}
+	for _, o := range slices.Backward(r.Manifests[r.cluster.Name]) {
+		key := keyOf(o)
+		if key.GroupKind == namespaceKind {
+			own[key.name] = "its manifests declare it at " + o.Position.String()
+		} else if !onlyRestricts(key.GroupKind) {
+			own[key.namespace] = "its manifests put a " + o.Kind + " there at " + o.Position.String()
+		}
+	}
+	return own
+}
+
+// sentBack is the evidence that this cluster offloads a namespace to a link's home, and so
+// has its own use for it. One that it offloads elsewhere may only be passing through.
+func (r *renderer) sentBack(l *link, namespace string) string {
+	for _, back := range linksFrom(r.Fleet, r.cluster.Name) {
+		for _, name := range back.Policies {
+			if back.Host == l.Home.Name && slices.Contains(r.Fleet.Policy(name).Namespaces, namespace) {
+				return "OffloadPolicy " + name + " has it at home"
+			}
+		}
+	}
+	return ""
+}
+
+// onlyRestricts is true of the kinds with which a host adds its terms to a link's namespace.
+func onlyRestricts(kind schema.GroupKind) bool {
+	return slices.Contains([]schema.GroupKind{{Kind: "ResourceQuota"}, {Kind: "LimitRange"}, {Group: networkingv1.GroupName, Kind: "NetworkPolicy"}}, kind)
+}
+
+// refuseOwnNamespaces takes from each link to this host the namespaces that are the
+// host's own. A collision that Git shows whole is an error. One with a namespace that only
+// the live home has is not, or anyone who can make a namespace there could stop this cluster's builds.
+func (r *renderer) refuseOwnNamespaces(hosted []*link) {
+	if len(hosted) == 0 {
+		return
+	}
+	own := r.ownNamespaces()
+	for _, l := range hosted {
+		var granted []contract.Offload
+		for _, o := range l.Offloads {
+			evidence := cmp.Or(own[o.HostNamespace], r.sentBack(l, o.HostNamespace))
+			if evidence == "" || r.shares(o.HostNamespace) {
+				granted = append(granted, o)
+				continue
+			}
+			policy, report := r.Fleet.Policy(o.Policy), r.warnf
+			if r.inGit(policy, o.Namespace) {
+				report = r.errorf
+			}
+			advice := contract.HostsOwnAdvice(l.Host.Name)
+			report(policy.Position, "OffloadPolicy %q: namespace %q is the host %q's own (%s); %s", o.Policy, o.HostNamespace, l.Host.Name, evidence, advice)
+			l.refused = append(l.refused, o)
+		}
+		l.Offloads = granted
+	}
+}
+
+// inGit reports whether a policy covers a namespace by what Git says alone.
+func (r *renderer) inGit(p *fleet.Policy, namespace string) bool {
+	return slices.Contains(p.Namespaces, namespace) || slices.Contains(namespacesIn(r.Manifests[p.Home]), namespace)
+}
+
+// grantsRecord adds the host's record of a link's namespaces.
+func (r *renderer) grantsRecord(l *link) {
+	record := contract.Grants{Version: contract.GrantsVersion, Refused: map[string]string{}}
+	for _, o := range l.Offloads {
+		record.Mapped = append(record.Mapped, o.HostNamespace)
+	}
+	slices.Sort(record.Mapped)
+	for _, o := range l.refused {
+		record.Refused[o.HostNamespace] = "it is the host's own; " + contract.HostsOwnAdvice(l.Host.Name)
+	}
+	r.add(&corev1.ConfigMap{
+		ObjectMeta: l.meta(contract.Namespace, contract.GrantsName(l.ID)),
+		Data:       map[string]string{contract.GrantsKey: contract.ConfigText(&record)},
+	})
+}
