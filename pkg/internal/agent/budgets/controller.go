@@ -94,7 +94,8 @@ func (c *controller) sync(ctx context.Context, name string) (again time.Duration
 		return 0, nil
 	}
 	// During a cut the copies stay as they are.
-	if !c.link.Home.Up() || !c.link.Host.Up() || !c.link.Synced() || !n.budgets.Synced() || !n.copies.Synced() {
+	listed := c.link.Synced() && c.link.HomePods.Covers(name) && c.link.HostPods.Covers(n.offload.HostNamespace) && n.budgets.Synced() && n.copies.Synced()
+	if !c.link.Home.Up() || !c.link.Host.Up() || !listed {
 		return 2 * time.Second, nil
 	}
 	pods := c.pods(name)
@@ -149,8 +150,8 @@ type labelledReplica struct {
 // pods returns a home namespace's pods that have not finished.
 func (c *controller) pods(namespace string) []labelledReplica {
 	var all []labelledReplica
-	for _, cached := range c.link.HomePods.List() {
-		if cached.Namespace != namespace || cached.Finished {
+	for _, cached := range c.link.HomePods.In(namespace) {
+		if cached.Finished {
 			continue
 		}
 		pod := cached.Decode()
