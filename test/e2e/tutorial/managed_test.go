@@ -154,7 +154,15 @@ func (m managed) secondLink(t *testing.T) {
 }
 
 func (m managed) failover(t *testing.T) {
-	m.hq.Kubectl(t, "-n", system, "delete", "pods", "-l", "app.kubernetes.io/name=exclave-agent").OK(t)
+	const agents = "app.kubernetes.io/name=exclave-agent"
+	m.hq.Kubectl(t, "-n", system, "delete", "pods", "-l", agents).OK(t)
+	// An exec that dialled the old address would take half a minute to give up.
+	for _, name := range []string{"exclave-east", "exclave-west"} {
+		Await(t, m.hq, "", name, func(node *corev1.Node) error {
+			moved := slices.ContainsFunc(Pods(t, m.hq, system, agents), func(pod corev1.Pod) bool { return pod.Status.PodIP == node.Status.Addresses[0].Address })
+			return Want(moved, "it is at %v", node.Status.Addresses)
+		})
+	}
 	m.awaitExec(t, "deployment/hello")
 	m.awaitExec(t, "trainer")
 	lab.Eventually(t, "status", func() error { return m.exclave(t, "status").Err() })
