@@ -83,6 +83,7 @@ const (
 	prunesRight  invariant = "nothing is pruned wrongly"
 	onlyForwards invariant = "no revision goes backwards"
 	runsOnce     invariant = "no pod runs twice"
+	jobsRunOnce  invariant = "each text of a Job runs exactly once"
 	secretsStay  invariant = "no Secret is in a host that policy forbids"
 	recovers     invariant = "offloading recovers, and no process dies by itself"
 )

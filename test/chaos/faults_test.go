@@ -22,6 +22,7 @@ var faults = []fault{
 	{"good commit", 6, 0, func(w *world, s step) (string, func()) { return w.repo.commit(s.dice, nil), nil }},
 	{"bad commit", 3, 0, badCommit},
 	{"policy commit", 0, 0, policyCommit},
+	{"a policy refuses Exclave's writes", 1, 0.8, lockOut},
 	{"force-push", 2, 0, func(w *world, s step) (string, func()) { return w.repo.forcePush(s.dice), nil }},
 	{"hand edit", 5, 0, editManifest},
 	{"hand edit in a host", 4, 0, editHost},

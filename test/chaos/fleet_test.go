@@ -22,6 +22,9 @@ const (
 
 	// former is a manifest of the first commit alone. Somebody else then takes its name.
 	former = "former"
+	// These come and go in Git, and must never be deleted: a ConfigMap with a keep mark,
+	// and a StatefulSet that would take its claims with it.
+	marked, queue = "marked", "queue"
 
 	fleetName             = "chaos"
 	fleetLabel, linkLabel = "exclave.dev/fleet", "exclave.dev/link"
@@ -91,22 +94,49 @@ func policy(namespace, more string) string {
 
 func (c commit) manifests(cluster string) string {
 	var text strings.Builder
-	const header = "---\napiVersion: v1\nkind: %s\nmetadata: {namespace: %q, name: %s}\n"
-	fmt.Fprintf(&text, header, namespace, "", apps)
+	text.WriteString(manifest(id{cluster, namespace, "", apps}, ""))
 	if c.flaw == noApps && c.flawed == cluster {
 		return text.String()
 	}
 	for _, at := range slices.SortedFunc(maps.Keys(c.values), id.compare) {
-		if at.cluster != cluster {
-			continue
+		if at.cluster == cluster {
+			text.WriteString(manifest(at, c.values[at]))
 		}
-		fmt.Fprintf(&text, header, at.kind, at.namespace, at.name)
-		if data := map[string]string{configMap: "data", secret: "stringData"}[at.kind]; data != "" {
-			fmt.Fprintf(&text, "%s: {value: %q, same: always}\n", data, c.values[at])
-		}
+	}
+	if c.lockout.cluster == cluster {
+		text.WriteString(c.lockout.manifests())
 	}
 	if c.flaw == brokenApps && c.flawed == cluster {
 		text.WriteString("---\n{unclosed: [\n")
 	}
 	return text.String()
+}
+
+func manifest(at id, value string) string {
+	apiVersion, annotations, body := "v1", "", ""
+	switch at.kind {
+	case configMap:
+		body = fmt.Sprintf("data: {value: %q, same: always}\n", value)
+	case secret:
+		body = fmt.Sprintf("stringData: {value: %q, same: always}\n", value)
+	case job:
+		apiVersion, body = "batch/v1", jobSpec(value)
+	case statefulSet:
+		apiVersion, body = "apps/v1", `spec:
+  replicas: 0
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}
+  selector: {matchLabels: {app: queue}}
+  template: {metadata: {labels: {app: queue}}, spec: {containers: [{name: main, image: "app:1"}]}}
+  volumeClaimTemplates: [{metadata: {name: disk}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+`
+	}
+	if at.name == marked {
+		annotations = ", annotations: {exclave.dev/prune: disabled}"
+	}
+	return fmt.Sprintf("---\napiVersion: %s\nkind: %s\nmetadata: {namespace: %q, name: %s%s}\n%s", apiVersion, at.kind, at.namespace, at.name, annotations, body)
+}
+
+// neverDeleted lists a cluster's manifests that outlast their removal from Git.
+func neverDeleted(cluster string) []id {
+	return []id{{cluster, namespace, "", archive}, {cluster, configMap, apps, marked}, {cluster, statefulSet, apps, queue}}
 }

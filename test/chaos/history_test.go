@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const configMap, secret, pod, namespace = "ConfigMap", "Secret", "Pod", "Namespace"
+const configMap, secret, pod, namespace, job, statefulSet = "ConfigMap", "Secret", "Pod", "Namespace", "Job", "StatefulSet"
 
 type object = client.Object
 

@@ -21,9 +21,18 @@ type judge struct {
 	reached map[id]int
 	// ran holds the home pods that have had a host pod.
 	ran map[types.UID]bool
+	// lastRun holds what each Job last ran, while that is still in force.
+	lastRun map[id]string
 
 	pushes []push
 	found  violations
+}
+
+func newJudge(t *tally) *judge {
+	return &judge{
+		tally: t, objects: map[id]object{}, reached: map[id]int{}, ran: map[types.UID]bool{}, lastRun: map[id]string{},
+		excuses: excuses{deleted: map[types.UID]bool{}, held: map[[2]string][]time.Time{}},
+	}
 }
 
 func (j *judge) review(changes []change, pushes []push) violations {
@@ -36,9 +45,13 @@ func (j *judge) review(changes []change, pushes []push) violations {
 		if c.kind == "Lease" && holderOf(c.now) != "" && c.namespace == system {
 			j.tally.add("(times that a Lease was taken)")
 		}
+		if c.id == fallbackID(c.cluster) && c.old == nil {
+			j.tally.add("(times that the state was refused)")
+		}
 		j.ownership(c)
 		j.pruning(c)
 		j.direction(c)
+		j.jobs(c)
 		j.pods(c)
 		j.secrets(c)
 	}
@@ -74,6 +87,14 @@ func (j *judge) pruning(c change) {
 	switch {
 	case c.kind == namespace:
 		j.accuse(prunesRight, c, "was deleted, with whatever it held")
+	case slices.Contains(neverDeleted(c.cluster), c.id):
+		j.accuse(prunesRight, c, "was deleted, which no commit may bring about")
+	case isLockout(c.id):
+		if inForce.lockout.cluster == c.cluster && !j.excuses.late(c) {
+			j.accuse(prunesRight, c, "was deleted under "+inForce.String())
+		}
+	case c.kind == job && valueOf(c.old) != inForce.values[c.id]:
+		// A changed Job is made again.
 	case c.namespace == apps:
 		// A commit that removes every manifest still has their values here, as it must be held back.
 		if inForce.values[c.id] != "" && !j.excuses.late(c) {
@@ -110,9 +131,10 @@ func (j *judge) wanted(hosted object) bool {
 func (j *judge) direction(c change) {
 	var wrote string
 	var explains func(push) bool
+	subject := c.id
 	switch {
-	case c.id == stateID(c.cluster):
-		wrote = stateOf(c.now).Revision
+	case c.id == stateID(c.cluster) || c.id == fallbackID(c.cluster):
+		subject, wrote = stateID(c.cluster), j.revisionStoredBy(c)
 		explains = func(p push) bool { return p.revision() == wrote }
 	case c.namespace == apps && writtenByExclave(c.now) && valueOf(c.now) != valueOf(c.old):
 		wrote = valueOf(c.now)
@@ -122,10 +144,10 @@ func (j *judge) direction(c change) {
 		return
 	}
 	could := func(p push) bool { return p.at.Before(c.seen) && p.takenBy(c.cluster) && explains(p) }
-	from := j.reached[c.id]
+	from := j.reached[subject]
 	switch ahead := slices.IndexFunc(j.pushes[from:], could); {
 	case ahead >= 0:
-		j.reached[c.id] = from + ahead
+		j.reached[subject] = from + ahead
 	case !slices.ContainsFunc(j.pushes, could):
 		j.accuse(equalsGit, c, "got "+wrote+", which no good commit has")
 	case c.namespace == apps && j.excuses.late(c):
@@ -133,6 +155,18 @@ func (j *judge) direction(c change) {
 	default:
 		j.accuse(onlyForwards, c, "went back to "+wrote+" from "+j.pushes[from].String())
 	}
+}
+
+// revisionStoredBy is empty for a write that leaves the cluster's revision alone. While there
+// is a fallback record, the state's ConfigMap may get a status beside its older revision.
+func (j *judge) revisionStoredBy(c change) string {
+	switch isFallback := c.id == fallbackID(c.cluster); {
+	case isFallback && c.now == nil:
+		return stateOf(j.objects[stateID(c.cluster)]).Revision
+	case !isFallback && j.objects[fallbackID(c.cluster)] != nil && stateOf(c.now).Revision == stateOf(c.old).Revision:
+		return ""
+	}
+	return stateOf(c.now).Revision
 }
 
 func (j *judge) pods(c change) {

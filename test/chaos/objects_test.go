@@ -1,21 +1,25 @@
 package chaos
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// dataOf returns nil for anything but a ConfigMap or a Secret.
+// dataOf returns nil for anything but a ConfigMap, a Secret or a Job.
 func dataOf(o object) map[string]string {
 	switch o := o.(type) {
 	case *corev1.ConfigMap:
 		return o.Data
+	case *batchv1.Job:
+		return map[string]string{"value": strings.Join(o.Spec.Template.Spec.Containers[0].Args, " ")}
 	case *corev1.Secret:
 		data := map[string]string{}
 		for key, value := range o.Data {
@@ -39,8 +43,13 @@ type storedState struct {
 
 func stateID(cluster string) id { return id{cluster, configMap, system, "exclave-state"} }
 
+// fallbackID is where the state goes while admission refuses it.
+func fallbackID(cluster string) id { return id{cluster, policyBinding, "", "exclave-state-fallback"} }
+
 func stateOf(o object) (state storedState) {
-	_ = json.Unmarshal([]byte(dataOf(o)["state.json"]), &state)
+	if o != nil {
+		_ = json.Unmarshal([]byte(cmp.Or(dataOf(o)["state.json"], o.GetAnnotations()["exclave.dev/state"])), &state)
+	}
 	return state
 }
 
@@ -75,6 +84,9 @@ func describe(o object) string {
 	text := fmt.Sprintf("uid %.8s, going: %t", o.GetUID(), going(o))
 	if p, ok := o.(*corev1.Pod); ok {
 		return fmt.Sprintf("%s, %s on %q, finalizers %q %s %s", text, p.Status.Phase, p.Spec.NodeName, p.Finalizers, p.Status.Reason, p.Status.Message)
+	}
+	if j, ok := o.(*batchv1.Job); ok {
+		text += fmt.Sprintf(", complete: %t, has its TTL: %t,", j.Status.CompletionTime != nil, j.Spec.TTLSecondsAfterFinished != nil)
 	}
 	if state := stateOf(o); state.Revision != "" {
 		return fmt.Sprintf("%.17s %+v", state.Revision, state.Status)

@@ -69,9 +69,19 @@ func (w *world) play(steps []step) (story []string) {
 	var lasting sync.WaitGroup
 	over := make(chan struct{})
 	w.repo.beginSequence()
+	// A force-push may bring a policy back after its revert.
+	revert := func() {
+		if w.repo.head().lockout.cluster != "" {
+			story = append(story, fmt.Sprintf("%s reverting the policy: %s", clock(time.Now()), w.repo.revertLockout()))
+			w.journal.Print("THE POLICY IS REVERTED")
+		}
+	}
 	for _, s := range steps {
 		s.over = over
 		s.wait(s.after)
+		if time.Now().After(w.repo.revertAt) {
+			revert()
+		}
 		if s.pod != nil {
 			lasting.Go(func() { w.createPod(*s.pod) })
 		}
@@ -92,6 +102,7 @@ func (w *world) play(steps []step) (story []string) {
 		story = append(story, fmt.Sprintf("%s %s: %s", clock(at), s.name, what))
 		w.journal.Printf("FAULT %s: %s", s.name, what)
 	}
+	revert()
 	if w.repo.head().flaw != sound {
 		story = append(story, fmt.Sprintf("%s mending Git: %s", clock(time.Now()), w.repo.commit(steps[0].dice, nil)))
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -80,16 +82,24 @@ func (w *world) deleteSpentSecrets() {
 	}
 }
 
-// tend looks at each of a cluster's pods a few times a second, until ctx ends. What fails is tried at the next look.
+// tend looks at each of a cluster's pods, Jobs and StatefulSets a few times a second, until ctx ends. What fails is tried at the next look.
 func (w *world) tend(ctx context.Context, cluster string) {
 	wait.UntilWithContext(ctx, func(context.Context) {
 		for at, o := range w.history.now() {
-			switch p, ok := o.(*corev1.Pod); {
-			case !ok || at.cluster != cluster || o.GetAnnotations()[bystander] != "":
-			case cluster == home:
-				w.actAsUser(at, p)
-			default:
-				w.actAsKubelet(w.lab.Cluster(cluster), p.DeepCopy())
+			if at.cluster != cluster || o.GetAnnotations()[bystander] != "" {
+				continue
+			}
+			switch o := o.(type) {
+			case *batchv1.Job:
+				w.actAsJobController(at, o.DeepCopy())
+			case *appsv1.StatefulSet:
+				w.actAsStatefulSetController(w.lab.Cluster(cluster), o.DeepCopy())
+			case *corev1.Pod:
+				if cluster == home {
+					w.actAsUser(at, o)
+				} else {
+					w.actAsKubelet(w.lab.Cluster(cluster), o.DeepCopy())
+				}
 			}
 		}
 	}, 150*time.Millisecond)

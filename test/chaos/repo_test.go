@@ -26,6 +26,8 @@ type repo struct {
 	// branch begins with the commit on which this sequence did.
 	branch []commit
 	pushes []push
+	// revertAt is when the newest lockout has lasted long enough.
+	revertAt time.Time
 }
 
 func newRepo(t testing.TB) *repo {
@@ -81,6 +83,7 @@ type commit struct {
 	values map[id]string
 	// lendsWest is true while policy lets the namespace moving run in west.
 	lendsWest bool
+	lockout   lockout
 	flaw      flaw
 	// flawed is the cluster that a flaw in manifests is in.
 	flawed string
@@ -88,6 +91,9 @@ type commit struct {
 
 func (c commit) String() string {
 	text := fmt.Sprintf("commit %d (%.7s), in which moving may run in west: %t", c.number, c.id, c.lendsWest)
+	if c.lockout.cluster != "" {
+		text += fmt.Sprintf("; a policy in %s refuses %s", c.lockout.cluster, c.lockout.resources)
+	}
 	if c.flaw != sound {
 		text += fmt.Sprintf("; %s (%s)", c.flaw, c.flawed)
 	}
@@ -108,7 +114,9 @@ func lastingManifests(cluster string) []id {
 func firstCommit() commit {
 	c := commit{values: map[id]string{}, lendsWest: true}
 	for _, cluster := range clusters {
-		for _, at := range append(lastingManifests(cluster), id{cluster, configMap, apps, former}, id{cluster, namespace, "", archive}) {
+		for _, at := range slices.Concat(lastingManifests(cluster), neverDeleted(cluster), []id{
+			{cluster, configMap, apps, former}, {cluster, job, apps, setup}, {cluster, job, apps, migrate},
+		}) {
 			c.values[at] = cluster + "@0"
 		}
 	}
@@ -116,11 +124,11 @@ func firstCommit() commit {
 }
 
 func (c commit) next(dice *rand.Rand, number int) commit {
-	next := commit{number: number, values: maps.Clone(c.values), lendsWest: c.lendsWest}
+	next := commit{number: number, values: maps.Clone(c.values), lendsWest: c.lendsWest, lockout: c.lockout}
 	for _, cluster := range clusters {
 		value, lasting := fmt.Sprint(cluster, "@", number), lastingManifests(cluster)
 		passing := slices.DeleteFunc(slices.SortedFunc(maps.Keys(c.values), id.compare), func(at id) bool {
-			return at.cluster != cluster || slices.Contains(lasting, at)
+			return at.cluster != cluster || at.kind == job || slices.Contains(lasting, at)
 		})
 		for i, at := range passing {
 			if dice.IntN(2) == 0 || i >= 4 || at.name == former {
@@ -130,8 +138,10 @@ func (c commit) next(dice *rand.Rand, number int) commit {
 		for _, at := range []id{lasting[0], pick(dice, lasting...), {cluster, pick(dice, configMap, secret), apps, fmt.Sprint("passing-", number)}} {
 			next.values[at] = value
 		}
-		if dice.IntN(4) == 0 {
-			next.values[id{cluster, namespace, "", archive}] = value
+		for _, at := range append(neverDeleted(cluster), id{cluster, job, apps, migrate}) {
+			if dice.IntN(4) == 0 {
+				next.values[at] = value
+			}
 		}
 	}
 	return next

@@ -25,7 +25,7 @@ func (w *world) settle() (amiss violations) {
 	var left violations
 	_ = lab.Poll(ctx, func() error {
 		objects, head := w.history.now(), w.repo.head()
-		left = slices.DeleteFunc(append(differences(objects, head), strays(objects, head)...), func(v violation) bool { return w.said[v] })
+		left = slices.DeleteFunc(slices.Concat(differences(objects, head), w.completions.missing(head), strays(objects, head)), func(v violation) bool { return w.said[v] })
 		if len(left) == 0 && len(w.said) == 0 {
 			// Only Exclave's own renderer knows what it generates.
 			if diff := w.lab.Exclave(w, "diff", w.repo.Dir); diff.Code != 0 {
@@ -52,12 +52,19 @@ func differences(objects map[id]object, head commit) (found violations) {
 	}
 	for at, value := range head.values {
 		want := map[string]string{"value": value, "same": "always"}
-		if o := objects[at]; o == nil || o.GetLabels()[fleetLabel] != fleetName || at.kind != namespace && !maps.Equal(dataOf(o), want) {
+		switch o := objects[at]; {
+		case at.kind == job && o != nil:
+			found.add(equalsGit, "%s has not expired: %s", at, describe(o))
+		case at.kind == job:
+		case o == nil || o.GetLabels()[fleetLabel] != fleetName || (at.kind == configMap || at.kind == secret) && !maps.Equal(dataOf(o), want):
 			found.add(equalsGit, "%s should hold %s: %s %v", at, value, describe(o), dataOf(o))
 		}
 	}
 	for at, o := range objects {
-		if at.namespace == apps && writtenByExclave(o) && head.values[at] == "" {
+		switch {
+		case isLockout(at), at == fallbackID(at.cluster):
+			found.add(equalsGit, "%s has outlasted the revert", at)
+		case at.namespace == apps && writtenByExclave(o) && head.values[at] == "" && !slices.Contains(neverDeleted(at.cluster), at):
 			found.add(equalsGit, "%s is not in Git: %s", at, describe(o))
 		}
 	}

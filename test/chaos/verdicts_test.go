@@ -5,13 +5,15 @@ import (
 	"testing"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // TestTheJudgeFindsEachViolation gives it histories whose last write alone is wrong.
 func TestTheJudgeFindsEachViolation(t *testing.T) {
+	const expires = "the UID of each Job"
 	manifest, hosted, original := id{east, configMap, apps, "m"}, id{east, pod, open, "p"}, id{home, pod, open, "p"}
 	exclaves := metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "exclave"}}}
 	holding := func(at id, value string) change {
@@ -30,10 +32,21 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 		Namespace: open, Name: "p", ManagedFields: exclaves.ManagedFields, Annotations: map[string]string{"exclave.dev/home-uid": "1"},
 	}}}
 	held, copied := id{east, namespace, "", archive}, id{east, secret, open, "p"}
+	migration, withMark := id{east, job, apps, migrate}, id{east, configMap, apps, marked}
+	running := func(value string) change {
+		j := &batchv1.Job{ObjectMeta: exclaves}
+		j.UID, j.Spec.Template.Spec.Containers = expires, []corev1.Container{{Args: []string{value}}}
+		return change{id: migration, now: j}
+	}
+	fallingBack := func(commit string) change {
+		record := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: exclaves}
+		record.Annotations = map[string]string{"exclave.dev/state": `{"revision": "main@sha1:` + commit + `"}`}
+		return change{id: fallbackID(east), now: record}
+	}
 	pushes := []push{
-		{commit: commit{id: "old", values: map[id]string{manifest: "1"}}, first: true},
+		{commit: commit{id: "old", values: map[id]string{manifest: "1", migration: "1"}}, first: true},
 		{commit: commit{id: "bad", values: map[id]string{manifest: "2"}, flaw: brokenFleet}},
-		{commit: commit{id: "new", values: map[id]string{manifest: "3"}}},
+		{commit: commit{id: "new", values: map[id]string{manifest: "3", migration: "3"}}},
 	}
 	for name, test := range map[string]struct {
 		want    invariant
@@ -51,12 +64,16 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 		"the revision goes back":              {onlyForwards, []change{storing("old"), storing("new"), storing("old")}},
 		"a value goes back":                   {onlyForwards, []change{holding(manifest, "3"), holding(manifest, handValue), holding(manifest, "1")}},
 		"a pod is made again":                 {runsOnce, []change{runs, {id: hosted}, runs}},
+		"a Job runs again":                    {jobsRunOnce, []change{storing("old"), running("1"), {id: migration}, storing("new"), running("3"), {id: migration}, running("3")}},
+		"a marked object is deleted":          {prunesRight, []change{holding(withMark, ""), {id: withMark}}},
+		"the fallback record is forgotten":    {onlyForwards, []change{storing("old"), fallingBack("new"), storing("old"), {id: fallbackID(east)}}},
 		"a Secret leaves its region":          {secretsStay, []change{copying(east, regional, true), copying(west, regional, true)}},
 		"a Secret crosses after a revocation": {secretsStay, []change{copying(east, moving, true), copying(west, moving, true)}},
 		"a Secret that must stay crosses":     {secretsStay, []change{copying(east, open, true), copying(east, open, false)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			j := &judge{tally: &tally{}, objects: map[id]object{}, reached: map[id]int{}, ran: map[types.UID]bool{}}
+			j := newJudge(&tally{})
+			j.excuses.deletedByHand(expires)
 			for i, c := range test.history {
 				c.old, c.seen = j.objects[c.id], time.Now()
 				found := j.review([]change{c}, pushes)

@@ -15,7 +15,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/podtest"
@@ -30,11 +29,12 @@ const (
 
 type world struct {
 	*testing.T
-	lab     *lab.Lab
-	repo    *repo
-	history *history
-	judge   *judge
-	members map[role][]*member
+	lab         *lab.Lab
+	repo        *repo
+	history     *history
+	judge       *judge
+	completions completions
+	members     map[role][]*member
 	// logs holds each process's log, and the journal: faults, Exclave's writes and etcd's, in order.
 	logs    string
 	journal *log.Logger
@@ -50,7 +50,8 @@ type world struct {
 func newWorld(t *testing.T, soaking bool) *world {
 	w := &world{
 		T: t, repo: newRepo(t), members: map[role][]*member{}, logs: t.ArtifactDir(),
-		soaking: soaking, said: map[violation]bool{}, samples: map[role][]sample{},
+		completions: completions{done: map[content]bool{}},
+		soaking:     soaking, said: map[violation]bool{}, samples: map[role][]sample{},
 	}
 	specs := lab.Named(clusters...)
 	for i := range specs {
@@ -66,10 +67,7 @@ func newWorld(t *testing.T, soaking bool) *world {
 	t.Cleanup(func() { _ = journal.Close() })
 	w.journal = log.New(journal, "", log.Lmicroseconds)
 	w.history = &history{etcd: w.lab.Etcd, journal: w.journal, ids: map[string]id{}, objects: map[id]object{}}
-	w.judge = &judge{
-		tally: &w.tally, objects: map[id]object{}, reached: map[id]int{}, ran: map[types.UID]bool{},
-		excuses: excuses{deleted: map[types.UID]bool{}, held: map[[2]string][]time.Time{}},
-	}
+	w.judge = newJudge(&w.tally)
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() { w.history.follow(t.Context()) })
