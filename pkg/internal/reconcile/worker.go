@@ -120,6 +120,9 @@ func (w *worker) session(ctx context.Context) error {
 	if err := w.awaitWork(ctx, head); err != nil {
 		return err
 	}
+	if err := w.awaitOldNamespace(ctx, client, record); err != nil {
+		return err
+	}
 	if err := ensureNamespace(ctx, client, record); err != nil {
 		return err
 	}

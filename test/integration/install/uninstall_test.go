@@ -5,6 +5,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
@@ -75,5 +78,29 @@ func TestUninstall(t *testing.T) {
 		phases := []string{"get", "namespaces", "shop", "exclave-system", "-o", "jsonpath={.items[*].status.phase}"}
 		contains(t, hq.Kubectl(t, phases...).OK(t), "Active Terminating")
 		contains(t, east.Kubectl(t, phases...).OK(t), "Active Active")
+	})
+
+	// No controller runs, so the namespace stays until the test lets it go.
+	t.Run("an apply waits for the old namespace to go", func(t *testing.T) {
+		args := []string{"apply", git.URL, "--cluster=hq", "--wait=false"}
+		contains(t, l.Exclave(t, append(args, "--timeout=6s")...).Exits(t, 1).Stdout, "exclave-system is still being deleted")
+
+		began := time.Now()
+		apply := l.StartExclave(t, args...)
+		lab.Eventually(t, "it to look at the namespace twice", func() error {
+			if looks := hq.Audit(t, began).To("namespaces"); len(looks) < 2 {
+				return errors.New("it has not")
+			}
+			return nil
+		})
+		namespace, err := hq.Clientset.CoreV1().Namespaces().Get(t.Context(), "exclave-system", metav1.GetOptions{})
+		must.Succeed(t, err)
+		namespace.Spec.Finalizers = nil
+		_, err = hq.Clientset.CoreV1().Namespaces().Finalize(t.Context(), namespace, metav1.UpdateOptions{})
+		must.Succeed(t, err)
+		if code := apply.Wait(t); code != 0 {
+			t.Fatalf("exit status %d:\n%s", code, apply.Log())
+		}
+		hq.Kubectl(t, "-n", "exclave-system", "get", "configmap", "exclave-state").OK(t)
 	})
 }
