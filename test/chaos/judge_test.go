@@ -90,7 +90,9 @@ func (j *judge) pruning(c change) {
 	case slices.Contains(neverDeleted(c.cluster), c.id):
 		j.accuse(prunesRight, c, "was deleted, which no commit may bring about")
 	case isLockout(c.id):
-		if inForce.lockout.cluster == c.cluster && !j.excuses.late(c) {
+		// A commit that removes every manifest removes the policy too, and no guard may prolong a lockout.
+		emptied := inForce.flaw == noApps && inForce.flawed == c.cluster
+		if inForce.lockout.cluster == c.cluster && !emptied && !j.excuses.late(c) {
 			j.accuse(prunesRight, c, "was deleted under "+inForce.String())
 		}
 	case c.kind == job && valueOf(c.old) != inForce.values[c.id]:

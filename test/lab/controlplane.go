@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -178,12 +179,19 @@ func (l *Lab) daemon(ctx context.Context, fail context.CancelCauseFunc, dir, nam
 	return p, nil
 }
 
+// nextPort keeps a port that was handed out, and is not listened on yet, from being handed out again.
+var nextPort = func() *atomic.Int32 {
+	var next atomic.Int32
+	next.Store(rand.Int32N(10000))
+	return &next
+}()
+
 // FreePorts returns loopback ports that nothing listens on. They lie below the
 // range that the kernel hands out, so no outgoing connection takes one meanwhile.
 func FreePorts(n int) []int {
 	var ports []int
 	for len(ports) < n {
-		port := 20000 + rand.IntN(10000)
+		port := 20000 + int(nextPort.Add(1))%10000
 		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			defer listener.Close()
 			ports = append(ports, port)

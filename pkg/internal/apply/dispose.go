@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/internal/cluster"
 )
 
 // Fate is what has become of a leftover.
@@ -88,7 +90,7 @@ type pruner struct {
 	mode    fleet.Prune
 	dryRun  bool
 	summary Summary
-	// refused is true when a write has failed that admission may have refused.
+	// refused is true when admission refuses a write.
 	refused   bool
 	disposals []*Disposal
 }
@@ -137,7 +139,7 @@ func (p *pruner) sort(ctx context.Context, inv Inventory) {
 	for _, k := range p.order {
 		isPolicy := k.gvk.Group == admissionGroup
 		policyUnwritten = policyUnwritten || isPolicy && k.hasUnwritten()
-		p.refused = p.refused || !isPolicy && k.hasFailures()
+		p.refused = p.refused || !isPolicy && k.isRefused()
 	}
 	byKind := map[*kind][]*Disposal{}
 	for _, l := range inv.Leftovers {
@@ -166,9 +168,10 @@ func goesAtOnce(l Leftover, admissionToo bool) bool {
 	return l.Generated || isRBAC(l.Ref) || l.IsAdmission() && admissionToo
 }
 
-func (k *kind) hasFailures() bool {
+func (k *kind) isRefused() bool {
 	for t := range k.unsettled {
-		if t.retry.err != nil {
+		// A LimitRange, and a quota that wants requests stated, have words of their own.
+		if cluster.RefusedByAdmission(t.retry.err) || apierrors.IsForbidden(t.retry.err) {
 			return true
 		}
 	}
