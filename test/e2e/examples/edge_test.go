@@ -102,9 +102,10 @@ func (e edge) widen(t *testing.T, inForce string) {
 		})
 	}
 	// Nor does the key follow a pod that names the store's node itself.
-	e.hq.Apply(t, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: stray, namespace: checkout},
-spec: {nodeName: exclave-store-leeds, containers: [{name: main, image: %q, envFrom: [{secretRef: {name: card-key}}]}]}}`, lab.BusyboxImage))
-	e.awaitOutput(t, "hq", "NotAllowed", "-n", "checkout", "get", "pod", "stray", "-o", "jsonpath={.status.reason}")
+	stray := e.hq.Kubectl(t, "-n", "checkout", "run", "stray", "--image="+lab.BusyboxImage, `--overrides={"spec":{"nodeName":"exclave-store-leeds"}}`)
+	if refusal := stray.Exits(t, 1).Stderr; !strings.Contains(refusal, "no OffloadPolicy lets this namespace run on that virtual node") {
+		t.Errorf("the stray pod was refused with: %s", refusal)
+	}
 }
 
 func (e edge) offline(t *testing.T) {
