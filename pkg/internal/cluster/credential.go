@@ -16,9 +16,6 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// serviceName is in every API server's certificate, because pods rely on it.
-const serviceName = "kubernetes.default.svc"
-
 // ErrTokenRefused means that a cluster answered, and does not accept a token.
 var ErrTokenRefused = errors.New("it refuses the token; if the kubeconfig leads to a proxy that does its own authentication, use one that leads to the API server")
 
@@ -36,7 +33,7 @@ func (c *Client) Credential(ctx context.Context, token string) (contract.Credent
 
 	// The kubeconfig does not say whom to trust, so the cluster is asked this once.
 	err = errors.New("the cluster publishes no CA")
-	names := []string{credential.ServerName, serviceName}
+	names := []string{credential.ServerName, contract.APIServiceName}
 	for _, credential.CA = range c.publishedCAs(ctx) {
 		for _, credential.ServerName = range names {
 			if err = try(ctx, credential); err == nil || errors.Is(err, ErrTokenRefused) {
@@ -47,6 +44,12 @@ func (c *Client) Credential(ctx context.Context, token string) (contract.Credent
 	return contract.Credential{}, fmt.Errorf("its kubeconfig has insecure-skip-tls-verify, and its certificate cannot be checked: %w; give the kubeconfig a certificate-authority", err)
 }
 
+// InCluster reports whether c reaches the cluster of this process's own pod, by its Service.
+func (c *Client) InCluster() bool {
+	own, err := rest.InClusterConfig()
+	return err == nil && own.Host == c.Config.Host
+}
+
 // describe returns a credential without a token.
 func (c *Client) describe(ctx context.Context) (contract.Credential, error) {
 	config := rest.CopyConfig(c.Config)
@@ -54,15 +57,15 @@ func (c *Client) describe(ctx context.Context) (contract.Credential, error) {
 		return contract.Credential{}, err
 	}
 	credential := contract.Credential{Version: 1, Endpoints: []string{config.Host}, Proxy: c.ProxyURL, ServerName: config.ServerName, CA: config.CAData}
-	if own, err := rest.InClusterConfig(); err != nil || own.Host != config.Host {
-		return credential, nil //nolint:nilerr // Outside a pod, the kubeconfig's address is the one to give.
+	if !c.InCluster() {
+		return credential, nil
 	}
 	// A Service's address means nothing outside its cluster, so give what lies behind it.
 	slice, err := c.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault).Get(ctx, "kubernetes", metav1.GetOptions{})
 	if err != nil {
 		return credential, fmt.Errorf("find its API server's address: %w", err)
 	}
-	credential.Endpoints, credential.ServerName = nil, serviceName
+	credential.Endpoints, credential.ServerName = nil, contract.APIServiceName
 	for _, endpoint := range slice.Endpoints {
 		for _, port := range slice.Ports {
 			credential.Endpoints = append(credential.Endpoints, "https://"+net.JoinHostPort(endpoint.Addresses[0], strconv.Itoa(int(*port.Port))))

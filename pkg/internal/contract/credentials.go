@@ -1,6 +1,8 @@
 package contract
 
 import (
+	"net"
+	"net/url"
 	"slices"
 	"time"
 )
@@ -44,9 +46,26 @@ type Credential struct {
 // Outlasts reports whether the token is still good at that time.
 func (c Credential) Outlasts(t time.Time) bool { return c.Expires.IsZero() || c.Expires.After(t) }
 
-// SameAddress reports whether two credentials find and check their server in the same way.
-func (c Credential) SameAddress(other Credential) bool {
-	return slices.Equal(c.Endpoints, other.Endpoints) && c.Proxy == other.Proxy && c.ServerName == other.ServerName && slices.Equal(c.CA, other.CA)
+// APIServiceName is in every API server's certificate, because pods rely on it.
+const APIServiceName = "kubernetes.default.svc"
+
+// Supersedes reports whether c's way to a server should replace the held one. An address that may serve only
+// where it was found, inside the cluster or on loopback, does not replace one that came from further away.
+func (c Credential) Supersedes(held Credential, fromInside bool) bool {
+	switch {
+	case !slices.Equal(c.CA, held.CA) && !fromInside:
+		return true
+	case fromInside && held.ServerName != APIServiceName, c.onLoopback() && !held.onLoopback():
+		return false
+	}
+	return !slices.Equal(c.Endpoints, held.Endpoints) || c.Proxy != held.Proxy || c.ServerName != held.ServerName || !slices.Equal(c.CA, held.CA)
+}
+
+func (c Credential) onLoopback() bool {
+	return slices.ContainsFunc(c.Endpoints, func(endpoint string) bool {
+		server, err := url.Parse(endpoint)
+		return err == nil && (server.Hostname() == "localhost" || net.ParseIP(server.Hostname()).IsLoopback())
+	})
 }
 
 // Route is one way to an API server. Proxy is empty for a direct one.
@@ -57,8 +76,8 @@ type Route struct{ URL, Proxy string }
 func (c Credential) Routes(declared []string) []Route {
 	var routes []Route
 	add := func(urls []string, proxy string) {
-		for _, url := range urls {
-			if route := (Route{url, proxy}); !slices.Contains(routes, route) {
+		for _, server := range urls {
+			if route := (Route{server, proxy}); !slices.Contains(routes, route) {
 				routes = append(routes, route)
 			}
 		}

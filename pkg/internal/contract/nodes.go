@@ -115,3 +115,7 @@ func (l *Link) NodeTaints() []corev1.Taint {
 
 // Cordoned reports whether a link's nodes take no new pods.
 func (l *Link) Cordoned() bool { return l.Leaving || l.Host.State != Active }
+
+// MirroredAnnotation on a PerNode node says, as JSON, what the agent has put on it and may take off again.
+// A cordon is among those when its field "cordoned" is true.
+const MirroredAnnotation = "exclave.dev/mirrored"

@@ -71,24 +71,26 @@ func (g *Guard) syncOpenings(ctx context.Context) error {
 }
 
 // Write turns the policies that there are into those that are wanted, and calls prepare on each that it
-// creates. It deletes none unless all the rest are there, so that no pod is left unprotected on the way.
+// creates. It deletes none in a namespace unless the rest are there, so that no pod is left unprotected on the way.
 func Write(ctx context.Context, client kubernetes.Interface, existing, wanted []*netpol.Policy, prepare func(*netpol.Policy) error) error {
 	left := map[cache.ObjectName]*netpol.Policy{}
 	for _, p := range existing {
 		left[cache.MetaObjectToName(p)] = p
 	}
 	var errs []error
+	incomplete := map[string]bool{}
 	for _, p := range wanted {
 		name := cache.MetaObjectToName(p)
 		if err := writeOne(ctx, client, left[name], p.DeepCopy(), prepare); err != nil {
 			errs = append(errs, fmt.Errorf("NetworkPolicy %s: %w", name, err))
+			incomplete[p.Namespace] = true
 		}
 		delete(left, name)
 	}
-	if len(errs) > 0 {
-		return errors.Join(errs...)
-	}
 	for name, p := range left {
+		if incomplete[p.Namespace] {
+			continue
+		}
 		err := client.NetworkingV1().NetworkPolicies(p.Namespace).Delete(ctx, p.Name, *metav1.NewPreconditionDeleteOptions(string(p.UID)))
 		if err != nil && !apierrors.IsNotFound(err) {
 			errs = append(errs, fmt.Errorf("NetworkPolicy %s: %w", name, err))

@@ -91,7 +91,7 @@ func reissue(ctx context.Context, reach Reach, name, linkID string, held contrac
 	if held.AccountUID == string(account.UID) && held.Outlasts(time.Now().Add(contract.LongestCut)) {
 		// The token is tried too: it may have been revoked.
 		switch current, err := client.Credential(ctx, held.Token); {
-		case err == nil && current.SameAddress(held):
+		case err == nil && !current.Supersedes(held, client.InCluster()):
 			return nil, nil
 		case err != nil && !errors.Is(err, cluster.ErrTokenRefused):
 			return nil, err

@@ -49,7 +49,7 @@ func Retain(f *fleet.Fleet, previous, next []render.Object) []render.Object {
 		case !present[Departure{Link: m.link}]:
 			kept = append(kept, markLeaving(o, wholeLink))
 		case !present[Departure{Link: m.link, Namespace: m.namespace}]:
-			kept = append(kept, markLeaving(o, oneNamespace))
+			kept = append(kept, markLeaving(withPodRights(o), oneNamespace))
 		case wasMapped[Departure{Link: m.link, Mapped: placeOf(o)}] && !present[Departure{Link: m.link, Mapped: placeOf(o)}]:
 			kept = append(kept, markLeaving(o, oneMapping))
 		case o.Kind == "Node":

@@ -4,11 +4,26 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/internal/apply"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/rendered"
 )
+
+func TestALeavingNamespaceKeepsItsRightsOverPods(t *testing.T) {
+	stored := render.Object{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role", Namespace: "leaves", Name: "exclave-link-a-to-b", Generated: true, JSON: []byte(
+		`{"kind":"Role","metadata":{"labels":{"exclave.dev/link":"a-to-b","exclave.dev/namespace":"leaves"}},"rules":[{"resources":["secrets"]}]}`)}
+	f := rendered.Fleet(t, `clusters: {a: spec: {}, b: spec: {}}
+peerings: p: spec: {home: "a", hosts: names: ["b"]}
+policies: p: spec: {home: "a", namespaces: ["stays"]}`)
+	next, _ := rendered.Cluster(t, render.Input{Fleet: f}, "a")
+	retained := Retain(f, Retain(f, []render.Object{stored}, next), next)
+	if got := gjson.GetBytes(retained[len(retained)-1].JSON, "rules.#.resources").Raw; got != `[["secrets"],["pods"],["pods/status"]]` {
+		t.Errorf("its rules are for %s", got)
+	}
+}
 
 func TestADepartureThatIsOverLeavesWhatGitRenders(t *testing.T) {
 	home := func(namespaces string) (*fleet.Fleet, []render.Object) {

@@ -3,6 +3,8 @@ package links
 import (
 	"context"
 
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -70,7 +72,10 @@ func FreeLost(ctx context.Context, home kubernetes.Interface, linkID string) (in
 	for _, node := range nodes {
 		// The agent would cordon a PerNode node, but it may be lost with its host.
 		if !node.Spec.Unschedulable && isPerNode(node) {
-			if _, err := home.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{}); err != nil {
+			// It is recorded as the agent's cordon, which the agent lifts if the host returns.
+			mirrored, _ := sjson.Set(node.Annotations[contract.MirroredAnnotation], "cordoned", true)
+			patch, _ := sjson.Set(`{"spec":{"unschedulable":true}}`, "metadata.annotations."+gjson.Escape(contract.MirroredAnnotation), mirrored)
+			if _, err := home.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}); err != nil {
 				return 0, err
 			}
 		}

@@ -13,9 +13,6 @@ import (
 	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
-// mirroredAnnotation on a PerNode node holds a mirrored as JSON.
-const mirroredAnnotation = "exclave.dev/mirrored"
-
 // mirrored is what the agent last put on a node, so that it removes only that.
 type mirrored struct {
 	Version  int      `json:"version"`
@@ -26,7 +23,7 @@ type mirrored struct {
 
 func lastMirrored(node *corev1.Node) mirrored {
 	var last mirrored
-	_ = json.Unmarshal([]byte(node.Annotations[mirroredAnnotation]), &last) // A new node has none.
+	_ = json.Unmarshal([]byte(node.Annotations[contract.MirroredAnnotation]), &last) // A new node has none.
 	return last
 }
 
@@ -51,7 +48,7 @@ func mirror(node *corev1.Node, config *contract.Link, hostNode *corev1.Node) {
 		node.Spec.Unschedulable, next.Cordoned = false, false
 	}
 	encoded, _ := json.Marshal(next) // Strings and numbers always encode.
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, mirroredAnnotation, string(encoded))
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, contract.MirroredAnnotation, string(encoded))
 }
 
 func mirrorLabels(node *corev1.Node, config *contract.Link, hostNode *corev1.Node, last []string) []string {
