@@ -25,7 +25,7 @@ spec:
   podCIDRs: [10.0.0.0/16, "fd00::/64"]
   clusterDomain: hub.example
   admission: Policy
-  hosting: {podSecurity: restricted, clusterRoles: ["system:auth-delegator"], storageClass: fast}
+  hosting: {podSecurity: restricted, clusterRoles: ["system:auth-delegator"], storageClass: fast, storageClasses: [slow], namespaces: [shared]}
   wave: 2
   suspend: true
   drift: {mode: Report, ignore: [{target: {kind: Deployment}, paths: [/spec/replicas]}]}
