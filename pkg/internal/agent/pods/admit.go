@@ -67,6 +67,15 @@ func checkSecurity(evaluator policy.Evaluator, config *contract.Link, pod *corev
 		config.Host.Name, config.Host.PodSecurity, result.ForbiddenDetail())
 }
 
+// checkDrained lets a controller place its pod again when home has put it into the room that an
+// evicted pod has just left on a cordoned node. Another pool or host may have real room for it.
+func checkDrained(config *contract.Link, home *corev1.Pod, members []*corev1.Node) error {
+	if !replaceable(home) || len(members) == 0 || slices.ContainsFunc(members, func(node *corev1.Node) bool { return !node.Spec.Unschedulable }) {
+		return nil
+	}
+	return &link.Refusal{Reason: "NoNodeFits", Final: true, Message: fmt.Sprintf("every node of %s behind this one is cordoned; uncordon one, or add one", config.Host.Name)}
+}
+
 // checkFit refuses a pod that home placed by a sum, and that no one host node could hold even when empty.
 func checkFit(config *contract.Link, pod *corev1.Pod, members []*corev1.Node) error {
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})

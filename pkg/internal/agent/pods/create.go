@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -167,7 +168,7 @@ func (c *Controller) check(in Input, host *corev1.Pod) error {
 	}
 	for _, group := range nodes.Groups(c.Config, c.Link.HostNodes.List()) {
 		if group.Name == in.Node.Name {
-			return checkFit(c.Config, host, group.Members)
+			return cmp.Or(checkDrained(c.Config, in.Home, group.Members), checkFit(c.Config, host, group.Members))
 		}
 	}
 	return nil
