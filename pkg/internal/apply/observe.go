@@ -27,6 +27,8 @@ type sighting struct {
 	fingerprint Receipt
 	gone        bool
 	managed     bool
+	// wasUnmanaged is true when the watch has shown this instance without Exclave among its managers.
+	wasUnmanaged bool
 	// These are the server's times, in seconds. writtenAt is that of Exclave's last change.
 	createdAt, writtenAt, deletedAt int64
 	finalizers                      string

@@ -32,8 +32,10 @@ func stillPruned(pruned []Pruned, wanted map[Identity]Entry) []Pruned {
 
 // cameByLateWrite tells Exclave's own write from a restored backup, which has Exclave's
 // managedFields too. A backup's are no newer than the pruned object's, and older than its own creation.
+// Those times are in seconds. Within one, what tells is that a backup is created first, and gets them after.
 func (p Pruned) cameByLateWrite(live *sighting) bool {
-	return live.writtenAt > p.Written && live.writtenAt >= live.createdAt-admissionTime
+	isNew := live.writtenAt > p.Written || live.writtenAt >= live.createdAt
+	return isNew && live.writtenAt >= live.createdAt-admissionTime && !live.wasUnmanaged
 }
 
 // pruneAgain deletes what a write of Exclave's has brought back since it was pruned.

@@ -23,6 +23,7 @@ func TestABackupIsNoLateWrite(t *testing.T) {
 		"a late write":                        {1000, 1060, 1060, true},
 		"a late write behind a slow webhook":  {1000, 1060, 1070, true},
 		"an object that the watch had hidden": {0, 1000, 1000, true},
+		"a late write in the same second":     {1000, 1000, 1000, true},
 		"the latest backup":                   {1000, 1000, 1002, false},
 		"an older backup":                     {1000, 400, 1060, false},
 		"a backup of what was not seen":       {0, 400, 1060, false},

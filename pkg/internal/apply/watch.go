@@ -107,6 +107,7 @@ func (w *watch) record(s *sighting) {
 		if order, err := resourceversion.CompareResourceVersion(s.resourceVersion, known.resourceVersion); err == nil && order < 0 {
 			return
 		}
+		s.wasUnmanaged = known.uid == s.uid && (known.wasUnmanaged || !known.managed)
 	}
 	w.seen[s.name] = s
 	w.mark(s.name)

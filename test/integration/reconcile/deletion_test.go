@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -111,6 +112,11 @@ func restoredFromBackup(s *scene) {
 	backup.ResourceVersion, backup.UID = "", ""
 	_, err := s.a.Clientset.CoreV1().ConfigMaps(s.name).Create(s.Context(), backup, metav1.CreateOptions{})
 	s.must(err)
+	// Creating it gave its fields to the creator, so a backup tool puts the managers back.
+	managers, err := json.Marshal(backup.ManagedFields)
+	s.must(err)
+	s.patch(s.a, "velero", "lost", `{"metadata":{"managedFields":`+string(managers)+`}}`)
+	s.must(equal(s.get(s.a, "lost").ManagedFields[0].Manager, "exclave"))
 	s.rest(s.a, began)
 	s.expectValue(s.a, "lost", "precious")
 }
