@@ -23,7 +23,7 @@ func (r *renderer) confinement(links []*link) {
 		r.enforce(sharedMeta("", "exclave-links"), ownObjectsPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 	}
 	if len(homeOf) > 0 {
-		r.strays(homeOf)
+		r.strays()
 		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", ownPodsName), Spec: ownPodsPolicy()})
 		r.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: sharedMeta("", vouchedName), Spec: vouchedPolicy()})
 		r.enforce(sharedMeta("", "exclave-link-budgets"), budgetsPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})

@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,20 +12,14 @@ import (
 
 // strays keeps a pod off the nodes of a link that does not serve its namespace. The link
 // cannot see such a pod, so nothing would say why it does not start, or finish its deletion.
-func (r *renderer) strays(homeOf []*link) {
+func (r *renderer) strays() {
 	binding := admissionv1.ValidatingAdmissionPolicyBindingSpec{ParamRef: &admissionv1.ParamRef{
 		Selector:                &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: contract.LinkLabel, Operator: metav1.LabelSelectorOpExists}}},
 		ParameterNotFoundAction: new(admissionv1.AllowAction),
 	}}
-	// A policy is evaluated once for each virtual node, which the pods that may use any are spared.
-	spared := []string{contract.Namespace}
-	for _, o := range homeOf[0].Offloads {
-		if !slices.ContainsFunc(homeOf, func(l *link) bool { return l.Offload(o.Namespace) == nil }) {
-			spared = append(spared, o.Namespace)
-		}
-	}
+	// No served namespace is spared: an API server hears of a changed binding a second after a revoked right.
 	binding.MatchResources = &admissionv1.MatchResources{NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: spared},
+		{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: []string{contract.Namespace}},
 	}}}
 	refusal := refuseUnless(linkAuthorizer("params")+".group('').resource('pods').namespace(request.namespace).check('list').allowed()",
 		"no OffloadPolicy lets this namespace run on that virtual node; add one in Git, or remove the pod's nodeName and its toleration of "+contract.VirtualTaint)

@@ -553,7 +553,6 @@ spec:
         operator: NotIn
         values:
         - exclave-system
-        - pipelines
   paramRef:
     parameterNotFoundAction: Allow
     selector:

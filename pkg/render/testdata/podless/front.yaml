@@ -487,7 +487,6 @@ spec:
         operator: NotIn
         values:
         - exclave-system
-        - batch
   paramRef:
     parameterNotFoundAction: Allow
     selector:

@@ -639,7 +639,6 @@ spec:
         operator: NotIn
         values:
         - exclave-system
-        - shop
   paramRef:
     parameterNotFoundAction: Allow
     selector:

@@ -603,8 +603,6 @@ spec:
         operator: NotIn
         values:
         - exclave-system
-        - default
-        - web
   paramRef:
     parameterNotFoundAction: Allow
     selector:
