@@ -1,10 +1,15 @@
 package links
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -38,6 +43,9 @@ func Sweep(ctx context.Context, client *cluster.Client, pruned apply.Ref, stayin
 	if named && pruned.Kind == "RoleBinding" {
 		return sweepStrays(ctx, client, id, pruned.Namespace)
 	}
+	if named && pruned.Is(rbacv1.GroupName, "Role") && pruned.Namespace != contract.Namespace && pruned.Namespace != corev1.NamespaceNodeLease {
+		return awaitLatecomers(ctx, client, id, pruned.Namespace)
+	}
 	isConfig := pruned.Is("", "ConfigMap")
 	if !named || pruned.Namespace != contract.Namespace || !isConfig && !pruned.Is("", "ServiceAccount") {
 		return nil
@@ -51,6 +59,33 @@ func Sweep(ctx context.Context, client *cluster.Client, pruned apply.Ref, stayin
 		return nil
 	}
 	return sweep.IgnoreGone(client.CoreV1().Secrets(contract.Namespace).Delete(ctx, pruned.Name, metav1.DeleteOptions{}))
+}
+
+// ErrLatecomer means that Sweep has to be called again, once a user has deleted a pod.
+var ErrLatecomer = errors.New("came as its namespace left the link, and cannot start; delete it")
+
+// awaitLatecomers looks after the pods that were bound to a link's nodes between their namespace being
+// found empty and the link losing its rights there. No agent sees them, so none would finish their deletion.
+func awaitLatecomers(ctx context.Context, client *cluster.Client, id, namespace string) error {
+	nodes, err := virtualNodes(ctx, client, ofLink(id))
+	if err != nil {
+		return err
+	}
+	pods, err := podsOn(ctx, client, namespace, nodes...)
+	if err != nil {
+		return err
+	}
+	var deleted []corev1.Pod
+	var waits error
+	for _, pod := range pods {
+		if pod.DeletionTimestamp != nil {
+			deleted = append(deleted, pod)
+		} else if apply.Occupies(pod) {
+			waits = fmt.Errorf("the pod %s %w", pod.Name, ErrLatecomer)
+		}
+	}
+	_, err = forceDelete(ctx, client, deleted)
+	return cmp.Or(err, waits)
 }
 
 func sweepLink(ctx context.Context, client *cluster.Client, id string) error {
