@@ -22,9 +22,9 @@ TEST_FLAGS := -count=1 -timeout=75m
 
 # A test's folder says which target runs it. The exceptions are the tests named here,
 # which need a lab and share one of the MIXED packages with unit tests.
-INTEGRATION := test/integration/% test/bench/% test/demo test/release pkg/internal/upgrade
+INTEGRATION := test/integration/% test/bench/% test/demo test/release
 E2E := test/e2e/%
-MIXED := pkg/internal/admission test/chaos test/lab
+MIXED := pkg/agent/webhook test/chaos test/lab
 INTEGRATION_TESTS := TestAdmission|TestChaos|TestControlPlanes|TestKilledTestLeavesNothing
 E2E_TESTS := TestWholeClusters
 
@@ -91,18 +91,18 @@ lab: ## As root: leave three whole clusters up, with Exclave running in them
 
 image: ## Build IMAGE for ARCH into dist/image.tar; PUSH=1 also pushes it
 	GOOS=linux GOARCH=$(ARCH) $(RELEASE_BUILD) -o dist/exclave ./cmd/exclave
-	go run ./internal/cmd/image -name='$(IMAGE)' -arch=$(ARCH) $(if $(PUSH),-push)
+	go run ./cmd/release image -name='$(IMAGE)' -arch=$(ARCH) $(if $(PUSH),-push)
 
 dist: ## Build VERSION's archives, images and checksums into dist/VERSION; PUSH=1 also pushes IMAGE
 	rm -rf bin/dist 'dist/$(VERSION)'
 	for p in $(PLATFORMS); do GOOS=$${p%/*} GOARCH=$${p#*/} $(RELEASE_BUILD) -o bin/dist/$$p/ ./cmd/exclave || exit; done
-	go run ./internal/cmd/dist -version='$(VERSION)' -image='$(IMAGE)' $(if $(PUSH),-push) $(PLATFORMS)
+	go run ./cmd/release dist -version='$(VERSION)' -image='$(IMAGE)' $(if $(PUSH),-push) $(PLATFORMS)
 
 test-dist: ## Install what make dist built, and by go install, and apply a fleet with each
 	go test $(TEST_FLAGS) ./test/release -dist='$(CURDIR)/dist/$(VERSION)'
 
 test-oldest: ## Test what depends on the version of Kubernetes against the oldest that is supported
-	EXCLAVE_LAB_KUBERNETES=$(OLDEST_KUBERNETES) go test $(TEST_FLAGS) ./pkg/internal/admission ./test/integration/render \
+	EXCLAVE_LAB_KUBERNETES=$(OLDEST_KUBERNETES) go test $(TEST_FLAGS) ./pkg/agent/webhook ./test/integration/render \
 		./test/integration/agent ./test/integration/stream -run='TestAdmission|TestLinkIdentity|TestExternalAgent'
 	EXCLAVE_LAB_KUBERNETES=$(OLDEST_KUBERNETES) go test $(TEST_FLAGS) ./test/integration/reconcile \
 		-run='TestScenarios/^(diff-and-apply|drift|taints|credentials)$$'

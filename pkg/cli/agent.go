@@ -17,16 +17,16 @@ import (
 	"k8s.io/klog/v2"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/exclave-dev/exclave/pkg/agent"
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/agent"
-	"github.com/exclave-dev/exclave/pkg/internal/cluster"
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
-	"github.com/exclave-dev/exclave/pkg/internal/spelling"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/text/spelling"
 )
 
 type agentFlags struct {
 	source      sourceFlags
-	dialer      cluster.Dialer
+	dialer      kube.Dialer
 	peering     string
 	webhookPort uint16
 	options     agent.Options
@@ -110,9 +110,9 @@ func (f *agentFlags) external(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("give --address, the IP of this machine at which the API server of %s reaches the agent", peering.Home)
 	}
 	options.External = &agent.External{Peering: peering.Name, Kubeconfig: func(name string) (*rest.Config, error) {
-		address := cluster.Address{Name: name} // A host that was added since has the default context.
+		address := kube.Address{Name: name} // A host that was added since has the default context.
 		if c := declared.Cluster(name); c != nil {
-			address = cluster.AddressOf(c)
+			address = kube.AddressOf(c)
 		}
 		return f.dialer.Config(cmd.Context(), address)
 	}}

@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
-	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
-	"github.com/exclave-dev/exclave/pkg/internal/state"
 	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 type applyCommand struct {

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"github.com/exclave-dev/exclave/pkg/internal/approver"
-	"github.com/exclave-dev/exclave/pkg/internal/cluster"
+	"github.com/exclave-dev/exclave/pkg/agent/approver"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 func newApproverCommand() *cobra.Command {
@@ -23,7 +23,7 @@ func newApproverCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("an approver runs in a pod: %w", err)
 			}
-			home, err := cluster.New(config)
+			home, err := kube.New(config)
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/spelling"
+	"github.com/exclave-dev/exclave/pkg/text/spelling"
 )
 
 // clusterFlags choose some of a fleet's clusters. With neither flag, all are chosen.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exclave-dev/exclave/pkg/internal/apply"
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
-	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 type diffCommand struct {

@@ -8,8 +8,8 @@ import (
 
 	textdiff "github.com/rogpeppe/go-internal/diff"
 
-	"github.com/exclave-dev/exclave/pkg/internal/apply"
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 const indent = "      "

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	k8svalidation "k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/exclave-dev/exclave/pkg/internal/explain"
+	"github.com/exclave-dev/exclave/pkg/review/explain"
 )
 
 type explainCommand struct {

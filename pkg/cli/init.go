@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
-	"github.com/exclave-dev/exclave/pkg/internal/starter"
+	"github.com/exclave-dev/exclave/pkg/review/starter"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 type initCommand struct {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/install"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/install"
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 type installCommand struct {

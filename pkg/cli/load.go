@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/build"
-	"github.com/exclave-dev/exclave/pkg/internal/source"
 	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/source"
 )
 
 // loadedFleet is a checkout and the fleet in it.

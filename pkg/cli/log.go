@@ -12,7 +12,7 @@ import (
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 // plainLogger writes for a person who is watching: "warning: CLUSTER: message (details)".

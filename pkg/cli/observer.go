@@ -4,9 +4,9 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/exclave-dev/exclave/pkg/internal/apply"
-	"github.com/exclave-dev/exclave/pkg/internal/notify"
-	"github.com/exclave-dev/exclave/pkg/internal/operate"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/notify"
+	"github.com/exclave-dev/exclave/pkg/status/operate"
 )
 
 // reconcileObserver sends what happens to the log, the metrics and Flux.

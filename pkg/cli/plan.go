@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/build"
-	"github.com/exclave-dev/exclave/pkg/internal/plan"
-	"github.com/exclave-dev/exclave/pkg/internal/source"
+	"github.com/exclave-dev/exclave/pkg/review/plan"
+	"github.com/exclave-dev/exclave/pkg/source"
 )
 
 type planCommand struct {

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 // sortProblems orders problems by place, and says each once however many clusters share it.

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/exclave-dev/exclave/pkg/internal/apply"
-	"github.com/exclave-dev/exclave/pkg/internal/notify"
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/notify"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 // progress shows what each cluster's worker is doing: redrawn in place on a

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"github.com/exclave-dev/exclave/pkg/internal/cluster"
-	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
-	"github.com/exclave-dev/exclave/pkg/internal/source"
+	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/source"
 )
 
 const defaultLeaseDuration = 15 * time.Second
@@ -21,7 +21,7 @@ const defaultLeaseDuration = 15 * time.Second
 type reachFlags struct {
 	sourceFlags
 	clusters      clusterFlags
-	dialer        cluster.Dialer
+	dialer        kube.Dialer
 	timeout       time.Duration
 	adopt         bool
 	leaseDuration time.Duration

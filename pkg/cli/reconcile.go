@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/exclave-dev/exclave/pkg/internal/build"
-	"github.com/exclave-dev/exclave/pkg/internal/notify"
-	"github.com/exclave-dev/exclave/pkg/internal/operate"
-	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
+	"github.com/exclave-dev/exclave/pkg/build"
+	"github.com/exclave-dev/exclave/pkg/deliver/notify"
+	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/status/operate"
 )
 
 // webhookSecretVariable keeps the secret off the command line, where any user could read it.

@@ -14,12 +14,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/exclave-dev/exclave/pkg/internal/callers"
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
-	"github.com/exclave-dev/exclave/pkg/internal/guard"
-	"github.com/exclave-dev/exclave/pkg/internal/relay"
-	"github.com/exclave-dev/exclave/pkg/internal/resolver"
-	"github.com/exclave-dev/exclave/pkg/internal/usage"
+	"github.com/exclave-dev/exclave/pkg/agent/usage"
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/relay"
+	"github.com/exclave-dev/exclave/pkg/relay/callers"
+	"github.com/exclave-dev/exclave/pkg/relay/guard"
+	"github.com/exclave-dev/exclave/pkg/relay/resolver"
 )
 
 type relayFlags struct {

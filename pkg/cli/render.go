@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
 	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 type renderCommand struct {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/exclave-dev/exclave/pkg/internal/build"
-	_ "github.com/exclave-dev/exclave/pkg/internal/headstart"
-	"github.com/exclave-dev/exclave/pkg/internal/source"
+	"github.com/exclave-dev/exclave/pkg/build"
+	_ "github.com/exclave-dev/exclave/pkg/cli/headstart"
+	"github.com/exclave-dev/exclave/pkg/source"
 )
 
 // sourceFlags say where a fleet is, and how much building it may cost.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
-	"github.com/exclave-dev/exclave/pkg/internal/source"
+	"github.com/exclave-dev/exclave/pkg/source"
 )
 
 const watchInterval = 2 * time.Second

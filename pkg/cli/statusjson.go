@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
-	"github.com/exclave-dev/exclave/pkg/internal/state"
+	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
 )
 
 // fleetStatus is `status -o json`.

@@ -11,9 +11,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
-	"github.com/exclave-dev/exclave/pkg/internal/reconcile"
-	"github.com/exclave-dev/exclave/pkg/internal/state"
+	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 func printStatus(w io.Writer, status fleetStatus) {

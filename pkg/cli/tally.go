@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/exclave-dev/exclave/pkg/internal/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 )
 
 // tally counts what was done to one cluster's objects.

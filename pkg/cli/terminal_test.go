@@ -7,8 +7,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 func TestColourOnATerminal(t *testing.T) {

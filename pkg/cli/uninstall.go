@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/install"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/install"
 )
 
 type uninstallCommand struct {

@@ -8,8 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/exclave-dev/exclave/pkg/internal/glob"
-	"github.com/exclave-dev/exclave/pkg/internal/spelling"
+	"github.com/exclave-dev/exclave/pkg/text/glob"
+	"github.com/exclave-dev/exclave/pkg/text/spelling"
 )
 
 // checker resolves a fleet's links, and checks what the schema cannot: whatever

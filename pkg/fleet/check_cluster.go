@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/exclave-dev/exclave/pkg/internal/shape"
+	"github.com/exclave-dev/exclave/pkg/fleet/shape"
 )
 
 func (c *checker) checkCluster(cluster *Cluster) {

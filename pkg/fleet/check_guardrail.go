@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/exclave-dev/exclave/pkg/internal/glob"
+	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
 // guarded is a policy, and those of its namespaces that a guardrail is about.

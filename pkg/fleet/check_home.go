@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
 // checkHome checks what one home's links must agree on.

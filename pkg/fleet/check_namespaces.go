@@ -3,8 +3,8 @@ package fleet
 import (
 	"strconv"
 
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
-	"github.com/exclave-dev/exclave/pkg/internal/glob"
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
 // offload is one entry of a policy's namespaces.

@@ -11,7 +11,7 @@ import (
 	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/cuecontext"
 
-	"github.com/exclave-dev/exclave/pkg/internal/cuefiles"
+	"github.com/exclave-dev/exclave/pkg/fleet/cuefiles"
 )
 
 // decode unifies each document with its definition, which has the last word on

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exclave-dev/exclave/pkg/internal/cuefiles"
-	"github.com/exclave-dev/exclave/pkg/internal/document"
-	"github.com/exclave-dev/exclave/pkg/internal/shape"
-	"github.com/exclave-dev/exclave/pkg/internal/spelling"
+	"github.com/exclave-dev/exclave/pkg/fleet/cuefiles"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/fleet/shape"
+	"github.com/exclave-dev/exclave/pkg/text/spelling"
 )
 
 func (l *loader) readCUE(name string, data []byte) {

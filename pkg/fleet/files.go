@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
 )
 
 var (

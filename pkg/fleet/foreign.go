@@ -3,7 +3,7 @@ package fleet
 import (
 	"path"
 
-	"github.com/exclave-dev/exclave/pkg/internal/document"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
 )
 
 // foreignProblems are about one file that may be somebody else's. They count only

@@ -9,9 +9,9 @@ import (
 
 	"cuelang.org/go/cue/ast"
 
-	"github.com/exclave-dev/exclave/pkg/internal/cuefiles"
-	"github.com/exclave-dev/exclave/pkg/internal/document"
-	"github.com/exclave-dev/exclave/pkg/internal/shape"
+	"github.com/exclave-dev/exclave/pkg/fleet/cuefiles"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/fleet/shape"
 )
 
 const maxClusters = 5000

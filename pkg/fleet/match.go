@@ -5,7 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/exclave-dev/exclave/pkg/internal/glob"
+	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
 // Matches reports whether the selector picks a cluster or a node. A nil one picks all.

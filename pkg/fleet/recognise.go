@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exclave-dev/exclave/pkg/internal/document"
-	"github.com/exclave-dev/exclave/pkg/internal/shape"
-	"github.com/exclave-dev/exclave/pkg/internal/spelling"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/fleet/shape"
+	"github.com/exclave-dev/exclave/pkg/text/spelling"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/exclave-dev/exclave/pkg/internal/document"
-	"github.com/exclave-dev/exclave/pkg/internal/phrase"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 // report gathers problems.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/exclave-dev/exclave/pkg/internal/document"
-	"github.com/exclave-dev/exclave/pkg/internal/shape"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/fleet/shape"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/admission"
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/steering"
 )
 
 // admission adds what steers this cluster's pods, when it is a home.
@@ -17,7 +17,7 @@ func (r *renderer) admission() {
 		return
 	}
 	if r.cluster.Admission == fleet.AdmissionPolicy {
-		for _, policy := range admission.Policies(r.steeringRules(r.cluster.Name)) {
+		for _, policy := range steering.Policies(r.steeringRules(r.cluster.Name)) {
 			r.add(&policy, &admissionv1.MutatingAdmissionPolicyBinding{
 				ObjectMeta: policy.ObjectMeta,
 				Spec:       admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: policy.Name},
@@ -27,24 +27,24 @@ func (r *renderer) admission() {
 	}
 
 	site := webhookSiteOf(r.Fleet, r.cluster)
-	steering := r.steering(r.cluster, site)
+	config := r.steering(r.cluster, site)
 	configuration := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{
-		Name: steering.ConfigurationName(),
+		Name: config.ConfigurationName(),
 		// AKS would otherwise add to each namespaceSelector, and the reconciler would undo that without end.
 		Annotations: map[string]string{"admissions.enforcer/disabled": "true"},
 	}}
 	switch {
-	case steering.External:
+	case config.External:
 	case site.link == nil:
-		configuration.Webhooks = admission.Webhooks(steering, admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{
-			Namespace: contract.Namespace, Name: contract.AgentName, Port: new(int32(webhookServicePort)), Path: new(contract.WebhookPath(steering.Home)),
+		configuration.Webhooks = steering.Webhooks(config, admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{
+			Namespace: contract.Namespace, Name: contract.AgentName, Port: new(int32(webhookServicePort)), Path: new(contract.WebhookPath(config.Home)),
 		}})
-	case steering.Address == "":
-		r.errorf(r.Fleet.Cluster(site.cluster).Position, "Cluster %q needs an address, because it runs the webhook of %q, which runs no pods", site.cluster, steering.Home)
+	case config.Address == "":
+		r.errorf(r.Fleet.Cluster(site.cluster).Position, "Cluster %q needs an address, because it runs the webhook of %q, which runs no pods", site.cluster, config.Home)
 	default:
-		url := admission.URL(steering.Address, strconv.Itoa(contract.WebhookNodePort), steering.Home)
-		configuration.Webhooks = admission.Webhooks(steering, admissionv1.WebhookClientConfig{URL: &url})
+		url := steering.URL(config.Address, strconv.Itoa(contract.WebhookNodePort), config.Home)
+		configuration.Webhooks = steering.Webhooks(config, admissionv1.WebhookClientConfig{URL: &url})
 	}
 	r.add(configuration)
-	r.webhookWriter(steering)
+	r.webhookWriter(config)
 }

@@ -3,7 +3,7 @@ package render
 import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
+	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
 // RBAC cannot say "only its own", so admission policies do. They are the same

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/glob"
+	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
 func hasGlobs(p *fleet.Policy) bool { return slices.ContainsFunc(p.Namespaces, glob.Is) }

@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
-	"github.com/exclave-dev/exclave/pkg/internal/glob"
+	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
 // shares reports whether hosting.namespaces lets links use a namespace of this cluster's own.

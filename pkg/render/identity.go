@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 // homeIdentity adds a link's account at home, with its rights there.

@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/steering"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/admission"
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
 )
 
 const (
@@ -58,11 +58,11 @@ func externalWebhooks(objects []Object) (filled []Object) {
 		if !o.Generated || o.Kind != "ConfigMap" || !strings.HasPrefix(o.Name, contract.SteeringName("")) {
 			continue
 		}
-		var steering contract.Steering
-		if json.Unmarshal([]byte(gjson.GetBytes(o.JSON, "data."+gjson.Escape(contract.SteeringKey)).Str), &steering) == nil && steering.External {
+		var config contract.Steering
+		if json.Unmarshal([]byte(gjson.GetBytes(o.JSON, "data."+gjson.Escape(contract.SteeringKey)).Str), &config) == nil && config.External {
 			filled = append(filled, encode(&admissionv1.MutatingWebhookConfiguration{
-				ObjectMeta: metav1.ObjectMeta{Name: steering.ConfigurationName()},
-				Webhooks:   admission.Webhooks(&steering, admissionv1.WebhookClientConfig{URL: new(admission.URL("agent.example.com", "9443", steering.Home))}),
+				ObjectMeta: metav1.ObjectMeta{Name: config.ConfigurationName()},
+				Webhooks:   steering.Webhooks(&config, admissionv1.WebhookClientConfig{URL: new(steering.URL("agent.example.com", "9443", config.Home))}),
 			}, ""))
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/internal/contract"
-	"github.com/exclave-dev/exclave/pkg/internal/glob"
+	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
 // steeringRules returns a rule for each of a home's policies that covers a namespace, or may come to.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Files holds file contents by their slash-separated path from the repository root.

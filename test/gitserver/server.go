@@ -21,7 +21,7 @@ import (
 
 	"github.com/gliderlabs/ssh"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 const repoPath = "/fleet.git"

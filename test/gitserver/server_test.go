@@ -12,8 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport/ssh"
 	"github.com/go-git/go-git/v5/storage/memory"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 func head(ctx context.Context, url string, auth transport.AuthMethod) (string, error) {

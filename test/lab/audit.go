@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Request is one request in an API server's audit log.

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab/filelock"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Root returns the root of the checkout.

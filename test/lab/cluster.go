@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Cluster is one cluster of a lab. Its clients act as the test's own

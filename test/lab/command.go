@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Command prepares a program that reaches the lab with Exclave's kubeconfig, and ends with the lab.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // LoadControlPlaneImages loads lab.local/etcd:1, lab.local/kube-apiserver:1, and the controller

@@ -21,9 +21,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab/filelock"
 	"github.com/exclave-dev/exclave/test/lab/tools"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Options describe a lab.

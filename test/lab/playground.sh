@@ -17,7 +17,7 @@ say 'Building exclave and its image.'
 built=$(mktemp -d)
 trap 'rm -rf "$built"' EXIT
 CGO_ENABLED=0 go build -buildvcs=false -ldflags='-s -w' -o "$built/exclave" ./cmd/exclave
-go run ./internal/cmd/image -binary "$built/exclave" -name lab.local/exclave:dev -output "$built/image.tar"
+go run ./cmd/release image -binary "$built/exclave" -name lab.local/exclave:dev -output "$built/image.tar"
 
 say 'Starting three whole clusters: hq, east and west.'
 trap 'rm -rf "$built"; "$lab" down' EXIT

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Process is a command that runs in the background.

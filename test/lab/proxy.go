@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Proxy forwards TCP on loopback, and can stall as a cut network does.

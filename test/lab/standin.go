@@ -13,7 +13,7 @@ import (
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // StandIn is a Node with no kubelet behind it. It has no address, so nothing dials it.

@@ -17,7 +17,7 @@ import (
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 const standInDriver = "lab.local/stand-in"

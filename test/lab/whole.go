@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/exclave-dev/exclave/internal/image"
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/cmd/release/image"
 	"github.com/exclave-dev/exclave/test/lab/tools"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // The images in a lab of whole clusters. KubectlImage is busybox and kubectl.

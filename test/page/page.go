@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // Step is a command with the output that a page shows for it, or else a file to write.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // TestSecurityPageNamesRealTests keeps docs/security.md true as tests are renamed.

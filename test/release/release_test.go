@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exclave-dev/exclave/internal/dist"
+	"github.com/exclave-dev/exclave/cmd/release/dist"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
 )

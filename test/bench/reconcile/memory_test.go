@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exclave-dev/exclave/internal/must"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // peakMemory samples a process and its children together. The proportional

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 const rounds = 7

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/gitserver"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // namespace is as long as a stand-in's, and part of no other word.

@@ -14,8 +14,8 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // bulk is how many bytes one round of throughput moves.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 func (w *world) placements(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 	"github.com/exclave-dev/exclave/test/page"
 )
 

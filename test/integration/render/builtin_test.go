@@ -20,8 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	validation "k8s.io/component-helpers/auth/rbac/validation"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 var update = flag.Bool("update", false, "rewrite pkg/render/builtin from the lab's API server")

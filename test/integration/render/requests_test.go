@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/exclave-dev/exclave/internal/must"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // request is one thing that an account tries. Writes are dry runs, which are

@@ -1,0 +1,27 @@
+package link
+
+import (
+	"context"
+	"sync"
+
+	"github.com/exclave-dev/exclave/pkg/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/contract"
+)
+
+// Follow runs run with what pick takes from the link's config, and starts it
+// again when that changes. Other changes must leave open connections alone.
+func Follow[T comparable](ctx context.Context, l *Link, pick func(*contract.Link) T, run func(context.Context, T) error) error {
+	var picked cluster.Watched[T]
+	picked.Set(pick(l.Config()))
+	var picker sync.WaitGroup
+	defer picker.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	picker.Go(func() {
+		_ = l.Configs.Each(ctx, func(_ context.Context, config *contract.Link) error {
+			picked.Set(pick(config))
+			return nil
+		})
+	})
+	return picked.Each(ctx, run)
+}

@@ -1,0 +1,74 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/agent/budgets"
+	"github.com/exclave-dev/exclave/pkg/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/agent/kubelet"
+	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/agent/nodes"
+	"github.com/exclave-dev/exclave/pkg/agent/pods"
+	"github.com/exclave-dev/exclave/pkg/agent/policies"
+	"github.com/exclave-dev/exclave/pkg/agent/services"
+	"github.com/exclave-dev/exclave/pkg/agent/shares"
+	"github.com/exclave-dev/exclave/pkg/agent/streams"
+	"github.com/exclave-dev/exclave/pkg/agent/tokens"
+	"github.com/exclave-dev/exclave/pkg/agent/volumes"
+)
+
+// parts lists what is done for a link. It is called once for each link, so what
+// it builds may be shared between that link's parts and steps.
+func (a *agent) parts(l *link.Link) []link.Part {
+	relays, keeper := streams.New(l), tokens.New(l)
+	isolation := policies.New(l, relays, a.localView)
+	storage, carrier := volumes.New(l), services.New(l, relays, isolation)
+	steps := []pods.Step{streams.Step(l), isolation.Step(), storage.Step(), keeper.Step(), carrier.Step()}
+	return []link.Part{
+		{Name: "namespaces", Run: link.FollowNamespaces, EveryReplica: true},
+		{Name: "usage", Run: nodes.FollowUsage(relays.Host)},
+		{Name: "shares", Run: shares.New(l).Run},
+		{Name: "leases", Run: nodes.RenewLeases},
+		{Name: "offload", Run: offload(steps)},
+		{Name: "budgets", Run: budgets.Run},
+		{Name: "streams", Run: relays.Run},
+		{Name: "services", Run: carrier.Run},
+		{Name: "callers", Run: relays.Callers.Run, EveryReplica: true},
+		{Name: "policies", Run: isolation.Run},
+		{Name: "tokens", Run: keeper.Run},
+		{Name: "volumes", Run: storage.Run},
+		{Name: "kubelet", Run: kubelet.New(l, relays, &a.kubeletPort).Run},
+	}
+}
+
+// runPart runs a part whenever this replica should, and again after an error.
+func (a *agent) runPart(ctx context.Context, l *link.Link, part link.Part) {
+	const pause = 2 * time.Second
+	run := func(ctx context.Context) {
+		for {
+			attempt, cancel := context.WithCancel(ctx)
+			err := part.Run(attempt, l)
+			cancel()
+			if err == nil || ctx.Err() != nil {
+				return
+			}
+			l.Log.Error("starting again", "part", part.Name, "error", err)
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(pause):
+			}
+		}
+	}
+	if part.EveryReplica {
+		run(ctx)
+		return
+	}
+	_ = a.leading.Each(ctx, func(ctx context.Context, leading *term) error {
+		if leading != nil {
+			run(cluster.Fenced(ctx, leading.allowed))
+		}
+		return nil
+	})
+}

@@ -1,0 +1,183 @@
+package pods
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/pod-security-admission/policy"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"github.com/exclave-dev/exclave/pkg/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/agent/copies"
+	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/contract"
+)
+
+const (
+	workers = 32
+	// cutPause is how often a pod is looked at while one of its clusters is out of reach.
+	cutPause = 2 * time.Second
+)
+
+// Controller runs the pods of one link under one config. Its keys are home pods' names.
+type Controller struct {
+	Link     *link.Link
+	Config   *contract.Link
+	Copier   *copies.Copier
+	Recorder record.EventRecorder
+	Steps    []Step
+
+	security  policy.Evaluator
+	quota     *ledger
+	term      term
+	templates map[string]*cluster.Cache[metav1.PartialObjectMetadata]
+
+	homeNamespaces, hostNamespaces namespaceReader
+
+	// departed maps a key to its host pod as last seen, which holds its exit codes.
+	departed sync.Map
+	// started holds the UIDs of the held host pods that have been let start.
+	started sync.Map
+	// doubted is when the home cache was last at risk of having missed something.
+	doubted atomic.Pointer[time.Time]
+}
+
+// Run works until ctx ends.
+func (c *Controller) Run(ctx context.Context) (err error) {
+	if c.security, err = policy.NewEvaluator(policy.DefaultChecks(), nil); err != nil {
+		return err
+	}
+	c.quota, c.term.link = newLedger(c.Config), c.Link
+	c.homeNamespaces.cluster, c.hostNamespaces.cluster = c.Link.Home, c.Link.Host
+	c.doubted.Store(new(time.Now()))
+	c.openTemplates(ctx)
+	return link.Controller[types.NamespacedName]{Name: "pods", Workers: workers, Watch: c.watch, Sync: c.sync}.Run(ctx, c.Link)
+}
+
+// watch waits only for the host, whose kept pods must be restored even if home never answers.
+func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueue[types.NamespacedName]) {
+	l := c.Link
+	enqueueHome := func(pod *cluster.Pod) {
+		key := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+		switch {
+		case l.HostPod(pod.Namespace, pod.Name) != nil:
+			queue.Add(key)
+		case l.Node(pod.NodeName) != nil, pod.NodeName == "" && c.Config.Scheduling == contract.SchedulingHost:
+			// In a burst, starting pods matters more than reporting on them.
+			queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(1)}, key)
+		}
+	}
+	l.HomePods.OnChange(ctx, func(old, now *cluster.Pod) { enqueueHome(cmp.Or(now, old)) })
+	l.HomeNodes.OnChange(ctx, func(old, now *corev1.Node) {
+		if old == nil {
+			for _, pod := range l.HomePods.By(cluster.ByNode, now.Name) {
+				enqueueHome(pod)
+			}
+		}
+	})
+	l.HostNodes.OnChange(ctx, func(old, now *corev1.Node) {
+		if old != nil && (now == nil || now.Spec.Unschedulable != old.Spec.Unschedulable) {
+			for _, pod := range l.HomePods.By(cluster.ByNode, c.Config.PerNodeName(old.Name)) {
+				enqueueHome(pod)
+			}
+		}
+	})
+	for namespace, templates := range c.templates {
+		templates.OnChange(ctx, func(old, now *metav1.PartialObjectMetadata) {
+			queue.Add(types.NamespacedName{Namespace: namespace, Name: cmp.Or(now, old).Name})
+		})
+	}
+	cluster.Await(ctx, l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
+		if old != nil && old.Link == l.ID && (now == nil || now.UID != old.UID) {
+			key := types.NamespacedName{Namespace: old.HomeNamespace, Name: old.Name}
+			c.quota.record(old.HomeUID, nil)
+			c.departed.Store(key, old)
+			c.started.Delete(old.UID)
+			queue.Add(key)
+		}
+		if now != nil && now.Link == l.ID {
+			c.count(now)
+			queue.Add(types.NamespacedName{Namespace: now.HomeNamespace, Name: now.Name})
+		}
+	}))
+}
+
+func (c *Controller) count(host *cluster.Pod) {
+	if host.Finished {
+		c.quota.record(host.HomeUID, nil)
+	} else if len(c.Config.Quota) > 0 {
+		c.quota.record(host.HomeUID, host.Decode())
+	}
+}
+
+func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	l := c.Link
+	if !l.Host.Up() {
+		return cutPause, c.syncWithoutHost(ctx, key)
+	}
+	if !l.Home.Up() || !l.Synced() {
+		c.doubted.Store(new(time.Now()))
+		return cutPause, c.syncWithoutHome(ctx, key)
+	}
+	host := l.HostPod(key.Namespace, key.Name).Decode()
+	in := c.input(key)
+	if host != nil && in.Home != nil && in.Node == nil {
+		if taken, err := c.boundElsewhere(ctx, in.Home); err != nil {
+			return 0, err
+		} else if taken {
+			return 0, c.withdraw(ctx, key, host)
+		}
+	}
+	next := decide(in, host, time.Now())
+	if host == nil && next != conclude {
+		c.departed.Delete(key)
+	}
+	switch next {
+	case evictOrphan:
+		return 0, c.evictOrphan(ctx, key, host)
+	case create:
+		return c.create(ctx, in)
+	case follow:
+		return c.follow(ctx, in, host)
+	case stop:
+		return 0, c.stop(ctx, in, host)
+	case replace:
+		return c.replace(ctx, in, host)
+	case giveUp:
+		return 0, c.giveUp(ctx, in, host)
+	case conclude:
+		return 0, c.conclude(ctx, in)
+	case rest:
+		if host == nil && replaceable(in.Home) {
+			return max(time.Until(in.Home.CreationTimestamp.Add(patience)), time.Second), nil
+		}
+	}
+	return 0, c.release(ctx, host)
+}
+
+// input returns the home pod of a key, with a nil Home unless it is this link's to run.
+func (c *Controller) input(key types.NamespacedName) Input {
+	in := Input{Link: c.Config, Offload: c.Config.Offload(key.Namespace)}
+	home := c.Link.HomePods.Get(key.Namespace, key.Name).Decode()
+	if home == nil {
+		return in
+	}
+	in.Node = c.Link.Node(home.Spec.NodeName)
+	if c.Link.Serves(home) || home.Spec.NodeName == "" && made(home) && c.Config.Scheduling == contract.SchedulingHost {
+		in.Home = home
+	}
+	if in.Home != nil && home.Spec.NodeName == "" {
+		in.cordoned = c.cordoned(home)
+	}
+	if behind, perNode := c.Link.Behind(in.Node); perNode {
+		in.nodeClosed = behind == nil || behind.Spec.Unschedulable && ownerKind(home) != "DaemonSet"
+	}
+	return in
+}

@@ -1,0 +1,203 @@
+package pods
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/agent/nodes"
+	"github.com/exclave-dev/exclave/pkg/contract"
+)
+
+// unrecordedFinalizer holds a host pod until its home pod records that it was
+// made. Without it, a crash in between could leave no trace that the pod had run.
+const unrecordedFinalizer = ownPrefix + "unrecorded"
+
+var errBehind = errors.New("a cache is behind")
+
+func (c *Controller) create(ctx context.Context, in Input) (time.Duration, error) {
+	if made(in.Home) {
+		// A cache that has yet to show a new host pod looks just like a loss.
+		if gone, err := c.confirmGone(ctx, in); err != nil || !gone {
+			return 0, err
+		}
+		if wrote, err := c.writeStatus(ctx, in.Home, unreadyStatus(in.Home.Status, "Restoring", now())); err != nil || wrote {
+			return 0, err
+		}
+	}
+	if wait := homeSchedulersTurn(in.Home, time.Now()); wait > 0 {
+		return wait, nil
+	}
+	err := c.createHostPod(ctx, in)
+	if err == nil {
+		return 0, nil
+	}
+	if _, paired := c.Link.Pair(in.Home.Namespace, in.Home.Name); !paired {
+		c.quota.record(in.Home.UID, nil)
+		c.Copier.Release(in.Home.UID)
+	}
+	if refusal, ok := errors.AsType[*link.Refusal](err); ok {
+		return c.refuse(ctx, in, refusal)
+	}
+	if errors.Is(err, errBehind) { // Catching up brings the pod here again.
+		return 0, nil
+	}
+	// Most errors pass before anyone could look.
+	if ctx.Err() == nil && time.Since(in.Home.CreationTimestamp.Time) > 5*time.Second {
+		c.Recorder.Eventf(in.Home, corev1.EventTypeWarning, "NotCreated", "cannot make the pod in %s yet: %v", c.Config.Host.Name, err)
+	}
+	return 0, err
+}
+
+// confirmCurrent asks home about a pod from before this leader's term, or before a
+// cut: another leader may since have run it, or a user deleted it.
+func (c *Controller) confirmCurrent(ctx context.Context, home *corev1.Pod) error {
+	const clockSkew = 5 * time.Second
+	if home.CreationTimestamp.After(c.doubted.Load().Add(clockSkew)) {
+		return nil
+	}
+	live, err := c.Link.Home.Client.CoreV1().Pods(home.Namespace).Get(ctx, home.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && live.ResourceVersion != home.ResourceVersion {
+		return errBehind
+	}
+	return err
+}
+
+func (c *Controller) createHostPod(ctx context.Context, in Input) error {
+	if err := admit(in); err != nil {
+		return err
+	}
+	host, err := Translate(in)
+	if err != nil {
+		return err
+	}
+	if err := c.translateIDs(ctx, in.Home, host); err != nil {
+		return err
+	}
+	if err := c.check(in, host); err != nil {
+		return err
+	}
+	if err := c.confirmCurrent(ctx, in.Home); err != nil {
+		return err
+	}
+	if err := c.confirmViolation(ctx, in.Home, host); err != nil {
+		return err
+	}
+	if err := c.Copier.Ensure(ctx, in.Home); err != nil {
+		return err
+	}
+	for _, step := range c.Steps {
+		if step.Prepare != nil {
+			if err := step.Prepare(ctx, in); err != nil {
+				return err
+			}
+		}
+	}
+	if err := c.applySteps(in, host); err != nil {
+		return err
+	}
+	host.Spec.EphemeralContainers, host.Finalizers = nil, []string{unrecordedFinalizer}
+	if err := c.setOwner(ctx, host); err != nil {
+		return err
+	}
+	if contested(in.Home) {
+		holdUntilBound(in.Home, host)
+	}
+	err = c.term.create(ctx, host)
+	if err == nil || errors.Is(err, context.Canceled) || isStale(err) {
+		return err
+	}
+	// The pod may be there already, and a quota would say so before the name did.
+	existing, getErr := c.liveHostPod(ctx, host.Namespace, host.Name)
+	switch {
+	case getErr != nil:
+		return err
+	case existing != nil && existing.Labels[contract.LinkLabel] == c.Link.ID && homeUID(existing) == in.Home.UID:
+		return nil
+	case existing != nil && existing.Labels[contract.LinkLabel] != c.Link.ID:
+		return c.nameTaken(host)
+	case existing == nil && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsNotFound(err)):
+		return c.refusedByHost(err)
+	}
+	return err
+}
+
+func (c *Controller) refusedByHost(err error) error {
+	return link.Refuse("RefusedByHost", "%s does not take the pod: %v", c.Config.Host.Name, err)
+}
+
+// confirmViolation tries a pod that the host's Pod Security has refused as a dry
+// run, so that its Secrets do not cross again at every try.
+func (c *Controller) confirmViolation(ctx context.Context, home, host *corev1.Pod) error {
+	const violation = "violates PodSecurity"
+	if !strings.Contains(home.Status.Message, violation) {
+		return nil
+	}
+	trial := host.DeepCopy()
+	trial.Spec.ServiceAccountName, trial.Spec.EphemeralContainers = "", nil // Its account has not crossed either.
+	_, err := c.Link.Host.Client.CoreV1().Pods(host.Namespace).Create(ctx, trial, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil && strings.Contains(err.Error(), violation) {
+		return c.refusedByHost(err)
+	}
+	return nil
+}
+
+// check refuses what it can before anything crosses.
+func (c *Controller) check(in Input, host *corev1.Pod) error {
+	if existing := c.Link.HostPods.Get(host.Namespace, host.Name); existing != nil && existing.Link != c.Link.ID {
+		return c.nameTaken(host)
+	}
+	if err := checkSecurity(c.security, c.Config, host); err != nil {
+		return err
+	}
+	if err := c.quota.reserve(in.Home.UID, host); err != nil {
+		return err
+	}
+	if in.Node == nil {
+		return checkCordons(in, c.Link.HostNodes.List())
+	}
+	if c.Config.Nodes.Mode == contract.NodesPerNode || made(in.Home) {
+		return nil
+	}
+	for _, group := range nodes.Groups(c.Config, c.Link.HostNodes.List()) {
+		if group.Name == in.Node.Name {
+			return cmp.Or(checkDrained(c.Config, in.Home, group.Members), checkFit(c.Config, host, group.Members))
+		}
+	}
+	return nil
+}
+
+func (c *Controller) nameTaken(host *corev1.Pod) error {
+	return link.Refuse("NameTaken", "Pod %s/%s already exists in %s, and this link did not make it; rename the pod, or use namespaceMapping: Prefixed",
+		host.Namespace, host.Name, c.Config.Host.Name)
+}
+
+func (c *Controller) applySteps(in Input, host *corev1.Pod) error {
+	for _, step := range c.Steps {
+		if step.Translate != nil {
+			if err := step.Translate(in, host); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// translate is Translate with the steps.
+func (c *Controller) translate(ctx context.Context, in Input) (*corev1.Pod, error) {
+	host, err := Translate(in)
+	if err == nil {
+		err = c.translateIDs(ctx, in.Home, host)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return host, c.applySteps(in, host)
+}

@@ -1,0 +1,112 @@
+package pods
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/contract"
+)
+
+// term makes host pods under a contract.TermAnnotation. It takes a new one before its
+// first pod, and after any request that may yet arrive, which the host will then refuse.
+type term struct {
+	link *link.Link
+
+	mu sync.Mutex
+	// token is empty when a new one is needed.
+	token string
+}
+
+func (t *term) create(ctx context.Context, pod *corev1.Pod) error {
+	token, err := t.current(ctx)
+	if err != nil {
+		return err
+	}
+	return t.send(ctx, pod, token)
+}
+
+// restore makes a stored pod again during a cut. If no term can begin, it sends an empty one
+// and leaves the refusal to the host: a pod that runs for ever cannot do its work twice.
+func (t *term) restore(ctx context.Context, pod *corev1.Pod) error {
+	token, err := t.current(ctx)
+	if err != nil && !errors.As(err, new(*link.Refusal)) {
+		return err
+	}
+	return t.send(ctx, pod, token)
+}
+
+func (t *term) send(ctx context.Context, pod *corev1.Pod, token string) error {
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, contract.TermAnnotation, token)
+	// An API server takes a moment to see a token that has just been written.
+	err := retry.OnError(wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 10}, func(err error) bool { return isStale(err) && t.is(token) }, func() error {
+		_, err := t.link.Host.Client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
+		return err
+	})
+	// A host that has lost the account refuses the pod in other words, and the next term says so plainly.
+	if isStale(err) || mayYetArrive(err) || err != nil && strings.Contains(err.Error(), contract.TermName(t.link.ID)) {
+		t.end(token)
+	}
+	return err
+}
+
+// current begins a term if there is none.
+func (t *term) current(ctx context.Context) (string, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.token != "" {
+		return t.token, nil
+	}
+	accounts, name, token := t.link.Host.Client.CoreV1().ServiceAccounts(contract.Namespace), contract.TermName(t.link.ID), rand.Text()[:10]
+	account, err := accounts.Get(ctx, name, metav1.GetOptions{})
+	if err == nil {
+		// The version keeps this write from arriving late itself.
+		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%q}}}`, account.ResourceVersion, contract.TermAnnotation, token)
+		_, err = accounts.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	}
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return "", link.Refuse("NoTermAccount", "the link cannot write ServiceAccount %s/%s in %s, without which a pod could run twice; apply the fleet there",
+			contract.Namespace, name, t.link.Host.Name)
+	}
+	if err != nil {
+		// Not wrapped: a refusal of this request is no refusal of the pod.
+		return "", errors.New("beginning a term: " + err.Error())
+	}
+	t.token = token
+	return token, nil
+}
+
+func (t *term) is(token string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.token == token
+}
+
+func (t *term) end(token string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.token == token {
+		t.token = ""
+	}
+}
+
+func isStale(err error) bool { return err != nil && strings.Contains(err.Error(), contract.StaleTerm) }
+
+// mayYetArrive is true of a failure that is not the API server's own answer.
+func mayYetArrive(err error) bool {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	return err != nil && (!answered || status.Status().Code > http.StatusInternalServerError)
+}

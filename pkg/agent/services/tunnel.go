@@ -1,0 +1,111 @@
+package services
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/agent/policies"
+	"github.com/exclave-dev/exclave/pkg/agent/streams"
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/relay"
+	"github.com/exclave-dev/exclave/pkg/relay/callers"
+)
+
+// tunnel joins connections that start in one cluster to endpoints in the other.
+type tunnel struct {
+	link           *link.Link
+	streams        *streams.Streams
+	policies       *policies.Keeper
+	toHost, toHome *direction
+	own            ownEnd
+}
+
+// end is a tunnel's end in one cluster, as relay.Client describes it.
+type end interface {
+	Attached() ([]relay.Pod, <-chan struct{})
+	LastAttached() time.Time
+	Listen(context.Context, relay.Pod, []relay.Route) ([]int32, error)
+}
+
+// ownEnd is the agent itself, at a home that has no relay.
+type ownEnd struct {
+	address string
+	ports   *relay.Ports
+}
+
+func (o ownEnd) Attached() ([]relay.Pod, <-chan struct{}) {
+	return []relay.Pod{{Name: contract.AgentName, IP: o.address}}, nil
+}
+
+func (ownEnd) LastAttached() time.Time { return time.Now() }
+
+func (o ownEnd) Listen(_ context.Context, _ relay.Pod, routes []relay.Route) ([]int32, error) {
+	return o.ports.Open(routes)
+}
+
+func newTunnel(l *link.Link, s *streams.Streams, p *policies.Keeper) *tunnel {
+	t := &tunnel{link: l, streams: s, policies: p, own: ownEnd{address: l.Address}}
+	host := func() end { return s.Host }
+	home := func() end {
+		if l.Config().HasHomeRelay() {
+			return s.Home
+		}
+		return t.own
+	}
+	t.toHost, t.toHome = &direction{link: l, entry: home, exit: host, fromHome: true}, &direction{link: l, entry: host, exit: home}
+	s.Home.Targets[contract.TargetService], s.Host.Targets[contract.TargetService] = target(t.dialHost), target(t.dialHome)
+	return t
+}
+
+func target[C io.ReadWriteCloser](dial func(ctx context.Context, route string, from netip.Addr) (C, error)) relay.DialFunc {
+	return func(ctx context.Context, argument string) (io.ReadWriteCloser, error) {
+		route, from, err := relay.SplitCaller(argument)
+		if err != nil {
+			return nil, err
+		}
+		return dial(ctx, route, from)
+	}
+}
+
+// open starts a term of leadership, which the returned function ends.
+func (t *tunnel) open(ctx context.Context) (finish func()) {
+	t.toHost.since, t.toHome.since = time.Now(), time.Now()
+	t.own.ports = relay.NewPorts(ctx, func(ctx context.Context, client net.Conn, route string) {
+		conn, err := t.dialHost(ctx, route, callers.Source(client.RemoteAddr()))
+		if err == nil {
+			err = relay.Splice(conn, client)
+		}
+		if err != nil && !errors.Is(err, relay.ErrCut) && ctx.Err() == nil {
+			t.link.Log.Warn("cannot carry a connection", "route", route, "error", err)
+		}
+	})
+	return func() {
+		t.own.ports.Close()
+		t.toHost.endpoints.Clear()
+		t.toHome.endpoints.Clear()
+	}
+}
+
+// announce calls the listeners whenever a cluster or a relay comes or goes, until ctx ends.
+func (t *tunnel) announce(ctx context.Context, to *listeners) {
+	for {
+		_, home := t.link.Home.Health.Get()
+		_, host := t.link.Host.Health.Get()
+		_, homeRelay := t.streams.Home.Attached()
+		_, hostRelay := t.streams.Host.Attached()
+		to.call()
+		select {
+		case <-ctx.Done():
+			return
+		case <-home:
+		case <-host:
+		case <-homeRelay:
+		case <-hostRelay:
+		}
+	}
+}

@@ -1,0 +1,73 @@
+// Package streams keeps a link's agent attached to its relays, and is the API
+// proxy: it joins connections from the host's relay to the home API server.
+package streams
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/exclave-dev/exclave/pkg/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/relay"
+)
+
+// Streams are the agent's ends of a link's streams. Other parts add their
+// Targets before any part runs.
+type Streams struct {
+	// Home stays detached when the link has no relay at home.
+	Home, Host *relay.Client
+	// Callers works while its own Run does.
+	Callers *Callers
+}
+
+// New returns a link's streams, with the API proxy as a target of the host's.
+func New(l *link.Link) *Streams {
+	s := &Streams{Home: newClient(l, l.Home), Host: newClient(l, l.Host), Callers: &Callers{link: l}}
+	s.Host.Targets[contract.TargetAPI] = func(ctx context.Context, argument string) (io.ReadWriteCloser, error) {
+		return dialHomeAPI(ctx, l, s.Callers, argument)
+	}
+	return s
+}
+
+func newClient(l *link.Link, end *cluster.Connection) *relay.Client {
+	return &relay.Client{
+		Targets:      relay.Targets{},
+		Log:          l.Log.With("cluster", end.Name),
+		AwaitCluster: end.AwaitUp,
+		Connect: func(ctx context.Context, pod string) (io.ReadWriteCloser, error) {
+			config, err := end.Config()
+			if err != nil {
+				return nil, err
+			}
+			return relay.PortForward(ctx, config, contract.Namespace, pod, contract.RelayAttachPort)
+		},
+	}
+}
+
+// Run keeps the streams open until ctx ends.
+func (s *Streams) Run(ctx context.Context, l *link.Link) error {
+	type shape struct {
+		replicas int32
+		atHome   bool
+	}
+	return link.Follow(ctx, l,
+		func(config *contract.Link) shape { return shape{config.Agent.Replicas, config.HasHomeRelay()} },
+		func(ctx context.Context, now shape) error {
+			pods := contract.RelayPods(l.ID, now.replicas)
+			var running sync.WaitGroup
+			defer running.Wait()
+			keep := func(m relayMonitor) {
+				running.Go(func() { m.client.Run(ctx, pods) })
+				running.Go(func() { m.run(ctx) })
+			}
+			keep(relayMonitor{client: s.Host, end: l.Host, pods: pods, health: &l.HostRelay, hostNodes: l.HostNodes})
+			if now.atHome {
+				keep(relayMonitor{client: s.Home, end: l.Home, pods: pods, health: &l.HomeRelay, hostNodes: l.HostNodes, atHome: true})
+			} else {
+				l.HomeRelay.Set(link.RelayHealth{Known: true})
+			}
+			return nil
+		})
+}

@@ -1,0 +1,119 @@
+// Package build turns a checkout into a fleet and each cluster's objects.
+//
+// A repository is untrusted, so CUE, YAML and kustomize run in a child process
+// that has limits on time and memory, reaches no network, runs no program and
+// reads nothing outside the checkout. Each build records what it read, and is
+// not run again until one of those things changes.
+package build
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/exclave-dev/exclave/pkg/build/child"
+	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+)
+
+// Builder builds one checkout after another, and reuses what has not changed.
+// It is safe for concurrent use, and needs no closing: idle children end.
+type Builder struct {
+	children *pool
+	// open counts the repositories that have not been closed.
+	open atomic.Int32
+	// mostHeld is the most bytes of built objects that a checkout may have.
+	mostHeld int64
+
+	mu        sync.Mutex
+	fleet     *builtFleet
+	manifests map[string][]*child.Part // by a Cluster's manifests path
+	// The patched objects that the newest checkout has used, and that the one before did.
+	patched, patchedBefore map[patchKey]child.Patched
+}
+
+type builtFleet struct {
+	path     string
+	reads    files.Reads
+	fleet    *fleet.Fleet
+	problems fleet.Problems
+}
+
+// New returns a Builder. A zero field of limits means its default.
+func New(limits Limits) *Builder {
+	return &Builder{
+		children:  newPool(limits.withDefaults()),
+		mostHeld:  limits.withDefaults().Memory,
+		manifests: map[string][]*child.Part{},
+		patched:   map[patchKey]child.Patched{},
+	}
+}
+
+// Expect lets a child process start while the next checkout is being fetched.
+func (b *Builder) Expect() { b.children.warm() }
+
+// Load reads the fleet in a folder of the checkout at dir. Mistakes and limits
+// are the result's Problems; an error means that it could not look.
+func (b *Builder) Load(ctx context.Context, dir, folder string) (*Repository, error) {
+	folder = path.Clean(filepath.ToSlash(folder))
+	if !filepath.IsLocal(folder) {
+		return nil, fmt.Errorf("--path %s is outside the repository; give a folder from the repository's root, such as clusters", folder)
+	}
+	tree, err := files.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	built, err := b.loadFleet(ctx, tree, folder)
+	if err != nil {
+		tree.Close()
+		return nil, err
+	}
+	if built.fleet != nil {
+		b.keepOnly(built.fleet)
+	}
+	b.open.Add(1)
+	return &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, tree: tree, heldCopies: map[patchKey]bool{}}, nil
+}
+
+func (b *Builder) loadFleet(ctx context.Context, tree *files.Tree, folder string) (*builtFleet, error) {
+	b.mu.Lock()
+	last := b.fleet
+	b.mu.Unlock()
+	if last != nil && last.path == folder && last.reads.HoldIn(tree) {
+		return last, nil
+	}
+	answer, err := b.children.ask(ctx, child.Request{Dir: tree.Dir, Fleet: folder})
+	if err != nil {
+		return nil, err
+	}
+	if answer.Refusal != "" {
+		return &builtFleet{problems: child.ProblemAt(child.FileStart(folder), "loading the fleet %s", answer.Refusal)}, nil
+	}
+	built := &builtFleet{path: folder, reads: answer.Reads, problems: answer.Problems}
+	if err := json.Unmarshal(answer.Fleet, &built.fleet); err != nil {
+		return nil, fmt.Errorf("decoding the fleet: %w", err)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.fleet = built
+	return built, nil
+}
+
+// keepOnly forgets what the newest fleet has no use for.
+func (b *Builder) keepOnly(f *fleet.Fleet) {
+	used := map[string]bool{}
+	for _, cluster := range f.Clusters {
+		for _, manifest := range cluster.Manifests {
+			used[manifest.Path] = true
+		}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	maps.DeleteFunc(b.manifests, func(path string, _ []*child.Part) bool { return !used[path] })
+	b.patchedBefore, b.patched = b.patched, map[patchKey]child.Patched{}
+}

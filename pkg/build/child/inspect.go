@@ -1,0 +1,135 @@
+package child
+
+import (
+	"bytes"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+var errRefused = errors.New("refused")
+
+// role is what a kustomization uses a file for.
+type role int
+
+const (
+	roleBytes      role = iota // a generator's data, which must stay as it is
+	roleSecretData             // the same, for a Secret
+	roleResource
+	roleYAML // a patch or some configuration
+)
+
+// inspector sees each file on its way to kustomize. It stops what kustomize must
+// not get, and reports mistakes at their lines, which kustomize cannot.
+type inspector struct {
+	from *files.Recorder
+	top  string
+
+	roles          map[string]role
+	kustomizations map[string]string              // by folder
+	origins        map[[2]string][]*document.Node // by kind and name
+	ciphertexts    map[string]fleet.Position
+	resources      int
+	customSchema   bool
+	sorted         bool // by the top kustomization's sortOptions
+	secrets        redactor
+	problems       fleet.Problems
+	spent          time.Duration
+}
+
+func newInspector(from *files.Recorder, top string) *inspector {
+	return &inspector{
+		from: from, top: top,
+		roles: map[string]role{}, kustomizations: map[string]string{}, origins: map[[2]string][]*document.Node{},
+		ciphertexts: map[string]fleet.Position{},
+	}
+}
+
+// inspect returns what kustomize is to read in place of a file's data.
+func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
+	defer func(start time.Time) { in.spent += time.Since(start) }(time.Now())
+	role, listed := in.roles[name]
+	kustomization := IsKustomization(name) && !listed
+	in.noteCiphertexts(name, data)
+	if role == roleSecretData {
+		in.secrets.add(string(data))
+	}
+	if !kustomization && role != roleResource && role != roleYAML {
+		return data, nil
+	}
+
+	nodes, problems := readDocuments(name, data)
+	for _, node := range nodes {
+		in.secrets.addDocument(node)
+		switch {
+		case kustomization:
+			in.kustomizations[path.Dir(name)] = name
+			problems = append(problems, in.checkKustomization(name, node)...)
+		case role == roleResource:
+			problems = append(problems, in.noteResource(node)...)
+		default:
+			problems = slices.Concat(problems, checkNotEncrypted(node), secretWarnings(node))
+		}
+	}
+	if in.problems = append(in.problems, problems...); role == roleResource && in.problems.HasErrors() {
+		return nil, nil // go on, to find the other files' mistakes in the same run
+	}
+	if problems.HasErrors() {
+		return nil, errRefused
+	}
+	text, _ := document.Text(name, data)
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	// Kustomize's parser refuses the directive, and a comment keeps the line numbers.
+	return bytes.ReplaceAll(append([]byte("\n"), text...), []byte("\n%YAML "), []byte("\n#YAML "))[1:], nil
+}
+
+func (in *inspector) noteResource(node *document.Node) fleet.Problems {
+	if node.Kind == document.Map && len(node.Fields) == 0 {
+		return nil
+	}
+	if GroupOf(node.TextAt("apiVersion")) != "kustomize.config.k8s.io" {
+		if problems := checkManifest(node); problems != nil {
+			return problems
+		}
+	}
+	if in.resources++; in.resources == MaxObjects+1 {
+		return ProblemAt(FileStart(in.top), "this kustomization %s", refusalObjects)
+	}
+	key := [2]string{node.TextAt("kind"), node.TextAt("metadata", "name")}
+	in.origins[key] = append(in.origins[key], node)
+	return secretWarnings(node)
+}
+
+// origin is an object as it was written, or nil if it was renamed or generated.
+func (in *inspector) origin(o render.Object) *document.Node {
+	candidates := in.origins[[2]string{o.Kind, o.Name}]
+	for _, candidate := range candidates {
+		if len(candidates) == 1 || candidate.TextAt("metadata", "namespace") == o.Namespace {
+			return candidate
+		}
+	}
+	return nil
+}
+
+// inspectInline checks YAML that is written as a string inside a kustomization.
+func (in *inspector) inspectInline(text *document.Node) (problems fleet.Problems) {
+	nodes, found := readDocuments(text.File, []byte(text.Text))
+	for _, node := range nodes {
+		in.secrets.addDocument(node)
+		found = slices.Concat(found, checkNotEncrypted(node), secretWarnings(node))
+	}
+	for _, p := range found {
+		if p.Position = fleet.Position(text.Position); strings.Contains(text.Text, "\n") && !p.Warning {
+			p.Message = "in this block: " + p.Message
+		}
+		problems = append(problems, p)
+	}
+	return problems
+}

@@ -1,0 +1,145 @@
+package child
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// largeKustomization is where kustomize's time, which grows with the square of
+// the objects, starts to be most of the wait for a commit.
+const largeKustomization = 500
+
+// kustomize builds the kustomization in file.
+func kustomize(from *files.Recorder, file string) *Part {
+	inspector := newInspector(from, file)
+	options := krusty.MakeDefaultOptions()
+	// As in Flux, a kustomization may use any file of the repository.
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	// Its own sorting is a sixth of a large build.
+	options.Reorder = krusty.ReorderOptionNone
+
+	start := time.Now()
+	result, err := krusty.MakeKustomizer(options).Run(&kustomizeFS{from: from, inspector: inspector}, path.Join(mount, path.Dir(file)))
+	if inspector.customSchema {
+		defer openapi.ResetOpenAPI() // it is global, and would shape the next build
+	}
+	part := &Part{Problems: inspector.problems, KustomizeTime: time.Since(start) - inspector.spent}
+	if err != nil && !part.Problems.HasErrors() {
+		part.Problems = append(part.Problems, inspector.explain(err)...)
+	}
+	if part.Problems.HasErrors() {
+		return part
+	}
+
+	for _, r := range result.Resources() {
+		if neverApplied(r.GetAnnotations()) {
+			part.LeftOut++
+			continue
+		}
+		object, value, err := encodeResource(r)
+		written := inspector.origin(object)
+		object.Position = FileStart(file)
+		if written != nil {
+			object.Position = fleet.Position(written.Position)
+		}
+		if err != nil {
+			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s: %s", Describe(object), inspector.secrets.clean(err.Error()))...)
+		} else if object.APIVersion == "" {
+			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s has no apiVersion; add it", Describe(object))...)
+		}
+		part.add(object, checkObject(object, value), func(f flaw) fleet.Position {
+			return cmp.Or(inspector.ciphertexts[f.ciphertext], f.positionIn(written, FileStart(file)))
+		})
+	}
+	if !inspector.sorted {
+		slices.SortFunc(part.Objects, compareObjects)
+	}
+	if len(part.Objects) > largeKustomization {
+		part.Problems = append(part.Problems, WarningAt(FileStart(file),
+			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests, or use a plain folder", len(part.Objects))...)
+	}
+	return part
+}
+
+// compareObjects puts kinds in kustomize's usual order.
+func compareObjects(a, b render.Object) int {
+	if a.Kind == b.Kind && a.APIVersion == b.APIVersion {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	}
+	kindOf := func(o render.Object) resid.Gvk {
+		group, version := resid.ParseGroupVersion(o.APIVersion)
+		return resid.Gvk{Group: group, Version: version, Kind: o.Kind}
+	}
+	if kindOf(a).IsLessThan(kindOf(b)) {
+		return -1
+	}
+	return 1
+}
+
+// warmKustomize has kustomize parse its built-in settings, which is most of a small build's time.
+func warmKustomize() {
+	empty := filesys.MakeFsInMemory()
+	if empty.WriteFile("/kustomization.yaml", []byte("namespace: any")) == nil {
+		_, _ = krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(empty, "/")
+	}
+}
+
+// encodeResource also returns the object unencoded.
+func encodeResource(r *resource.Resource) (render.Object, map[string]any, error) {
+	object := render.Object{APIVersion: r.GetApiVersion(), Kind: r.GetKind(), Namespace: r.GetNamespace(), Name: r.GetName()}
+	for _, path := range textMaps(object.APIVersion, object.Kind) {
+		texts, err := r.Pipe(kyaml.Lookup(path...))
+		if err != nil || texts == nil || texts.YNode().Kind != kyaml.MappingNode {
+			continue
+		}
+		for _, node := range texts.Content() {
+			if node.Kind == kyaml.ScalarNode && !slices.Contains([]string{kyaml.NodeTagString, kyaml.NodeTagNull}, node.ShortTag()) {
+				node.Tag, node.Style = kyaml.NodeTagString, kyaml.DoubleQuotedStyle
+			}
+		}
+	}
+	var err error
+	if object.JSON, err = r.MarshalJSON(); err != nil {
+		return object, nil, err
+	}
+	var value map[string]any
+	err = json.Unmarshal(object.JSON, &value)
+	return object, value, err
+}
+
+// explain places an error of kustomize's at the innermost kustomization that it
+// names, without the chain of those that led there.
+func (in *inspector) explain(err error) fleet.Problems {
+	message, file := err.Error(), in.top
+	switch {
+	case strings.Contains(message, errRemote{}.Error()):
+		return ProblemAt(FileStart(file), "a transformer or generator names a URL, and %v", errRemote{})
+	case strings.Contains(message, "external plugins disabled"), strings.Contains(message, "--enable-helm"):
+		return ProblemAt(FileStart(file), "a transformer or generator is a plugin, and a build runs no program; commit its output")
+	}
+	const marker = " path '" + mount
+	if i := strings.LastIndex(message, marker); i >= 0 {
+		dir, rest, _ := strings.Cut(message[i+len(marker):], "': ")
+		if inner, known := in.kustomizations[path.Clean("./"+dir)]; known {
+			message, file = rest, inner
+		}
+	}
+	message = strings.NewReplacer(mount+"/", "", mount, ".", "accumulating resources: ", "", "accumulation err=", "").Replace(message)
+	return ProblemAt(FileStart(file), "kustomize: %s", in.secrets.clean(message))
+}

@@ -1,0 +1,170 @@
+package child
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// readPlain reads a file of manifests, without kustomize.
+func readPlain(from *files.Recorder, name string) *Part {
+	data, err := from.ReadFile(name)
+	if err != nil {
+		return &Part{Problems: ProblemAt(FileStart(name), "%v", from.Explain(name, err))}
+	}
+	return parseManifests(name, data)
+}
+
+func parseManifests(name string, data []byte) *Part {
+	nodes, found := document.ReadAsKubectl(name, data)
+	part := &Part{Problems: asProblems(found)}
+	for _, node := range nodes {
+		if GroupOf(node.TextAt("apiVersion")) == contract.Group {
+			continue // the fleet's own documents may sit beside a cluster's manifests
+		}
+		if neverApplied(textsOf(node.Get("metadata", "annotations"))) {
+			part.LeftOut++
+			continue
+		}
+		if mistakes := checkManifest(node); mistakes.HasErrors() {
+			part.Problems = append(part.Problems, mistakes...)
+			continue
+		}
+		part.Problems = append(part.Problems, secretWarnings(node)...)
+		object, value, err := encode(node)
+		if err != nil {
+			part.Problems = append(part.Problems, ProblemAt(object.Position, "%v", err)...)
+			continue
+		}
+		part.add(object, checkObject(object, value), func(f flaw) fleet.Position { return f.positionIn(node, object.Position) })
+	}
+	return part
+}
+
+func textsOf(mapping *document.Node) map[string]string {
+	if mapping == nil {
+		return nil
+	}
+	texts := make(map[string]string, len(mapping.Fields))
+	for _, field := range mapping.Fields {
+		texts[field.Name] = field.Value.Text
+	}
+	return texts
+}
+
+// readDocuments reads what is meant for kustomize, whose YAML is 1.2.
+func readDocuments(name string, data []byte) ([]*document.Node, fleet.Problems) {
+	nodes, found := document.Read(name, data)
+	return nodes, asProblems(found)
+}
+
+func asProblems(found []document.Problem) (problems fleet.Problems) {
+	for _, p := range found {
+		problems = append(problems, fleet.Problem{Position: fleet.Position(p.Position), Message: p.Message})
+	}
+	return problems
+}
+
+// checkManifest finds what would keep a document from being an object at all.
+func checkManifest(node *document.Node) fleet.Problems {
+	at := fleet.Position(node.Position)
+	if node.Kind != document.Map {
+		return ProblemAt(at, "this document is %s, and a manifest is a mapping with apiVersion, kind and metadata.name; fix it, or move it out of the manifests", node.Kind)
+	}
+	if problems := checkNotEncrypted(node); problems != nil {
+		return problems
+	}
+	if GroupOf(node.TextAt("apiVersion")) == "kustomize.config.k8s.io" {
+		return ProblemAt(at, "kustomize finds a kustomization only by the name kustomization.yaml; rename this file")
+	}
+	if node.Get("metadata", "generateName") != nil && node.Get("metadata", "name") == nil {
+		return ProblemAt(at, "an object with only metadata.generateName cannot be found again to update or prune; give it a metadata.name")
+	}
+	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata"}, {"metadata", "name"}} {
+		parent, key := node.Get(path[:len(path)-1]...), path[len(path)-1]
+		if value := parent.Get(key); value != nil && (value.Kind == document.Map || parent.TextAt(key) != "") {
+			continue
+		}
+		for _, field := range parent.Fields {
+			if field.Name != key && strings.EqualFold(field.Name, key) {
+				return ProblemAt(fleet.Position(field.Position), "field %q has the wrong letter case; write %q", field.Name, key)
+			}
+		}
+		return ProblemAt(fleet.Position(parent.Position), "this document has no %s; add it, or move the file out of the manifests if it is not one", strings.Join(path, "."))
+	}
+	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
+		if value := node.Get(path...); value != nil && value.Kind != document.String && value.Kind != document.Null {
+			return ProblemAt(fleet.Position(value.Position), "%s is %s, and must be a string; put it in quotes", strings.Join(path, "."), value.Kind)
+		}
+	}
+	for _, key := range []string{"labels", "annotations"} {
+		if value := node.Get("metadata", key); value != nil && value.Kind != document.Map && value.Kind != document.Null {
+			return ProblemAt(fleet.Position(value.Position), "metadata.%s is %s, and must be a mapping; write each as 'key: value'", key, value.Kind)
+		}
+	}
+	return checkKind(node)
+}
+
+// textMaps lists where an object holds maps of strings. An unquoted 1.10, 010 or
+// true there can only mean that text, which YAML's number would lose.
+func textMaps(apiVersion, kind string) [][]string {
+	paths := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}}
+	workload := func(spec ...string) {
+		for _, rest := range [][]string{
+			{"selector", "matchLabels"}, {"template", "spec", "nodeSelector"},
+			{"template", "metadata", "labels"}, {"template", "metadata", "annotations"},
+		} {
+			paths = append(paths, append(spec[:len(spec):len(spec)], rest...))
+		}
+	}
+	switch group := cmp.Or(GroupOf(apiVersion), "core"); {
+	case group == "batch" && kind == "CronJob":
+		workload("spec", "jobTemplate", "spec")
+	case group == "apps" || group == "batch":
+		workload("spec")
+	case group == "core" && kind == "Service":
+		paths = append(paths, []string{"spec", "selector"})
+	case group == "core" && kind == "Pod":
+		paths = append(paths, []string{"spec", "nodeSelector"})
+	case group == "core" && (kind == "ConfigMap" || kind == "Secret"):
+		paths = append(paths, []string{"data"}, []string{"stringData"})
+	}
+	return paths
+}
+
+// encode also returns the object unencoded.
+func encode(node *document.Node) (render.Object, map[string]any, error) {
+	object := render.Object{
+		APIVersion: node.TextAt("apiVersion"), Kind: node.TextAt("kind"),
+		Namespace: node.TextAt("metadata", "namespace"), Name: node.TextAt("metadata", "name"),
+		Position: fleet.Position(node.Position),
+	}
+	value := node.KubectlValue(func(path []string) bool { return holdsText(object, path) }).(map[string]any)
+	for _, path := range textMaps(object.APIVersion, object.Kind) {
+		written := node.Get(path...)
+		if written == nil || written.Kind != document.Map {
+			continue
+		}
+		texts := value
+		for _, key := range path {
+			texts = texts[key].(map[string]any)
+		}
+		for _, field := range written.Fields {
+			if kind := field.Value.Kind; kind != document.Null && kind != document.Map && kind != document.List {
+				texts[field.Name] = field.Value.Text
+			}
+		}
+	}
+	var err error
+	if object.JSON, err = json.Marshal(value); err != nil {
+		return object, nil, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", Describe(object))
+	}
+	return object, value, nil
+}

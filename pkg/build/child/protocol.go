@@ -1,0 +1,116 @@
+// Package child is the process in which a build reads what is untrusted: CUE,
+// YAML, kustomizations and patches. It answers one request at a time.
+//
+// Parent and child are one binary, so what they exchange, in gob, needs no version.
+package child
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+const (
+	// ExitMemory is the status of a child that went past its limit.
+	ExitMemory = 86
+	// MaxObjects is the most that a cluster may have.
+	MaxObjects     = 100_000
+	refusalObjects = "holds more than the limit of 100,000 objects a cluster; move some to another cluster"
+)
+
+// Request is one step: a fleet's folder or some units of the checkout at Dir, or some patches.
+type Request struct {
+	// Memory is the child's limit in bytes. The first request sets it.
+	Memory int64
+	// Eager lets the child get kustomize ready while it loads a fleet.
+	Eager bool
+
+	Dir   string
+	Fleet string
+	Units []Unit
+
+	Patches []fleet.Patch
+	Objects []render.Object
+}
+
+// Response answers a Request.
+type Response struct {
+	// Refusal says which limit ended the step, as the rest of a sentence.
+	Refusal string
+	// Error is a failure that the repository did not cause.
+	Error string
+
+	// Fleet is JSON, which keeps what gob would lose, such as a pointer to a zero value.
+	Fleet    []byte
+	Reads    files.Reads
+	Problems fleet.Problems
+	Parts    []*Part
+	Patched  []Patched
+}
+
+// Unit is the least that is built at a time: one plain file, or one kustomization.
+type Unit struct {
+	// Path is the file; for a kustomization, its kustomization.yaml.
+	Path      string
+	Kustomize bool
+}
+
+// Part is a built Unit.
+type Part struct {
+	Unit          Unit
+	Objects       []render.Object
+	Problems      fleet.Problems
+	Reads         files.Reads
+	KustomizeTime time.Duration
+	// LeftOut counts the objects that are marked as never to be applied.
+	LeftOut int
+	// Flaws holds the problems of single objects, which a Cluster's patches may yet mend.
+	Flaws map[Identity]fleet.Problems
+}
+
+// Identity is the same for two manifests of one object.
+type Identity struct{ Group, Kind, Namespace, Name string }
+
+// IdentityOf returns an object's Identity.
+func IdentityOf(o render.Object) Identity {
+	return Identity{GroupOf(o.APIVersion), o.Kind, o.Namespace, o.Name}
+}
+
+// Patched is what patches made of an object.
+type Patched struct {
+	// Object has no JSON when a patch deleted it, or marked it as one that is never applied.
+	Object render.Object
+	// Matched holds the indexes of the patches that applied.
+	Matched []int
+	// Flaws are those of the patched object. They have no positions.
+	Flaws fleet.Problems
+}
+
+// Describe names an object in a message.
+func Describe(o render.Object) string {
+	if o.Namespace == "" {
+		return fmt.Sprintf("%s %q", o.Kind, o.Name)
+	}
+	return fmt.Sprintf("%s %q", o.Kind, o.Namespace+"/"+o.Name)
+}
+
+// GroupOf returns an API version's group, which is "" for the core one.
+func GroupOf(apiVersion string) string {
+	if group, _, found := strings.Cut(apiVersion, "/"); found {
+		return group
+	}
+	return ""
+}
+
+// IsKustomization reports whether kustomize takes a file of this name for one.
+func IsKustomization(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
+}

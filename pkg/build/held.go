@@ -1,0 +1,50 @@
+package build
+
+import (
+	"fmt"
+
+	"github.com/exclave-dev/exclave/pkg/build/child"
+)
+
+// A child's limit covers one step. But small kustomizations can each repeat one
+// large file, and clusters can each patch it, so a checkout's objects count together.
+
+// hold counts the objects of some parts, which may be nil.
+func (r *Repository) hold(parts []*child.Part) (bytes int64) {
+	for _, p := range parts {
+		if p == nil {
+			continue
+		}
+		for _, o := range p.Objects {
+			bytes += int64(len(o.JSON))
+		}
+	}
+	r.held.Add(bytes)
+	return bytes
+}
+
+// holdCopies counts the copies that no other render has counted. If they do not
+// fit it counts none, which leaves their room to other clusters.
+func (r *Repository) holdCopies(copies []patchedCopy) (fit bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var bytes int64
+	for _, c := range copies {
+		if !r.heldCopies[c.key] {
+			bytes += int64(len(c.Object.JSON))
+		}
+	}
+	if bytes > 0 && r.held.Load()+bytes > r.builder.mostHeld {
+		return false
+	}
+	r.held.Add(bytes)
+	for _, c := range copies {
+		r.heldCopies[c.key] = true
+	}
+	return true
+}
+
+// heldRefusal is the rest of a sentence about what did not fit.
+func (r *Repository) heldRefusal() string {
+	return fmt.Sprintf("takes the built manifests past the memory limit of %d MiB; make them smaller, or raise --build-memory", r.builder.mostHeld>>20)
+}

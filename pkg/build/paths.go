@@ -1,0 +1,174 @@
+package build
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/build/child"
+	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+)
+
+// builtPath is one entry of a Cluster's manifests.
+type builtPath struct {
+	parts []*child.Part
+	// failure is what is wrong with the path as a whole.
+	failure string
+}
+
+func (r *Repository) buildPath(ctx context.Context, name string) (built *builtPath, err error) {
+	finder := unitFinder{tree: r.tree, visited: map[string]bool{}}
+	if err := finder.find(name); err != nil {
+		return &builtPath{failure: err.Error()}, nil //nolint:nilerr // A bad path is a mistake in the repository, reported with the others.
+	}
+	parts, stale := r.reuse(name, finder.units)
+	held := r.hold(parts)
+	defer func() {
+		// A path that fails leaves its room to the others.
+		if err != nil || built.failure != "" {
+			r.held.Add(-held)
+		}
+	}()
+	for _, batch := range batches(finder.units, stale) {
+		units := make([]child.Unit, len(batch))
+		for i, index := range batch {
+			units[i] = finder.units[index]
+		}
+		answer, err := r.builder.children.ask(ctx, child.Request{Dir: r.tree.Dir, Units: units})
+		if err != nil {
+			return nil, fmt.Errorf("building %s: %w", name, err)
+		}
+		if answer.Refusal != "" {
+			return &builtPath{failure: name + " " + answer.Refusal}, nil
+		}
+		if held += r.hold(answer.Parts); r.held.Load() > r.builder.mostHeld {
+			return &builtPath{failure: name + " " + r.heldRefusal()}, nil
+		}
+		for i, index := range batch {
+			parts[index] = answer.Parts[i]
+			r.noteTime(answer.Parts[i])
+		}
+	}
+	r.builder.mu.Lock()
+	r.builder.manifests[name] = parts
+	r.builder.mu.Unlock()
+
+	built = &builtPath{parts: parts}
+	if !slices.ContainsFunc(parts, func(p *child.Part) bool { return len(p.Objects)+p.LeftOut > 0 || p.Problems.HasErrors() }) {
+		built.failure = name + " holds no objects; add a .yaml, .yml or .json manifest, or take the path out of manifests to remove what it held"
+	}
+	return built, nil
+}
+
+// reuse returns the cached part of each unit whose files are unchanged, and the indexes of the others.
+func (r *Repository) reuse(name string, units []child.Unit) (parts []*child.Part, stale []int) {
+	cached := map[child.Unit]*child.Part{}
+	r.builder.mu.Lock()
+	for _, p := range r.builder.manifests[name] {
+		cached[p.Unit] = p
+	}
+	r.builder.mu.Unlock()
+	parts = make([]*child.Part, len(units))
+	for i, u := range units {
+		if p := cached[u]; p != nil && p.Reads.HoldIn(r.tree) {
+			parts[i] = p
+		} else {
+			stale = append(stale, i)
+		}
+	}
+	return parts, stale
+}
+
+// batches puts all plain files in one step, and each kustomization in its own.
+func batches(units []child.Unit, stale []int) (steps [][]int) {
+	var plain []int
+	for _, i := range stale {
+		if units[i].Kustomize {
+			steps = append(steps, []int{i})
+		} else {
+			plain = append(plain, i)
+		}
+	}
+	if plain != nil {
+		steps = append(steps, plain)
+	}
+	return steps
+}
+
+func (r *Repository) noteTime(p *child.Part) {
+	if !p.Unit.Kustomize {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.kustomizeTime == nil {
+		r.kustomizeTime = map[string]time.Duration{}
+	}
+	r.kustomizeTime[path.Dir(p.Unit.Path)] += p.KustomizeTime
+}
+
+// unitFinder walks a manifests path. As in Flux, a folder with a kustomization
+// is built as one, and is not looked into further.
+type unitFinder struct {
+	tree    *files.Tree
+	visited map[string]bool
+	units   []child.Unit
+}
+
+func (f *unitFinder) find(name string) error {
+	info, err := f.tree.Stat(name)
+	switch {
+	case err != nil:
+		return f.tree.Explain(name, err)
+	case info.IsDir():
+		return f.walk(name)
+	default:
+		f.units = append(f.units, child.Unit{Path: name, Kustomize: child.IsKustomization(name)})
+		return nil
+	}
+}
+
+func (f *unitFinder) walk(dir string) error {
+	actual, err := f.tree.Resolve(dir)
+	if err != nil {
+		return f.tree.Explain(dir, err)
+	}
+	if f.visited[actual] {
+		return nil // symbolic links may lead here twice, or in a circle
+	}
+	f.visited[actual] = true
+	entries, err := f.tree.ReadDir(dir)
+	if err != nil {
+		return f.tree.Explain(dir, err)
+	}
+	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return child.IsKustomization(e.Name()) }); i >= 0 {
+		return f.find(path.Join(dir, entries[i].Name()))
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		isFolder := entry.IsDir()
+		if document.Ignored(name) {
+			continue
+		}
+		if entry.Type()&fs.ModeSymlink != 0 {
+			// A link that cannot be followed may have stood for a folder of manifests.
+			info, err := f.tree.Stat(name)
+			if err != nil {
+				return f.tree.Explain(name, err)
+			}
+			isFolder = info.IsDir()
+		}
+		if isFolder {
+			if err := f.walk(name); err != nil {
+				return err
+			}
+		} else if document.IsData(name) {
+			f.units = append(f.units, child.Unit{Path: name})
+		}
+	}
+	return nil
+}

@@ -1,0 +1,322 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/kube"
+)
+
+// Fate is what has become of a leftover.
+type Fate int
+
+// The fates. After Gone and Released, a leftover can leave the inventory.
+const (
+	undecided Fate = iota
+	// Gone is not in the cluster any more, or is no longer Exclave's.
+	Gone
+	// Released stays in the cluster.
+	Released
+	// Kept stays until somebody decides otherwise.
+	Kept
+	// InUse is a Node that has pods, or a namespace that has a home's volumes.
+	InUse
+	// Deferred waits until what is in Git has been written.
+	Deferred
+	// Waiting goes by itself, after something else has.
+	Waiting
+	// Finalizing has been deleted, and has finalizers.
+	Finalizing
+	// Undeletable could not be deleted, and is tried again.
+	Undeletable
+)
+
+// Disposal is how one leftover stands after a pass.
+type Disposal struct {
+	Leftover
+	Fate Fate
+	Why  string
+	// Mass is true when it is kept because too much would be deleted with it.
+	Mass bool
+	// Deleted is true when this pass deleted it.
+	Deleted bool
+	// Pruned is what to remember of one that is gone.
+	Pruned Pruned
+	// AwaitedSince, for one that is finalizing and holds others up, is when it was deleted.
+	AwaitedSince time.Time
+	// NextLook is when to prune again, though no watch has shown a change.
+	NextLook time.Time
+
+	kind *kind
+	live *sighting
+}
+
+func (d *Disposal) settle(fate Fate, why string) { d.Fate, d.Why = fate, why }
+
+// pruningCache spares the requests that an earlier pass has made.
+type pruningCache struct {
+	// checked holds the verdicts that took requests to reach.
+	checked   map[Ref]*checkedVerdict
+	operators map[types.UID]*operator
+	deleted   map[types.UID]bool
+	// written remembers Pruned.Written while an object is finalizing.
+	written map[Ref]int64
+}
+
+type checkedVerdict struct {
+	fate Fate
+	why  string
+	// A verdict of Kept stands until the inventory changes.
+	recheck recheck
+	// unhealthy is how many objects were so then: a rollout that ends is a reason to look again.
+	unhealthy int
+}
+
+func newPruningCache() pruningCache {
+	return pruningCache{map[Ref]*checkedVerdict{}, map[types.UID]*operator{}, map[types.UID]bool{}, map[Ref]int64{}}
+}
+
+// pruner is one pass over the leftovers.
+type pruner struct {
+	*Applier
+	mode    fleet.Prune
+	dryRun  bool
+	summary Summary
+	// refused is true when admission refuses a write.
+	refused   bool
+	disposals []*Disposal
+}
+
+// Prune deletes those leftovers of the inventory given to Want that may go now. One
+// that fails or waits holds up only what it needs in order to go. lockedOut says that
+// admission refuses the writes of Exclave's own state.
+func (a *Applier) Prune(ctx context.Context, inv Inventory, mode fleet.Prune, lockedOut bool) []*Disposal {
+	a.openAll(ctx)
+	return (&pruner{Applier: a, mode: mode, summary: a.Summary(), refused: lockedOut}).run(ctx, inv)
+}
+
+// PreviewPrune is Prune with no deletions, as it would go once all of Git was written.
+func (a *Applier) PreviewPrune(ctx context.Context, inv Inventory, mode fleet.Prune) []*Disposal {
+	a.openAll(ctx)
+	return (&pruner{Applier: a, mode: mode, dryRun: true}).run(ctx, inv)
+}
+
+func (p *pruner) run(ctx context.Context, inv Inventory) []*Disposal {
+	p.sort(ctx, inv)
+	p.keepData()
+	p.delete(ctx, func(d *Disposal) bool { return !d.Generated && d.IsAdmission() })
+	// An operator's objects go first, then their definitions, and the operator only after both.
+	p.keepOwners(ctx, needsOperator)
+	p.delete(ctx, needsOperator)
+	p.awaitOwnObjects()
+	p.delete(ctx, func(d *Disposal) bool { return isDefinition(d.Ref) })
+	p.keepOperators(ctx)
+	rest := func(*Disposal) bool { return true }
+	p.keepOwners(ctx, rest)
+	p.delete(ctx, rest)
+	return p.disposals
+}
+
+// sort decides all that Git and the watches can tell, and lists the leftovers in the reverse of the order of writing.
+func (p *pruner) sort(ctx context.Context, inv Inventory) {
+	plan := inv.DecidePrune(p.mode)
+	planned := make(map[Ref]Disposal, len(inv.Leftovers))
+	for _, ref := range plan.Release {
+		planned[ref] = Disposal{Fate: Released}
+	}
+	for _, held := range plan.Held {
+		planned[held.Ref] = Disposal{Fate: Kept, Why: held.Why, Mass: held.Mass}
+	}
+	policyUnwritten := false
+	for _, k := range p.order {
+		isPolicy := k.gvk.Group == admissionGroup
+		policyUnwritten = policyUnwritten || isPolicy && k.hasUnwritten()
+		p.refused = p.refused || !isPolicy && k.isRefused()
+	}
+	byKind := map[*kind][]*Disposal{}
+	for _, l := range inv.Leftovers {
+		d := planned[l.Ref]
+		d.Leftover, d.kind = l, p.kinds[l.gvk()]
+		if d.Mass && l.IsAdmission() && p.refused {
+			// It may be what refuses the writes, and a revert has to land however much it removes.
+			d.Fate, d.Mass = undecided, false
+		}
+		if d.Fate != Released {
+			p.look(ctx, &d)
+		}
+		if d.Fate == undecided && p.summary.Unwritten > 0 && !goesAtOnce(l, p.refused || !policyUnwritten) {
+			d.settle(Deferred, "")
+		}
+		byKind[d.kind] = append(byKind[d.kind], &d)
+	}
+	for _, k := range slices.Backward(p.order) {
+		p.disposals = append(p.disposals, byKind[k]...)
+	}
+}
+
+// goesAtOnce is true of what does not wait until all of Git is written, as a manifest
+// does in case that replaces it: a revoked right, and what may be refusing those writes.
+func goesAtOnce(l Leftover, admissionToo bool) bool {
+	return l.Generated || isRBAC(l.Ref) || l.IsAdmission() && admissionToo
+}
+
+func (k *kind) isRefused() bool {
+	for t := range k.unsettled {
+		// A LimitRange, and a quota that wants requests stated, have words of their own.
+		if kube.RefusedByAdmission(t.retry.err) || apierrors.IsForbidden(t.retry.err) {
+			return true
+		}
+	}
+	return false
+}
+
+func (k *kind) hasUnwritten() bool {
+	for t := range k.unsettled {
+		if t.unwritten() {
+			return true
+		}
+	}
+	return k.watch == nil && len(k.objects) > 0
+}
+
+// look settles a leftover by what its watch shows, and by the verdict of an earlier pass.
+func (p *pruner) look(ctx context.Context, d *Disposal) {
+	var err error
+	d.live, err = p.leftover(ctx, d.kind, d.Ref)
+	checked := p.pruning.checked[d.Ref]
+	switch {
+	case err != nil && d.Fate == Kept:
+	case err != nil:
+		d.settle(Undeletable, err.Error())
+		d.NextLook = time.Now().Add(3 * time.Second)
+	case d.live == nil && d.Mass && d.Ran != (Run{}):
+		// The commit may well be reverted, and the run must not then begin again.
+		d.Mass = false
+		d.settle(Deferred, "")
+	case d.live == nil && d.Fate == Kept:
+		d.Mass = false
+		d.settle(Released, "")
+	case d.live == nil, d.live.deletedAt != 0 && d.Generated:
+		p.markGone(d)
+	case d.live.deletedAt != 0:
+		d.Mass = false
+		d.settle(Finalizing, finalizing(d.live))
+	case !d.Generated && d.live.marks.Undeletable():
+		d.Mass = false
+		d.settle(Released, "")
+	case d.Fate != undecided || checked == nil:
+	case checked.fate == Kept:
+		d.settle(Kept, checked.why)
+	case !checked.recheck.due() && checked.unhealthy == p.summary.Unhealthy:
+		d.settle(checked.fate, checked.why)
+		d.NextLook = checked.recheck.at
+	}
+	if d.live != nil {
+		p.pruning.written[d.Ref] = d.live.writtenAt
+	}
+}
+
+func finalizing(live *sighting) string {
+	if live.finalizers == "" {
+		return "it is being deleted, after all that is in it"
+	}
+	return "it is being deleted, and waits for the finalizer " + live.finalizers
+}
+
+func (p *pruner) markGone(d *Disposal) {
+	d.settle(Gone, "")
+	d.Pruned = Pruned{d.Ref, time.Now().UTC().Truncate(time.Second), p.pruning.written[d.Ref]}
+	if !p.dryRun {
+		p.pruned[d.Ref] = d.Pruned
+	}
+}
+
+// remember settles a leftover by a verdict that took requests to reach.
+func (p *pruner) remember(d *Disposal, fate Fate, why string) {
+	checked := cmp.Or(p.pruning.checked[d.Ref], &checkedVerdict{})
+	checked.fate, checked.why, checked.unhealthy = fate, why, p.summary.Unhealthy
+	d.settle(fate, why)
+	if fate != Kept {
+		checked.recheck.postpone()
+		d.NextLook = checked.recheck.at
+	}
+	p.pruning.checked[d.Ref] = checked
+}
+
+func (p *pruner) undecided(chosen func(*Disposal) bool) []*Disposal {
+	return slices.DeleteFunc(slices.Clone(p.disposals), func(d *Disposal) bool { return d.Fate != undecided || !chosen(d) })
+}
+
+// delete goes through the chosen leftovers that are still undecided, a kind at a time.
+func (p *pruner) delete(ctx context.Context, chosen func(*Disposal) bool) {
+	for rest := p.undecided(chosen); len(rest) > 0; {
+		end := slices.IndexFunc(rest, func(d *Disposal) bool { return d.kind != rest[0].kind })
+		if end < 0 {
+			end = len(rest)
+		}
+		batch := rest[:end]
+		rest = rest[end:]
+		p.awaitUsers(ctx, batch)
+		p.keepConfinement(batch)
+		p.deleteBatch(ctx, slices.DeleteFunc(batch, func(d *Disposal) bool { return d.Fate != undecided }))
+	}
+}
+
+// keepConfinement leaves the policies that confine a link's account for as long as its rights could not be taken away.
+func (p *pruner) keepConfinement(batch []*Disposal) {
+	if !batch[0].IsAdmission() {
+		return
+	}
+	i := slices.IndexFunc(p.disposals, func(d *Disposal) bool { return d.Generated && isRBAC(d.Ref) && d.Fate == Undeletable })
+	for _, d := range batch {
+		if i >= 0 && d.Generated {
+			d.settle(Waiting, "it stays until "+p.disposals[i].String()+" can be deleted")
+		}
+	}
+}
+
+func (p *pruner) deleteBatch(ctx context.Context, batch []*Disposal) {
+	errs := make([]error, len(batch))
+	var removers errgroup.Group
+	removers.SetLimit(concurrency)
+	for i, d := range batch {
+		removers.Go(func() error {
+			errs[i] = p.checkUnused(ctx, d.Ref)
+			if errs[i] == nil {
+				errs[i] = p.checkNothingKept(ctx, d)
+			}
+			if errs[i] == nil && p.dryRun {
+				d.Deleted = true
+			} else if errs[i] == nil {
+				d.Deleted, errs[i] = p.remove(ctx, d.kind, d.Ref, d.live)
+			}
+			return nil
+		})
+	}
+	_ = removers.Wait()
+	for i, d := range batch {
+		kept, isKept := errors.AsType[keptWithin](errs[i])
+		switch {
+		case isKept:
+			p.remember(d, Kept, kept.Error())
+		case errors.Is(errs[i], errInUse):
+			p.remember(d, InUse, errs[i].Error())
+		case errs[i] != nil:
+			p.remember(d, Undeletable, errs[i].Error())
+		case d.Deleted && !p.dryRun && !d.Generated && (d.live.finalizers != "" || isDefinition(d.Ref)):
+			d.live = cmp.Or(d.kind.watch.get(d.live.name), d.live)
+			d.settle(Finalizing, finalizing(d.live))
+		default:
+			p.markGone(d)
+		}
+		p.pruning.deleted[d.live.uid] = d.Deleted
+	}
+}

@@ -1,0 +1,180 @@
+package apply
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/pkg/object/marks"
+)
+
+// sighting is all that is remembered of a live object.
+type sighting struct {
+	name            types.NamespacedName
+	uid             types.UID
+	resourceVersion string
+	// fingerprint covers the fields that Exclave manages, and their values.
+	fingerprint Receipt
+	gone        bool
+	managed     bool
+	// wasUnmanaged is true when the watch has shown this instance without Exclave among its managers.
+	wasUnmanaged bool
+	// These are the server's times, in seconds. writtenAt is that of Exclave's last change.
+	createdAt, writtenAt, deletedAt int64
+	finalizers                      string
+
+	// handAdded is true when a person has set a field that Git does not.
+	handAdded     bool
+	touchedByHand bool
+	// shared is true when another manager owns one of Exclave's fields too.
+	shared       bool
+	ownsReplicas bool
+	lastWriter   string
+	// marks has all of the object's, and othersMarks those that Exclave did not write.
+	marks, othersMarks marks.Set
+	// othersMarkPaths says where those are, as sjson paths with spaces between them.
+	othersMarkPaths string
+	// unstatedKeys is true of a Secret or ConfigMap with data that Git does not have.
+	unstatedKeys, othersKeys bool
+	// deletesClaims is true of a StatefulSet whose claims are deleted with it.
+	deletesClaims bool
+	// isToken is true of an account's token, which is a right and not a pod's configuration.
+	isToken bool
+	health
+}
+
+func (s *sighting) tombstone() *sighting {
+	gone := *s
+	gone.gone = true
+	return &gone
+}
+
+// observe sums up a live object, and may change it while it does.
+func observe(object *unstructured.Unstructured, ignore ignoreRules) *sighting {
+	managers := managersOf(object)
+	own := ownFields(managers)
+	s := &sighting{
+		name:            types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()},
+		uid:             object.GetUID(),
+		resourceVersion: object.GetResourceVersion(),
+		createdAt:       object.GetCreationTimestamp().Unix(),
+		finalizers:      strings.Join(object.GetFinalizers(), ", "),
+		unstatedKeys:    len(unstatedKeys(object, own)) > 0,
+		othersKeys:      len(othersKeys(object, own)) > 0,
+		deletesClaims:   deletesClaims(object),
+		isToken:         object.GetKind() == "Secret" && object.Object["type"] == string(corev1.SecretTypeServiceAccountToken),
+		health:          healthOf(object, own),
+		managed:         own != nil,
+		ownsReplicas:    own.child("f:spec").child("f:replicas") != nil,
+		lastWriter:      lastWriter(managers),
+	}
+	if deleted := object.GetDeletionTimestamp(); deleted != nil {
+		s.deletedAt = deleted.Unix()
+	}
+	s.readMarks(object, own)
+
+	for _, path := range ignore.pathsFor(object) {
+		path.remove(object.Object)
+	}
+	// The UID is a salt: receipts are stored where Secrets' values must not be guessable.
+	digest := sha256.New()
+	values := json.NewEncoder(digest)
+	_, _ = io.WriteString(digest, string(s.uid))
+	if isNode(object) {
+		_ = values.Encode(takeOwnTaints(object))
+	}
+	own.leaves(object.Object, nil, func(f field) {
+		_ = values.Encode(f.path)
+		_ = values.Encode(withoutOthers(f, managers))
+	})
+	s.fingerprint = Receipt(binary.BigEndian.Uint64(digest.Sum(nil)) | 1)
+
+	for _, m := range managers {
+		s.shared = s.shared || m.isOther() && m.fields.overlaps(own)
+		if m.isExclave() {
+			written, _ := time.Parse(time.RFC3339, m.time)
+			s.writtenAt = written.Unix()
+		}
+		if m.byHand() {
+			s.touchedByHand = true
+			m.fields.leaves(object.Object, nil, func(f field) {
+				s.handAdded = s.handAdded || own.at(f.path) == nil && !mayBeSetByHand(object.GetKind(), f.path)
+			})
+		}
+	}
+	return s
+}
+
+func (s *sighting) readMarks(object *unstructured.Unstructured, own fieldSet) {
+	var paths []string
+	for _, section := range []string{"labels", "annotations"} {
+		for key, value := range asMap(asMap(object.Object["metadata"])[section]) {
+			text, _ := value.(string)
+			mark := marks.Read(key, text)
+			s.marks = s.marks.Union(mark)
+			if mark != (marks.Set{}) && own.at([]string{"f:metadata", "f:" + section, "f:" + key}) == nil {
+				s.othersMarks = s.othersMarks.Union(mark)
+				paths = append(paths, "metadata."+section+"."+gjson.Escape(key))
+			}
+		}
+	}
+	slices.Sort(paths)
+	s.othersMarkPaths = strings.Join(paths, " ")
+}
+
+// othersKeys lists the data of a Secret or ConfigMap that is not Exclave's.
+func othersKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
+	if object.GetAPIVersion() != "v1" || object.GetKind() != "Secret" && object.GetKind() != "ConfigMap" {
+		return nil
+	}
+	var paths [][]string
+	for _, section := range []string{"data", "binaryData"} {
+		stated := own.child("f:" + section)
+		for key := range asMap(object.Object[section]) {
+			if stated.child("f:"+key) == nil {
+				paths = append(paths, []string{"f:" + section, "f:" + key})
+			}
+		}
+	}
+	return paths
+}
+
+// unstatedKeys is othersKeys, unless Exclave made the object and a controller filled them in, and can again.
+func unstatedKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
+	return slices.DeleteFunc(othersKeys(object, own), func(path []string) bool {
+		managers := managersOf(object)
+		return !slices.ContainsFunc(managers, func(m manager) bool { return m.name == inheritedData }) &&
+			slices.ContainsFunc(managers, func(m manager) bool { return m.fields.at(path) != nil && !m.isInherited() })
+	})
+}
+
+func deletesClaims(object *unstructured.Unstructured) bool {
+	if object.GetKind() != "StatefulSet" {
+		return false
+	}
+	spec := asMap(object.Object["spec"])
+	return asMap(spec["persistentVolumeClaimRetentionPolicy"])["whenDeleted"] == "Delete" && len(asList(spec["volumeClaimTemplates"])) > 0
+}
+
+// withoutOthers leaves out what others put in a map that Git states as empty.
+func withoutOthers(f field, managers []manager) any {
+	fields, ok := f.value.(map[string]any)
+	if !ok {
+		return f.value
+	}
+	fields = maps.Clone(fields)
+	maps.DeleteFunc(fields, func(name string, _ any) bool {
+		return slices.ContainsFunc(managers, func(m manager) bool { return m.fields.at(f.path).child("f:"+name) != nil })
+	})
+	return fields
+}

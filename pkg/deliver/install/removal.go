@@ -1,0 +1,127 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/links"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/lease"
+)
+
+const keptAnnotation = "exclave.dev/kept-because"
+
+// clear removes the generated objects, the state, and Exclave's namespace.
+func (u Uninstaller) clear(ctx context.Context, l *leaver) error {
+	record, err := state.Read(ctx, l.client)
+	if err != nil {
+		return err
+	}
+	l.Summary = "nothing of Exclave's is left"
+	if record.Exists {
+		options := lease.Options{Identity: lease.NewIdentity(), Duration: 15 * time.Second, Impatient: true}
+		if err := lease.Hold(ctx, l.client, options, func(ctx context.Context, _ func() error) error { return u.clearState(ctx, l) }); err != nil {
+			return err
+		}
+	}
+	err = l.client.CoordinationV1().Leases(contract.Namespace).Delete(ctx, lease.Name, metav1.DeleteOptions{})
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	return dropNamespace(ctx, l.client)
+}
+
+func (u Uninstaller) clearState(ctx context.Context, l *leaver) error {
+	store, record, inventory, err := state.Load(ctx, l.client)
+	if err != nil {
+		return err
+	}
+	if record.Err != nil {
+		return fmt.Errorf("%w; without it Exclave's objects cannot be told from yours, so run `exclave apply` first", record.Err)
+	}
+	r := decideRemoval(inventory)
+	removed, err := removeGenerated(ctx, l.client, record.Fleet, r.generated)
+	if err != nil {
+		return err
+	}
+	swept, err := links.Erase(ctx, l.client, u.Fleet)
+	if err != nil {
+		return err
+	}
+	if err := markNamespace(ctx, l.client, r.keepNamespace); err != nil {
+		return err
+	}
+	l.Summary = fmt.Sprintf("Exclave's objects: %d removed; manifests: %d kept", removed+swept, r.manifests)
+	return store.Erase(ctx)
+}
+
+// dropNamespace deletes Exclave's namespace, unless the cluster's manifests are known to use it.
+func dropNamespace(ctx context.Context, c *kube.Client) error {
+	namespace, err := c.CoreV1().Namespaces().Get(ctx, contract.Namespace, metav1.GetOptions{})
+	if err == nil && namespace.Annotations[keptAnnotation] == "" {
+		err = c.CoreV1().Namespaces().Delete(ctx, contract.Namespace, metav1.DeleteOptions{})
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// markNamespace records what only the state knows, so that a second uninstall keeps the namespace too.
+func markNamespace(ctx context.Context, c *kube.Client, keep bool) error {
+	value := "null"
+	if keep {
+		value = `"it holds objects from the cluster's manifests"`
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, keptAnnotation, value)
+	_, err := c.CoreV1().Namespaces().Patch(ctx, contract.Namespace, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	return err
+}
+
+// removal is what becomes of an inventory.
+type removal struct {
+	generated []apply.Leftover
+	manifests int
+	// keepNamespace is true when the manifests have objects in Exclave's namespace.
+	keepNamespace bool
+}
+
+func decideRemoval(inventory apply.Inventory) removal {
+	var r removal
+	all := inventory.Advance("", nil)
+	// Pruning knows which generated objects hold data. Nodes go later, with their pods.
+	kept := all.DecidePrune(fleet.PruneAlways).Release
+	for _, object := range all.Leftovers {
+		switch {
+		case !object.Generated:
+			r.manifests++
+			r.keepNamespace = r.keepNamespace || object.Namespace == contract.Namespace || object.Is("", "Namespace") && object.Name == contract.Namespace
+		case !object.Is("", "Node") && !slices.Contains(kept, object.Ref):
+			r.generated = append(r.generated, object)
+		}
+	}
+	return r
+}
+
+func removeGenerated(ctx context.Context, c *kube.Client, fleetName string, objects []apply.Leftover) (removed int, err error) {
+	applier := apply.New(ctx, c, apply.Options{Fleet: fleetName})
+	defer applier.Close()
+	inventory := apply.Inventory{Leftovers: objects}
+	applier.Want(inventory)
+	for _, removal := range applier.Prune(ctx, inventory, fleet.PruneAlways, false) {
+		if removal.Fate != apply.Gone {
+			return removed, fmt.Errorf("delete %s: %s", removal.Ref, removal.Why)
+		}
+		if removal.Deleted {
+			removed++
+		}
+	}
+	return removed, nil
+}

@@ -1,0 +1,86 @@
+// Package links does the reconciler's part in a link's life: it issues the
+// first credentials, keeps a link that has left Git until its pods have gone,
+// sweeps up after it, frees the pods of a Lost host, and reads how each link stands.
+package links
+
+import (
+	"encoding/json"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// leavingAnnotation is on an object that Git no longer has, and says what it waits for.
+const leavingAnnotation = "exclave.dev/leaving"
+
+// marks is what an object's labels say of its link. A user's manifest has none.
+type marks struct {
+	link, namespace string
+	shared, config  bool
+	leaving         scope
+}
+
+func marksOf(o render.Object) marks {
+	if !o.Generated {
+		return marks{}
+	}
+	var object metav1.PartialObjectMetadata
+	if json.Unmarshal(o.JSON, &object) != nil {
+		return marks{}
+	}
+	_, shared := object.Labels[contract.SharedLabel]
+	return marks{
+		link: object.Labels[contract.LinkLabel], namespace: object.Labels[contract.NamespaceLabel], shared: shared,
+		config:  o.Kind == "ConfigMap" && object.Labels[contract.ConfigLabel] == contract.LinkConfig,
+		leaving: scope(object.Annotations[leavingAnnotation]),
+	}
+}
+
+func configOf(o render.Object) (contract.Link, bool) {
+	if o.Kind != "ConfigMap" || !marksOf(o).config {
+		return contract.Link{}, false
+	}
+	var stored struct {
+		Data map[string]string `json:"data"`
+	}
+	var config contract.Link
+	ok := json.Unmarshal(o.JSON, &stored) == nil && json.Unmarshal([]byte(stored.Data[contract.LinkKey]), &config) == nil
+	return config, ok
+}
+
+// Configs returns the links whose agent's config is among the objects.
+func Configs(objects []render.Object) []contract.Link {
+	var configs []contract.Link
+	for _, o := range objects {
+		if config, ok := configOf(o); ok {
+			configs = append(configs, config)
+		}
+	}
+	return configs
+}
+
+// Graft returns base with the chosen links' objects replaced by those in from.
+func Graft(base, from []render.Object, chosen func(linkID string) bool) []render.Object {
+	ofChosen := func(o render.Object) bool { id := marksOf(o).link; return id != "" && chosen(id) }
+	grafted := slices.DeleteFunc(slices.Clone(base), ofChosen)
+	for _, o := range from {
+		if ofChosen(o) {
+			grafted = append(grafted, o)
+		}
+	}
+	return grafted
+}
+
+// IDs returns the links that some objects belong to.
+func IDs(objects []render.Object) map[string]bool {
+	ids := map[string]bool{}
+	for _, o := range objects {
+		if id := marksOf(o).link; id != "" {
+			ids[id] = true
+		}
+	}
+	return ids
+}

@@ -1,0 +1,36 @@
+package links
+
+import (
+	"encoding/json"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// withPodRights migrates a link's Role in a home namespace that is retained from stored state. A link
+// once had its rights over pods cluster-wide, and a Role from then lacks them. Its agent would take
+// the refusal for the end of the namespace, and delete the pods that still run.
+func withPodRights(o render.Object) render.Object {
+	m := marksOf(o)
+	var role rbacv1.Role
+	if o.Kind != "Role" || m.namespace == "" || o.Name != contract.LinkName(m.link) || json.Unmarshal(o.JSON, &role) != nil {
+		return o
+	}
+	if slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "pods") }) {
+		return o
+	}
+	var object unstructured.Unstructured
+	if object.UnmarshalJSON(o.JSON) != nil {
+		return o
+	}
+	rules, _, _ := unstructured.NestedSlice(object.Object, "rules")
+	object.Object["rules"] = append(rules,
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get", "list", "watch", "delete"}},
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/status"}, Verbs: []string{"update", "patch"}})
+	o.JSON, _ = json.Marshal(object.Object) // It was just decoded.
+	return o
+}

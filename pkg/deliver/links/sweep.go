@@ -1,0 +1,155 @@
+package links
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/sweep"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/kube"
+)
+
+// copiedKinds is what an agent makes for a link's pods, apart from volumes and reflected kinds.
+var copiedKinds = []schema.GroupVersionKind{
+	{Version: "v1", Kind: "PodTemplate"},
+	{Group: "policy", Version: "v1", Kind: "PodDisruptionBudget"},
+	{Group: "networking.k8s.io", Version: "v1", Kind: "NetworkPolicy"},
+	{Version: "v1", Kind: "Service"},
+	{Group: "discovery.k8s.io", Version: "v1", Kind: "EndpointSlice"},
+	{Version: "v1", Kind: "ConfigMap"},
+	{Version: "v1", Kind: "ServiceAccount"},
+	{Version: "v1", Kind: "Secret"},
+}
+
+// Sweep deletes what an agent made, and can no longer remove, now that a
+// generated object has been pruned or released. staying holds the links that
+// the cluster still has. Volumes are never swept.
+func Sweep(ctx context.Context, client *kube.Client, pruned apply.Ref, staying map[string]bool) error {
+	if pruned.Is("", "Namespace") && pruned.Name != contract.Namespace {
+		return sweepCopies(ctx, client, pruned.Name, ofAnyLink)
+	}
+	id, named := strings.CutPrefix(pruned.Name, contract.LinkName(""))
+	if named && pruned.Kind == "RoleBinding" {
+		return sweepStrays(ctx, client, id, pruned.Namespace)
+	}
+	if named && pruned.Is(rbacv1.GroupName, "Role") && pruned.Namespace != contract.Namespace && pruned.Namespace != corev1.NamespaceNodeLease {
+		return awaitLatecomers(ctx, client, id, pruned.Namespace)
+	}
+	isConfig := pruned.Is("", "ConfigMap")
+	if !named || pruned.Namespace != contract.Namespace || !isConfig && !pruned.Is("", "ServiceAccount") {
+		return nil
+	}
+	if !staying[id] {
+		if err := sweepLink(ctx, client, id); err != nil {
+			return err
+		}
+	}
+	if !isConfig {
+		return nil
+	}
+	return sweep.IgnoreGone(client.CoreV1().Secrets(contract.Namespace).Delete(ctx, pruned.Name, metav1.DeleteOptions{}))
+}
+
+// ErrLatecomer means that Sweep has to be called again, once a user has deleted a pod.
+var ErrLatecomer = errors.New("came as its namespace left the link, and cannot start; delete it")
+
+// awaitLatecomers looks after the pods that were bound to a link's nodes between their namespace being
+// found empty and the link losing its rights there. No agent sees them, so none would finish their deletion.
+func awaitLatecomers(ctx context.Context, client *kube.Client, id, namespace string) error {
+	nodes, err := virtualNodes(ctx, client, ofLink(id))
+	if err != nil {
+		return err
+	}
+	pods, err := podsOn(ctx, client, namespace, nodes...)
+	if err != nil {
+		return err
+	}
+	var deleted []corev1.Pod
+	var waits error
+	for _, pod := range pods {
+		if pod.DeletionTimestamp != nil {
+			deleted = append(deleted, pod)
+		} else if apply.Occupies(pod) {
+			waits = fmt.Errorf("the pod %s %w", pod.Name, ErrLatecomer)
+		}
+	}
+	_, err = forceDelete(ctx, client, deleted)
+	return cmp.Or(err, waits)
+}
+
+func sweepLink(ctx context.Context, client *kube.Client, id string) error {
+	nodes, err := virtualNodes(ctx, client, ofLink(id))
+	if err != nil {
+		return err
+	}
+	for _, node := range nodes {
+		if !isPerNode(node) {
+			continue
+		}
+		pods, err := podsOn(ctx, client, metav1.NamespaceAll, node)
+		if err == nil && !slices.ContainsFunc(pods, apply.Occupies) {
+			err = client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))
+		}
+		if sweep.IgnoreGone(err) != nil {
+			return err
+		}
+	}
+	if err := sweep.IgnoreGone(client.CoreV1().ConfigMaps(contract.Namespace).Delete(ctx, contract.LinkStatusName(id), metav1.DeleteOptions{})); err != nil {
+		return err
+	}
+	return sweepCopies(ctx, client, metav1.NamespaceAll, ofLink(id))
+}
+
+func sweepCopies(ctx context.Context, client *kube.Client, namespace, links string) error {
+	_, err := sweep.Delete(ctx, client, sweep.Selection{
+		Kinds: copiedKinds, Namespace: namespace, Labels: links + ",!" + contract.FleetLabel, Ours: madeByAgent,
+	})
+	return err
+}
+
+// Erase deletes what every link has left in a cluster, and the pods on its
+// virtual nodes. It returns how many objects there were beside those pods. Call
+// it once the links have lost their rights, so that nothing comes back.
+func Erase(ctx context.Context, client *kube.Client, f *fleet.Fleet) (int, error) {
+	stranded, err := sentPods(ctx, client)
+	if err != nil {
+		return 0, err
+	}
+	kinds := slices.Concat([]schema.GroupVersionKind{
+		{Version: "v1", Kind: "Node"}, {Version: "v1", Kind: "Pod"}, {Group: "coordination.k8s.io", Version: "v1", Kind: "Lease"},
+	}, copiedKinds)
+	for _, policy := range f.Policies {
+		for _, reflected := range policy.Reflect {
+			if kind := schema.FromAPIVersionAndKind(reflected.APIVersion, reflected.Kind); !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	deleted, err := sweep.Delete(ctx, client, sweep.Selection{Kinds: kinds, Labels: ofAnyLink, Ours: madeForLink})
+	if err == nil {
+		_, err = forceDelete(ctx, client, stranded)
+	}
+	return deleted, err
+}
+
+// madeForLink is true of virtual nodes, of links' Secrets, and of what an agent made.
+func madeForLink(object metav1.Object) bool {
+	virtualNode := object.GetNamespace() == "" && object.GetLabels()[contract.HostLabel] != ""
+	return virtualNode || object.GetNamespace() == contract.Namespace || madeByAgent(object)
+}
+
+// madeByAgent asks the server's record, because labels get copied.
+func madeByAgent(object metav1.Object) bool {
+	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == contract.AgentName })
+}

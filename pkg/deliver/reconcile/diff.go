@@ -1,0 +1,115 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/exclave-dev/exclave/pkg/build"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/links"
+	"github.com/exclave-dev/exclave/pkg/deliver/live"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/source"
+)
+
+// sideBySide is how many clusters a command that only reads has open at once.
+const sideBySide = 64
+
+// Comparison is Git against one cluster.
+type Comparison struct {
+	Cluster     string
+	Differences []apply.Difference
+	// Held lists what has left Git and would stay.
+	Held []apply.Held
+	// BuildFailure says why its manifests do not build.
+	BuildFailure string
+	// Err says why the cluster could not be compared.
+	Err error
+}
+
+// Diff compares each chosen cluster with a repository. It writes nothing, and takes no Lease.
+func (r *Reconciler) Diff(ctx context.Context, id source.Revision, repository *build.Repository) []Comparison {
+	from := newRevision(id, repository, nil)
+	defer from.close()
+	read := map[string]*homeReading{}
+	for name, h := range r.Choice.membership(from.fleet).homes {
+		read[name] = r.readHome(ctx, from.fleet, h)
+	}
+	comparisons := make([]Comparison, len(from.fleet.Clusters))
+	var comparing errgroup.Group
+	comparing.SetLimit(sideBySide)
+	for i := range from.fleet.Clusters {
+		if of := &from.fleet.Clusters[i]; r.Choice.Serves(of) && (of.Suspend || r.skips(of) == "") {
+			comparing.Go(func() error {
+				comparisons[i].Cluster = of.Name
+				comparisons[i].Err = r.compare(ctx, from, of, read, &comparisons[i])
+				return nil
+			})
+		}
+	}
+	_ = comparing.Wait()
+	return slices.DeleteFunc(comparisons, func(c Comparison) bool { return c.Cluster == "" })
+}
+
+func (r *Reconciler) readHome(ctx context.Context, f *fleet.Fleet, h home) *homeReading {
+	client, err := r.dialHome(ctx, f, h.name)
+	if err != nil {
+		return &homeReading{err: err}
+	}
+	defer client.Close()
+	snapshot, err := live.Read(ctx, client, h.need)
+	return &homeReading{snapshot: snapshot, err: err}
+}
+
+func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Cluster, read map[string]*homeReading, result *Comparison) error {
+	client, record, err := r.contact(ctx, kube.AddressOf(of))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := r.admit(member{Address: kube.AddressOf(of), fleet: from.fleet.Name}, record); err != nil {
+		return err
+	}
+	for home := range live.Needs(from.fleet, func(name string) bool { return name == of.Name }) {
+		if err := read[home].err; err != nil {
+			return fmt.Errorf("it depends on the live namespaces or RBAC of %s: %w", home, err)
+		}
+	}
+	p, err := renderProposal(ctx, from, of, read)
+	if result.BuildFailure = p.failure; err != nil || p.failure != "" {
+		return err
+	}
+	_, record, stored, err := state.Load(ctx, client)
+	if err := errors.Join(err, record.Err); err != nil {
+		return err
+	}
+	stored.VoidReceipts(record.Settings.Drift.Ignore, of.Drift.Ignore)
+	screened := links.Screen{Client: client, Host: of.Name, DryRun: true}.Filter(ctx, stored.Objects(), p.objects)
+	objects := links.Retain(from.fleet, stored.Objects(), screened)
+	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))
+	inventory := stored.Settle(record.Settings.Prune).Advance(from.name, links.Release(objects, idle))
+
+	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Drift: of.Drift})
+	defer applier.Close()
+	applier.Want(inventory)
+	if result.Differences, err = applier.Diff(ctx); err != nil {
+		return err
+	}
+	for _, d := range applier.PreviewPrune(ctx, inventory, of.Prune) {
+		switch {
+		case d.Fate == apply.Undeletable:
+			return fmt.Errorf("%s: %s", d, d.Why)
+		case d.Fate == apply.Kept, d.Fate == apply.InUse:
+			result.Held = append(result.Held, apply.Held{Ref: d.Ref, Why: d.Why, Mass: d.Mass})
+		case d.Deleted, d.Fate == apply.Waiting:
+			result.Differences = append(result.Differences, apply.Difference{Ref: d.Ref, Action: apply.Deleted, Note: d.Why})
+		}
+	}
+	return nil
+}

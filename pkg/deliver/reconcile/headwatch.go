@@ -1,0 +1,57 @@
+package reconcile
+
+import (
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/kube"
+)
+
+// headWatch follows a cluster's record, whoever writes it. That is how waves
+// span reconcilers, and how a holder learns that its state was tampered with.
+type headWatch struct {
+	seen   func(state.Record)
+	asked  func()
+	mu     sync.Mutex
+	record state.Record
+}
+
+// newHeadWatch calls seen with each record, and askedToPoll when another reconciler does.
+func newHeadWatch(first state.Record, seen func(state.Record), askedToPoll func()) *headWatch {
+	return &headWatch{record: first, seen: seen, asked: askedToPoll}
+}
+
+// latest may lag behind the holder's own writes. A record that was deleted keeps its ResourceVersion.
+func (h *headWatch) latest() state.Record {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.record
+}
+
+func (h *headWatch) follow(ctx context.Context, client *kube.Client, failed context.CancelCauseFunc) {
+	var mirror *kube.Mirror
+	mirror = kube.NewMirror(func() {
+		record := state.Record{ResourceVersion: h.latest().ResourceVersion}
+		for _, object := range mirror.Objects() {
+			var stored corev1.ConfigMap
+			if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored) == nil {
+				record = state.RecordOf(&stored)
+			}
+		}
+		if record.PollRequest != "" && record.PollRequest != h.latest().PollRequest {
+			h.asked()
+		}
+		h.mu.Lock()
+		h.record = record
+		h.mu.Unlock()
+		h.seen(record)
+	})
+	client.Follow(ctx, kube.Selection{
+		Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: contract.Namespace, Fields: "metadata.name=" + contract.StateName,
+	}, mirror, failed)
+}

@@ -1,0 +1,98 @@
+package reconcile
+
+import (
+	"math"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/live"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/kube"
+)
+
+// Choice is some of a fleet's clusters. The zero value is every Push cluster.
+type Choice struct {
+	Names []string
+	// Labels is nil for any.
+	Labels labels.Selector
+	// SkipWaves has the chosen clusters wait for no other.
+	SkipWaves bool
+}
+
+func (c Choice) matches(name string, clusterLabels map[string]string) bool {
+	return (len(c.Names) == 0 || slices.Contains(c.Names, name)) && (c.Labels == nil || c.Labels.Matches(labels.Set(clusterLabels)))
+}
+
+// mayDial is false of a Pull cluster that was not named.
+func (c Choice) mayDial(name string, delivery fleet.Delivery) bool {
+	return delivery != fleet.Pull || slices.Contains(c.Names, name)
+}
+
+// Serves reports whether a cluster is chosen and may be dialled.
+func (c Choice) Serves(of *fleet.Cluster) bool {
+	return c.matches(of.Name, of.Labels) && c.mayDial(of.Name, of.Delivery)
+}
+
+// member is a cluster that has a worker.
+type member struct {
+	kube.Address
+	fleet string
+	// onlooker is true of a cluster that is only read, because a wave waits for it.
+	onlooker bool
+}
+
+// membership is what a reconciler runs for one fleet, by name.
+type membership struct {
+	members map[string]member
+	homes   map[string]home
+	// lastWave is the highest in which a served cluster waits.
+	lastWave int
+}
+
+// awaits reports whether some served cluster waits for this one.
+func (m *membership) awaits(of *fleet.Cluster) bool { return holdsWaves(of) && of.Wave < m.lastWave }
+
+func (c Choice) membership(f *fleet.Fleet) *membership {
+	m := &membership{members: map[string]member{}, homes: map[string]home{}, lastWave: math.MinInt}
+	for i := range f.Clusters {
+		if of := &f.Clusters[i]; c.Serves(of) {
+			m.members[of.Name] = member{Address: kube.AddressOf(of), fleet: f.Name}
+			if ridesWaves(of) && !c.SkipWaves {
+				m.lastWave = max(m.lastWave, of.Wave)
+			}
+		}
+	}
+	for name, need := range live.Needs(f, func(name string) bool { _, served := m.members[name]; return served }) {
+		m.homes[name] = home{name: name, need: need}
+	}
+	for i := range f.Clusters {
+		if of := &f.Clusters[i]; !c.Serves(of) && m.awaits(of) {
+			m.members[of.Name] = member{Address: kube.AddressOf(of), fleet: f.Name, onlooker: true}
+		}
+	}
+	return m
+}
+
+// rosterFor lists the clusters that whoever finds this one's state may go on to dial.
+func (r *revision) rosterFor(own *fleet.Cluster) state.PackedRoster {
+	if own.Delivery == fleet.Push {
+		return r.pushRoster()
+	}
+	return state.PackRoster([]state.Peer{peerOf(own)})
+}
+
+func pushRosterOf(f *fleet.Fleet) state.PackedRoster {
+	var roster []state.Peer
+	for i := range f.Clusters {
+		if of := &f.Clusters[i]; of.Delivery == fleet.Push {
+			roster = append(roster, peerOf(of))
+		}
+	}
+	return state.PackRoster(roster)
+}
+
+func peerOf(of *fleet.Cluster) state.Peer {
+	return state.Peer{Address: kube.AddressOf(of), Labels: of.Labels}
+}

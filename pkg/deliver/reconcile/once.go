@@ -1,0 +1,194 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/build"
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/deliver/links"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/source"
+)
+
+type onceOptions struct{ wait bool }
+
+// Outcome is how Apply left one cluster.
+type Outcome struct {
+	Cluster string
+	Standing
+	// Wanted is the revision given to Apply, unless Git had moved on by the time that a Lease was taken.
+	Wanted source.Revision
+	// Skipped says why the cluster was not dialled.
+	Skipped string
+	// Done is true when it is as Git asks, and healthy if that was waited for.
+	Done bool
+}
+
+// Apply converges the chosen clusters once, on a repository that the caller has
+// loaded and will close. It returns when each has settled, or ctx has ended.
+// With wait false, waves keep their order but do not wait for health.
+func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *build.Repository, wait bool) []Outcome {
+	r.once = &onceOptions{wait: wait}
+	first := newRevision(id, repository, nil)
+	all := r.Choice.membership(first.fleet)
+	r.board.update(func(v *view) { v.revision, v.membership = first, all })
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	polling.Go(func() { r.poll(ctx, first) })
+
+	outcomes := map[string]Outcome{}
+	members := maps.Clone(all.members)
+	for i := range first.fleet.Clusters {
+		of := &first.fleet.Clusters[i]
+		if why := r.skips(of); why != "" && r.Choice.matches(of.Name, of.Labels) {
+			outcomes[of.Name] = Outcome{Cluster: of.Name, Skipped: why, Done: true}
+			delete(members, of.Name)
+			if all.awaits(of) {
+				members[of.Name] = member{Address: kube.AddressOf(of), fleet: first.fleet.Name, onlooker: true}
+			}
+		}
+	}
+	r.applyEach(ctx, members, all.homes)
+	if len(all.homes) > 0 && ctx.Err() == nil {
+		// The first round may have changed the very namespaces and rights that it read.
+		r.applyEach(ctx, r.reached(members), all.homes)
+	}
+	view, _ := r.board.look()
+	for name, m := range members {
+		if standing := r.board.standing(name); !m.onlooker {
+			outcomes[name] = Outcome{Cluster: name, Standing: standing, Wanted: view.revision.id, Done: standing.passed(view.revision.name, wait)}
+		}
+	}
+	return slices.SortedFunc(maps.Values(outcomes), func(a, b Outcome) int { return cmp.Compare(a.Cluster, b.Cluster) })
+}
+
+// skips says why a command that runs once leaves a cluster alone.
+func (r *Reconciler) skips(of *fleet.Cluster) string {
+	switch {
+	case !r.Choice.mayDial(of.Name, of.Delivery):
+		return "it pulls for itself; name it with --cluster to reach it from here"
+	case of.Suspend:
+		return "it is suspended"
+	case of.State == fleet.Lost && !slices.Contains(r.Choice.Names, of.Name):
+		return "it is Lost; name it with --cluster to try it"
+	}
+	return ""
+}
+
+// reached narrows members to those that took the revision.
+func (r *Reconciler) reached(members map[string]member) map[string]member {
+	reached := maps.Clone(members)
+	maps.DeleteFunc(reached, func(name string, _ member) bool { return r.board.standing(name).Status.Reason.Failed() })
+	return reached
+}
+
+func (r *Reconciler) applyEach(ctx context.Context, members map[string]member, homes map[string]home) {
+	r.board.update(func(v *view) { v.homes = nil })
+	following, stop := context.WithCancel(ctx)
+	followers := newCrew(following, r.followHome)
+	defer followers.wait()
+	defer stop()
+	followers.staff(homes)
+
+	for name := range members {
+		r.board.post(name, func(s *Standing) { s.final = false })
+	}
+	workers := newCrew(ctx, func(ctx context.Context, m member) {
+		err := r.newWorker(m).session(ctx)
+		r.board.post(m.Name, func(s *Standing) {
+			s.final = true
+			switch timedOut := errors.Is(err, context.Cause(ctx)) || errors.Is(err, ctx.Err()); {
+			case err == nil:
+			case ctx.Err() == nil || !timedOut || s.Status.Reason == "":
+				s.Status = statusOfError(err)
+			case !s.Status.Reason.Failed() && !s.settling:
+				s.Status = state.Status{Reason: state.Unknown, Message: fmt.Sprintf("%v before its turn came", context.Cause(ctx))}
+			}
+		})
+	})
+	workers.staff(members)
+	workers.wait()
+}
+
+// settled reports whether a term that runs once has done all that it can.
+func (t *term) settled(v view) bool {
+	if t.once == nil {
+		return false
+	}
+	if t.judged == nil {
+		if v.poll.Began.After(t.began) && v.poll.Problem != "" {
+			t.board.post(t.Name, func(s *Standing) { s.Status = state.Status{Reason: state.Refused, Message: v.poll.Problem} })
+			return true
+		}
+		return false
+	}
+	if !t.board.standing(t.Name).settling {
+		t.board.post(t.Name, func(s *Standing) { s.settling = true })
+	}
+	status := t.head.Status
+	if status.Reason == state.Refused {
+		// What was just applied may be about to end the lockout.
+		if t.lockout.state == "" && t.lockout.lease != "" && !t.lockout.lasts(time.Now()) {
+			t.wakeAt(t.lockout.changed.Add(admissionLag))
+		}
+		if !t.store.Incomplete() && !t.lockout.lasts(time.Now()) {
+			return false
+		}
+		status.Reason, _ = t.deliveryReason()
+	}
+	switch {
+	case t.judged.revision != v.revision:
+		return t.head.Settings.Suspend
+	case t.blocker != "":
+		other := t.board.standing(t.blocker)
+		return other.final && !t.passes(v.revision.fleet.Cluster(t.blocker), other, v.revision.name)
+	case status.Reason == state.ApplyFailed && time.Since(t.admissionChanged) < admissionLag:
+		// The refusal may be that of a policy which has just gone.
+		t.wakeAt(t.admissionChanged.Add(admissionLag))
+		return false
+	case status.Reason == state.ApplyFailed:
+		return t.summary.Hopeless || len(t.summary.Failed) == 0 || !t.once.wait && t.summary.Attempts >= 5
+	case status.Reason == state.Progressing:
+		return status.Written && !t.once.wait && !time.Now().Before(t.awaitedUntil())
+	}
+	return true
+}
+
+// IssueCredentials gives each link with a chosen end its credentials, where this
+// process may dial both ends and the agent's cluster. It returns what is missing, by link.
+func (r *Reconciler) IssueCredentials(ctx context.Context, f *fleet.Fleet) map[string]error {
+	reach, closeAll := r.reacher(f)
+	defer closeAll()
+	missing := map[string]error{}
+	for _, link := range f.Links {
+		if link.AgentCluster == "" {
+			continue
+		}
+		ends := []*fleet.Cluster{f.Cluster(link.Home), f.Cluster(link.Host), f.Cluster(link.AgentCluster)}
+		left := func(of *fleet.Cluster) bool {
+			return r.skips(of) != "" || r.board.standing(of.Name).Status.Reason == state.Unreachable
+		}
+		if !slices.ContainsFunc(ends, r.Choice.Serves) || slices.ContainsFunc(ends, left) {
+			continue
+		}
+		beside, err := reach(ctx, link.AgentCluster)
+		if err == nil {
+			_, err = links.Issue(ctx, beside, link.Home, link.Host, reach)
+		}
+		if err != nil {
+			missing[contract.LinkID(link.Home, link.Host)] = err
+		}
+	}
+	return missing
+}

@@ -1,0 +1,58 @@
+package reconcile
+
+import (
+	"bytes"
+	"reflect"
+	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+// policiesAhead is the drift and prune that a cluster takes while its revision waits for a wave. They
+// wait for none, since they are how an operator stops harm. But they would act on the old manifests,
+// so one that would delete or overwrite what the revision means to keep goes with the revision.
+func policiesAhead(head state.Head, inv apply.Inventory, next state.Settings, objects []render.Object) state.Settings {
+	proposed := make(map[apply.Identity][]byte, len(objects))
+	for _, o := range objects {
+		proposed[apply.RefOf(o).Identity()] = o.JSON
+	}
+	if next.Prune == fleet.PruneAlways && slices.ContainsFunc(inv.Leftovers, func(l apply.Leftover) bool { return proposed[l.Identity()] != nil }) {
+		next.Prune = head.Settings.Prune
+	}
+
+	was, drifted := head.Settings.Drift, head.Status.Drifted
+	ignoresLess := slices.ContainsFunc(was.Ignore, func(rule fleet.IgnoreRule) bool {
+		return !slices.ContainsFunc(next.Drift.Ignore, func(kept fleet.IgnoreRule) bool { return reflect.DeepEqual(rule, kept) })
+	})
+	resumes := was.Mode == fleet.DriftReport && next.Drift.Mode != fleet.DriftReport
+	for _, entry := range inv.Entries {
+		ref := apply.RefOf(entry.Object)
+		if entry.Generated || bytes.Equal(proposed[ref.Identity()], entry.JSON) {
+			continue
+		}
+		if ignoresLess {
+			next.Drift.Ignore = was.Ignore
+		}
+		if resumes && (drifted.Count > len(drifted.First) || slices.ContainsFunc(drifted.First, func(f apply.Finding) bool { return f.Object == ref.String() })) {
+			next.Drift.Mode = was.Mode
+		}
+	}
+	return next
+}
+
+// takePolicies puts drift and prune in force, and notes which objects a revision wants kept.
+func (t *term) takePolicies(settings state.Settings, p *proposal) {
+	if !reflect.DeepEqual(settings.Drift, t.head.Settings.Drift) {
+		t.closeApplier()
+		t.inventory.VoidReceipts(t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
+	}
+	t.inventory = t.inventory.Settle(t.head.Settings.Prune)
+	// What was let go under the old mode must be stored along with the new one.
+	if t.inventory.Foresee(p.objects, p.cluster.Prune) || settings.Prune != t.head.Settings.Prune {
+		t.objectsUnsaved, t.newReceipts = true, true
+	}
+	t.head.Settings.Drift, t.head.Settings.Prune = settings.Drift, settings.Prune
+}

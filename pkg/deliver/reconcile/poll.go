@@ -1,0 +1,155 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/build"
+	"github.com/exclave-dev/exclave/pkg/deliver/notify"
+	"github.com/exclave-dev/exclave/pkg/source"
+)
+
+// listingTimeout is how long Git may take to say where a ref points.
+const listingTimeout = 20 * time.Second
+
+// poller remembers what Git has shown.
+type poller struct {
+	*Reconciler
+	good *revision
+	// rejected is the last revision that did not validate, and why.
+	rejected source.Revision
+	why      string
+	// retryAt is when to load that again, if it only ran out of time; zero otherwise.
+	retryAt time.Time
+	retry   backoff
+}
+
+// poll reads Git at each interval and on request. first, if any, is already on the board.
+func (r *Reconciler) poll(ctx context.Context, first *revision) {
+	p := poller{Reconciler: r, good: first}
+	defer func() { p.good.close() }()
+	var tick <-chan time.Time
+	if r.once == nil {
+		tick = time.Tick(r.Interval)
+	}
+	for {
+		var retry <-chan time.Time
+		if wait := time.Until(p.retryAt); wait > 0 && r.once == nil {
+			retry = time.After(wait)
+		}
+		select {
+		case <-retry:
+		case <-ctx.Done():
+			return
+		case <-tick:
+		case <-r.polls:
+		}
+		p.look(ctx)
+	}
+}
+
+func (p *poller) look(ctx context.Context) {
+	poll, previous := Poll{Began: time.Now()}, p.good
+	problem, err := p.read(ctx)
+	if ctx.Err() != nil && p.good == previous {
+		return
+	}
+	if poll.Problem = problem; err != nil {
+		poll.Problem, poll.CutOff = "Git cannot be read: "+err.Error(), true
+	}
+	var members *membership
+	if p.good != previous {
+		members = p.Choice.membership(p.good.fleet)
+		p.Log.Info("new revision", "revision", p.good.name, "took", time.Since(poll.Began))
+		for _, name := range p.Choice.Names {
+			if p.good.fleet.Cluster(name) == nil {
+				p.Log.Warn("the fleet has no such cluster", "cluster", name)
+			}
+		}
+	}
+	var before Poll
+	p.board.update(func(v *view) {
+		before, v.poll = v.poll, poll
+		if poll.Problem == "" {
+			v.revision, v.confirmed = p.good, poll.Began
+		}
+		if members != nil {
+			v.membership = members
+		}
+	})
+	if p.good != previous {
+		previous.close()
+	}
+	p.announce(before, poll)
+}
+
+// read returns a problem for a revision that cannot be used, and an error when Git cannot be read.
+func (p *poller) read(ctx context.Context) (problem string, err error) {
+	listing, cancel := context.WithTimeout(ctx, min(listingTimeout, p.Timeout))
+	defer cancel()
+	id, err := p.Source.Resolve(listing)
+	switch {
+	case err != nil:
+		return "", err
+	case p.good != nil && id == p.good.id:
+		return "", nil
+	case id == p.rejected && (p.retryAt.IsZero() || time.Now().Before(p.retryAt)):
+		return p.why, nil
+	}
+
+	p.Builder.Expect()
+	fetching, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	checkout, err := p.Source.Checkout(fetching)
+	if errors.Is(err, source.ErrTooLarge) {
+		return p.reject(id, err.Error(), false), nil
+	}
+	if err != nil {
+		return "", err
+	}
+	repository, err := p.Builder.Load(ctx, checkout.Dir, p.Path)
+	if err != nil {
+		return "", errors.Join(err, checkout.Close())
+	}
+	release := func() { _ = errors.Join(repository.Close(), checkout.Close()) }
+	if repository.Fleet == nil {
+		release()
+		return p.reject(checkout.Revision, firstError(repository.Problems), build.TimedOut(repository.Problems)), nil
+	}
+	p.good = newRevision(checkout.Revision, repository, release)
+	return "", nil
+}
+
+func (p *poller) reject(id source.Revision, why string, timedOut bool) string {
+	if id != p.rejected {
+		p.retry = backoff{}
+	}
+	p.retryAt = time.Time{}
+	if timedOut {
+		p.retryAt = time.Now().Add(p.retry.next())
+	}
+	p.rejected, p.why = id, fmt.Sprintf("%s does not validate: %s", Short(id.String()), why)
+	return p.why
+}
+
+// announce speaks for the fleet. Each reconciler sees the same commits, so the
+// tokens are ones that they agree on.
+func (p *poller) announce(before, now Poll) {
+	good := ""
+	if p.good != nil {
+		good = p.good.name
+	}
+	switch {
+	case now.CutOff && !before.CutOff:
+		p.Observer.Event(notify.Event{Reason: "GitOperationFailed", Message: now.Problem, Failure: true})
+	case now.CutOff || now.Problem == before.Problem:
+	case now.Problem != "":
+		p.Observer.Event(notify.Event{
+			Revision: p.rejected.String(), Reason: "ValidationFailed", Message: now.Problem, Failure: true, Token: good + " " + p.rejected.String(),
+		})
+	default:
+		p.Observer.Event(notify.Event{Revision: good, Reason: "ValidationSucceeded", Message: Short(good) + " was read, and is valid"})
+	}
+}

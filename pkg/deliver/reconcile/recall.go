@@ -1,0 +1,126 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/kube"
+)
+
+const (
+	// contactTimeout is how long a cluster may take over its first answer.
+	contactTimeout = 10 * time.Second
+	// patience is how long Git, or a guess at a cluster, has to itself before the next thing is tried too.
+	patience = 2 * time.Second
+)
+
+// recall staffs a reconciler that has never read a valid fleet, from what the clusters remember.
+func (r *Reconciler) recall(ctx context.Context) {
+	for wait := patience; ctx.Err() == nil; wait = min(2*wait, time.Minute) {
+		waiting, cancel := context.WithTimeout(ctx, wait)
+		seen, changed := r.board.look()
+		for seen.revision == nil && waiting.Err() == nil && (wait > patience || seen.poll.Began.IsZero()) {
+			await(waiting, changed)
+			seen, changed = r.board.look()
+		}
+		cancel()
+		if seen.revision != nil {
+			return
+		}
+		if members := r.remembered(ctx); len(members) > 0 {
+			r.Log.Warn("no fleet has been read from Git; repairing drift from what each cluster stores", "clusters", len(members))
+			r.board.update(func(v *view) {
+				if v.revision == nil {
+					v.membership = &membership{members: members}
+				}
+			})
+			return
+		}
+	}
+}
+
+// remembered finds the chosen clusters without Git. One cluster that holds this
+// source's state names the rest, and the newest state among them has the last word.
+func (r *Reconciler) remembered(ctx context.Context) map[string]member {
+	newest, found := r.findOne(ctx)
+	if !found {
+		return nil
+	}
+	for _, record := range r.readAll(ctx, r.Choice.among(newest.Roster())) {
+		if record.Err == nil && record.Fleet == newest.Fleet && record.Settings.Delivery == newest.Settings.Delivery && record.Taken.After(newest.Taken) {
+			newest = record
+		}
+	}
+	members := map[string]member{}
+	for _, address := range r.Choice.among(newest.Roster()) {
+		members[address.Name] = member{Address: address, fleet: newest.Fleet}
+	}
+	return members
+}
+
+func (c Choice) among(roster []state.Peer) []kube.Address {
+	var chosen []kube.Address
+	for _, peer := range roster {
+		if c.matches(peer.Name, peer.Labels) {
+			chosen = append(chosen, peer.Address)
+		}
+	}
+	return chosen
+}
+
+// findOne tries one guess after another, so that it dials as few strangers as it can.
+func (r *Reconciler) findOne(ctx context.Context) (state.Record, bool) {
+	guesses := r.Dialer.Guesses()
+	slices.SortStableFunc(guesses, func(a, b kube.Address) int {
+		return slices.Index(r.Choice.Names, b.Name) - slices.Index(r.Choice.Names, a.Name)
+	})
+	var guessing sync.WaitGroup
+	defer guessing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan state.Record, len(guesses))
+	for pending := 0; len(guesses) > 0 || pending > 0; {
+		if len(guesses) > 0 {
+			address := guesses[0]
+			guessing.Go(func() { record, _ := r.read(ctx, address); answers <- record })
+			guesses, pending = guesses[1:], pending+1
+		}
+		select {
+		case record := <-answers:
+			if pending--; r.recognises(record) {
+				return record, true
+			}
+		case <-time.After(patience):
+		}
+	}
+	return state.Record{}, false
+}
+
+// recognises is true of state that came from this source, or of a cluster that the user named.
+func (r *Reconciler) recognises(record state.Record) bool {
+	named := slices.Contains(r.Choice.Names, record.Cluster) || record.Cluster == r.Dialer.InCluster
+	return record.Exists && record.Err == nil && r.Choice.mayDial(record.Cluster, record.Settings.Delivery) && (named || record.Source == r.source())
+}
+
+func (r *Reconciler) readAll(ctx context.Context, addresses []kube.Address) []state.Record {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var reading sync.WaitGroup
+	records := make([]state.Record, len(addresses))
+	for i, address := range addresses {
+		reading.Go(func() { records[i], _ = r.read(ctx, address) })
+	}
+	reading.Wait()
+	return records
+}
+
+func (r *Reconciler) read(ctx context.Context, address kube.Address) (state.Record, error) {
+	client, record, err := r.contact(ctx, address)
+	if err == nil {
+		client.Close()
+	}
+	return record, err
+}

@@ -1,0 +1,82 @@
+package reconcile
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+func TestStillFailing(t *testing.T) {
+	// "web1 db2" is the first text of the object web, and the second of db.
+	objects := func(texts string) (all []render.Object) {
+		for text := range strings.FieldsSeq(texts) {
+			all = append(all, render.Object{APIVersion: "v1", Kind: "Pod", Name: text[:len(text)-1], JSON: []byte(text)})
+		}
+		return all
+	}
+	digest := func(all []render.Object) string { return new(state.Store).Digest(all) }
+	for name, test := range map[string]struct {
+		lastReady, stored, next string
+		failed                  []string
+		want                    bool
+	}{
+		"only the suspension":                {"web1 db1", "web2 db1", "web2 db1", []string{"Pod web"}, true},
+		"an unrelated change":                {"web1 db1", "web2 db1", "web2 db2", []string{"Pod web"}, true},
+		"one of two failures mended":         {"web1 db1", "web2 db2", "web3 db2", []string{"Pod web", "Pod db"}, true},
+		"a fix":                              {"web1 db1", "web2 db1", "web3 db1", []string{"Pod web"}, false},
+		"a removal":                          {"web1 db1", "web2 db1", "db1", []string{"Pod web"}, false},
+		"a revert of what broke another":     {"web1 db1", "web1 db2", "db1 web1", []string{"Pod web"}, false},
+		"trouble that no commit brought":     {"web1", "web1", "web1", []string{"Pod web"}, false},
+		"never Ready":                        {"", "web1", "web1 db1", []string{"Pod web"}, true},
+		"no object named, and no change":     {"web1", "web2", "web2", nil, true},
+		"no object named, and another text":  {"web1", "web2", "web3", nil, false},
+		"a build that failed and now builds": {"web1", "web1", "web2", nil, false},
+	} {
+		head := state.Head{LastReady: digest(objects(test.lastReady)), Unready: state.Unready{Objects: test.failed}}
+		if got := stillFailing(head, objects(test.stored), objects(test.next), digest); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestAFailureThatNamesNoObjectOutlastsAnUnrelatedEdit(t *testing.T) {
+	of := func(kind, text string) render.Object {
+		return render.Object{APIVersion: "v1", Kind: kind, Name: text[:1], JSON: []byte(text)}
+	}
+	stored := []render.Object{of("ResourceQuota", "q1"), of("Pod", "p1")}
+	for name, test := range map[string]struct {
+		reason state.Reason
+		next   []render.Object
+		want   bool
+	}{
+		"a lockout, and an edit":           {state.Refused, []render.Object{stored[0], of("Pod", "p2")}, true},
+		"a lockout, and another quota":     {state.Refused, []render.Object{of("ResourceQuota", "q2"), stored[1]}, false},
+		"a mass removal, and an edit":      {state.PruneHeld, []render.Object{stored[0], of("Pod", "p2")}, true},
+		"a mass removal, and objects back": {state.PruneHeld, []render.Object{stored[0], stored[1], of("Pod", "r1")}, false},
+	} {
+		if got := stillFailing(state.Head{Unready: state.Unready{Reason: test.reason}}, stored, test.next, new(state.Store).Digest); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestWhenASuspendedClusterLetsARevisionPass(t *testing.T) {
+	suspended := state.Status{Reason: state.Suspended}
+	for name, test := range map[string]struct {
+		standing Standing
+		want     bool
+	}{
+		"not before it has been read": {Standing{}, false},
+		"if it was Ready":             {Standing{Status: suspended}, true},
+		"if it cannot be reached":     {Standing{Status: state.Status{Reason: state.Unreachable}}, true},
+		"not before a review":         {Standing{Status: suspended, unready: state.Unhealthy, review: review{revision: "old"}}, false},
+		"not with what failed":        {Standing{Status: suspended, unready: state.Unhealthy, review: review{revision: "new", failing: true}}, false},
+		"without what failed":         {Standing{Status: suspended, unready: state.Unhealthy, review: review{revision: "new"}}, true},
+	} {
+		if got := test.standing.passedSuspended("new"); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package state
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+const (
+	// chunkBytes fits a Secret even when it does not compress.
+	chunkBytes = 900 << 10
+	// objectsPerChunk is an average: a chunk ends after each object whose name
+	// hashes to a multiple of it, so a change to one object moves no other chunk.
+	objectsPerChunk = 256
+	// saltBytes begin each chunk, so that its name tells nothing of the Secrets in it.
+	saltBytes = 16
+)
+
+// line is one line of the text that the chunks spell out.
+type line struct {
+	apply.Leftover
+	// Object is absent for a leftover.
+	Object json.RawMessage `json:"object,omitempty"`
+	// Pruned is set for what is neither wanted nor left over any more.
+	Pruned  time.Time `json:"pruned,omitzero"`
+	Written int64     `json:"written,omitempty"`
+}
+
+// chunk is a salt and a piece of that text.
+type chunk []byte
+
+func (c chunk) name() string {
+	sum := sha256.Sum256(c)
+	return hex.EncodeToString(sum[:12])
+}
+
+func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
+	var chunks []chunk
+	var text bytes.Buffer
+	lines := json.NewEncoder(&text)
+	lines.SetEscapeHTML(false)
+	cut := func() {
+		for piece := range slices.Chunk(text.Bytes(), chunkBytes) {
+			chunks = append(chunks, slices.Concat(salt, piece))
+		}
+		text.Reset()
+	}
+	for _, entry := range inv.Entries {
+		ref := apply.RefOf(entry.Object)
+		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: ref, Generated: entry.Generated, Ran: entry.Ran, Keep: entry.Keep}, Object: entry.JSON}); err != nil {
+			return nil, errors.New(ref.String() + " is not JSON")
+		}
+		if crc32.ChecksumIEEE([]byte(ref.String()))%objectsPerChunk == 0 || text.Len() > chunkBytes/2 {
+			cut()
+		}
+	}
+	cut()
+	for _, leftover := range inv.Leftovers {
+		if err := lines.Encode(line{Leftover: leftover}); err != nil {
+			return nil, err
+		}
+	}
+	for _, pruned := range inv.Pruned {
+		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: pruned.Ref}, Pruned: pruned.At, Written: pruned.Written}); err != nil {
+			return nil, err
+		}
+	}
+	cut()
+	return chunks, nil
+}
+
+func join(chunks []chunk) (apply.Inventory, error) {
+	pieces := make([]io.Reader, len(chunks))
+	for i, c := range chunks {
+		pieces[i] = bytes.NewReader(c[saltBytes:])
+	}
+	var inv apply.Inventory
+	for lines := json.NewDecoder(io.MultiReader(pieces...)); lines.More(); {
+		var l line
+		if err := lines.Decode(&l); err != nil {
+			return apply.Inventory{}, errors.New("its chunks do not join up")
+		}
+		if !l.Pruned.IsZero() {
+			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: l.Ref, At: l.Pruned, Written: l.Written})
+			continue
+		}
+		if l.Object == nil {
+			inv.Leftovers = append(inv.Leftovers, l.Leftover)
+			continue
+		}
+		inv.Entries = append(inv.Entries, apply.Entry{Ran: l.Ran, Keep: l.Keep, Object: render.Object{
+			APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, Generated: l.Generated, JSON: l.Object,
+		}})
+	}
+	return inv, nil
+}
+
+func deflate(text []byte) []byte {
+	var packed bytes.Buffer
+	// Neither the level nor a write to memory can fail.
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	_, _ = packer.Write(text)
+	_ = packer.Close()
+	return packed.Bytes()
+}
+
+func inflate(packed []byte) ([]byte, error) { return inflateUpTo(packed, 4*chunkBytes) }
+
+func inflateUpTo(packed []byte, mostBytes int64) ([]byte, error) {
+	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(unpacker, mostBytes))
+}

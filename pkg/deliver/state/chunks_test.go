@@ -1,0 +1,84 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+const salt = "0123456789abcdef"
+
+func configMap(i int, value string) render.Object {
+	return render.Object{APIVersion: "v1", Kind: "ConfigMap", Name: fmt.Sprint("c", i), Generated: i%7 == 0, JSON: fmt.Appendf(nil, `{"value":%q}`, value)}
+}
+
+func TestChunksHoldAnyInventoryWhole(t *testing.T) {
+	large := strings.Repeat("x", chunkBytes+1)
+	rapid.Check(t, func(t *rapid.T) {
+		var inv apply.Inventory
+		for revision := range 2 {
+			var objects []render.Object
+			for _, i := range rapid.SliceOfNDistinct(rapid.IntRange(0, 400), 0, 30, rapid.ID).Draw(t, "names") {
+				objects = append(objects, configMap(i, rapid.SampledFrom([]string{"", "<a&b>", "two\nlines", "é"}).Draw(t, "value")))
+			}
+			if rapid.IntRange(0, 20).Draw(t, "large") == 20 {
+				objects = append(objects, configMap(401, large))
+			}
+			inv = inv.Advance(fmt.Sprint(revision), objects)
+		}
+		for _, leftover := range inv.Leftovers[:len(inv.Leftovers)/2] {
+			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: leftover.Ref, At: time.Unix(1e9, 0).UTC()})
+		}
+		chunks, err := split(inv, []byte(salt))
+		if err != nil || slices.ContainsFunc(chunks, func(c chunk) bool { return len(c) > saltBytes+chunkBytes }) {
+			t.Fatal("a chunk is too large, or", err)
+		}
+		joined, err := join(chunks)
+		if err != nil || !joined.SameObjects(inv) || !slices.Equal(joined.Leftovers, inv.Leftovers) || !cmp.Equal(joined.Pruned, inv.Pruned) {
+			t.Fatal(err, cmp.Diff(inv, joined))
+		}
+	})
+}
+
+func TestOneChangedObjectChangesOneChunk(t *testing.T) {
+	names := func(changed int) (names []string) {
+		objects := make([]render.Object, 3000)
+		for i := range objects {
+			objects[i] = configMap(i, fmt.Sprint(i == changed))
+		}
+		chunks, _ := split(apply.Inventory{}.Advance("", objects), []byte(salt))
+		for _, c := range chunks {
+			names = append(names, c.name())
+		}
+		return names
+	}
+	before := names(-1)
+	for _, changed := range []int{0, 1234, 2999} {
+		if fresh := slices.DeleteFunc(names(changed), func(name string) bool { return slices.Contains(before, name) }); len(fresh) != 1 || len(before) < 5 {
+			t.Errorf("object %d changed %d of %d chunks", changed, len(fresh), len(before))
+		}
+	}
+}
+
+func FuzzParseHead(f *testing.F) {
+	f.Add(`{"version":1,"fleet":"f","cluster":"c","status":{"held":{"count":3}}}`)
+	f.Add(`{"version":2}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		head, err := ParseHead(text)
+		if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewer) {
+			t.Error(err)
+		}
+		if held := head.Status.Held; held.Count != 0 && held.String() == "" {
+			t.Errorf("%+v says nothing", held)
+		}
+	})
+}

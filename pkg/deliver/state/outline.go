@@ -1,0 +1,105 @@
+package state
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+const (
+	digestBytes = 8
+	// mostOutlineBytes leaves room for the head among an object's 256 KiB of annotations.
+	mostOutlineBytes = 170 << 10
+)
+
+// An outline is an inventory with a salted digest and a receipt in place of each
+// object's text, so that it can be kept outside a Secret.
+
+// packOutline drops the digests if they do not fit. The names alone keep objects from being orphaned.
+func packOutline(inv apply.Inventory, salt []byte) (string, error) {
+	for _, withDigests := range []bool{true, false} {
+		outline := inv
+		outline.Entries = slices.Clone(inv.Entries)
+		for i, entry := range inv.Entries {
+			// The salt goes with the Secrets, and a Job must not run again for that.
+			outline.Entries[i].Ran = entry.LastRun()
+			var stub []byte
+			if withDigests {
+				stub = binary.BigEndian.AppendUint64(digestOf(entry.Object, salt), uint64(entry.Receipt))
+			}
+			outline.Entries[i].JSON = strconv.AppendQuote(nil, base64.RawStdEncoding.EncodeToString(stub))
+		}
+		chunks, err := split(outline, make([]byte, saltBytes))
+		if err != nil {
+			return "", err
+		}
+		var text []byte
+		for _, c := range chunks {
+			text = append(text, c[saltBytes:]...)
+		}
+		if packed := base64.StdEncoding.EncodeToString(deflate(text)); len(packed) <= mostOutlineBytes {
+			return packed, nil
+		}
+	}
+	return "", fmt.Errorf("the names of %d objects do not fit in it", len(inv.Entries))
+}
+
+func unpackOutline(packed string) (apply.Inventory, error) {
+	zipped, decodeErr := base64.StdEncoding.DecodeString(packed)
+	text, inflateErr := inflateUpTo(zipped, 64<<20)
+	if err := errors.Join(decodeErr, inflateErr); err != nil {
+		return apply.Inventory{}, err
+	}
+	return join([]chunk{append(make([]byte, saltBytes), text...)})
+}
+
+// fillOutline puts back the text of each object that is among stored or rendered.
+// Any other keeps its stored text and no receipt, or else becomes a leftover, and
+// the result is then not complete: it can be advanced, and must not be applied.
+func fillOutline(outline apply.Inventory, salt []byte, stored, rendered []render.Object) (inv apply.Inventory, complete bool) {
+	old, fresh := byIdentity(stored), byIdentity(rendered)
+	inv, complete = outline, true
+	inv.Entries, inv.Leftovers = nil, slices.Clone(outline.Leftovers)
+	manifests := len(slices.DeleteFunc(slices.Clone(outline.Entries), func(e apply.Entry) bool { return e.Generated }))
+	for _, entry := range outline.Entries {
+		ref := apply.RefOf(entry.Object)
+		stub, _ := base64.RawStdEncoding.DecodeString(string(bytes.Trim(entry.JSON, `"`)))
+		candidates := []render.Object{old[ref.Identity()], fresh[ref.Identity()]}
+		match := slices.IndexFunc(candidates, func(o render.Object) bool {
+			return o.JSON != nil && len(stub) == digestBytes+receiptBytes && bytes.HasPrefix(stub, digestOf(o, salt))
+		})
+		complete = complete && match >= 0
+		switch {
+		case match >= 0:
+			entry.Object, entry.Receipt = candidates[match], apply.Receipt(binary.BigEndian.Uint64(stub[digestBytes:]))
+		case candidates[0].JSON != nil:
+			entry.Object = candidates[0]
+		default:
+			inv.Leftovers = append(inv.Leftovers, apply.Leftover{Ref: ref, Generated: entry.Generated, Among: manifests, Ran: entry.Ran, Keep: entry.Keep})
+			continue
+		}
+		inv.Entries = append(inv.Entries, entry)
+	}
+	return inv, complete
+}
+
+func byIdentity(objects []render.Object) map[apply.Identity]render.Object {
+	index := make(map[apply.Identity]render.Object, len(objects))
+	for _, o := range objects {
+		index[apply.RefOf(o).Identity()] = o
+	}
+	return index
+}
+
+func digestOf(o render.Object, salt []byte) []byte {
+	sum := sha256.Sum256(slices.Concat(salt, o.JSON))
+	return sum[:digestBytes]
+}

@@ -1,0 +1,134 @@
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/relay/guard"
+)
+
+const (
+	// verifiedFor is how long a destination is dialled without asking the API server again.
+	verifiedFor = 10 * time.Second
+	dialTimeout = 10 * time.Second
+)
+
+// Destination is an endpoint in a relay's cluster. An agent may run in the other
+// cluster, so the relay does not take an address on its word.
+type Destination struct {
+	Namespace string `json:"namespace"`
+	// Pod and UID name one of the link's own pods, in a host.
+	Pod string    `json:"pod,omitempty"`
+	UID types.UID `json:"uid,omitempty"`
+	// Slice is the EndpointSlice that lists Address, at home.
+	Slice   string `json:"slice,omitempty"`
+	Address string `json:"address,omitempty"`
+	Port    int32  `json:"port"`
+	// Caller is the UID of the home pod that calls an address at home.
+	Caller types.UID `json:"caller,omitempty"`
+}
+
+// Reach opens a connection to an endpoint in the relay's cluster.
+func (c *Client) Reach(ctx context.Context, to Destination) (*Conn, error) {
+	argument, _ := json.Marshal(to) // Strings and numbers always encode.
+	return c.Dial(ctx, contract.TargetService, string(argument))
+}
+
+// DialAddress connects to a port in this process's own cluster.
+func DialAddress(ctx context.Context, address string, port int32) (net.Conn, error) {
+	return (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", net.JoinHostPort(address, strconv.Itoa(int(port))))
+}
+
+// Services is a relay's dealings with its own cluster. The rights that are
+// rendered for its account say which Services and pods it serves.
+type Services struct {
+	cluster   kubernetes.Interface
+	link, pod string
+	verified  *cache.Expiring
+	// guard is set at home.
+	guard *guard.Guard
+}
+
+// NewServices is for the relay of a link that runs as the named pod.
+func NewServices(cluster kubernetes.Interface, link, pod string) *Services {
+	return &Services{cluster: cluster, link: link, pod: pod, verified: cache.NewExpiring()}
+}
+
+func (s *Services) dial(ctx context.Context, argument string) (io.ReadWriteCloser, error) {
+	var to Destination
+	if err := json.Unmarshal([]byte(argument), &to); err != nil {
+		return nil, fmt.Errorf("reading a destination: %w", err)
+	}
+	caller := to.Caller
+	to.Caller = ""
+	verified, known := s.verified.Get(to)
+	if !known {
+		var err error
+		if verified, err = s.verify(ctx, to); err != nil {
+			return nil, err
+		}
+		s.verified.Set(to, verified, verifiedFor)
+	}
+	endpoint := verified.(guard.Endpoint)
+	if s.guard != nil {
+		if err := s.guard.Release(ctx, caller, endpoint); err != nil {
+			return nil, err
+		}
+	}
+	return DialAddress(ctx, endpoint.Address, to.Port)
+}
+
+func (s *Services) verify(ctx context.Context, to Destination) (endpoint guard.Endpoint, err error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	endpoint.Port = to.Port
+	if s.guard == nil {
+		pod, err := s.cluster.CoreV1().Pods(to.Namespace).Get(ctx, to.Pod, metav1.GetOptions{})
+		if err == nil {
+			endpoint.Address, err = podAddress(pod, s.link, to)
+		}
+		return endpoint, err
+	}
+	if endpoint.Slice, err = s.cluster.DiscoveryV1().EndpointSlices(to.Namespace).Get(ctx, to.Slice, metav1.GetOptions{}); err != nil {
+		return endpoint, err
+	}
+	// RBAC can name a Service, but not its slices.
+	if endpoint.Service, err = s.cluster.CoreV1().Services(to.Namespace).Get(ctx, endpoint.Slice.Labels[discoveryv1.LabelServiceName], metav1.GetOptions{}); err != nil {
+		return endpoint, err
+	}
+	endpoint.Address, err = sliceAddress(endpoint.Slice, s.link, to)
+	return endpoint, err
+}
+
+func podAddress(pod *corev1.Pod, link string, to Destination) (string, error) {
+	// A pod that has ended has given its address back.
+	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	if pod.Labels[contract.LinkLabel] != link || pod.UID != to.UID || ended || pod.Status.PodIP == "" {
+		return "", fmt.Errorf("%s/%s is not a running pod of link %s", to.Namespace, to.Pod, link)
+	}
+	return pod.Status.PodIP, nil
+}
+
+// sliceAddress does not believe the link's own slices, in which it can put any address.
+func sliceAddress(slice *discoveryv1.EndpointSlice, link string, to Destination) (string, error) {
+	listed := slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return slices.Contains(e.Addresses, to.Address) }) &&
+		slices.ContainsFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return p.Port != nil && *p.Port == to.Port })
+	if !listed || slice.Labels[contract.LinkLabel] == link {
+		return "", fmt.Errorf("port %d of %s is not an endpoint in %s/%s", to.Port, to.Address, to.Namespace, to.Slice)
+	}
+	return to.Address, nil
+}

@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/render"
+)
+
+const notReconciled = "a mark turns its reconciling off"
+
+// planUpdate says what becomes of an object whose fields change in Git.
+func planUpdate(before, after render.Object, fields []apply.FieldChange) Change {
+	marked := marksOf(after)
+	switch {
+	case marked.Ignore:
+		return changeOf(Leave, after, notReconciled)
+	case marked.CreateOnly:
+		return changeOf(Leave, after, "it is marked IfNotPresent, so it is never changed")
+	}
+	change := changeOf(Update, after, "")
+	change.Fields, change.dropsClaims = fields, dropsClaims(before, after)
+	switch {
+	case marked.Keep:
+	case apply.RunsOnce(after) && slices.ContainsFunc(fields, func(f apply.FieldChange) bool { return startsAgain(after, f) }):
+		change.Recreate = RecreateAlways
+	case (marked.Recreate || apply.RunsOnce(after)) && slices.ContainsFunc(fields, mayBeImmutable):
+		change.Recreate = RecreateIfImmutable
+		if apply.RefOf(after).HoldsData() || deletesClaims(before, "whenDeleted") {
+			change.loss = ownData
+		}
+	}
+	return change
+}
+
+// startsAgain reports whether a run is replaced when this field changes.
+func startsAgain(run render.Object, field apply.FieldChange) bool {
+	switch ref := apply.RefOf(run); {
+	case ref.Is("batch", "Job"):
+		return strings.HasPrefix(field.Path, "spec.template")
+	case ref.Is("", "Pod"):
+		return strings.HasPrefix(field.Path, "spec.containers")
+	}
+	return strings.HasPrefix(field.Path, "spec") && !strings.HasSuffix(field.Path, "suspend")
+}
+
+func mayBeImmutable(field apply.FieldChange) bool { return !strings.HasPrefix(field.Path, "metadata") }
+
+// dropsClaims is true of a StatefulSet that gives up an ordinal, and deletes the claims of those.
+func dropsClaims(before, after render.Object) bool {
+	if !deletesClaims(after, "whenScaled") {
+		return false
+	}
+	wasFirst, wasEnd := ordinals(before)
+	first, end := ordinals(after)
+	return wasEnd > wasFirst && (first > wasFirst || end < wasEnd)
+}
+
+func ordinals(set render.Object) (first, end int64) {
+	first, end = gjson.GetBytes(set.JSON, "spec.ordinals.start").Int(), 1
+	if replicas := gjson.GetBytes(set.JSON, "spec.replicas"); replicas.Exists() {
+		end = replicas.Int()
+	}
+	return first, first + end
+}
