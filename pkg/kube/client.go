@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/connrotation"
 )
 
@@ -64,6 +65,17 @@ func New(config *rest.Config) (*Client, error) {
 // Fenced returns a client on the same connections that asks allowed before each write.
 func (c *Client) Fenced(allowed func() error) (*Client, error) {
 	return c.over(fence{next: c.transport, allowed: allowed})
+}
+
+// Impersonating returns a client that makes every request as a ServiceAccount. It shares
+// c's connections, fence and known kinds, so closing either closes both.
+func (c *Client) Impersonating(namespace, name string) *Client {
+	// The API server adds a ServiceAccount's groups itself.
+	user := "system:serviceaccount:" + namespace + ":" + name
+	next, _ := c.over(transport.NewImpersonatingRoundTripper(transport.ImpersonationConfig{UserName: user}, c.transport)) // New has checked the config.
+	next.Config = rest.CopyConfig(c.Config)
+	next.Config.Impersonate = rest.ImpersonationConfig{UserName: user}
+	return next
 }
 
 // Close ends every connection, and with them the calls under way.
