@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // marker is a Secret's value, which no message may hold.
@@ -68,7 +68,7 @@ func load(t testing.TB, b *Builder, dir string) *Repository {
 	return r
 }
 
-func renderOf(t testing.TB, r *Repository, cluster string) ([]render.Object, fleet.Problems) {
+func renderOf(t testing.TB, r *Repository, cluster string) ([]object.Object, fleet.Problems) {
 	t.Helper()
 	objects, problems, err := r.Render(t.Context(), cluster, nil)
 	if err != nil {

@@ -4,9 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/exclave-dev/exclave/pkg/build/child"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // A patch can delete a hook, or put a real name in place of ${NAMESPACE}. So a
@@ -14,13 +13,13 @@ import (
 
 // replaceFlaws gives the objects that are about to be patched the flaws of their
 // copies. A flaw that was there before keeps its place; a new one is the last patch's.
-func (s *patchSet) replaceFlaws(objects []render.Object, copies []patchedCopy) {
-	after := map[child.Identity]fleet.Problems{}
+func (s *patchSet) replaceFlaws(objects []object.Object, copies []patchedCopy) {
+	after := map[object.Identity]fleet.Problems{}
 	for _, c := range copies {
 		if c.Matched == nil {
 			continue
 		}
-		was, now := child.IdentityOf(objects[c.index]), child.IdentityOf(c.Object)
+		was, now := objects[c.index].Identity(), c.Object.Identity()
 		for _, flaw := range c.Flaws {
 			flaw.Position = s.patches[c.Matched[len(c.Matched)-1]].Position
 			if i := slices.IndexFunc(s.flaws[was], func(p fleet.Problem) bool { return p.Message == flaw.Message }); i >= 0 {
@@ -34,12 +33,12 @@ func (s *patchSet) replaceFlaws(objects []render.Object, copies []patchedCopy) {
 }
 
 // takeFlaws returns the flaws of some objects, each only once.
-func (s *patchSet) takeFlaws(objects []render.Object) (problems fleet.Problems) {
+func (s *patchSet) takeFlaws(objects []object.Object) (problems fleet.Problems) {
 	for _, o := range objects {
 		if len(s.flaws) == 0 {
 			break
 		}
-		id := child.IdentityOf(o)
+		id := o.Identity()
 		problems = append(problems, s.flaws[id]...)
 		delete(s.flaws, id)
 	}
@@ -47,6 +46,6 @@ func (s *patchSet) takeFlaws(objects []render.Object) (problems fleet.Problems) 
 }
 
 // beyondReach returns the objects that no patch can mend.
-func (s *patchSet) beyondReach(objects []render.Object) []render.Object {
+func (s *patchSet) beyondReach(objects []object.Object) []object.Object {
 	return slices.DeleteFunc(slices.Clone(objects), s.mayMatch)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // patchSet is one cluster's patches. Each object is patched on its own, which
@@ -24,11 +24,11 @@ import (
 type patchSet struct {
 	from    *Repository
 	patches []fleet.Patch // each with its text
-	filters []func(render.Object) bool
+	filters []func(object.Object) bool
 	digest  [sha256.Size]byte
 	matched []bool
 	// flaws holds the problems of single objects, as the patches so far have left them.
-	flaws map[child.Identity]fleet.Problems
+	flaws map[object.Identity]fleet.Problems
 }
 
 type patchKey struct{ patches, object [sha256.Size]byte }
@@ -45,7 +45,7 @@ type patchText struct {
 	failure error
 }
 
-func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster, flaws map[child.Identity]fleet.Problems) (*patchSet, fleet.Problems, error) {
+func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster, flaws map[object.Identity]fleet.Problems) (*patchSet, fleet.Problems, error) {
 	set := &patchSet{from: r, patches: slices.Clone(c.Patches), matched: make([]bool, len(c.Patches)), flaws: flaws}
 	var problems fleet.Problems
 	digest := sha256.New()
@@ -88,10 +88,10 @@ func (r *Repository) readPatchFile(name string) patchText {
 }
 
 // filterFor passes every object that a patch can match, and few others.
-func filterFor(patch fleet.Patch) (func(render.Object) bool, error) {
+func filterFor(patch fleet.Patch) (func(object.Object) bool, error) {
 	if patch.Target == nil {
 		// Such a patch names its objects itself, and only the child may parse it.
-		return func(o render.Object) bool {
+		return func(o object.Object) bool {
 			return strings.Contains(patch.Patch, o.Kind) && strings.Contains(patch.Patch, o.Name)
 		}, nil
 	}
@@ -107,21 +107,21 @@ func filterFor(patch fleet.Patch) (func(render.Object) bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(o render.Object) bool {
+	return func(o object.Object) bool {
 		group, version := resid.ParseGroupVersion(o.APIVersion)
 		return pattern.MatchGvk(resid.Gvk{Group: group, Version: version, Kind: o.Kind}) && pattern.MatchName(o.Name) &&
 			(selector.Empty() || selector.Matches(labelsOf(o)))
 	}, nil
 }
 
-func labelsOf(o render.Object) labels.Set {
-	var object struct{ Metadata struct{ Labels labels.Set } }
-	_ = json.Unmarshal(o.JSON, &object) // labels that are not strings match nothing
-	return object.Metadata.Labels
+func labelsOf(o object.Object) labels.Set {
+	var obj struct{ Metadata struct{ Labels labels.Set } }
+	_ = json.Unmarshal(o.JSON, &obj) // labels that are not strings match nothing
+	return obj.Metadata.Labels
 }
 
 // apply patches the chosen objects, in place, and reports what is then wrong with them.
-func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen func(render.Object) bool) ([]render.Object, fleet.Problems, error) {
+func (s *patchSet) apply(ctx context.Context, objects []object.Object, chosen func(object.Object) bool) ([]object.Object, fleet.Problems, error) {
 	if len(s.patches) == 0 {
 		return objects, s.takeFlaws(objects), nil
 	}
@@ -137,12 +137,12 @@ func (s *patchSet) apply(ctx context.Context, objects []render.Object, chosen fu
 		s.from.builder.cachePatch(c.key, c.Patched)
 		s.record(&objects[c.index], c.Patched)
 	}
-	objects, problems = distinct(slices.DeleteFunc(objects, func(o render.Object) bool { return o.JSON == nil }))
+	objects, problems = distinct(slices.DeleteFunc(objects, func(o object.Object) bool { return o.JSON == nil }))
 	return objects, append(problems, s.takeFlaws(objects)...), nil
 }
 
 // copiesOf patches the chosen objects that a patch may match. It asks a child for those that are not cached.
-func (s *patchSet) copiesOf(ctx context.Context, objects []render.Object, chosen func(render.Object) bool) ([]patchedCopy, fleet.Problems, error) {
+func (s *patchSet) copiesOf(ctx context.Context, objects []object.Object, chosen func(object.Object) bool) ([]patchedCopy, fleet.Problems, error) {
 	builder, step := s.from.builder, child.Request{Patches: s.patches}
 	var copies []patchedCopy
 	var asked []int
@@ -158,7 +158,7 @@ func (s *patchSet) copiesOf(ctx context.Context, objects []render.Object, chosen
 		copies = append(copies, patchedCopy{Patched: result, key: key, index: i})
 	}
 	// The result for no object stands for the patches having been parsed.
-	if _, parsed := builder.cachedPatch(s.key(render.Object{})); parsed && asked == nil {
+	if _, parsed := builder.cachedPatch(s.key(object.Object{})); parsed && asked == nil {
 		return copies, nil, nil
 	}
 	answer, err := builder.children.ask(ctx, step)
@@ -168,24 +168,24 @@ func (s *patchSet) copiesOf(ctx context.Context, objects []render.Object, chosen
 	if err != nil || answer.Problems.HasErrors() {
 		return nil, answer.Problems, err
 	}
-	builder.cachePatch(s.key(render.Object{}), child.Patched{})
+	builder.cachePatch(s.key(object.Object{}), child.Patched{})
 	for n, i := range asked {
 		copies[i].Patched = answer.Patched[n]
 	}
 	return copies, nil, nil
 }
 
-func (s *patchSet) mayMatch(o render.Object) bool {
-	return slices.ContainsFunc(s.filters, func(passes func(render.Object) bool) bool { return passes == nil || passes(o) })
+func (s *patchSet) mayMatch(o object.Object) bool {
+	return slices.ContainsFunc(s.filters, func(passes func(object.Object) bool) bool { return passes == nil || passes(o) })
 }
 
 func (s *patchSet) refused(why string) fleet.Problems {
 	return child.ProblemAt(s.patches[0].Position, "patching %s", why)
 }
 
-func (s *patchSet) key(o render.Object) patchKey { return patchKey{s.digest, sha256.Sum256(o.JSON)} }
+func (s *patchSet) key(o object.Object) patchKey { return patchKey{s.digest, sha256.Sum256(o.JSON)} }
 
-func (s *patchSet) record(o *render.Object, result child.Patched) {
+func (s *patchSet) record(o *object.Object, result child.Patched) {
 	result.Object.Generated, result.Object.Position = o.Generated, o.Position
 	*o = result.Object
 	for _, i := range result.Matched {

@@ -12,6 +12,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/child"
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -57,7 +58,7 @@ func (r *Repository) KustomizeTime() map[string]time.Duration {
 }
 
 // Manifests returns a cluster's own manifests, patched, without Exclave's marks.
-func (r *Repository) Manifests(ctx context.Context, cluster string) ([]render.Object, fleet.Problems, error) {
+func (r *Repository) Manifests(ctx context.Context, cluster string) ([]object.Object, fleet.Problems, error) {
 	c, err := r.cluster(cluster)
 	if err != nil {
 		return nil, nil, err
@@ -71,7 +72,7 @@ func (r *Repository) Manifests(ctx context.Context, cluster string) ([]render.Ob
 
 // Render returns all of a cluster's objects: its manifests and what Exclave
 // generates, patched. When the problems hold an error there are no objects.
-func (r *Repository) Render(ctx context.Context, cluster string, live render.Snapshot) ([]render.Object, fleet.Problems, error) {
+func (r *Repository) Render(ctx context.Context, cluster string, live render.Snapshot) ([]object.Object, fleet.Problems, error) {
 	c, err := r.cluster(cluster)
 	if err != nil {
 		return nil, nil, err
@@ -83,7 +84,7 @@ func (r *Repository) Render(ctx context.Context, cluster string, live render.Sna
 		return nil, nil, err
 	}
 	problems := slices.Clone(own.problems)
-	input := render.Input{Fleet: r.Fleet, Live: live, Manifests: map[string][]render.Object{cluster: own.objects}}
+	input := render.Input{Fleet: r.Fleet, Live: live, Manifests: map[string][]object.Object{cluster: own.objects}}
 	for _, other := range render.Reads(r.Fleet, cluster) {
 		if other == cluster {
 			continue
@@ -105,7 +106,7 @@ func (r *Repository) Render(ctx context.Context, cluster string, live render.Sna
 		return nil, problems, nil
 	}
 	patches := own.patches
-	objects, more, err = patches.apply(ctx, objects, func(o render.Object) bool { return o.Generated })
+	objects, more, err = patches.apply(ctx, objects, func(o object.Object) bool { return o.Generated })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -130,15 +131,15 @@ func (r *Repository) cluster(name string) (*fleet.Cluster, error) {
 }
 
 type ownManifests struct {
-	objects  []render.Object
+	objects  []object.Object
 	problems fleet.Problems
 	patches  *patchSet
 }
 
 func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownManifests, error) {
-	var objects []render.Object
+	var objects []object.Object
 	var problems fleet.Problems
-	flaws := map[child.Identity]fleet.Problems{}
+	flaws := map[object.Identity]fleet.Problems{}
 	for _, manifest := range c.Manifests {
 		built, err := r.paths.get(ctx, manifest.Path, func() (*builtPath, error) { return r.buildPath(ctx, manifest.Path) })
 		if err != nil {
@@ -163,7 +164,7 @@ func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownMa
 	if problems = slices.Concat(problems, duplicates, unreadable); problems.HasErrors() {
 		return &ownManifests{problems: append(problems, patches.takeFlaws(patches.beyondReach(objects))...)}, nil
 	}
-	objects, failed, err := patches.apply(ctx, objects, func(render.Object) bool { return true })
+	objects, failed, err := patches.apply(ctx, objects, func(object.Object) bool { return true })
 	return &ownManifests{objects: objects, problems: append(problems, failed...), patches: patches}, err
 }
 
@@ -172,19 +173,19 @@ func tooManyObjects(c *fleet.Cluster) fleet.Problems {
 }
 
 // distinct drops what overlapping paths list twice, and reports an object that is stated twice.
-func distinct(objects []render.Object) ([]render.Object, fleet.Problems) {
-	first := make(map[child.Identity]int, len(objects))
+func distinct(objects []object.Object) ([]object.Object, fleet.Problems) {
+	first := make(map[object.Identity]int, len(objects))
 	kept := objects[:0]
 	var problems fleet.Problems
 	for _, o := range objects {
-		id := child.IdentityOf(o)
+		id := o.Identity()
 		switch i, seen := first[id]; {
 		case !seen:
 			first[id] = len(kept)
 			kept = append(kept, o)
 		case kept[i].Position != o.Position || string(kept[i].JSON) != string(o.JSON):
 			problems = append(problems, child.ProblemAt(o.Position, "%s is a duplicate of the one at %s, in the same cluster; remove one, or change it with a patch",
-				child.Describe(o), kept[i].Position)...)
+				o.Ref().Quoted(), kept[i].Position)...)
 		}
 	}
 	return kept, problems

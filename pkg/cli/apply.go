@@ -15,7 +15,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -119,7 +119,7 @@ func (c *applyCommand) buildProblems(ctx context.Context, loaded *loadedFleet, o
 		}
 	}
 	// An error here is already in the cluster's status.
-	problems, _ := loaded.renderEach(ctx, broken, func(int, []render.Object) error { return nil })
+	problems, _ := loaded.renderEach(ctx, broken, func(int, []object.Object) error { return nil })
 	return problems
 }
 

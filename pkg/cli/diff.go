@@ -9,6 +9,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -43,11 +44,11 @@ type comparedCluster struct {
 }
 
 type comparedObject struct {
-	apply.Ref
+	object.Ref
 	// Action is create, update, prune, hold or leave.
-	Action string              `json:"action"`
-	Note   string              `json:"note,omitempty"`
-	Fields []apply.FieldChange `json:"fields,omitempty"`
+	Action string               `json:"action"`
+	Note   string               `json:"note,omitempty"`
+	Fields []object.FieldChange `json:"fields,omitempty"`
 	// Kept lists the live fields that Git never stated, which stay.
 	Kept []string `json:"kept,omitempty"`
 }

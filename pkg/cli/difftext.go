@@ -8,7 +8,7 @@ import (
 
 	textdiff "github.com/rogpeppe/go-internal/diff"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -36,7 +36,7 @@ func printCompared(w io.Writer, compared []comparedCluster) {
 	}
 }
 
-func printField(w io.Writer, field apply.FieldChange, paint colours) {
+func printField(w io.Writer, field object.FieldChange, paint colours) {
 	var from, to string
 	if json.Unmarshal(field.From, &from) != nil || json.Unmarshal(field.To, &to) != nil || !strings.Contains(from+to, "\n") {
 		value := func(encoded json.RawMessage) string {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/source"
 )
 
@@ -64,7 +64,7 @@ func (f *sourceFlags) loadQuietly(ctx context.Context, args []string, builder *b
 
 // renderEach renders some clusters from Git alone, several at a time, and returns
 // all their problems. It calls use, concurrently, for each that builds.
-func (l *loadedFleet) renderEach(ctx context.Context, clusters []*fleet.Cluster, use func(i int, objects []render.Object) error) (fleet.Problems, error) {
+func (l *loadedFleet) renderEach(ctx context.Context, clusters []*fleet.Cluster, use func(i int, objects []object.Object) error) (fleet.Problems, error) {
 	var mu sync.Mutex
 	found := map[fleet.Problem]bool{}
 	var all fleet.Problems

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -58,7 +58,7 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	texts := make([][]byte, len(clusters))
-	problems, err := loaded.renderEach(cmd.Context(), clusters, func(i int, objects []render.Object) (err error) {
+	problems, err := loaded.renderEach(cmd.Context(), clusters, func(i int, objects []object.Object) (err error) {
 		texts[i], err = clusterYAML(clusters[i].Name, objects)
 		return err
 	})
@@ -94,12 +94,12 @@ func printClusters(cmd *cobra.Command, dir string, clusters []*fleet.Cluster, te
 	return nil
 }
 
-func clusterYAML(cluster string, objects []render.Object) ([]byte, error) {
+func clusterYAML(cluster string, objects []object.Object) ([]byte, error) {
 	var text bytes.Buffer
-	for _, object := range objects {
-		document, err := yaml.JSONToYAML(object.JSON)
+	for _, obj := range objects {
+		document, err := yaml.JSONToYAML(obj.JSON)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s %q cannot be written as YAML", object.Position, object.Kind, object.Name)
+			return nil, fmt.Errorf("%s: %s %q cannot be written as YAML", obj.Position, obj.Kind, obj.Name)
 		}
 		fmt.Fprintf(&text, "---\n# Cluster: %s\n%s", cluster, document)
 	}

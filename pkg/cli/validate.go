@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -65,7 +65,7 @@ func (c *validateCommand) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		var objects atomic.Int64
-		more, err := loaded.renderEach(cmd.Context(), clusters, func(_ int, rendered []render.Object) error {
+		more, err := loaded.renderEach(cmd.Context(), clusters, func(_ int, rendered []object.Object) error {
 			objects.Add(int64(len(rendered)))
 			return nil
 		})

@@ -7,10 +7,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
 // Namespace holds Exclave's own objects in every cluster.
-const Namespace = "exclave-system"
+const Namespace = glob.ExclaveNamespace
 
 // LinkID names a link in a DNS label of at most 40 characters, which leaves
 // room for a prefix. Different links have different IDs.

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/pkg/text"
 	"github.com/exclave-dev/exclave/pkg/text/glob"
 	"github.com/exclave-dev/exclave/pkg/text/spelling"
 )
@@ -78,7 +79,7 @@ func (c *checker) source(kind, name string) *source { return c.byName[sourceKey{
 func (c *checker) checkFleet() {
 	s := c.source(kindFleet, "")
 	if s == nil && !c.mayExist(kindFleet) {
-		at := Position{File: c.dir, Line: 1, Column: 1}
+		at := text.Position{File: c.dir, Line: 1, Column: 1}
 		if len(c.fleet.Clusters) > 0 {
 			at.File = c.fleet.Clusters[0].Position.File
 		}
@@ -100,7 +101,7 @@ func (c *checker) checkFleet() {
 func rendersPod(link Link) bool { return link.AgentCluster != "" }
 
 // reference returns the cluster that a field names, or reports that there is none.
-func (c *checker) reference(s *source, field, name string, at Position) *Cluster {
+func (c *checker) reference(s *source, field, name string, at text.Position) *Cluster {
 	cluster := c.fleet.Cluster(name)
 	if cluster == nil && !c.mayExist(name) {
 		advice := "; add a Cluster of that name"

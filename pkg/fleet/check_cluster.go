@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/exclave-dev/exclave/pkg/fleet/shape"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 func (c *checker) checkCluster(cluster *Cluster) {
@@ -52,7 +53,7 @@ func (c *checker) checkCluster(cluster *Cluster) {
 	}
 }
 
-func (c *checker) checkPath(s *source, field, name string, at Position) {
+func (c *checker) checkPath(s *source, field, name string, at text.Position) {
 	if !fs.ValidPath(name) {
 		c.fail(s, at, "%s %s leads out of the repository; write the path from the repository's root, not from this file", field, shape.Quote(name))
 	}

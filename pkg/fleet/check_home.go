@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // checkHome checks what one home's links must agree on.
@@ -125,7 +126,7 @@ func (c *checker) checkRanges(home *Cluster, links []*Link) {
 	}
 }
 
-func (r podRange) at() Position { return r.cluster.at("podCIDRs", strconv.Itoa(r.index)) }
+func (r podRange) at() text.Position { return r.cluster.at("podCIDRs", strconv.Itoa(r.index)) }
 
 // nodeNames returns the virtual nodes that stand for a host: one, or one for each
 // pool in order. It is empty for PerNode, whose names only the live host knows.

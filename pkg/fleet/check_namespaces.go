@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/text"
 	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
@@ -15,7 +16,7 @@ type offload struct {
 
 func (o offload) pattern() string { return o.policy.Namespaces[o.index] }
 
-func (c *checker) offloadAt(o offload) Position {
+func (c *checker) offloadAt(o offload) text.Position {
 	return c.source(kindPolicy, o.policy.Name).at("namespaces", strconv.Itoa(o.index))
 }
 

@@ -1,27 +1,32 @@
 package fleet
 
+import (
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
+)
+
 // Cluster is one Kubernetes cluster of the fleet.
 type Cluster struct {
 	Meta
-	Context          string     `json:"context"`
-	KubeconfigSecret *SecretKey `json:"kubeconfigSecret,omitempty"`
-	Delivery         Delivery   `json:"delivery"`
-	Endpoints        []string   `json:"endpoints,omitempty"`
-	Address          string     `json:"address,omitempty"`
-	Manifests        []Manifest `json:"manifests,omitempty"`
-	Patches          []Patch    `json:"patches,omitempty"`
-	PodCIDRs         []string   `json:"podCIDRs,omitempty"`
-	ClusterDomain    string     `json:"clusterDomain"`
-	RunsPods         bool       `json:"runsPods"`
-	Admission        Admission  `json:"admission"`
-	Hosting          Hosting    `json:"hosting"`
-	State            State      `json:"state"`
-	Wave             int        `json:"wave"`
-	Suspend          bool       `json:"suspend"`
-	Drift            Drift      `json:"drift"`
-	Prune            Prune      `json:"prune"`
+	Context          string           `json:"context"`
+	KubeconfigSecret *SecretKey       `json:"kubeconfigSecret,omitempty"`
+	Delivery         Delivery         `json:"delivery"`
+	Endpoints        []string         `json:"endpoints,omitempty"`
+	Address          string           `json:"address,omitempty"`
+	Manifests        []Manifest       `json:"manifests,omitempty"`
+	Patches          []Patch          `json:"patches,omitempty"`
+	PodCIDRs         []string         `json:"podCIDRs,omitempty"`
+	ClusterDomain    string           `json:"clusterDomain"`
+	RunsPods         bool             `json:"runsPods"`
+	Admission        Admission        `json:"admission"`
+	Hosting          Hosting          `json:"hosting"`
+	State            State            `json:"state"`
+	Wave             int              `json:"wave"`
+	Suspend          bool             `json:"suspend"`
+	Drift            Drift            `json:"drift"`
+	Prune            object.PruneMode `json:"prune"`
 	// StatePosition is where State was written.
-	StatePosition Position `json:"statePosition,omitzero"`
+	StatePosition text.Position `json:"statePosition,omitzero"`
 }
 
 // SecretKey names a kubeconfig in a Secret. An empty Key means the usual ones.
@@ -33,16 +38,16 @@ type SecretKey struct {
 
 // Manifest is a file, folder or kustomization, by its clean path from the repository root.
 type Manifest struct {
-	Path     string   `json:"path"`
-	Position Position `json:"position,omitzero"`
+	Path     string        `json:"path"`
+	Position text.Position `json:"position,omitzero"`
 }
 
 // Patch is a kustomize patch: its text, or its path from the repository root.
 type Patch struct {
-	Patch    string   `json:"patch,omitempty"`
-	Path     string   `json:"path,omitempty"`
-	Target   *Target  `json:"target,omitempty"`
-	Position Position `json:"position,omitzero"`
+	Patch    string        `json:"patch,omitempty"`
+	Path     string        `json:"path,omitempty"`
+	Target   *Target       `json:"target,omitempty"`
+	Position text.Position `json:"position,omitzero"`
 }
 
 // Target picks objects as a kustomize patch's target does.
@@ -117,14 +122,4 @@ type DriftMode string
 const (
 	DriftRepair DriftMode = "Repair"
 	DriftReport DriftMode = "Report"
-)
-
-// Prune says what happens to objects that leave Git.
-type Prune string
-
-// The prune modes.
-const (
-	PruneGuarded Prune = "Guarded"
-	PruneAlways  Prune = "Always"
-	PruneNever   Prune = "Never"
 )

@@ -37,7 +37,7 @@ func (l *loader) readData(name string, data []byte) {
 	skipped := problems != nil
 	for _, n := range nodes {
 		if n.Kind == document.List && slices.ContainsFunc(n.Items, l.isOurs) {
-			l.fail(nil, Position(n.Position), "this is a list of documents; put --- between them, or make them the items of a 'kind: List'")
+			l.fail(nil, n.Position, "this is a list of documents; put --- between them, or make them the items of a 'kind: List'")
 			l.unread(string(data))
 		} else if l.isOurs(n) {
 			l.admit(n)
@@ -97,15 +97,15 @@ func (l *loader) admit(n *document.Node) {
 	s := &source{kind: l.schema.Kind(cmp.Or(spelling.Nearest(written, kinds), written)), name: n.TextAt("metadata", "name"), node: n}
 	if s.kind == nil {
 		if written == "" {
-			l.fail(nil, Position(n.Position), "kind is missing; add it, as one of %s, or remove a stray --- above", strings.Join(kinds, ", "))
+			l.fail(nil, n.Position, "kind is missing; add it, as one of %s, or remove a stray --- above", strings.Join(kinds, ", "))
 		} else {
-			l.fail(nil, Position(cmp.Or(n.Get("kind"), n).Position), "kind %s is not one of %s", shape.Quote(written), strings.Join(kinds, ", "))
+			l.fail(nil, cmp.Or(n.Get("kind"), n).Position, "kind %s is not one of %s", shape.Quote(written), strings.Join(kinds, ", "))
 		}
 		l.unread(strings.Join(kinds, " ") + " " + s.name)
 		return
 	}
 	if loosely(n, "apiVersion") == "" && n.Field("apiVersion") == nil {
-		l.fail(s, Position(n.Position), "apiVersion is missing; add 'apiVersion: %s'", l.schema.APIVersion)
+		l.fail(s, n.Position, "apiVersion is missing; add 'apiVersion: %s'", l.schema.APIVersion)
 	}
 	l.sources = append(l.sources, s)
 	switch first := l.byName[s.key()]; {

@@ -9,6 +9,8 @@ package fleet
 import (
 	"slices"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // Fleet is everything that one repository declares. Each list is sorted by name.
@@ -32,7 +34,7 @@ type Meta struct {
 	Name        string            `json:"name"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
-	Position    Position          `json:"position,omitzero"`
+	Position    text.Position     `json:"position,omitzero"`
 }
 
 // Notifications says where Flux's notification-controller runs.

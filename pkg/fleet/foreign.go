@@ -46,7 +46,7 @@ func (l *loader) settleForeign(f *Fleet) {
 		}
 		l.unread(foreign.unread)
 		for _, p := range foreign.problems {
-			l.record(nil, Problem{Position(p.Position), p.Message, foreign.warning})
+			l.record(nil, Problem{p.Position, p.Message, foreign.warning})
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/fleet/cuefiles"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
 	"github.com/exclave-dev/exclave/pkg/fleet/shape"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 const maxClusters = 5000
@@ -123,7 +124,7 @@ func (l *loader) supplyName(s *source) {
 	}
 	metadata := s.node.Get("metadata")
 	if name := metadata.Get("name"); name != nil && name.Text != s.name {
-		l.fail(s, Position(name.Position), "metadata.name %s differs from its key in %s; remove it, as the key is the name", shape.Quote(name.Text), s.kind.Root)
+		l.fail(s, name.Position, "metadata.name %s differs from its key in %s; remove it, as the key is the name", shape.Quote(name.Text), s.kind.Root)
 		name.Text = s.name
 	} else if metadata != nil && metadata.Field("name") == nil {
 		name := &document.Node{Position: s.node.Position, Kind: document.String, Text: s.name}
@@ -145,5 +146,5 @@ func (l *loader) keep(s *source, checked shape.Checked) {
 }
 
 func fileProblem(name, format string, args ...any) document.Problem {
-	return document.Problem{Position: document.Position{File: name, Line: 1, Column: 1}, Message: fmt.Sprintf(format, args...)}
+	return document.Problem{Position: text.Position{File: name, Line: 1, Column: 1}, Message: fmt.Sprintf(format, args...)}
 }

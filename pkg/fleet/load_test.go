@@ -9,6 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 func loadExample(t *testing.T, name string) *fleet.Fleet {
@@ -53,14 +55,14 @@ func TestExamplesResolveTheirLinks(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	edge, mlops := loadExample(t, "edge"), loadExample(t, "mlops")
-	at := func(line, column int) fleet.Position {
-		return fleet.Position{File: "clusters/fleet.yaml", Line: line, Column: column}
+	at := func(line, column int) text.Position {
+		return text.Position{File: "clusters/fleet.yaml", Line: line, Column: column}
 	}
 	want := &fleet.Cluster{
 		Meta: fleet.Meta{Name: "control", Position: at(9, 18)}, StatePosition: at(9, 18),
 		Manifests: []fleet.Manifest{{Path: "apps/pipelines", Position: at(11, 15)}},
 		Context:   "control", Delivery: fleet.Push, ClusterDomain: "cluster.local", RunsPods: true, Admission: fleet.AdmissionWebhook, State: fleet.Active,
-		Hosting: fleet.Hosting{PodSecurity: "baseline"}, Drift: fleet.Drift{Mode: fleet.DriftRepair}, Prune: fleet.PruneGuarded,
+		Hosting: fleet.Hosting{PodSecurity: "baseline"}, Drift: fleet.Drift{Mode: fleet.DriftRepair}, Prune: object.PruneGuarded,
 	}
 	if diff := cmp.Diff(want, mlops.Cluster("control")); diff != "" {
 		t.Error(diff)

@@ -3,6 +3,8 @@ package fleet
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // Peering lends the capacity of some hosts to one home.
@@ -16,7 +18,7 @@ type Peering struct {
 	Network    Network             `json:"network"`
 	Agent      Agent               `json:"agent"`
 	// HostsPosition is where Hosts was written.
-	HostsPosition Position `json:"hostsPosition,omitzero"`
+	HostsPosition text.Position `json:"hostsPosition,omitzero"`
 }
 
 // Selector picks clusters or nodes. All the parts that are given must match.

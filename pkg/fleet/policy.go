@@ -1,6 +1,10 @@
 package fleet
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/text"
+)
 
 // Policy is an OffloadPolicy: which of a home's pods may run where, and how.
 type Policy struct {
@@ -22,8 +26,8 @@ type Policy struct {
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
 	// HostsPosition and PlacementPosition are where those fields were written.
-	HostsPosition     Position `json:"hostsPosition,omitzero"`
-	PlacementPosition Position `json:"placementPosition,omitzero"`
+	HostsPosition     text.Position `json:"hostsPosition,omitzero"`
+	PlacementPosition text.Position `json:"placementPosition,omitzero"`
 }
 
 // RBAC says whether a home's rights are mirrored in its hosts, and from where.

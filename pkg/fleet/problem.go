@@ -1,25 +1,15 @@
 package fleet
 
 import (
-	"fmt"
 	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/text"
 )
-
-// Position is a place in a file, whose path is from the repository root.
-type Position struct {
-	File   string `json:"file"`
-	Line   int    `json:"line"`
-	Column int    `json:"column"`
-}
-
-func (p Position) String() string {
-	return fmt.Sprintf("%s:%d:%d", p.File, max(p.Line, 1), max(p.Column, 1))
-}
 
 // Problem is a mistake in a repository, or a warning. Its message is one line
 // that says what is wrong and what to do.
 type Problem struct {
-	Position
+	text.Position
 	Message string `json:"message"`
 	Warning bool   `json:"warning,omitempty"`
 }

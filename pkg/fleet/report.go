@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/text"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -48,15 +49,15 @@ func (r *report) record(s *source, p Problem) {
 // add records errors about a document, or about none if s is nil.
 func (r *report) add(s *source, problems ...document.Problem) {
 	for _, p := range problems {
-		r.record(s, Problem{Position: Position(p.Position), Message: p.Message})
+		r.record(s, Problem{Position: p.Position, Message: p.Message})
 	}
 }
 
-func (r *report) fail(s *source, at Position, format string, args ...any) {
+func (r *report) fail(s *source, at text.Position, format string, args ...any) {
 	r.record(s, Problem{Position: at, Message: fmt.Sprintf(format, args...)})
 }
 
-func (r *report) warn(s *source, at Position, format string, args ...any) {
+func (r *report) warn(s *source, at text.Position, format string, args ...any) {
 	r.record(s, Problem{Position: at, Message: fmt.Sprintf(format, args...), Warning: true})
 }
 

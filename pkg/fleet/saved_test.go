@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 func file(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
@@ -40,11 +41,11 @@ peerings: all: spec: {home: "hub", hosts: names: ["paris", "ohio"]}
 `
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	utf16 := func(order unicode.Endianness, text string) string {
-		encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
+	utf16 := func(order unicode.Endianness, content string) string {
+		encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(content)
 		return encoded
 	}
-	one := func(name, text string) fstest.MapFS { return fstest.MapFS{"clusters/" + name: file(text)} }
+	one := func(name, content string) fstest.MapFS { return fstest.MapFS{"clusters/" + name: file(content)} }
 	list := "apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(strings.ReplaceAll(base, "\n", "\n  "), "  ---\n  ", "- ")
 	documents := strings.Split(base, "---\n")
 	want := mustLoad(t, one("fleet.yaml", base))
@@ -83,7 +84,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(want, mustLoad(t, repo), cmpopts.IgnoreTypes(fleet.Position{})); diff != "" {
+			if diff := cmp.Diff(want, mustLoad(t, repo), cmpopts.IgnoreTypes(text.Position{})); diff != "" {
 				t.Error(diff)
 			}
 		})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
 	"github.com/exclave-dev/exclave/pkg/fleet/shape"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 const (
@@ -44,7 +45,7 @@ func (s *source) String() string {
 
 // at returns where a field of the spec was written, or else the nearest thing
 // around it that was. Numbers in the path are places in lists.
-func (s *source) at(path ...string) Position {
+func (s *source) at(path ...string) text.Position {
 	at, n := s.node.Position, s.node.Get("spec")
 	if name := s.node.Get("metadata", "name"); name != nil {
 		at = name.Position
@@ -64,7 +65,7 @@ func (s *source) at(path ...string) Position {
 			at = n.Position
 		}
 	}
-	return Position(at)
+	return at
 }
 
 // sure reports whether some fields of the spec are as the user meant them. A check

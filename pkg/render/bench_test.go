@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/rendered"
 )
@@ -22,7 +23,7 @@ func BenchmarkFleet(b *testing.B) {
 					clusters: hq: {}
 					peerings: stores: spec: {home: "hq", hosts: matchLabels: tier: "store", agent: runIn: "Host"}
 					policies: shop: spec: {home: "hq", namespaces: ["shop"], apiAccess: "Host"}`),
-				Manifests: map[string][]render.Object{"hq": rendered.Manifests(b, rbac("RoleBinding shop/b "+toTill("ClusterRole", "edit")))},
+				Manifests: map[string][]object.Object{"hq": rendered.Manifests(b, rbac("RoleBinding shop/b "+toTill("ClusterRole", "edit")))},
 			}
 			for b.Loop() {
 				for _, cluster := range in.Fleet.Clusters {
@@ -42,7 +43,7 @@ func BenchmarkManifests(b *testing.B) {
 	}
 	in := render.Input{
 		Fleet:     rendered.Fleet(b, "clusters: one: {}"),
-		Manifests: map[string][]render.Object{"one": rendered.Manifests(b, strings.Join(documents, "\n---\n"))},
+		Manifests: map[string][]object.Object{"one": rendered.Manifests(b, strings.Join(documents, "\n---\n"))},
 	}
 	for b.Loop() {
 		rendered.Cluster(b, in, "one")

@@ -12,14 +12,15 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // encode turns a typed object into a generated Object with the fleet's label.
-func encode(object runtime.Object, fleetName string) Object {
-	kinds, _, err := scheme.Scheme.ObjectKinds(object)
+func encode(obj runtime.Object, fleetName string) object.Object {
+	kinds, _, err := scheme.Scheme.ObjectKinds(obj)
 	must(err)
 	// The round trip sorts the keys, and starts far sooner than apimachinery's converter.
-	text, err := json.Marshal(object)
+	text, err := json.Marshal(obj)
 	must(err)
 	var fields map[string]any
 	must(json.Unmarshal(text, &fields))
@@ -29,7 +30,7 @@ func encode(object runtime.Object, fleetName string) Object {
 	must(unstructured.SetNestedField(fields, fleetName, "metadata", "labels", contract.FleetLabel))
 	text, err = json.Marshal(fields)
 	must(err)
-	return Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), Generated: true, JSON: text}
+	return object.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), Generated: true, JSON: text}
 }
 
 // must stops on an error that no input can cause, only a mistake in this package.

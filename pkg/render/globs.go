@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
@@ -43,7 +44,7 @@ func (r *renderer) homeNamespaceNames(home string) []string {
 }
 
 // namespacesIn returns the namespaces that manifests declare or use.
-func namespacesIn(manifests []Object) (names []string) {
+func namespacesIn(manifests []object.Object) (names []string) {
 	for _, o := range manifests {
 		if key := keyOf(o); key.GroupKind == namespaceKind {
 			names = append(names, key.name)

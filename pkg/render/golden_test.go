@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/rendered"
 )
@@ -29,7 +30,7 @@ func TestExamples(t *testing.T) {
 			if f == nil {
 				t.Fatal(problems)
 			}
-			in := render.Input{Fleet: f, Manifests: map[string][]render.Object{}}
+			in := render.Input{Fleet: f, Manifests: map[string][]object.Object{}}
 			if file := manifests[example]; file != "" {
 				text, err := os.ReadFile(filepath.Join(root, file))
 				check(t, err)

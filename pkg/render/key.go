@@ -6,6 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 var (
@@ -19,7 +21,7 @@ type objectKey struct {
 	namespace, name string
 }
 
-func keyOf(o Object) objectKey {
+func keyOf(o object.Object) objectKey {
 	key := objectKey{schema.FromAPIVersionAndKind(o.APIVersion, o.Kind).GroupKind(), o.Namespace, o.Name}
 	switch namespaced, known := builtin().namespaced[key.GroupKind]; {
 	case known && namespaced:

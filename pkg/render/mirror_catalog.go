@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // catalog is a home's RBAC, as Git or the live cluster states it.
@@ -35,7 +37,7 @@ type roleKey struct{ namespace, name string }
 // binding is a RoleBinding or, with no namespace, a ClusterRoleBinding.
 type binding struct {
 	objectKey
-	position fleet.Position
+	position text.Position
 	role     rbacv1.RoleRef
 	subjects []rbacv1.Subject
 }
@@ -76,7 +78,7 @@ func (r *renderer) catalogOf(p *fleet.Policy) *catalog {
 	return c
 }
 
-func (c *catalog) add(o Object) error {
+func (c *catalog) add(o object.Object) error {
 	key := keyOf(o)
 	switch {
 	case key.GroupKind == accountKind:

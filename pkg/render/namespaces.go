@@ -8,13 +8,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const podSecurityLabel = "pod-security.kubernetes.io/enforce"
 
 // systemNamespace adds Exclave's own namespace, if anything generated lives in it.
 func (r *renderer) systemNamespace() {
-	if slices.ContainsFunc(r.objects, func(o Object) bool { return o.Generated && o.Namespace == contract.Namespace }) {
+	if slices.ContainsFunc(r.objects, func(o object.Object) bool { return o.Generated && o.Namespace == contract.Namespace }) {
 		r.ensureNamespace(metav1.ObjectMeta{Name: contract.Namespace, Labels: map[string]string{podSecurityLabel: "restricted"}})
 	}
 }

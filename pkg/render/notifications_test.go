@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/must"
 	"github.com/exclave-dev/exclave/test/rendered"
@@ -20,7 +21,7 @@ func TestTheEventsPolicyCutsFluxOffFromNothing(t *testing.T) {
 	f := rendered.Fleet(t, `clusters: hq: {}, fleet: spec: notifications: {cluster: "hq", namespace: "flux"}`)
 	objects, _ := render.Cluster(render.Input{Fleet: f}, "hq")
 	var policy networkingv1.NetworkPolicy
-	must.Succeed(t, json.Unmarshal(objects[slices.IndexFunc(objects, func(o render.Object) bool { return o.Kind == "NetworkPolicy" })].JSON, &policy))
+	must.Succeed(t, json.Unmarshal(objects[slices.IndexFunc(objects, func(o object.Object) bool { return o.Kind == "NetworkPolicy" })].JSON, &policy))
 
 	const outside = ""
 	admits := func(namespace string, port int32) bool {

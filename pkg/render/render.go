@@ -10,13 +10,14 @@ import (
 	"slices"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Input is all that a render reads.
 type Input struct {
 	Fleet *fleet.Fleet
 	// Manifests holds the built manifests of the clusters that Reads names.
-	Manifests map[string][]Object
+	Manifests map[string][]object.Object
 	Live      Snapshot
 }
 
@@ -30,7 +31,7 @@ type LiveHome struct {
 	Namespaces []string
 	// RBAC holds the ServiceAccounts, Roles, ClusterRoles and both kinds of
 	// binding, for policies whose RBAC is from Live.
-	RBAC []Object
+	RBAC []object.Object
 }
 
 // Reads returns the clusters whose manifests a cluster's render reads, sorted
@@ -57,7 +58,7 @@ func Reads(f *fleet.Fleet, cluster string) []string {
 // Cluster returns a cluster's objects, each with the fleet's label: its own
 // manifests in their order, then the generated ones. It returns none when a
 // problem is more than a warning.
-func Cluster(in Input, name string) ([]Object, fleet.Problems) {
+func Cluster(in Input, name string) ([]object.Object, fleet.Problems) {
 	cluster := in.Fleet.Cluster(name)
 	if cluster == nil {
 		return nil, fleet.Problems{{Position: in.Fleet.Position, Message: fmt.Sprintf("the fleet has no Cluster %q", name)}}

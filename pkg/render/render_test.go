@@ -13,6 +13,7 @@ import (
 	"k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/rendered"
 )
@@ -35,7 +36,7 @@ type scenario struct {
 }
 
 func (s scenario) run(t *testing.T) {
-	in := render.Input{Fleet: rendered.Fleet(t, pair+s.cue), Manifests: map[string][]render.Object{}, Live: s.live}
+	in := render.Input{Fleet: rendered.Fleet(t, pair+s.cue), Manifests: map[string][]object.Object{}, Live: s.live}
 	for _, cluster := range render.Reads(in.Fleet, s.cluster) {
 		if text := s.manifests[cluster]; text != "" {
 			in.Manifests[cluster] = rendered.Manifests(t, text)
@@ -63,9 +64,9 @@ func (s scenario) run(t *testing.T) {
 	}
 }
 
-func lookUp(objects []render.Object, query string) string {
+func lookUp(objects []object.Object, query string) string {
 	words := strings.SplitN(query, " ", 3)
-	i := slices.IndexFunc(objects, func(o render.Object) bool { return o.Kind == words[0] && o.Namespace+"/"+o.Name == words[1] })
+	i := slices.IndexFunc(objects, func(o object.Object) bool { return o.Kind == words[0] && o.Namespace+"/"+o.Name == words[1] })
 	switch {
 	case i < 0:
 		return ""

@@ -16,8 +16,9 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/steering"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/steering"
 )
 
 const (
@@ -34,7 +35,7 @@ const (
 //
 // With a live snapshot, a generated object gets only a warning: what users make in a home
 // may have swollen it, and that must not keep the rest of a revision out of a host.
-func CheckSizes(cluster *fleet.Cluster, objects []Object, live Snapshot) (problems fleet.Problems) {
+func CheckSizes(cluster *fleet.Cluster, objects []object.Object, live Snapshot) (problems fleet.Problems) {
 	for _, o := range slices.Concat(objects, externalWebhooks(objects)) {
 		switch excess := excessOf(o); {
 		case excess == "":
@@ -53,7 +54,7 @@ func CheckSizes(cluster *fleet.Cluster, objects []Object, live Snapshot) (proble
 }
 
 // externalWebhooks returns the configurations that are rendered empty, as an External agent will fill them.
-func externalWebhooks(objects []Object) (filled []Object) {
+func externalWebhooks(objects []object.Object) (filled []object.Object) {
 	for _, o := range objects {
 		if !o.Generated || o.Kind != "ConfigMap" || !strings.HasPrefix(o.Name, contract.SteeringName("")) {
 			continue
@@ -69,7 +70,7 @@ func externalWebhooks(objects []Object) (filled []Object) {
 	return filled
 }
 
-func adviceFor(generated Object) string {
+func adviceFor(generated object.Object) string {
 	if strings.HasSuffix(generated.Kind, "Role") {
 		return "split the role that it is made from"
 	}
@@ -77,7 +78,7 @@ func adviceFor(generated Object) string {
 }
 
 // excessOf says which limit an object passes, if any. It quotes none of the object.
-func excessOf(o Object) string {
+func excessOf(o object.Object) string {
 	// Nothing this small can pass any of them.
 	if len(o.JSON) <= maxExpressionLength {
 		return ""
@@ -105,7 +106,7 @@ func excessOf(o Object) string {
 }
 
 // annotationBytes measures the object's own annotations, and those of a built-in kind's templates.
-func annotationBytes(o Object, builtIn bool) (most int) {
+func annotationBytes(o object.Object, builtIn bool) (most int) {
 	paths := []string{"metadata"}
 	if builtIn {
 		paths = append(paths, "spec.template.metadata", "spec.jobTemplate.spec.template.metadata")
@@ -142,7 +143,7 @@ func dataBytes(typed runtime.Object) (size int) {
 
 // storedBytes is the least that a manifest takes, so that none is refused which a server
 // would store. For a generated object it is the most, so that none fails later.
-func storedBytes(o Object, typed runtime.Object) int {
+func storedBytes(o object.Object, typed runtime.Object) int {
 	if secret, ok := typed.(*corev1.Secret); ok {
 		return secret.ObjectMeta.Size() + dataBytes(secret)
 	}
@@ -156,7 +157,7 @@ func storedBytes(o Object, typed runtime.Object) int {
 	return size
 }
 
-func longestExpression(o Object) (longest int) {
+func longestExpression(o object.Object) (longest int) {
 	if strings.HasPrefix(o.APIVersion, admissionv1.GroupName+"/") {
 		for _, expression := range gjson.GetBytes(o.JSON, "@dig:expression").Array() {
 			longest = max(longest, utf8.RuneCountInString(expression.Str))

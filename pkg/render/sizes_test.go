@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/text"
 	"github.com/exclave-dev/exclave/test/rendered"
 )
 
@@ -21,31 +23,31 @@ func expectProblem(t *testing.T, problems fleet.Problems, want string) {
 }
 
 func TestManifestsThatCannotBeStored(t *testing.T) {
-	text := func(n int) string { return strings.Repeat("x", n) }
+	content := func(n int) string { return strings.Repeat("x", n) }
 	encoded := func(n int) string { return base64.StdEncoding.EncodeToString(make([]byte, n)) }
-	annotations := func(n int) string { return `"annotations":{"k":"` + text(n-1) + `"}` }
+	annotations := func(n int) string { return `"annotations":{"k":"` + content(n-1) + `"}` }
 	for name, test := range map[string]struct{ apiVersion, kind, fields, want string }{
-		"a full ConfigMap":            {"v1", "ConfigMap", `"data":{"a":"` + text(mib-9) + `"},"binaryData":{"b":"` + encoded(9) + `"}`, ""},
-		"one byte more":               {"v1", "ConfigMap", `"data":{"a":"` + text(mib-9) + `"},"binaryData":{"b":"` + encoded(10) + `"}`, `app.yaml:3:1: no API server can store ConfigMap "default/big": it has 1048577 bytes of data`},
+		"a full ConfigMap":            {"v1", "ConfigMap", `"data":{"a":"` + content(mib-9) + `"},"binaryData":{"b":"` + encoded(9) + `"}`, ""},
+		"one byte more":               {"v1", "ConfigMap", `"data":{"a":"` + content(mib-9) + `"},"binaryData":{"b":"` + encoded(10) + `"}`, `app.yaml:3:1: no API server can store ConfigMap "default/big": it has 1048577 bytes of data`},
 		"escapes are not stored":      {"v1", "ConfigMap", `"data":{"a":"` + strings.Repeat(`\"`, mib) + `"}`, ""},
 		"but they are sent":           {"v1", "ConfigMap", `"data":{"a":"` + strings.Repeat(`\u0001`, mib) + `"}`, "3 MiB"},
-		"stringData replaces data":    {"v1", "Secret", `"data":{"a":"` + encoded(mib) + `"},"stringData":{"a":"` + text(mib) + `"}`, ""},
+		"stringData replaces data":    {"v1", "Secret", `"data":{"a":"` + encoded(mib) + `"},"stringData":{"a":"` + content(mib) + `"}`, ""},
 		"a Secret of both":            {"v1", "Secret", `"data":{"a":"` + encoded(mib) + `"},"stringData":{"b":"x"}`, "1 MiB"},
 		"full annotations":            {"v1", "Service", `"metadata":{` + annotations(256*kib) + `}`, ""},
 		"too many annotations":        {"example.com/v1", "Widget", `"metadata":{` + annotations(256*kib+1) + `}`, "256 KiB"},
 		"a pod template's":            {"apps/v1", "Deployment", `"spec":{"template":{"metadata":{` + annotations(256*kib+1) + `}}}`, "256 KiB"},
 		"a custom object's template":  {"example.com/v1", "Widget", `"spec":{"template":{"metadata":{` + annotations(mib) + `}}}`, ""},
-		"a large custom object":       {"example.com/v1", "Widget", `"spec":"` + text(1536*kib) + `"`, "1.5 MiB"},
-		"a large built-in object":     {"v1", "Pod", `"spec":{"containers":[{"args":["` + text(1536*kib) + `"]}]}`, "1.5 MiB"},
-		"a policy's long expression":  {"admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", `"spec":{"validations":[{"expression":"` + text(100_001) + `"}]}`, "CEL"},
-		"another kind's is not CEL's": {"example.com/v1", "Widget", `"spec":{"expression":"` + text(100_001) + `"}`, ""},
+		"a large custom object":       {"example.com/v1", "Widget", `"spec":"` + content(1536*kib) + `"`, "1.5 MiB"},
+		"a large built-in object":     {"v1", "Pod", `"spec":{"containers":[{"args":["` + content(1536*kib) + `"]}]}`, "1.5 MiB"},
+		"a policy's long expression":  {"admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", `"spec":{"validations":[{"expression":"` + content(100_001) + `"}]}`, "CEL"},
+		"another kind's is not CEL's": {"example.com/v1", "Widget", `"spec":{"expression":"` + content(100_001) + `"}`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := render.Object{
-				APIVersion: test.apiVersion, Kind: test.kind, Name: "big", Position: fleet.Position{File: "app.yaml", Line: 3, Column: 1},
+			o := object.Object{
+				APIVersion: test.apiVersion, Kind: test.kind, Name: "big", Position: text.Position{File: "app.yaml", Line: 3, Column: 1},
 				JSON: fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,%s}`, test.apiVersion, test.kind, test.fields),
 			}
-			expectProblem(t, render.CheckSizes(&fleet.Cluster{}, []render.Object{o}, nil), test.want)
+			expectProblem(t, render.CheckSizes(&fleet.Cluster{}, []object.Object{o}, nil), test.want)
 		})
 	}
 }

@@ -12,7 +12,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/text"
 	"github.com/exclave-dev/exclave/test/must"
 )
 
@@ -28,15 +30,15 @@ func Fleet(t testing.TB, cue string) *fleet.Fleet {
 }
 
 // Manifests reads YAML documents as if they were the file manifests.yaml.
-func Manifests(t testing.TB, documents string) []render.Object {
+func Manifests(t testing.TB, documents string) []object.Object {
 	t.Helper()
-	var objects []render.Object
+	var objects []object.Object
 	line := 1
 	for document := range strings.SplitSeq(documents, "\n---\n") {
 		var fields map[string]any
 		must.Succeed(t, yaml.Unmarshal([]byte(document), &fields))
 		o := Object(t, fields)
-		o.Position = fleet.Position{File: "manifests.yaml", Line: line, Column: 1}
+		o.Position = text.Position{File: "manifests.yaml", Line: line, Column: 1}
 		objects = append(objects, o)
 		line += strings.Count(document, "\n") + 2
 	}
@@ -44,7 +46,7 @@ func Manifests(t testing.TB, documents string) []render.Object {
 }
 
 // Object encodes a value that states its own apiVersion and kind.
-func Object(t testing.TB, value any) render.Object {
+func Object(t testing.TB, value any) object.Object {
 	t.Helper()
 	var u unstructured.Unstructured
 	text, err := json.Marshal(value)
@@ -55,11 +57,11 @@ func Object(t testing.TB, value any) render.Object {
 		text, err = json.Marshal(u.Object)
 	}
 	must.Succeed(t, err)
-	return render.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), JSON: text}
+	return object.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), JSON: text}
 }
 
 // Cluster renders a cluster, and fails the test on more than a warning.
-func Cluster(t testing.TB, in render.Input, name string) ([]render.Object, fleet.Problems) {
+func Cluster(t testing.TB, in render.Input, name string) ([]object.Object, fleet.Problems) {
 	t.Helper()
 	objects, problems := render.Cluster(in, name)
 	if problems.HasErrors() {

@@ -8,12 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // holdsText reports whether a field is known to take text and no boolean. There,
 // kubectl fails on a bare no, which can only have meant that word.
-func holdsText(o render.Object, path []string) bool {
+func holdsText(o object.Object, path []string) bool {
 	if len(path) > 0 && (path[0] == "kind" || path[0] == "apiVersion") || len(path) == 2 && path[0] == "metadata" {
 		return true
 	}

@@ -6,7 +6,8 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // flaw is something wrong with a built object, however it was built.
@@ -26,7 +27,7 @@ func flawAt(path []string, value, format string, args ...any) []flaw {
 }
 
 // checkObject finds what must not reach a cluster, and what an API server would refuse by name.
-func checkObject(o render.Object, value map[string]any) []flaw {
+func checkObject(o object.Object, value map[string]any) []flaw {
 	if encrypted := checkCiphertext(o, value); encrypted != nil {
 		return encrypted // whatever else is wrong may be right once it is decrypted
 	}
@@ -35,25 +36,25 @@ func checkObject(o render.Object, value map[string]any) []flaw {
 
 // positionIn finds the flawed field in a document, which may be nil. If the
 // document does not hold that value, something else put it there.
-func (f flaw) positionIn(written *document.Node, otherwise fleet.Position) fleet.Position {
+func (f flaw) positionIn(written *document.Node, otherwise text.Position) text.Position {
 	field := written.Get(f.path[:len(f.path)-1]...).Field(f.path[len(f.path)-1])
 	if field == nil || f.value != "" && field.Value.Text != f.value {
 		return otherwise
 	}
-	return fleet.Position(field.Position)
+	return field.Position
 }
 
-func (f flaw) problemAt(at fleet.Position, o render.Object) fleet.Problem {
-	return fleet.Problem{Position: at, Message: Describe(o) + ": " + f.message, Warning: f.warning}
+func (f flaw) problemAt(at text.Position, o object.Object) fleet.Problem {
+	return fleet.Problem{Position: at, Message: o.Ref().Quoted() + ": " + f.message, Warning: f.warning}
 }
 
-func (p *Part) add(o render.Object, flaws []flaw, place func(flaw) fleet.Position) {
+func (p *Part) add(o object.Object, flaws []flaw, place func(flaw) text.Position) {
 	p.Objects = append(p.Objects, o)
 	if flaws != nil && p.Flaws == nil {
-		p.Flaws = map[Identity]fleet.Problems{}
+		p.Flaws = map[object.Identity]fleet.Problems{}
 	}
 	for _, f := range flaws {
-		p.Flaws[IdentityOf(o)] = append(p.Flaws[IdentityOf(o)], f.problemAt(place(f), o))
+		p.Flaws[o.Identity()] = append(p.Flaws[o.Identity()], f.problemAt(place(f), o))
 	}
 }
 

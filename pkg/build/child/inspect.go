@@ -11,7 +11,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 var errRefused = errors.New("refused")
@@ -35,7 +36,7 @@ type inspector struct {
 	roles          map[string]role
 	kustomizations map[string]string              // by folder
 	origins        map[[2]string][]*document.Node // by kind and name
-	ciphertexts    map[string]fleet.Position
+	ciphertexts    map[string]text.Position
 	resources      int
 	customSchema   bool
 	sorted         bool // by the top kustomization's sortOptions
@@ -48,7 +49,7 @@ func newInspector(from *files.Recorder, top string) *inspector {
 	return &inspector{
 		from: from, top: top,
 		roles: map[string]role{}, kustomizations: map[string]string{}, origins: map[[2]string][]*document.Node{},
-		ciphertexts: map[string]fleet.Position{},
+		ciphertexts: map[string]text.Position{},
 	}
 }
 
@@ -94,7 +95,7 @@ func (in *inspector) noteResource(node *document.Node) fleet.Problems {
 	if node.Kind == document.Map && len(node.Fields) == 0 {
 		return nil
 	}
-	if GroupOf(node.TextAt("apiVersion")) != "kustomize.config.k8s.io" {
+	if object.GroupOf(node.TextAt("apiVersion")) != "kustomize.config.k8s.io" {
 		if problems := checkManifest(node); problems != nil {
 			return problems
 		}
@@ -108,7 +109,7 @@ func (in *inspector) noteResource(node *document.Node) fleet.Problems {
 }
 
 // origin is an object as it was written, or nil if it was renamed or generated.
-func (in *inspector) origin(o render.Object) *document.Node {
+func (in *inspector) origin(o object.Object) *document.Node {
 	candidates := in.origins[[2]string{o.Kind, o.Name}]
 	for _, candidate := range candidates {
 		if len(candidates) == 1 || candidate.TextAt("metadata", "namespace") == o.Namespace {
@@ -126,7 +127,7 @@ func (in *inspector) inspectInline(text *document.Node) (problems fleet.Problems
 		found = slices.Concat(found, checkNotEncrypted(node), secretWarnings(node))
 	}
 	for _, p := range found {
-		if p.Position = fleet.Position(text.Position); strings.Contains(text.Text, "\n") && !p.Warning {
+		if p.Position = text.Position; strings.Contains(text.Text, "\n") && !p.Warning {
 			p.Message = "in this block: " + p.Message
 		}
 		problems = append(problems, p)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // kindName is what an API server accepts as a kind, a CRD's included.
@@ -28,11 +29,11 @@ var commonKinds = map[string][]string{
 // checkKind finds a kind that no cluster can serve. Left alone, a "secret" or a
 // "Rolebinding" would pass review with no warning and no rights in its plan.
 func checkKind(node *document.Node) fleet.Problems {
-	kind, at := node.TextAt("kind"), fleet.Position(node.Get("kind").Position)
+	kind, at := node.TextAt("kind"), node.Get("kind").Position
 	if !kindName.MatchString(kind) {
 		return ProblemAt(at, "kind %q is not the name of a kind; write it in ASCII letters and digits, as in ConfigMap", kind)
 	}
-	for _, known := range commonKinds[GroupOf(node.TextAt("apiVersion"))] {
+	for _, known := range commonKinds[object.GroupOf(node.TextAt("apiVersion"))] {
 		if known != kind && strings.EqualFold(known, kind) {
 			return ProblemAt(at, "kind %q has the wrong letter case; write %q", kind, known)
 		}

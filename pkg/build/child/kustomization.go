@@ -38,7 +38,7 @@ func (in *inspector) checkKustomization(file string, node *document.Node) (probl
 	}
 	known := kustomizationFields()
 	for _, field := range node.Fields {
-		at, items := fleet.Position(field.Position), field.Value.Items
+		at, items := field.Position, field.Value.Items
 		// Kustomize ignores the case of these names.
 		switch name := strings.ToLower(field.Name); name {
 		case "resources", "bases", "components":
@@ -70,7 +70,7 @@ func (in *inspector) checkKustomization(file string, node *document.Node) (probl
 				refer(roleSecretData, generatorFiles(item)...)
 				in.secrets.add(scalars(item.Get("literals"))...)
 				if in.hasPlainText(path.Dir(file), item) {
-					problems = append(problems, WarningAt(fleet.Position(item.Position), "Secret %q %s", item.TextAt("name"), plainTextAdvice)...)
+					problems = append(problems, WarningAt(item.Position, "Secret %q %s", item.TextAt("name"), plainTextAdvice)...)
 				}
 			}
 		case "openapi":
@@ -132,7 +132,7 @@ func (in *inspector) checkReference(dir string, reference *document.Node, role r
 	if reference == nil || reference.Kind == document.Null || reference.Text == "" {
 		return nil
 	}
-	at, name := fleet.Position(reference.Position), path.Join(dir, reference.Text)
+	at, name := reference.Position, path.Join(dir, reference.Text)
 	if path.IsAbs(reference.Text) || name == ".." || strings.HasPrefix(name, "../") {
 		return ProblemAt(at, "%q is outside the repository; a build reads nothing there, so copy it in", reference.Text)
 	}

@@ -18,7 +18,8 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // largeKustomization is where kustomize's time, which grows with the square of
@@ -56,14 +57,14 @@ func kustomize(from *files.Recorder, file string) *Part {
 		written := inspector.origin(object)
 		object.Position = FileStart(file)
 		if written != nil {
-			object.Position = fleet.Position(written.Position)
+			object.Position = written.Position
 		}
 		if err != nil {
-			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s: %s", Describe(object), inspector.secrets.clean(err.Error()))...)
+			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s: %s", object.Ref().Quoted(), inspector.secrets.clean(err.Error()))...)
 		} else if object.APIVersion == "" {
-			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s has no apiVersion; add it", Describe(object))...)
+			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s has no apiVersion; add it", object.Ref().Quoted())...)
 		}
-		part.add(object, checkObject(object, value), func(f flaw) fleet.Position {
+		part.add(object, checkObject(object, value), func(f flaw) text.Position {
 			return cmp.Or(inspector.ciphertexts[f.ciphertext], f.positionIn(written, FileStart(file)))
 		})
 	}
@@ -78,11 +79,11 @@ func kustomize(from *files.Recorder, file string) *Part {
 }
 
 // compareObjects puts kinds in kustomize's usual order.
-func compareObjects(a, b render.Object) int {
+func compareObjects(a, b object.Object) int {
 	if a.Kind == b.Kind && a.APIVersion == b.APIVersion {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	}
-	kindOf := func(o render.Object) resid.Gvk {
+	kindOf := func(o object.Object) resid.Gvk {
 		group, version := resid.ParseGroupVersion(o.APIVersion)
 		return resid.Gvk{Group: group, Version: version, Kind: o.Kind}
 	}
@@ -101,9 +102,9 @@ func warmKustomize() {
 }
 
 // encodeResource also returns the object unencoded.
-func encodeResource(r *resource.Resource) (render.Object, map[string]any, error) {
-	object := render.Object{APIVersion: r.GetApiVersion(), Kind: r.GetKind(), Namespace: r.GetNamespace(), Name: r.GetName()}
-	for _, path := range textMaps(object.APIVersion, object.Kind) {
+func encodeResource(r *resource.Resource) (object.Object, map[string]any, error) {
+	obj := object.Object{APIVersion: r.GetApiVersion(), Kind: r.GetKind(), Namespace: r.GetNamespace(), Name: r.GetName()}
+	for _, path := range textMaps(obj.APIVersion, obj.Kind) {
 		texts, err := r.Pipe(kyaml.Lookup(path...))
 		if err != nil || texts == nil || texts.YNode().Kind != kyaml.MappingNode {
 			continue
@@ -115,12 +116,12 @@ func encodeResource(r *resource.Resource) (render.Object, map[string]any, error)
 		}
 	}
 	var err error
-	if object.JSON, err = r.MarshalJSON(); err != nil {
-		return object, nil, err
+	if obj.JSON, err = r.MarshalJSON(); err != nil {
+		return obj, nil, err
 	}
 	var value map[string]any
-	err = json.Unmarshal(object.JSON, &value)
-	return object, value, err
+	err = json.Unmarshal(obj.JSON, &value)
+	return obj, value, err
 }
 
 // explain places an error of kustomize's at the innermost kustomization that it

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // nameRule is what an API server asks of one sort of name.
@@ -62,8 +62,8 @@ func (r nameRule) check(path []string, value, what, name string) []flaw {
 }
 
 // nameRuleFor gives a kind's rule. The rule of most built-in kinds is that of every CRD's objects too.
-func nameRuleFor(o render.Object, value map[string]any) nameRule {
-	group := GroupOf(o.APIVersion)
+func nameRuleFor(o object.Object, value map[string]any) nameRule {
+	group := object.GroupOf(o.APIVersion)
 	// OpenShift's own API servers have rules of their own, which allow a user's name or an image's tag.
 	if group == "rbac.authorization.k8s.io" || group == "certificates.k8s.io" || strings.HasSuffix(group, ".openshift.io") {
 		return pathSegment
@@ -90,7 +90,7 @@ func nameRuleFor(o render.Object, value map[string]any) nameRule {
 	return dnsSubdomain
 }
 
-func checkName(o render.Object, value map[string]any) []flaw {
+func checkName(o object.Object, value map[string]any) []flaw {
 	path := []string{"metadata", "name"}
 	flaws := nameRuleFor(o, value).check(path, o.Name, "the name", o.Name)
 	if flaws == nil && o.APIVersion == "v1" && o.Kind == "Service" && len(validation.IsDNS1035Label(o.Name)) > 0 {
@@ -100,7 +100,7 @@ func checkName(o render.Object, value map[string]any) []flaw {
 	return flaws
 }
 
-func checkNamespace(o render.Object) []flaw {
+func checkNamespace(o object.Object) []flaw {
 	// An API server ignores the namespace of a kind that has none.
 	if o.Namespace == "" || dnsLabel.valid(o.Namespace) || openapi.IsCertainlyClusterScoped(kyaml.TypeMeta{APIVersion: o.APIVersion, Kind: o.Kind}) {
 		return nil
@@ -109,7 +109,7 @@ func checkNamespace(o render.Object) []flaw {
 }
 
 // checkTextMaps checks labels, selectors, annotations and the keys of data. It shows only a label's value.
-func checkTextMaps(o render.Object, value map[string]any) (flaws []flaw) {
+func checkTextMaps(o object.Object, value map[string]any) (flaws []flaw) {
 	paths := textMaps(o.APIVersion, o.Kind)
 	if o.APIVersion == "v1" && o.Kind == "ConfigMap" {
 		paths = append(paths, []string{"binaryData"})

@@ -16,7 +16,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // patcher applies kustomize's two kinds of patch, to one object at a time.
@@ -32,17 +33,17 @@ type parsedPatch struct {
 	merges []*resource.Resource
 }
 
-func patchObjects(patches []fleet.Patch, objects []render.Object) (answer Response) {
+func patchObjects(patches []fleet.Patch, objects []object.Object) (answer Response) {
 	p := &patcher{factory: provider.NewDepProvider().GetResourceFactory()}
 	for _, patch := range patches {
 		answer.Problems = append(answer.Problems, p.parse(patch)...)
 	}
-	for _, object := range objects {
+	for _, obj := range objects {
 		if answer.Problems != nil {
 			break
 		}
 		var result Patched
-		result, answer.Problems = p.patch(object)
+		result, answer.Problems = p.patch(obj)
 		answer.Patched = append(answer.Patched, result)
 	}
 	return answer
@@ -81,16 +82,16 @@ func (p *patcher) parse(patch fleet.Patch) fleet.Problems {
 	return nil
 }
 
-func (p *patcher) patch(object render.Object) (Patched, fleet.Problems) {
+func (p *patcher) patch(obj object.Object) (Patched, fleet.Problems) {
 	var result Patched
-	r, err := p.factory.FromBytes(object.JSON)
+	r, err := p.factory.FromBytes(obj.JSON)
 	if err != nil {
-		return result, ProblemAt(object.Position, "%s cannot be patched: %s", Describe(object), p.clean(object, err))
+		return result, ProblemAt(obj.Position, "%s cannot be patched: %s", obj.Ref().Quoted(), p.clean(obj, err))
 	}
 	marks := r.GetLabels(contract.FleetLabel, contract.LinkLabel, contract.NamespaceLabel, contract.SharedLabel)
-	var last fleet.Position
+	var last text.Position
 	fail := func(err error) (Patched, fleet.Problems) {
-		return result, ProblemAt(last, "this patch fails on %s: %s", Describe(object), p.clean(object, err))
+		return result, ProblemAt(last, "this patch fails on %s: %s", obj.Ref().Quoted(), p.clean(obj, err))
 	}
 	for i, patch := range p.patches {
 		matched, err := patch.applyTo(r)
@@ -105,7 +106,7 @@ func (p *patcher) patch(object render.Object) (Patched, fleet.Problems) {
 		}
 	}
 	if result.Matched == nil {
-		result.Object = object
+		result.Object = obj
 		return result, nil
 	}
 	// The reconciler finds its objects by these labels, so no patch may change them.
@@ -127,13 +128,13 @@ func (p *patcher) patch(object render.Object) (Patched, fleet.Problems) {
 	}
 	result.Object = patched
 	for _, f := range checkObject(patched, value) {
-		result.Flaws = append(result.Flaws, f.problemAt(fleet.Position{}, patched))
+		result.Flaws = append(result.Flaws, f.problemAt(text.Position{}, patched))
 	}
 	return result, nil
 }
 
-func (p *patcher) clean(object render.Object, err error) string {
-	nodes, _ := document.Read("", object.JSON)
+func (p *patcher) clean(obj object.Object, err error) string {
+	nodes, _ := document.Read("", obj.JSON)
 	for _, node := range nodes {
 		p.secrets.addDocument(node)
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // readPlain reads a file of manifests, without kustomize.
@@ -26,7 +27,7 @@ func parseManifests(name string, data []byte) *Part {
 	nodes, found := document.ReadAsKubectl(name, data)
 	part := &Part{Problems: asProblems(found)}
 	for _, node := range nodes {
-		if GroupOf(node.TextAt("apiVersion")) == contract.Group {
+		if object.GroupOf(node.TextAt("apiVersion")) == contract.Group {
 			continue // the fleet's own documents may sit beside a cluster's manifests
 		}
 		if neverApplied(textsOf(node.Get("metadata", "annotations"))) {
@@ -38,12 +39,12 @@ func parseManifests(name string, data []byte) *Part {
 			continue
 		}
 		part.Problems = append(part.Problems, secretWarnings(node)...)
-		object, value, err := encode(node)
+		obj, value, err := encode(node)
 		if err != nil {
-			part.Problems = append(part.Problems, ProblemAt(object.Position, "%v", err)...)
+			part.Problems = append(part.Problems, ProblemAt(obj.Position, "%v", err)...)
 			continue
 		}
-		part.add(object, checkObject(object, value), func(f flaw) fleet.Position { return f.positionIn(node, object.Position) })
+		part.add(obj, checkObject(obj, value), func(f flaw) text.Position { return f.positionIn(node, obj.Position) })
 	}
 	return part
 }
@@ -67,21 +68,21 @@ func readDocuments(name string, data []byte) ([]*document.Node, fleet.Problems) 
 
 func asProblems(found []document.Problem) (problems fleet.Problems) {
 	for _, p := range found {
-		problems = append(problems, fleet.Problem{Position: fleet.Position(p.Position), Message: p.Message})
+		problems = append(problems, fleet.Problem{Position: p.Position, Message: p.Message})
 	}
 	return problems
 }
 
 // checkManifest finds what would keep a document from being an object at all.
 func checkManifest(node *document.Node) fleet.Problems {
-	at := fleet.Position(node.Position)
+	at := node.Position
 	if node.Kind != document.Map {
 		return ProblemAt(at, "this document is %s, and a manifest is a mapping with apiVersion, kind and metadata.name; fix it, or move it out of the manifests", node.Kind)
 	}
 	if problems := checkNotEncrypted(node); problems != nil {
 		return problems
 	}
-	if GroupOf(node.TextAt("apiVersion")) == "kustomize.config.k8s.io" {
+	if object.GroupOf(node.TextAt("apiVersion")) == "kustomize.config.k8s.io" {
 		return ProblemAt(at, "kustomize finds a kustomization only by the name kustomization.yaml; rename this file")
 	}
 	if node.Get("metadata", "generateName") != nil && node.Get("metadata", "name") == nil {
@@ -94,19 +95,19 @@ func checkManifest(node *document.Node) fleet.Problems {
 		}
 		for _, field := range parent.Fields {
 			if field.Name != key && strings.EqualFold(field.Name, key) {
-				return ProblemAt(fleet.Position(field.Position), "field %q has the wrong letter case; write %q", field.Name, key)
+				return ProblemAt(field.Position, "field %q has the wrong letter case; write %q", field.Name, key)
 			}
 		}
-		return ProblemAt(fleet.Position(parent.Position), "this document has no %s; add it, or move the file out of the manifests if it is not one", strings.Join(path, "."))
+		return ProblemAt(parent.Position, "this document has no %s; add it, or move the file out of the manifests if it is not one", strings.Join(path, "."))
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		if value := node.Get(path...); value != nil && value.Kind != document.String && value.Kind != document.Null {
-			return ProblemAt(fleet.Position(value.Position), "%s is %s, and must be a string; put it in quotes", strings.Join(path, "."), value.Kind)
+			return ProblemAt(value.Position, "%s is %s, and must be a string; put it in quotes", strings.Join(path, "."), value.Kind)
 		}
 	}
 	for _, key := range []string{"labels", "annotations"} {
 		if value := node.Get("metadata", key); value != nil && value.Kind != document.Map && value.Kind != document.Null {
-			return ProblemAt(fleet.Position(value.Position), "metadata.%s is %s, and must be a mapping; write each as 'key: value'", key, value.Kind)
+			return ProblemAt(value.Position, "metadata.%s is %s, and must be a mapping; write each as 'key: value'", key, value.Kind)
 		}
 	}
 	return checkKind(node)
@@ -124,7 +125,7 @@ func textMaps(apiVersion, kind string) [][]string {
 			paths = append(paths, append(spec[:len(spec):len(spec)], rest...))
 		}
 	}
-	switch group := cmp.Or(GroupOf(apiVersion), "core"); {
+	switch group := cmp.Or(object.GroupOf(apiVersion), "core"); {
 	case group == "batch" && kind == "CronJob":
 		workload("spec", "jobTemplate", "spec")
 	case group == "apps" || group == "batch":
@@ -140,14 +141,14 @@ func textMaps(apiVersion, kind string) [][]string {
 }
 
 // encode also returns the object unencoded.
-func encode(node *document.Node) (render.Object, map[string]any, error) {
-	object := render.Object{
+func encode(node *document.Node) (object.Object, map[string]any, error) {
+	obj := object.Object{
 		APIVersion: node.TextAt("apiVersion"), Kind: node.TextAt("kind"),
 		Namespace: node.TextAt("metadata", "namespace"), Name: node.TextAt("metadata", "name"),
-		Position: fleet.Position(node.Position),
+		Position: node.Position,
 	}
-	value := node.KubectlValue(func(path []string) bool { return holdsText(object, path) }).(map[string]any)
-	for _, path := range textMaps(object.APIVersion, object.Kind) {
+	value := node.KubectlValue(func(path []string) bool { return holdsText(obj, path) }).(map[string]any)
+	for _, path := range textMaps(obj.APIVersion, obj.Kind) {
 		written := node.Get(path...)
 		if written == nil || written.Kind != document.Map {
 			continue
@@ -163,8 +164,8 @@ func encode(node *document.Node) (render.Object, map[string]any, error) {
 		}
 	}
 	var err error
-	if object.JSON, err = json.Marshal(value); err != nil {
-		return object, nil, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", Describe(object))
+	if obj.JSON, err = json.Marshal(value); err != nil {
+		return obj, nil, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", obj.Ref().Quoted())
 	}
-	return object, value, nil
+	return obj, value, nil
 }

@@ -5,17 +5,15 @@
 package child
 
 import (
-	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const (
@@ -38,7 +36,7 @@ type Request struct {
 	Units []Unit
 
 	Patches []fleet.Patch
-	Objects []render.Object
+	Objects []object.Object
 }
 
 // Response answers a Request.
@@ -66,48 +64,24 @@ type Unit struct {
 // Part is a built Unit.
 type Part struct {
 	Unit          Unit
-	Objects       []render.Object
+	Objects       []object.Object
 	Problems      fleet.Problems
 	Reads         files.Reads
 	KustomizeTime time.Duration
 	// LeftOut counts the objects that are marked as never to be applied.
 	LeftOut int
 	// Flaws holds the problems of single objects, which a Cluster's patches may yet mend.
-	Flaws map[Identity]fleet.Problems
-}
-
-// Identity is the same for two manifests of one object.
-type Identity struct{ Group, Kind, Namespace, Name string }
-
-// IdentityOf returns an object's Identity.
-func IdentityOf(o render.Object) Identity {
-	return Identity{GroupOf(o.APIVersion), o.Kind, o.Namespace, o.Name}
+	Flaws map[object.Identity]fleet.Problems
 }
 
 // Patched is what patches made of an object.
 type Patched struct {
 	// Object has no JSON when a patch deleted it, or marked it as one that is never applied.
-	Object render.Object
+	Object object.Object
 	// Matched holds the indexes of the patches that applied.
 	Matched []int
 	// Flaws are those of the patched object. They have no positions.
 	Flaws fleet.Problems
-}
-
-// Describe names an object in a message.
-func Describe(o render.Object) string {
-	if o.Namespace == "" {
-		return fmt.Sprintf("%s %q", o.Kind, o.Name)
-	}
-	return fmt.Sprintf("%s %q", o.Kind, o.Namespace+"/"+o.Name)
-}
-
-// GroupOf returns an API version's group, which is "" for the core one.
-func GroupOf(apiVersion string) string {
-	if group, _, found := strings.Cut(apiVersion, "/"); found {
-		return group
-	}
-	return ""
 }
 
 // IsKustomization reports whether kustomize takes a file of this name for one.

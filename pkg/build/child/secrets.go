@@ -9,19 +9,20 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const plainTextAdvice = "is committed in plain text, where all who can read the repository can read it; commit a SealedSecret or an ExternalSecret in its place"
 
 func isSecret(node *document.Node) bool {
-	return node.TextAt("kind") == "Secret" && GroupOf(node.TextAt("apiVersion")) == ""
+	return node.TextAt("kind") == "Secret" && object.GroupOf(node.TextAt("apiVersion")) == ""
 }
 
 func secretWarnings(node *document.Node) fleet.Problems {
 	if !isSecret(node) {
 		return nil
 	}
-	at, name := fleet.Position(node.Position), node.TextAt("metadata", "name")
+	at, name := node.Position, node.TextAt("metadata", "name")
 	values := append(scalars(node.Get("data")), scalars(node.Get("stringData"))...)
 	if !slices.ContainsFunc(values, func(value string) bool { return ciphertextIn(value) == "" }) {
 		return nil

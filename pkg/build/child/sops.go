@@ -9,7 +9,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const sopsAdvice = "is encrypted with SOPS, which Exclave does not decrypt; use a SealedSecret, an ExternalSecret or a SOPS operator"
@@ -19,7 +19,7 @@ var sopsValue = regexp.MustCompile(`ENC\[AES256_GCM,data:[^,\s]*,iv:[\w+/=]+,tag
 
 // forOperator reports whether an operator decrypts a kind in the cluster. Several have a SopsSecret.
 func forOperator(apiVersion, kind string) bool {
-	return GroupOf(apiVersion) != "" && strings.HasSuffix(kind, "SopsSecret")
+	return object.GroupOf(apiVersion) != "" && strings.HasSuffix(kind, "SopsSecret")
 }
 
 // checkNotEncrypted finds a document that SOPS wrote, before its kind or name, which may be encrypted too, is used.
@@ -27,16 +27,16 @@ func checkNotEncrypted(node *document.Node) fleet.Problems {
 	if node.Get("sops", "mac") == nil && node.Get("sops", "version") == nil || forOperator(node.TextAt("apiVersion"), node.TextAt("kind")) {
 		return nil
 	}
-	o := render.Object{Kind: node.TextAt("kind"), Namespace: node.TextAt("metadata", "namespace"), Name: node.TextAt("metadata", "name")}
-	subject := Describe(o)
+	o := object.Object{Kind: node.TextAt("kind"), Namespace: node.TextAt("metadata", "namespace"), Name: node.TextAt("metadata", "name")}
+	subject := o.Ref().Quoted()
 	if o.Kind == "" || o.Name == "" || sopsValue.MatchString(subject) {
 		subject = "this document"
 	}
-	return ProblemAt(fleet.Position(node.Position), "%s %s", subject, sopsAdvice)
+	return ProblemAt(node.Position, "%s %s", subject, sopsAdvice)
 }
 
 // checkCiphertext finds an encrypted value anywhere in a built object, as a generator or a patch leaves it.
-func checkCiphertext(o render.Object, value map[string]any) []flaw {
+func checkCiphertext(o object.Object, value map[string]any) []flaw {
 	if forOperator(o.APIVersion, o.Kind) {
 		return nil
 	}

@@ -1,3 +1,7 @@
+// Package apply makes one cluster hold a list of objects. It compares what the
+// server returned from each write with what its watches show, so an unchanged
+// object costs no request and a changed one costs one write. It deletes only
+// what an inventory lists and Exclave still manages.
 package apply
 
 import (
@@ -16,6 +20,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const (
@@ -36,7 +41,7 @@ type Options struct {
 	Follow bool
 	// Progress, if set, is told of each write of a pass. It is called concurrently.
 	Progress func(done, total int)
-	// Checkpoint, if set, stores the inventory's receipts. A Job gets its TTL only after that.
+	// Checkpoint, if set, stores the inventory's applied hashes. A Job gets its TTL only after that.
 	Checkpoint func(context.Context) error
 }
 
@@ -55,7 +60,7 @@ type Applier struct {
 	// order is the order of writing.
 	order []*kind
 	// pruned is the inventory's Pruned, and what this applier has pruned since.
-	pruned map[Ref]Pruned
+	pruned map[object.Ref]object.Pruned
 	// pruning is what has been found out about the leftovers of the inventory.
 	pruning   pruningCache
 	diagnosis diagnosis
@@ -81,7 +86,7 @@ type kind struct {
 
 // tracked is a wanted object, and how it has fared.
 type tracked struct {
-	*Entry
+	*object.Entry
 	name  types.NamespacedName
 	retry retry
 	fight fight
@@ -96,7 +101,7 @@ type tracked struct {
 
 // unwritten is true while Git's text of the object has yet to reach the cluster.
 func (t *tracked) unwritten() bool {
-	return (t.Receipt == 0 || t.Receipt == runCreated) && t.restraint == unrestrained
+	return (t.AppliedHash == 0 || t.AppliedHash == object.RunCreated) && t.restraint == unrestrained
 }
 
 // New makes an applier that lives until ctx ends or Close is called.
@@ -104,7 +109,7 @@ func New(ctx context.Context, client *kube.Client, options Options) *Applier {
 	ctx, end := context.WithCancel(ctx)
 	return &Applier{
 		client: client, options: options, ignore: compileIgnore(options.Drift.Ignore),
-		lifetime: ctx, end: end, changed: make(chan struct{}, 1), pruned: map[Ref]Pruned{},
+		lifetime: ctx, end: end, changed: make(chan struct{}, 1), pruned: map[object.Ref]object.Pruned{},
 	}
 }
 
@@ -117,12 +122,12 @@ func (a *Applier) Close() {
 // Changed signals that a watch saw something, so Converge may have work.
 func (a *Applier) Changed() <-chan struct{} { return a.changed }
 
-// Want sets what the cluster should hold. Converge writes receipts into inv's entries.
-func (a *Applier) Want(inv Inventory) {
+// Want sets what the cluster should hold. Converge writes applied hashes into inv's entries.
+func (a *Applier) Want(inv object.Inventory) {
 	previous := a.kinds
 	a.kinds, a.order = map[schema.GroupVersionKind]*kind{}, nil
-	kindOf := func(ref Ref) *kind {
-		gvk := ref.gvk()
+	kindOf := func(ref object.Ref) *kind {
+		gvk := ref.GVK()
 		if a.kinds[gvk] == nil {
 			a.kinds[gvk] = &kind{gvk: gvk}
 			a.order = append(a.order, a.kinds[gvk])
@@ -130,7 +135,7 @@ func (a *Applier) Want(inv Inventory) {
 		return a.kinds[gvk]
 	}
 	for i := range inv.Entries {
-		k := kindOf(RefOf(inv.Entries[i].Object))
+		k := kindOf(inv.Entries[i].Object.Ref())
 		k.objects = append(k.objects, &tracked{Entry: &inv.Entries[i]})
 	}
 	for _, leftover := range inv.Leftovers {
@@ -189,10 +194,10 @@ func (k *kind) attach(w *watch, before map[types.NamespacedName]*tracked) {
 	k.byName = make(map[types.NamespacedName]*tracked, len(k.objects))
 	k.unsettled = make(map[*tracked]bool, len(k.objects))
 	for _, t := range k.objects {
-		t.name = w.locate(RefOf(t.Object))
+		t.name = w.locate(t.Object.Ref())
 		if old := before[t.name]; old != nil {
 			t.fight, t.drift = old.fight, old.drift
-			if old.Receipt == t.Receipt {
+			if old.AppliedHash == t.AppliedHash {
 				t.last, t.verified = old.last, old.verified
 			}
 		}
@@ -201,7 +206,7 @@ func (k *kind) attach(w *watch, before map[types.NamespacedName]*tracked) {
 	w.forgetUnlabelled(func(name types.NamespacedName) bool { return k.byName[name] == nil })
 }
 
-func (w *watch) locate(ref Ref) types.NamespacedName {
+func (w *watch) locate(ref object.Ref) types.NamespacedName {
 	return types.NamespacedName{Namespace: w.resource.Namespace(ref.Namespace), Name: ref.Name}
 }
 
@@ -233,22 +238,22 @@ func (a *Applier) signal() {
 	}
 }
 
-// VoidReceipts clears the receipts of objects whose ignored fields differ
+// ClearHashes clears the applied hashes of objects whose ignored fields differ
 // between two sets of rules, because their fingerprints no longer compare.
-func (inv Inventory) VoidReceipts(before, after []fleet.IgnoreRule) {
+func ClearHashes(inv object.Inventory, before, after []fleet.IgnoreRule) {
 	if len(before)+len(after) == 0 {
 		return
 	}
 	was, is := compileIgnore(before), compileIgnore(after)
 	for i, entry := range inv.Entries {
-		var object unstructured.Unstructured
+		var obj unstructured.Unstructured
 		switch {
-		case entry.Receipt == 0 || entry.Receipt.ended():
-		case object.UnmarshalJSON(entry.JSON) == nil && slices.EqualFunc(was.pathsFor(&object), is.pathsFor(&object), slices.Equal):
-		case RunsOnce(entry.Object):
-			inv.Entries[i].Receipt = runCreated
+		case entry.AppliedHash == 0 || entry.AppliedHash.Ended():
+		case obj.UnmarshalJSON(entry.JSON) == nil && slices.EqualFunc(was.pathsFor(&obj), is.pathsFor(&obj), slices.Equal):
+		case entry.Object.RunsOnce():
+			inv.Entries[i].AppliedHash = object.RunCreated
 		default:
-			inv.Entries[i].Receipt = 0
+			inv.Entries[i].AppliedHash = 0
 		}
 	}
 }

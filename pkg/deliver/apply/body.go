@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // sendsAsItIs is true of most objects, which are then never decoded.
-func sendsAsItIs(o render.Object, resource kube.Resource) bool {
+func sendsAsItIs(o object.Object, resource kube.Resource) bool {
 	return o.Kind != "Secret" && o.Kind != "Node" && o.Kind != "ClusterRole" &&
 		o.APIVersion == resource.GroupVersion().String() &&
 		!bytes.Contains(o.JSON, []byte(`"resourceVersion":`)) && !bytes.Contains(o.JSON, []byte(`"uid":`)) &&
@@ -31,10 +31,10 @@ var controllersAnnotations = []string{
 }
 
 // decodeBody returns an object as it should be applied.
-func decodeBody(o render.Object, resource kube.Resource) (*unstructured.Unstructured, error) {
+func decodeBody(o object.Object, resource kube.Resource) (*unstructured.Unstructured, error) {
 	body := &unstructured.Unstructured{}
 	if err := body.UnmarshalJSON(o.JSON); err != nil {
-		return nil, fmt.Errorf("%s is not a Kubernetes object", RefOf(o))
+		return nil, fmt.Errorf("%s is not a Kubernetes object", o.Ref())
 	}
 	body.SetAPIVersion(resource.GroupVersion().String())
 	body.SetNamespace(resource.Namespace(o.Namespace))
@@ -46,7 +46,7 @@ func decodeBody(o render.Object, resource kube.Resource) (*unstructured.Unstruct
 		unstructured.RemoveNestedField(body.Object, "metadata", "annotations", key)
 	}
 
-	switch ref := RefOf(o); {
+	switch ref := o.Ref(); {
 	case ref.Is("", "Secret"):
 		foldStringData(body)
 	case ref.Is("rbac.authorization.k8s.io", "ClusterRole") && body.Object["aggregationRule"] != nil:
@@ -96,7 +96,7 @@ func (rules ignoreRules) mergeLive(body, live *unstructured.Unstructured) error 
 	return nil
 }
 
-func statesReplicas(o render.Object) bool {
+func statesReplicas(o object.Object) bool {
 	var body unstructured.Unstructured
 	if body.UnmarshalJSON(o.JSON) != nil {
 		return false
@@ -106,4 +106,4 @@ func statesReplicas(o render.Object) bool {
 }
 
 // isShared is true of a namespace that Exclave uses but others may have made and labelled.
-func isShared(o render.Object) bool { return o.Generated && RefOf(o).Is("", "Namespace") }
+func isShared(o object.Object) bool { return o.Generated && o.Ref().Is("", "Namespace") }

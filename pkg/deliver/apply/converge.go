@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Action is what happened to an object.
@@ -26,13 +27,13 @@ const (
 	Deleted  Action = "deleted"
 	Drifted  Action = "drifted"
 	Repaired Action = "repaired"
-	// Confirmed is a write that changed nothing but the object's receipt.
+	// Confirmed is a write that changed nothing but the object's applied hash.
 	Confirmed Action = "confirmed"
 )
 
 // Change is one thing that a pass did or found.
 type Change struct {
-	Ref
+	object.Ref
 	Action Action
 	// Detail says how an object drifted.
 	Detail string
@@ -45,7 +46,7 @@ func (a *Applier) Converge(ctx context.Context) []Change {
 	pass := pass{Applier: a}
 	for _, k := range a.order {
 		for t := range k.unsettled {
-			if t.Receipt == 0 && t.restraint == unrestrained {
+			if t.AppliedHash == 0 && t.restraint == unrestrained {
 				pass.total++
 			}
 		}
@@ -122,7 +123,7 @@ type pass struct {
 
 func (p *pass) defined(k *kind) bool {
 	return len(k.objects) > 0 && slices.ContainsFunc(p.changes, func(c Change) bool {
-		return isDefinition(c.Ref) && strings.HasSuffix(c.Name, "."+k.gvk.Group)
+		return c.Ref.IsCRD() && strings.HasSuffix(c.Name, "."+k.gvk.Group)
 	})
 }
 
@@ -178,7 +179,9 @@ func (p *pass) each(objects []*tracked, act func(*tracked) []Change) {
 
 // finishRuns stores that runs were created, and only then gives each Job its TTL.
 func (p *pass) finishRuns(ctx context.Context, k *kind, due []*tracked) {
-	created := slices.DeleteFunc(due, func(t *tracked) bool { return t.Receipt != runCreated || t.retry.err != nil && !t.retry.due() })
+	created := slices.DeleteFunc(due, func(t *tracked) bool {
+		return t.AppliedHash != object.RunCreated || t.retry.err != nil && !t.retry.due()
+	})
 	if len(created) == 0 {
 		return
 	}

@@ -12,18 +12,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // keepData holds the manifests that would take data with them, though their kind does not say so.
 func (p *pruner) keepData() {
-	if p.mode == fleet.PruneAlways {
+	if p.mode == object.PruneAlways {
 		return
 	}
 	definitions := map[string]*Disposal{}
 	for _, d := range p.disposals {
-		if isDefinition(d.Ref) && (d.Fate == Kept || d.Fate == Released) {
+		if d.Ref.IsCRD() && (d.Fate == Kept || d.Fate == Released) {
 			definitions[d.Name] = d
 		}
 	}
@@ -34,15 +34,15 @@ func (p *pruner) keepData() {
 		}
 		switch {
 		case definition != nil:
-			d.settle(Kept, "its CustomResourceDefinition is kept, and deleting it may delete data"+toGoAhead)
+			d.settle(Kept, "its CustomResourceDefinition is kept, and deleting it may delete data"+object.ToGoAhead)
 			if definition.Fate == Released {
 				// It stays in the inventory, for later passes to see.
 				definition.settle(Deferred, "")
 			}
 		case d.live.deletesClaims:
-			d.settle(Kept, "its persistentVolumeClaimRetentionPolicy deletes its claims with it"+toGoAhead)
+			d.settle(Kept, "its persistentVolumeClaimRetentionPolicy deletes its claims with it"+object.ToGoAhead)
 		case d.live.unstatedKeys:
-			d.settle(Kept, "it has data that Git never stated"+toGoAhead)
+			d.settle(Kept, "it has data that Git never stated"+object.ToGoAhead)
 		}
 	}
 }
@@ -50,8 +50,8 @@ func (p *pruner) keepData() {
 // keepOwners holds those of the chosen manifests that own a claim. It takes requests, so it comes just before their deletion.
 func (p *pruner) keepOwners(ctx context.Context, chosen func(*Disposal) bool) {
 	// A revoked right, and what may refuse a revert, must not depend on a list.
-	candidates := p.undecided(func(d *Disposal) bool { return chosen(d) && !d.Generated && !isRBAC(d.Ref) && !d.IsAdmission() })
-	if len(candidates) == 0 || p.mode == fleet.PruneAlways {
+	candidates := p.undecided(func(d *Disposal) bool { return chosen(d) && !d.Generated && !d.Ref.IsRBAC() && !d.IsAdmission() })
+	if len(candidates) == 0 || p.mode == object.PruneAlways {
 		return
 	}
 	namespace := candidates[0].live.name.Namespace
@@ -63,7 +63,7 @@ func (p *pruner) keepOwners(ctx context.Context, chosen func(*Disposal) bool) {
 		if err != nil {
 			p.remember(d, Undeletable, "whether it owns a claim is not known: "+err.Error())
 		} else if claim := owned[d.live.uid]; claim != "" {
-			p.remember(d, Kept, "deleting it deletes "+claim+toGoAhead)
+			p.remember(d, Kept, "deleting it deletes "+claim+object.ToGoAhead)
 		}
 	}
 }

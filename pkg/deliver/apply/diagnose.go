@@ -11,11 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // diagnosis is what the pods of the unhealthy workload that status names were last seen to suffer.
 type diagnosis struct {
-	object  Ref
+	object  object.Ref
 	trouble string
 	// Nothing watches the pods, so they are looked at again, less and less often.
 	recheck recheck
@@ -28,7 +30,7 @@ func (a *Applier) diagnose(ctx context.Context) {
 		a.diagnosis = diagnosis{}
 		return
 	}
-	ref := RefOf(worst.Object)
+	ref := worst.Object.Ref()
 	if a.diagnosis.object != ref {
 		a.diagnosis = diagnosis{object: ref}
 		if !worst.stalled {
@@ -49,12 +51,12 @@ func (a *Applier) diagnose(ctx context.Context) {
 
 func podsOf(t *tracked) (options metav1.ListOptions, ok bool) {
 	options.Limit = 100
-	switch ref := RefOf(t.Object); {
+	switch ref := t.Object.Ref(); {
 	case ref.Is("", "Pod"):
 		options.FieldSelector = "metadata.name=" + t.Name
 	case ref.Is("batch", "Job"):
 		options.LabelSelector = batchv1.JobNameLabel + "=" + t.Name
-	case isWorkload(ref):
+	case ref.IsWorkload():
 		var selector metav1.LabelSelector
 		if json.Unmarshal([]byte(gjson.GetBytes(t.JSON, "spec.selector").Raw), &selector) != nil {
 			return options, false

@@ -9,14 +9,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Difference is what applying would do to one object.
 type Difference struct {
-	Ref
+	object.Ref
 	// Action is empty when applying would do nothing, and there is only something to say.
 	Action Action
-	Fields []FieldChange
+	Fields []object.FieldChange
 	// Kept lists live fields that Git never stated, and that stay.
 	Kept []string
 	// Note says why the object is left alone, or that it is made again.
@@ -52,7 +53,7 @@ func (a *Applier) Diff(ctx context.Context) ([]Difference, error) {
 		askers.SetLimit(concurrency)
 		for i, t := range k.objects {
 			live := k.watch.get(t.name)
-			if !t.Receipt.ended() && (driftOf(t.Entry, live) != "" || live.unstatedKeys || restraintOn(t.Object, live).describe() != "") {
+			if !t.AppliedHash.Ended() && (driftOf(t.Entry, live) != "" || live.unstatedKeys || restraintOn(t.Object, live).describe() != "") {
 				askers.Go(func() (err error) {
 					differences[i], err = a.writer(k, t).preview(ctx)
 					return err
@@ -69,12 +70,12 @@ func (a *Applier) Diff(ctx context.Context) ([]Difference, error) {
 
 // absent is the difference for an object that is not in the cluster.
 func absent(t *tracked) Difference {
-	return write{object: t.Object, repair: t.Receipt != 0}.absent()
+	return write{object: t.Object, repair: t.AppliedHash != 0}.absent()
 }
 
 func (w write) absent() Difference {
-	d := Difference{Ref: RefOf(w.object), Note: restraintOn(w.object, nil).describe()}
-	if hasRun := w.repair && RunsOnce(w.object); d.Note == "" && !hasRun {
+	d := Difference{Ref: w.object.Ref(), Note: restraintOn(w.object, nil).describe()}
+	if hasRun := w.repair && w.object.RunsOnce(); d.Note == "" && !hasRun {
 		d.Action = Created
 	}
 	return d

@@ -11,8 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Fate is what has become of a leftover.
@@ -41,7 +41,7 @@ const (
 
 // Disposal is how one leftover stands after a pass.
 type Disposal struct {
-	Leftover
+	object.Leftover
 	Fate Fate
 	Why  string
 	// Mass is true when it is kept because too much would be deleted with it.
@@ -49,7 +49,7 @@ type Disposal struct {
 	// Deleted is true when this pass deleted it.
 	Deleted bool
 	// Pruned is what to remember of one that is gone.
-	Pruned Pruned
+	Pruned object.Pruned
 	// AwaitedSince, for one that is finalizing and holds others up, is when it was deleted.
 	AwaitedSince time.Time
 	// NextLook is when to prune again, though no watch has shown a change.
@@ -64,11 +64,11 @@ func (d *Disposal) settle(fate Fate, why string) { d.Fate, d.Why = fate, why }
 // pruningCache spares the requests that an earlier pass has made.
 type pruningCache struct {
 	// checked holds the verdicts that took requests to reach.
-	checked   map[Ref]*checkedVerdict
+	checked   map[object.Ref]*checkedVerdict
 	operators map[types.UID]*operator
 	deleted   map[types.UID]bool
 	// written remembers Pruned.Written while an object is finalizing.
-	written map[Ref]int64
+	written map[object.Ref]int64
 }
 
 type checkedVerdict struct {
@@ -81,13 +81,13 @@ type checkedVerdict struct {
 }
 
 func newPruningCache() pruningCache {
-	return pruningCache{map[Ref]*checkedVerdict{}, map[types.UID]*operator{}, map[types.UID]bool{}, map[Ref]int64{}}
+	return pruningCache{map[object.Ref]*checkedVerdict{}, map[types.UID]*operator{}, map[types.UID]bool{}, map[object.Ref]int64{}}
 }
 
 // pruner is one pass over the leftovers.
 type pruner struct {
 	*Applier
-	mode    fleet.Prune
+	mode    object.PruneMode
 	dryRun  bool
 	summary Summary
 	// refused is true when admission refuses a write.
@@ -98,18 +98,18 @@ type pruner struct {
 // Prune deletes those leftovers of the inventory given to Want that may go now. One
 // that fails or waits holds up only what it needs in order to go. lockedOut says that
 // admission refuses the writes of Exclave's own state.
-func (a *Applier) Prune(ctx context.Context, inv Inventory, mode fleet.Prune, lockedOut bool) []*Disposal {
+func (a *Applier) Prune(ctx context.Context, inv object.Inventory, mode object.PruneMode, lockedOut bool) []*Disposal {
 	a.openAll(ctx)
 	return (&pruner{Applier: a, mode: mode, summary: a.Summary(), refused: lockedOut}).run(ctx, inv)
 }
 
 // PreviewPrune is Prune with no deletions, as it would go once all of Git was written.
-func (a *Applier) PreviewPrune(ctx context.Context, inv Inventory, mode fleet.Prune) []*Disposal {
+func (a *Applier) PreviewPrune(ctx context.Context, inv object.Inventory, mode object.PruneMode) []*Disposal {
 	a.openAll(ctx)
 	return (&pruner{Applier: a, mode: mode, dryRun: true}).run(ctx, inv)
 }
 
-func (p *pruner) run(ctx context.Context, inv Inventory) []*Disposal {
+func (p *pruner) run(ctx context.Context, inv object.Inventory) []*Disposal {
 	p.sort(ctx, inv)
 	p.keepData()
 	p.delete(ctx, func(d *Disposal) bool { return !d.Generated && d.IsAdmission() })
@@ -117,7 +117,7 @@ func (p *pruner) run(ctx context.Context, inv Inventory) []*Disposal {
 	p.keepOwners(ctx, needsOperator)
 	p.delete(ctx, needsOperator)
 	p.awaitOwnObjects()
-	p.delete(ctx, func(d *Disposal) bool { return isDefinition(d.Ref) })
+	p.delete(ctx, func(d *Disposal) bool { return d.Ref.IsCRD() })
 	p.keepOperators(ctx)
 	rest := func(*Disposal) bool { return true }
 	p.keepOwners(ctx, rest)
@@ -126,9 +126,9 @@ func (p *pruner) run(ctx context.Context, inv Inventory) []*Disposal {
 }
 
 // sort decides all that Git and the watches can tell, and lists the leftovers in the reverse of the order of writing.
-func (p *pruner) sort(ctx context.Context, inv Inventory) {
+func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
 	plan := inv.DecidePrune(p.mode)
-	planned := make(map[Ref]Disposal, len(inv.Leftovers))
+	planned := make(map[object.Ref]Disposal, len(inv.Leftovers))
 	for _, ref := range plan.Release {
 		planned[ref] = Disposal{Fate: Released}
 	}
@@ -137,14 +137,14 @@ func (p *pruner) sort(ctx context.Context, inv Inventory) {
 	}
 	policyUnwritten := false
 	for _, k := range p.order {
-		isPolicy := k.gvk.Group == admissionGroup
+		isPolicy := k.gvk.Group == object.AdmissionGroup
 		policyUnwritten = policyUnwritten || isPolicy && k.hasUnwritten()
 		p.refused = p.refused || !isPolicy && k.isRefused()
 	}
 	byKind := map[*kind][]*Disposal{}
 	for _, l := range inv.Leftovers {
 		d := planned[l.Ref]
-		d.Leftover, d.kind = l, p.kinds[l.gvk()]
+		d.Leftover, d.kind = l, p.kinds[l.GVK()]
 		if d.Mass && l.IsAdmission() && p.refused {
 			// It may be what refuses the writes, and a revert has to land however much it removes.
 			d.Fate, d.Mass = undecided, false
@@ -164,8 +164,8 @@ func (p *pruner) sort(ctx context.Context, inv Inventory) {
 
 // goesAtOnce is true of what does not wait until all of Git is written, as a manifest
 // does in case that replaces it: a revoked right, and what may be refusing those writes.
-func goesAtOnce(l Leftover, admissionToo bool) bool {
-	return l.Generated || isRBAC(l.Ref) || l.IsAdmission() && admissionToo
+func goesAtOnce(l object.Leftover, admissionToo bool) bool {
+	return l.Generated || l.Ref.IsRBAC() || l.IsAdmission() && admissionToo
 }
 
 func (k *kind) isRefused() bool {
@@ -197,7 +197,7 @@ func (p *pruner) look(ctx context.Context, d *Disposal) {
 	case err != nil:
 		d.settle(Undeletable, err.Error())
 		d.NextLook = time.Now().Add(3 * time.Second)
-	case d.live == nil && d.Mass && d.Ran != (Run{}):
+	case d.live == nil && d.Mass && d.Ran != (object.Run{}):
 		// The commit may well be reverted, and the run must not then begin again.
 		d.Mass = false
 		d.settle(Deferred, "")
@@ -233,7 +233,7 @@ func finalizing(live *sighting) string {
 
 func (p *pruner) markGone(d *Disposal) {
 	d.settle(Gone, "")
-	d.Pruned = Pruned{d.Ref, time.Now().UTC().Truncate(time.Second), p.pruning.written[d.Ref]}
+	d.Pruned = object.Pruned{d.Ref, time.Now().UTC().Truncate(time.Second), p.pruning.written[d.Ref]}
 	if !p.dryRun {
 		p.pruned[d.Ref] = d.Pruned
 	}
@@ -275,7 +275,7 @@ func (p *pruner) keepConfinement(batch []*Disposal) {
 	if !batch[0].IsAdmission() {
 		return
 	}
-	i := slices.IndexFunc(p.disposals, func(d *Disposal) bool { return d.Generated && isRBAC(d.Ref) && d.Fate == Undeletable })
+	i := slices.IndexFunc(p.disposals, func(d *Disposal) bool { return d.Generated && d.Ref.IsRBAC() && d.Fate == Undeletable })
 	for _, d := range batch {
 		if i >= 0 && d.Generated {
 			d.settle(Waiting, "it stays until "+p.disposals[i].String()+" can be deleted")
@@ -311,7 +311,7 @@ func (p *pruner) deleteBatch(ctx context.Context, batch []*Disposal) {
 			p.remember(d, InUse, errs[i].Error())
 		case errs[i] != nil:
 			p.remember(d, Undeletable, errs[i].Error())
-		case d.Deleted && !p.dryRun && !d.Generated && (d.live.finalizers != "" || isDefinition(d.Ref)):
+		case d.Deleted && !p.dryRun && !d.Generated && (d.live.finalizers != "" || d.Ref.IsCRD()):
 			d.live = cmp.Or(d.kind.watch.get(d.live.name), d.live)
 			d.settle(Finalizing, finalizing(d.live))
 		default:

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // fieldSet is a managedFields entry's fieldsV1, as decoded with its object.
@@ -64,7 +66,7 @@ func readable(path []string) string {
 		form, name, _ := strings.Cut(key, ":")
 		var keys map[string]json.RawMessage
 		switch {
-		case form == "f" && plainKey.MatchString(name):
+		case form == "f" && object.PlainKey.MatchString(name):
 			text.WriteString("." + name)
 		case form == "f":
 			fmt.Fprintf(&text, "[%q]", name)

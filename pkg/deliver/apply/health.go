@@ -8,6 +8,8 @@ import (
 
 	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // health is what a live object's own status says.
@@ -16,17 +18,17 @@ type health struct {
 	unhealthy string
 	// stalled is true when waiting will not make it healthy.
 	stalled bool
-	// outcome is runSucceeded or runFailed once a run has ended.
-	outcome Receipt
+	// outcome is RunSucceeded or RunFailed once a run has ended.
+	outcome object.AppliedHash
 	// unusedClass is the class of a claim that is Pending, and that no pod has asked for.
 	unusedClass string
 }
 
 // healthOf is kstatus's verdict, except where that calls a thing Current which has not finished or has failed.
-func healthOf(object *unstructured.Unstructured, own fieldSet) health {
-	ref := Ref{APIVersion: object.GetAPIVersion(), Kind: object.GetKind()}
-	spec, status := asMap(object.Object["spec"]), asMap(object.Object["status"])
-	if policy, _ := spec["restartPolicy"].(string); isRunKind(ref, policy) {
+func healthOf(obj *unstructured.Unstructured, own fieldSet) health {
+	ref := object.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind()}
+	spec, status := asMap(obj.Object["spec"]), asMap(obj.Object["status"])
+	if policy, _ := spec["restartPolicy"].(string); ref.IsRun(policy) {
 		h := runHealth(status)
 		if h.outcome == 0 && spec["suspend"] == true && own.child("f:spec").child("f:suspend") != nil {
 			// Git does not want it to run yet.
@@ -34,7 +36,7 @@ func healthOf(object *unstructured.Unstructured, own fieldSet) health {
 		}
 		return h
 	}
-	result, err := kstatus.Compute(object)
+	result, err := kstatus.Compute(obj)
 	if err != nil {
 		return health{unhealthy: "its status cannot be read: " + err.Error()}
 	}
@@ -46,7 +48,7 @@ func healthOf(object *unstructured.Unstructured, own fieldSet) health {
 		h.unhealthy = "its pods cannot be created: " + refused.message
 	}
 	if ref.Is("", "PersistentVolumeClaim") && status["phase"] == "Pending" && spec["volumeName"] == nil &&
-		object.GetAnnotations()["volume.kubernetes.io/selected-node"] == "" && object.GetDeletionTimestamp() == nil {
+		obj.GetAnnotations()["volume.kubernetes.io/selected-node"] == "" && obj.GetDeletionTimestamp() == nil {
 		h.unusedClass, _ = spec["storageClassName"].(string)
 	}
 	return h
@@ -81,14 +83,14 @@ func runHealth(status map[string]any) health {
 	failed, succeeded := conditionOf(status, "Failed"), conditionOf(status, "Succeeded")
 	switch {
 	case failed.status == "True":
-		return health{unhealthy: withMessage("it failed", cmp.Or(failed.message, failed.reason)), stalled: true, outcome: runFailed}
+		return health{unhealthy: withMessage("it failed", cmp.Or(failed.message, failed.reason)), stalled: true, outcome: object.RunFailed}
 	case succeeded.status == "False":
-		return health{unhealthy: withMessage("it failed", succeeded.message), stalled: true, outcome: runFailed}
+		return health{unhealthy: withMessage("it failed", succeeded.message), stalled: true, outcome: object.RunFailed}
 	case isFailure(phase), phase == "aborted", phase == "terminated":
-		return health{unhealthy: withMessage("it failed", status["message"]), stalled: true, outcome: runFailed}
+		return health{unhealthy: withMessage("it failed", status["message"]), stalled: true, outcome: object.RunFailed}
 	case phase == "succeeded", phase == "completed", succeeded.status == "True",
 		conditionOf(status, "Complete").status == "True", conditionOf(status, "Completed").status == "True":
-		return health{outcome: runSucceeded}
+		return health{outcome: object.RunSucceeded}
 	}
 	return health{unhealthy: "it has not finished"}
 }
@@ -126,8 +128,8 @@ func withMessage(text string, message any) string {
 }
 
 // isCustom is true of a kind that an operator, rather than Kubernetes, acts on.
-func isCustom(r Ref) bool {
-	group := r.gvk().Group
+func isCustom(r object.Ref) bool {
+	group := r.GVK().Group
 	return strings.Contains(group, ".") && !slices.Contains([]string{
 		"admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "discovery", "events",
 		"flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling", "storage",

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/test/must"
 )
 
@@ -28,15 +29,15 @@ func TestHealth(t *testing.T) {
 		want               health
 	}{
 		{job, "", "active: 1, startTime: '2024-01-01T00:00:00Z'", health{unhealthy: "it has not finished"}},
-		{job, "", "conditions: [{type: Complete, status: 'True'}]", health{outcome: runSucceeded}},
-		{job, "", "conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded}]", health{unhealthy: "it failed: DeadlineExceeded", stalled: true, outcome: runFailed}},
+		{job, "", "conditions: [{type: Complete, status: 'True'}]", health{outcome: object.RunSucceeded}},
+		{job, "", "conditions: [{type: Failed, status: 'True', reason: DeadlineExceeded}]", health{unhealthy: "it failed: DeadlineExceeded", stalled: true, outcome: object.RunFailed}},
 		{job, "suspend: true", "", health{unhealthy: "it has not finished"}},
 		{pod, "restartPolicy: Never", "phase: Running, conditions: [{type: Ready, status: 'True'}]", health{unhealthy: "it has not finished"}},
-		{pod, "restartPolicy: OnFailure", "phase: Succeeded", health{outcome: runSucceeded}},
-		{pod, "restartPolicy: Never", "phase: Failed", health{unhealthy: "it failed", stalled: true, outcome: runFailed}},
+		{pod, "restartPolicy: OnFailure", "phase: Succeeded", health{outcome: object.RunSucceeded}},
+		{pod, "restartPolicy: Never", "phase: Failed", health{unhealthy: "it failed", stalled: true, outcome: object.RunFailed}},
 		{pod, "restartPolicy: Always", "phase: Failed, message: evicted", health{unhealthy: "its status says Failed: evicted", stalled: true}},
 		{"argoproj.io/v1alpha1, kind: Workflow", "", "phase: Running", health{unhealthy: "it has not finished"}},
-		{"batch.volcano.sh/v1alpha1, kind: Job", "", "state: {phase: Completed}", health{outcome: runSucceeded}},
+		{"batch.volcano.sh/v1alpha1, kind: Job", "", "state: {phase: Completed}", health{outcome: object.RunSucceeded}},
 		{custom, "", "", health{}},
 		{custom, "", "phase: Running", health{}},
 		{custom, "", "phase: Failed, message: no disk", health{unhealthy: "its status says Failed: no disk", stalled: true}},
@@ -45,8 +46,8 @@ func TestHealth(t *testing.T) {
 		{custom, "", "conditions: [{type: Available, status: 'False', message: down}]", health{unhealthy: "Available is False: down"}},
 		{"v1, kind: PersistentVolumeClaim", "storageClassName: late", "phase: Pending", health{unhealthy: "PVC is not Bound. phase: Pending", unusedClass: "late"}},
 	} {
-		object := parse(t, fromYAML(t, fmt.Sprintf("{apiVersion: %s, metadata: {name: x}, spec: {%s}, status: {%s}}", test.kind, test.spec, test.status)))
-		if got := healthOf(object, nil); got != test.want {
+		obj := parse(t, fromYAML(t, fmt.Sprintf("{apiVersion: %s, metadata: {name: x}, spec: {%s}, status: {%s}}", test.kind, test.spec, test.status)))
+		if got := healthOf(obj, nil); got != test.want {
 			t.Errorf("%s {%s} {%s}: got %+v, want %+v", test.kind, test.spec, test.status, got, test.want)
 		}
 	}
@@ -69,12 +70,12 @@ func TestPodTrouble(t *testing.T) {
 }
 
 func TestOutcomeInEvents(t *testing.T) {
-	for history, want := range map[string]Receipt{
-		"":                               runSucceeded,
-		"1:SuccessfulCreate 1:Completed": runSucceeded,
-		"1:BackoffLimitExceeded 1:SuccessfulDelete":             runFailed,
-		"1:BackoffLimitExceeded 2:SuccessfulCreate 2:Completed": runSucceeded,
-		"1:Completed 2:DeadlineExceeded":                        runFailed,
+	for history, want := range map[string]object.AppliedHash{
+		"":                               object.RunSucceeded,
+		"1:SuccessfulCreate 1:Completed": object.RunSucceeded,
+		"1:BackoffLimitExceeded 1:SuccessfulDelete":             object.RunFailed,
+		"1:BackoffLimitExceeded 2:SuccessfulCreate 2:Completed": object.RunSucceeded,
+		"1:Completed 2:DeadlineExceeded":                        object.RunFailed,
 	} {
 		var events []corev1.Event
 		for i, word := range strings.Fields(history) {

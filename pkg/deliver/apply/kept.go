@@ -11,14 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientdiscovery "k8s.io/client-go/discovery"
 
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/object/marks"
 )
 
 // keptWithin names an object that is marked never to be deleted, and would go with its namespace or definition.
-type keptWithin Ref
+type keptWithin object.Ref
 
 func (k keptWithin) Error() string {
-	return fmt.Sprintf("%s would go with it, and is marked never to be deleted; to go ahead, delete it by hand", Ref(k))
+	return fmt.Sprintf("%s would go with it, and is marked never to be deleted; to go ahead, delete it by hand", object.Ref(k))
 }
 
 // checkNothingKept looks inside a Namespace or a CustomResourceDefinition that is about to be deleted.
@@ -30,7 +31,7 @@ func (p *pruner) checkNothingKept(ctx context.Context, d *Disposal) error {
 	case d.Is("", "Namespace"):
 		namespace = d.Name
 		resources, err = p.namespacedResources()
-	case isDefinition(d.Ref):
+	case d.Ref.IsCRD():
 		resources, err = p.definedResources(ctx, d)
 	}
 	if err != nil {

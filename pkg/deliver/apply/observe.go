@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/object/marks"
 )
 
@@ -24,7 +25,7 @@ type sighting struct {
 	uid             types.UID
 	resourceVersion string
 	// fingerprint covers the fields that Exclave manages, and their values.
-	fingerprint Receipt
+	fingerprint object.AppliedHash
 	gone        bool
 	managed     bool
 	// wasUnmanaged is true when the watch has shown this instance without Exclave among its managers.
@@ -60,44 +61,44 @@ func (s *sighting) tombstone() *sighting {
 }
 
 // observe sums up a live object, and may change it while it does.
-func observe(object *unstructured.Unstructured, ignore ignoreRules) *sighting {
-	managers := managersOf(object)
+func observe(obj *unstructured.Unstructured, ignore ignoreRules) *sighting {
+	managers := managersOf(obj)
 	own := ownFields(managers)
 	s := &sighting{
-		name:            types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()},
-		uid:             object.GetUID(),
-		resourceVersion: object.GetResourceVersion(),
-		createdAt:       object.GetCreationTimestamp().Unix(),
-		finalizers:      strings.Join(object.GetFinalizers(), ", "),
-		unstatedKeys:    len(unstatedKeys(object, own)) > 0,
-		othersKeys:      len(othersKeys(object, own)) > 0,
-		deletesClaims:   deletesClaims(object),
-		isToken:         object.GetKind() == "Secret" && object.Object["type"] == string(corev1.SecretTypeServiceAccountToken),
-		health:          healthOf(object, own),
+		name:            types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()},
+		uid:             obj.GetUID(),
+		resourceVersion: obj.GetResourceVersion(),
+		createdAt:       obj.GetCreationTimestamp().Unix(),
+		finalizers:      strings.Join(obj.GetFinalizers(), ", "),
+		unstatedKeys:    len(unstatedKeys(obj, own)) > 0,
+		othersKeys:      len(othersKeys(obj, own)) > 0,
+		deletesClaims:   deletesClaims(obj),
+		isToken:         obj.GetKind() == "Secret" && obj.Object["type"] == string(corev1.SecretTypeServiceAccountToken),
+		health:          healthOf(obj, own),
 		managed:         own != nil,
 		ownsReplicas:    own.child("f:spec").child("f:replicas") != nil,
 		lastWriter:      lastWriter(managers),
 	}
-	if deleted := object.GetDeletionTimestamp(); deleted != nil {
+	if deleted := obj.GetDeletionTimestamp(); deleted != nil {
 		s.deletedAt = deleted.Unix()
 	}
-	s.readMarks(object, own)
+	s.readMarks(obj, own)
 
-	for _, path := range ignore.pathsFor(object) {
-		path.remove(object.Object)
+	for _, path := range ignore.pathsFor(obj) {
+		path.remove(obj.Object)
 	}
-	// The UID is a salt: receipts are stored where Secrets' values must not be guessable.
+	// The UID is a salt: applied hashes are stored where Secrets' values must not be guessable.
 	digest := sha256.New()
 	values := json.NewEncoder(digest)
 	_, _ = io.WriteString(digest, string(s.uid))
-	if isNode(object) {
-		_ = values.Encode(takeOwnTaints(object))
+	if isNode(obj) {
+		_ = values.Encode(takeOwnTaints(obj))
 	}
-	own.leaves(object.Object, nil, func(f field) {
+	own.leaves(obj.Object, nil, func(f field) {
 		_ = values.Encode(f.path)
 		_ = values.Encode(withoutOthers(f, managers))
 	})
-	s.fingerprint = Receipt(binary.BigEndian.Uint64(digest.Sum(nil)) | 1)
+	s.fingerprint = object.AppliedHash(binary.BigEndian.Uint64(digest.Sum(nil)) | 1)
 
 	for _, m := range managers {
 		s.shared = s.shared || m.isOther() && m.fields.overlaps(own)
@@ -107,8 +108,8 @@ func observe(object *unstructured.Unstructured, ignore ignoreRules) *sighting {
 		}
 		if m.byHand() {
 			s.touchedByHand = true
-			m.fields.leaves(object.Object, nil, func(f field) {
-				s.handAdded = s.handAdded || own.at(f.path) == nil && !mayBeSetByHand(object.GetKind(), f.path)
+			m.fields.leaves(obj.Object, nil, func(f field) {
+				s.handAdded = s.handAdded || own.at(f.path) == nil && !mayBeSetByHand(obj.GetKind(), f.path)
 			})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const applied = `{"apiVersion":"example.com/v1","kind":"Gadget","metadata":{"name":"g","uid":"u1","resourceVersion":"1","managedFields":[
@@ -60,7 +61,7 @@ func TestWhatIsDrift(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ignore := compileIgnore([]fleet.IgnoreRule{{Paths: []string{test.ignore}}})
-			entry := Entry{Receipt: observe(parse(t, applied), ignore).fingerprint}
+			entry := object.Entry{AppliedHash: observe(parse(t, applied), ignore).fingerprint}
 			edited := strings.NewReplacer(test.edits...).Replace(applied)
 			if got := driftOf(&entry, observe(parse(t, edited), ignore)); got != test.want || edited == applied {
 				t.Errorf("got %q, want %q, of %s", got, test.want, edited)
@@ -85,7 +86,7 @@ func TestCompareObjects(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			head := `{"apiVersion":"v1","kind":"` + test.kind + `",`
-			if got, _ := json.Marshal(compareObjects(parse(t, head+test.from+"}"), parse(t, head+test.to+"}"))); string(got) != test.want {
+			if got, _ := json.Marshal(object.CompareObjects(parse(t, head+test.from+"}"), parse(t, head+test.to+"}"))); string(got) != test.want {
 				t.Errorf("got %s", got)
 			}
 		})

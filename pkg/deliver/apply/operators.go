@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // needsOperator is true of an object whose deletion some workload may have to finish.
@@ -25,7 +27,7 @@ func needsOperator(d *Disposal) bool {
 func lingers(d *Disposal) bool {
 	switch d.Fate {
 	case Finalizing:
-		return needsOperator(d) || isDefinition(d.Ref)
+		return needsOperator(d) || d.Ref.IsCRD()
 	case Kept, Deferred, Undeletable:
 		return needsOperator(d) && d.live != nil && d.live.finalizers != ""
 	default:
@@ -46,7 +48,7 @@ func (d *Disposal) await(other *Disposal, why string) {
 
 // awaitOwnObjects keeps a definition until the leftovers of its kind have gone.
 func (p *pruner) awaitOwnObjects() {
-	for _, d := range p.undecided(func(d *Disposal) bool { return isDefinition(d.Ref) }) {
+	for _, d := range p.undecided(func(d *Disposal) bool { return d.Ref.IsCRD() }) {
 		if i := slices.IndexFunc(p.disposals, func(o *Disposal) bool { return lingers(o) && o.definition() == d.Name }); i >= 0 {
 			d.await(p.disposals[i], "it goes after "+p.disposals[i].String())
 		}
@@ -56,7 +58,7 @@ func (p *pruner) awaitOwnObjects() {
 // operator is what a workload that has left Git needs in order to go on running.
 type operator struct {
 	account string
-	needs   map[Identity]bool
+	needs   map[object.Identity]bool
 	// finalizes says, by resource, whether its account may change such objects.
 	finalizes map[schema.GroupResource]bool
 }
@@ -69,7 +71,7 @@ func (p *pruner) keepOperators(ctx context.Context) {
 		return
 	}
 	for _, d := range p.disposals {
-		if d.Generated || !isWorkload(d.Ref) || d.live == nil || d.Fate != undecided && d.Fate != Deferred && d.Fate != Undeletable {
+		if d.Generated || !d.Ref.IsWorkload() || d.live == nil || d.Fate != undecided && d.Fate != Deferred && d.Fate != Undeletable {
 			continue
 		}
 		op, err := p.operatorOf(ctx, d)
@@ -107,15 +109,15 @@ func (p *pruner) operatorOf(ctx context.Context, d *Disposal) (*operator, error)
 		}
 	}
 	namespace := d.live.name.Namespace
-	op := &operator{cmp.Or(template.Spec.ServiceAccountName, "default"), map[Identity]bool{}, map[schema.GroupResource]bool{}}
-	for _, need := range append(configUsedBy(template.Spec), Ref{Kind: "ServiceAccount", Name: op.account}) {
+	op := &operator{cmp.Or(template.Spec.ServiceAccountName, "default"), map[object.Identity]bool{}, map[schema.GroupResource]bool{}}
+	for _, need := range append(configUsedBy(template.Spec), object.Ref{Kind: "ServiceAccount", Name: op.account}) {
 		need.Namespace = namespace
 		op.needs[need.Identity()] = true
 	}
-	op.needs[Ref{Kind: "Namespace", Name: namespace}.Identity()] = true
+	op.needs[object.Ref{Kind: "Namespace", Name: namespace}.Identity()] = true
 	// Its bindings are read once, with the roles that they name.
 	for _, b := range p.disposals {
-		if !b.Generated && b.live != nil && isRBAC(b.Ref) && (b.Kind == "RoleBinding" || b.Kind == "ClusterRoleBinding") {
+		if !b.Generated && b.live != nil && b.Ref.IsRBAC() && (b.Kind == "RoleBinding" || b.Kind == "ClusterRoleBinding") {
 			if err := p.addBinding(ctx, op, namespace, b); err != nil {
 				return nil, err
 			}
@@ -137,7 +139,7 @@ func (p *pruner) addBinding(ctx context.Context, op *operator, namespace string,
 	if slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool {
 		return s.Kind == rbacv1.ServiceAccountKind && s.Name == op.account && cmp.Or(s.Namespace, binding.Namespace) == namespace
 	}) {
-		role := Ref{APIVersion: d.APIVersion, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
+		role := object.Ref{APIVersion: d.APIVersion, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
 		if role.Kind == "Role" {
 			role.Namespace = binding.Namespace
 		}
@@ -147,8 +149,8 @@ func (p *pruner) addBinding(ctx context.Context, op *operator, namespace string,
 }
 
 // liveIdentity leaves out a namespace that Git gave to a kind which has none.
-func (d *Disposal) liveIdentity() Identity {
-	return Ref{d.APIVersion, d.Kind, d.live.name.Namespace, d.Name}.Identity()
+func (d *Disposal) liveIdentity() object.Identity {
+	return object.Ref{d.APIVersion, d.Kind, d.live.name.Namespace, d.Name}.Identity()
 }
 
 func (p *pruner) keepNeeds(workload *Disposal, op *operator, lingering *Disposal) {
@@ -163,7 +165,7 @@ func (p *pruner) keepNeeds(workload *Disposal, op *operator, lingering *Disposal
 // mayFinalize errs on the side of yes, since waiting loses nothing.
 func (p *pruner) mayFinalize(ctx context.Context, workload *Disposal, op *operator, object *Disposal) bool {
 	resource := object.kind.watch.resource.GroupResource()
-	if isDefinition(object.Ref) {
+	if object.Ref.IsCRD() {
 		resource = schema.ParseGroupResource(object.Name)
 	}
 	if may, known := op.finalizes[resource]; known || p.dryRun {

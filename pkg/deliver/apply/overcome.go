@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // remedy is what it takes to apply a sound manifest that the server refuses because of the live object.
@@ -104,7 +106,7 @@ func (w write) checkSound(ctx context.Context, body *unstructured.Unstructured) 
 func (w write) mayReplace(live *sighting) bool {
 	marked := marksOn(w.object, live)
 	// A run that has begun on this text must not begin again.
-	isRun := RunsOnce(w.object)
+	isRun := w.object.RunsOnce()
 	return !marked.Keep && (marked.Recreate || isRun) && (!isRun || !w.repair)
 }
 
@@ -115,7 +117,7 @@ func (w write) mustReplace(ctx context.Context, before *sighting) (bool, error) 
 		return false, nil
 	case before.deletedAt != 0:
 		return false, waiting("the one that it replaces is still being deleted")
-	case RefOf(w.object).Is("batch", "Job") || !RunsOnce(w.object):
+	case w.object.Ref().Is("batch", "Job") || !w.object.RunsOnce():
 		return false, nil
 	}
 	live, err := w.get(ctx)
@@ -131,7 +133,7 @@ func (w write) mustReplace(ctx context.Context, before *sighting) (bool, error) 
 	if err != nil {
 		return false, nil //nolint:nilerr // The apply meets the same refusal, and deals with it.
 	}
-	return slices.ContainsFunc(compareValues("", live.Object["spec"], result.Object["spec"]), func(c FieldChange) bool {
+	return slices.ContainsFunc(object.Compare(live.Object["spec"], result.Object["spec"]), func(c object.FieldChange) bool {
 		if w.object.Kind == "Pod" {
 			return strings.HasSuffix(c.Path, ".image")
 		}

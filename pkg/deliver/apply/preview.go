@@ -10,11 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // preview says what run would do. A dry run cannot change who owns a field, so what that would do is worked out here.
 func (w write) preview(ctx context.Context) (Difference, error) {
-	d := Difference{Ref: RefOf(w.object)}
+	d := Difference{Ref: w.object.Ref()}
 	live, err := w.get(ctx)
 	if err != nil {
 		return Difference{}, fmt.Errorf("read %s: %w", d.Ref, w.explain(err))
@@ -42,7 +44,7 @@ func (w write) preview(ctx context.Context) (Difference, error) {
 		d.Action, d.Err = Updated, w.explain(err)
 		return d, ctx.Err()
 	}
-	if d.Fields = compareObjects(live, result); len(d.Fields) > 0 {
+	if d.Fields = object.CompareObjects(live, result); len(d.Fields) > 0 {
 		d.Action = Updated
 	}
 	return d, nil
@@ -179,8 +181,8 @@ func overlay(live, stated any) any {
 		}
 		return merged
 	}
-	byName := itemsByName(asList(live))
-	if len(byName) == 0 || len(itemsByName(asList(stated))) == 0 {
+	byName := object.ItemsByName(asList(live))
+	if len(byName) == 0 || len(object.ItemsByName(asList(stated))) == 0 {
 		return stated
 	}
 	var merged []any

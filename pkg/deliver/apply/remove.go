@@ -14,6 +14,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // errInUse puts off a deletion that would take pods or data with it.
@@ -27,7 +28,7 @@ func Occupies(pod corev1.Pod) bool {
 }
 
 // leftover returns the live object, if it is there, Exclave's, and not wanted by another name.
-func (a *Applier) leftover(ctx context.Context, k *kind, ref Ref) (*sighting, error) {
+func (a *Applier) leftover(ctx context.Context, k *kind, ref object.Ref) (*sighting, error) {
 	if k.watch == nil {
 		if errors.Is(k.retry.err, kube.ErrNotServed) {
 			return nil, nil
@@ -51,7 +52,7 @@ func (a *Applier) leftover(ctx context.Context, k *kind, ref Ref) (*sighting, er
 }
 
 // checkUnused guards, under every mode, a Node's pods and the volumes that a namespace holds for a home.
-func (a *Applier) checkUnused(ctx context.Context, ref Ref) error {
+func (a *Applier) checkUnused(ctx context.Context, ref object.Ref) error {
 	if ref.Is("", "Node") {
 		pods, err := a.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + ref.Name})
 		if err != nil {
@@ -74,7 +75,7 @@ func (a *Applier) checkUnused(ctx context.Context, ref Ref) error {
 }
 
 // remove deletes one instance, and tells the watch without waiting for its event.
-func (a *Applier) remove(ctx context.Context, k *kind, ref Ref, live *sighting) (deleted bool, err error) {
+func (a *Applier) remove(ctx context.Context, k *kind, ref object.Ref, live *sighting) (deleted bool, err error) {
 	err = deleteInstance(ctx, a.client.Dynamic.Resource(k.watch.resource.GroupVersionResource).Namespace(live.name.Namespace), live)
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		if ref.Is("", "Secret") {
@@ -83,7 +84,7 @@ func (a *Applier) remove(ctx context.Context, k *kind, ref Ref, live *sighting) 
 		return false, err
 	}
 	after := live.tombstone()
-	if err == nil && (live.finalizers != "" || isDefinition(ref)) {
+	if err == nil && (live.finalizers != "" || ref.IsCRD()) {
 		after.gone, after.deletedAt = false, time.Now().Unix()
 	}
 	k.watch.record(after)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/tidwall/sjson"
 
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/object/marks"
-	"github.com/exclave-dev/exclave/pkg/render"
 )
 
 // restraint is why an object is not written.
@@ -21,27 +21,18 @@ const (
 	alreadyCreated
 )
 
-// marksOf returns a manifest's marks. What Exclave generates has none, in Git or in
-// the cluster: a link may annotate its own Nodes, and must not be able to pin them.
-func marksOf(o render.Object) marks.Set {
-	if o.Generated {
-		return marks.Set{}
-	}
-	return marks.OfJSON(o.JSON)
-}
-
 // marksOn adds those that others have put on the live object, which may be nil.
 // Those that Exclave wrote there are an earlier revision's.
-func marksOn(o render.Object, live *sighting) marks.Set {
+func marksOn(o object.Object, live *sighting) marks.Set {
 	if live == nil || o.Generated {
-		return marksOf(o)
+		return o.Marks()
 	}
-	return marksOf(o).Union(live.othersMarks)
+	return o.Marks().Union(live.othersMarks)
 }
 
 // sparingMarks leaves out of a manifest the keys under which others have put a mark that Git lacks.
-func sparingMarks(o render.Object, live *sighting) render.Object {
-	if marksOn(o, live) == marksOf(o) {
+func sparingMarks(o object.Object, live *sighting) object.Object {
+	if marksOn(o, live) == o.Marks() {
 		return o
 	}
 	for path := range strings.FieldsSeq(live.othersMarkPaths) {
@@ -52,7 +43,7 @@ func sparingMarks(o render.Object, live *sighting) render.Object {
 	return o
 }
 
-func restraintOn(o render.Object, live *sighting) restraint {
+func restraintOn(o object.Object, live *sighting) restraint {
 	switch marked := marksOn(o, live); {
 	case marked.Ignore && live != nil && live.othersMarks.Ignore:
 		return ignoredInCluster

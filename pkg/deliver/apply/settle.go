@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // verifiedDrift is whether one version of an object really differs from Git.
@@ -19,13 +20,13 @@ type verifiedDrift struct {
 // judge notes what the watch shows of an object, and reports whether it calls for requests now.
 func (p *pass) judge(t *tracked, live *sighting) bool {
 	t.restraint = restraintOn(t.Object, live)
-	isRun := RunsOnce(t.Object)
-	if isRun && live != nil && live.outcome != 0 && t.Receipt != 0 && t.Receipt != runCreated && t.Receipt != live.outcome {
-		t.Receipt = live.outcome
-		p.changes = append(p.changes, Change{Ref: RefOf(t.Object), Action: Confirmed})
+	isRun := t.Object.RunsOnce()
+	if isRun && live != nil && live.outcome != 0 && t.AppliedHash != 0 && t.AppliedHash != object.RunCreated && t.AppliedHash != live.outcome {
+		t.AppliedHash = live.outcome
+		p.changes = append(p.changes, Change{Ref: t.Object.Ref(), Action: Confirmed})
 	}
 	switch {
-	case t.restraint != unrestrained, t.Receipt.ended():
+	case t.restraint != unrestrained, t.AppliedHash.Ended():
 		t.drift, t.retry = "", retry{}
 		return false
 	case t.unwritten():
@@ -58,11 +59,11 @@ func (t *tracked) noteDrift(drift string) []Change {
 	if was != "" || drift == "" {
 		return nil
 	}
-	return []Change{{RefOf(t.Object), Drifted, drift}}
+	return []Change{{t.Object.Ref(), Drifted, drift}}
 }
 
 // driftOf says how an object differs from what was written, or nothing.
-func driftOf(entry *Entry, live *sighting) string {
+func driftOf(entry *object.Entry, live *sighting) string {
 	by := ""
 	if live != nil && live.lastWriter != "" {
 		by = " by " + live.lastWriter
@@ -70,7 +71,7 @@ func driftOf(entry *Entry, live *sighting) string {
 	switch {
 	case live == nil:
 		return "deleted, or its label removed"
-	case live.fingerprint != entry.Receipt:
+	case live.fingerprint != entry.AppliedHash:
 		return "changed" + by
 	case live.handAdded && !isShared(entry.Object):
 		return "added to" + by
@@ -83,11 +84,11 @@ func (p *pass) settle(ctx context.Context, k *kind, t *tracked) []Change {
 	live := k.watch.get(t.name)
 	reports := p.options.Drift.Mode == fleet.DriftReport
 	switch {
-	case t.Receipt == 0:
+	case t.AppliedHash == 0:
 		return p.write(ctx, k, t, live)
-	case live == nil && RunsOnce(t.Object):
+	case live == nil && t.Object.RunsOnce():
 		return p.conclude(ctx, k, t)
-	case t.Receipt == runCreated, reports && live == nil:
+	case t.AppliedHash == object.RunCreated, reports && live == nil:
 		return nil
 	case reports:
 		return p.verify(ctx, k, t, live)
@@ -96,7 +97,7 @@ func (p *pass) settle(ctx context.Context, k *kind, t *tracked) []Change {
 }
 
 func (a *Applier) writer(k *kind, t *tracked) write {
-	return write{client: a.client, resource: k.watch.resource, ignore: a.ignore, object: t.Object, repair: t.Receipt != 0}
+	return write{client: a.client, resource: k.watch.resource, ignore: a.ignore, object: t.Object, repair: t.AppliedHash != 0}
 }
 
 // failed reports whether there is an error, and schedules a retry unless the pass was cut short.
@@ -114,8 +115,8 @@ func (p *pass) conclude(ctx context.Context, k *kind, t *tracked) []Change {
 		return nil
 	}
 	if unlabelled == nil {
-		t.Receipt, t.drift, t.retry = outcome, "", retry{}
-		return []Change{{Ref: RefOf(t.Object), Action: Confirmed}}
+		t.AppliedHash, t.drift, t.retry = outcome, "", retry{}
+		return []Change{{Ref: t.Object.Ref(), Action: Confirmed}}
 	}
 	p.followUnlabelled(k.watch, unlabelled)
 	// The next pass sees it, as drift.
@@ -137,9 +138,9 @@ func (p *pass) verify(ctx context.Context, k *kind, t *tracked, live *sighting) 
 
 func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting) []Change {
 	w, withheld := p.writer(k, t), false
-	if t.Receipt == 0 {
+	if t.AppliedHash == 0 {
 		w.object, withheld = withoutTTL(t.Object)
-	} else if RunsOnce(t.Object) {
+	} else if t.Object.RunsOnce() {
 		w.only = before.uid
 	}
 	var disputed *unstructured.Unstructured
@@ -147,7 +148,7 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 		disputed, _ = w.get(ctx)
 	}
 	result, err := put(ctx, k, w, before)
-	if p.options.Progress != nil && t.Receipt == 0 {
+	if p.options.Progress != nil && t.AppliedHash == 0 {
 		p.options.Progress(int(p.done.Add(1)), p.total)
 	}
 	if t.failed(ctx, err) {
@@ -158,9 +159,9 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 		t.restraint, t.drift, t.retry = restraintOn(t.Object, result.after), "", retry{}
 		return nil
 	}
-	change := Change{Ref: RefOf(t.Object), Action: Updated}
+	change := Change{Ref: t.Object.Ref(), Action: Updated}
 	switch {
-	case t.Receipt == runCreated, before != nil && before.resourceVersion == result.after.resourceVersion:
+	case t.AppliedHash == object.RunCreated, before != nil && before.resourceVersion == result.after.resourceVersion:
 		change.Action = Confirmed
 	case t.drift != "":
 		change.Action, change.Detail = Repaired, t.drift
@@ -172,11 +173,11 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 	}
 	k.watch.record(result.after)
 	k.watch.forgetUnlabelled(func(name types.NamespacedName) bool { return name == t.name })
-	t.Receipt, t.drift, t.retry, t.last = result.after.fingerprint, "", retry{}, nil
+	t.AppliedHash, t.drift, t.retry, t.last = result.after.fingerprint, "", retry{}, nil
 	if withheld {
-		t.Receipt = runCreated
-	} else if RunsOnce(t.Object) {
-		t.Receipt = cmp.Or(result.after.outcome, t.Receipt)
+		t.AppliedHash = object.RunCreated
+	} else if t.Object.RunsOnce() {
+		t.AppliedHash = cmp.Or(result.after.outcome, t.AppliedHash)
 	}
 	return []Change{change}
 }

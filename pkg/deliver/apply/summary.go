@@ -7,26 +7,19 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
-
-// Finding is something wrong with one object.
-type Finding struct {
-	Object string `json:"object"`
-	Detail string `json:"detail"`
-}
-
-func (f Finding) String() string { return f.Object + ": " + f.Detail }
 
 // Summary is how the cluster stood after the last pass. Each list is sorted.
 type Summary struct {
-	Failed, Drifted, Contested []Finding
+	Failed, Drifted, Contested []object.Finding
 	// Waiting is why objects are not written yet that nothing has refused.
-	Waiting []Finding
+	Waiting []object.Finding
 	// Unwatched is what a mark leaves alone, and the kinds whose drift no watch shows.
-	Unwatched []Finding
+	Unwatched []object.Finding
 	// Unhealthy counts the objects that are written and not healthy.
 	Unhealthy      int
-	FirstUnhealthy Finding
+	FirstUnhealthy object.Finding
 	// Unwritten counts the objects whose text in Git has not reached the cluster.
 	Unwritten int
 	// Hopeless is true when there are failures, and trying again is unlikely to mend any.
@@ -46,14 +39,14 @@ func (a *Applier) Summary() Summary {
 		s.addKind(k, a.options.Drift.Mode)
 	}
 	if worst, found := a.worst(); found {
-		s.FirstUnhealthy, s.Stalled = Finding{RefOf(worst.Object).String(), worst.why}, worst.stalled
-		if a.diagnosis.object == RefOf(worst.Object) {
+		s.FirstUnhealthy, s.Stalled = object.Finding{worst.Object.Ref().String(), worst.why}, worst.stalled
+		if a.diagnosis.object == worst.Object.Ref() {
 			s.FirstUnhealthy.Detail = cmp.Or(a.diagnosis.trouble, worst.why)
 			s.passAt(a.diagnosis.recheck.at)
 		}
 	}
-	for _, findings := range [][]Finding{s.Failed, s.Drifted, s.Contested, s.Waiting, s.Unwatched} {
-		slices.SortFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Object, b.Object) })
+	for _, findings := range [][]object.Finding{s.Failed, s.Drifted, s.Contested, s.Waiting, s.Unwatched} {
+		slices.SortFunc(findings, func(a, b object.Finding) int { return cmp.Compare(a.Object, b.Object) })
 	}
 	s.Hopeless = s.Hopeless && len(s.Failed) > 0
 	return s
@@ -66,7 +59,7 @@ func (s *Summary) addKind(k *kind, mode fleet.DriftMode) {
 			s.add(t, mode)
 		}
 		if k.watch.polled() && len(k.objects) > 0 {
-			s.Unwatched = append(s.Unwatched, Finding{"each " + k.gvk.Kind, "the cluster refuses to watch this kind, so it is listed every few seconds"})
+			s.Unwatched = append(s.Unwatched, object.Finding{"each " + k.gvk.Kind, "the cluster refuses to watch this kind, so it is listed every few seconds"})
 		}
 		return
 	}
@@ -83,26 +76,26 @@ func (s *Summary) addKind(k *kind, mode fleet.DriftMode) {
 	}
 	if len(k.objects) > 0 {
 		s.Unwritten += len(k.objects)
-		s.failed(RefOf(k.objects[0].Object), trouble)
+		s.failed(k.objects[0].Object.Ref(), trouble)
 	}
 }
 
 func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
-	ref := RefOf(t.Object)
+	ref := t.Object.Ref()
 	s.failed(ref, t.retry)
 	if t.unwritten() {
 		s.Unwritten++
 	}
 	if why := t.restraint.describe(); why != "" {
-		s.Unwatched = append(s.Unwatched, Finding{ref.String(), why})
+		s.Unwatched = append(s.Unwatched, object.Finding{ref.String(), why})
 	}
 	if t.drift != "" {
-		s.Drifted = append(s.Drifted, Finding{ref.String(), t.drift})
+		s.Drifted = append(s.Drifted, object.Finding{ref.String(), t.drift})
 	}
 	if !t.fight.contested() {
 		return
 	}
-	s.Contested = append(s.Contested, Finding{ref.String(), fmt.Sprintf(
+	s.Contested = append(s.Contested, object.Finding{ref.String(), fmt.Sprintf(
 		"%s keeps changing %s, so repairs are backing off; take the field out of Git, or list it under drift.ignore",
 		cmp.Or(t.fight.rival, "an unnamed writer"), cmp.Or(t.fight.field, "it"))})
 	if t.drift != "" && t.retry.err == nil && mode != fleet.DriftReport {
@@ -112,12 +105,12 @@ func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
 	}
 }
 
-func (s *Summary) failed(ref Ref, r retry) {
+func (s *Summary) failed(ref object.Ref, r retry) {
 	if r.waits() {
-		s.Waiting = append(s.Waiting, Finding{ref.String(), r.err.Error()})
+		s.Waiting = append(s.Waiting, object.Finding{ref.String(), r.err.Error()})
 		s.passAt(r.at)
 	} else if r.err != nil {
-		s.Failed = append(s.Failed, Finding{ref.String(), r.err.Error()})
+		s.Failed = append(s.Failed, object.Finding{ref.String(), r.err.Error()})
 		s.Hopeless = s.Hopeless && r.hopeless()
 		s.Attempts = min(cmp.Or(s.Attempts, r.failures), r.failures)
 		s.passAt(r.at)

@@ -3,6 +3,8 @@ package apply
 import (
 	"cmp"
 	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // unhealthySet is the unhealthy objects of a kind, by name. They stand apart from
@@ -48,7 +50,7 @@ func (a *Applier) worst() (worst unhealthyObject, found bool) {
 		if k.unhealthy.stalled > 0 {
 			first = k.unhealthy.objects[slices.IndexFunc(k.unhealthy.objects, func(o unhealthyObject) bool { return o.stalled })]
 		}
-		if !found || first.stalled && !worst.stalled || first.stalled == worst.stalled && RefOf(first.Object).String() < RefOf(worst.Object).String() {
+		if !found || first.stalled && !worst.stalled || first.stalled == worst.stalled && first.Object.Ref().String() < worst.Object.Ref().String() {
 			worst, found = first, true
 		}
 	}
@@ -62,11 +64,11 @@ func (t *tracked) health(live *sighting) health {
 		return health{}
 	case live != nil:
 		return live.health
-	case t.Receipt == runFailed:
+	case t.AppliedHash == object.RunFailed:
 		return health{unhealthy: "it failed, and has been deleted; change it in Git to run it again", stalled: true}
-	case t.Receipt == runAbandoned:
+	case t.AppliedHash == object.RunAbandoned:
 		return health{unhealthy: "it was deleted before it finished; change it in Git to run it again", stalled: true}
-	case t.Receipt != runSucceeded && RunsOnce(t.Object):
+	case t.AppliedHash != object.RunSucceeded && t.Object.RunsOnce():
 		return health{unhealthy: "how it ended is not known yet"}
 	}
 	return health{}

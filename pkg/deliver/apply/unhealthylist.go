@@ -1,10 +1,12 @@
 package apply
 
+import "github.com/exclave-dev/exclave/pkg/object"
+
 // UnhealthyObject is a manifest that is written and not healthy.
 type UnhealthyObject struct {
-	Finding
-	// Receipt changes when the object's content does.
-	Receipt Receipt
+	object.Finding
+	// AppliedHash changes when the object's content does.
+	AppliedHash object.AppliedHash
 }
 
 // Unhealthy lists what Summary only counts.
@@ -12,7 +14,7 @@ func (a *Applier) Unhealthy() []UnhealthyObject {
 	var all []UnhealthyObject
 	for _, k := range a.order {
 		for _, o := range k.unhealthy.objects {
-			all = append(all, UnhealthyObject{Finding{RefOf(o.Object).String(), o.why}, o.Receipt})
+			all = append(all, UnhealthyObject{object.Finding{o.Object.Ref().String(), o.why}, o.AppliedHash})
 		}
 	}
 	return all

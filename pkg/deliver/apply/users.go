@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // awaitUsers keeps a ConfigMap or a Secret while pods use it, or a ReplicaSet that may have to replace one does.
@@ -17,7 +19,7 @@ func (p *pruner) awaitUsers(ctx context.Context, batch []*Disposal) {
 		return
 	}
 	type listing struct {
-		users map[Ref]string
+		users map[object.Ref]string
 		err   error
 	}
 	byNamespace := map[string]listing{}
@@ -33,14 +35,14 @@ func (p *pruner) awaitUsers(ctx context.Context, batch []*Disposal) {
 		}
 		if found.err != nil {
 			p.remember(d, Undeletable, found.err.Error())
-		} else if user := found.users[Ref{Kind: d.Kind, Name: d.Name}]; user != "" {
+		} else if user := found.users[object.Ref{Kind: d.Kind, Name: d.Name}]; user != "" {
 			p.remember(d, Waiting, user+" still uses it")
 		}
 	}
 }
 
 // configUsers names one user of each ConfigMap and Secret in a namespace, apart from what is on its way out.
-func (p *pruner) configUsers(ctx context.Context, namespace string) (map[Ref]string, error) {
+func (p *pruner) configUsers(ctx context.Context, namespace string) (map[object.Ref]string, error) {
 	sets, err := p.client.AppsV1().ReplicaSets(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the ReplicaSets that may use it: %w", err)
@@ -49,7 +51,7 @@ func (p *pruner) configUsers(ctx context.Context, namespace string) (map[Ref]str
 	if err != nil {
 		return nil, fmt.Errorf("list the pods that may use it: %w", err)
 	}
-	users, activeSets := map[Ref]string{}, map[types.UID]bool{}
+	users, activeSets := map[object.Ref]string{}, map[types.UID]bool{}
 	stays := func(user metav1.ObjectMeta) bool {
 		return user.DeletionTimestamp == nil && !p.pruning.deleted[user.UID] &&
 			!slices.ContainsFunc(user.OwnerReferences, func(o metav1.OwnerReference) bool {
@@ -76,10 +78,10 @@ func (p *pruner) configUsers(ctx context.Context, namespace string) (map[Ref]str
 }
 
 // configUsedBy lists the ConfigMaps and Secrets that a pod needs, by kind and name alone.
-func configUsedBy(spec corev1.PodSpec) []Ref {
-	var used []Ref
-	configMap := func(name string) { used = append(used, Ref{Kind: "ConfigMap", Name: name}) }
-	secret := func(name string) { used = append(used, Ref{Kind: "Secret", Name: name}) }
+func configUsedBy(spec corev1.PodSpec) []object.Ref {
+	var used []object.Ref
+	configMap := func(name string) { used = append(used, object.Ref{Kind: "ConfigMap", Name: name}) }
+	secret := func(name string) { used = append(used, object.Ref{Kind: "Secret", Name: name}) }
 	for _, pull := range spec.ImagePullSecrets {
 		secret(pull.Name)
 	}

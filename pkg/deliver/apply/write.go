@@ -17,7 +17,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // write is one object on its way to a cluster.
@@ -25,7 +25,7 @@ type write struct {
 	client   *kube.Client
 	resource kube.Resource
 	ignore   ignoreRules
-	object   render.Object
+	object   object.Object
 	// repair is true when this text of the object has been written before.
 	repair bool
 	// only, if set, is the one instance that may be written: no other is created.
@@ -55,7 +55,7 @@ func (w write) run(ctx context.Context, before *sighting) (result written, err e
 		return w.update(ctx, &sighting{managed: true})
 	}
 	// The watch shows only what has the fleet's label, so the object may be there all the same.
-	marked := marksOf(w.object)
+	marked := w.object.Marks()
 	if !marked.CreateOnly {
 		if result, err := w.create(ctx); !apierrors.IsConflict(err) && !refusesVersion(err) {
 			return result, err
@@ -149,7 +149,7 @@ func (w write) preparations(before *sighting, takeover bool) []func(*ownership) 
 
 // checkNotTheHosts keeps a mirror from taking over an account of the host's, and with it that account's rights.
 func (w write) checkNotTheHosts(ctx context.Context) error {
-	if !w.object.Generated || !RefOf(w.object).Is("", "ServiceAccount") || w.object.Namespace == contract.Namespace {
+	if !w.object.Generated || !w.object.Ref().Is("", "ServiceAccount") || w.object.Namespace == contract.Namespace {
 		return nil
 	}
 	live, err := w.get(ctx)
@@ -272,7 +272,7 @@ func (w write) changeOwners(ctx context.Context, changes ...func(*ownership)) er
 }
 
 func (w write) explain(err error) error {
-	if RefOf(w.object).Is("", "Secret") {
+	if w.object.Ref().Is("", "Secret") {
 		return kube.Redact(err)
 	}
 	return err

@@ -13,7 +13,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 
 // Objects returns what is made in the cluster of that name, in the order of
 // writing. The Secrets that hold credentials are not among them.
-func (p *Plan) Objects(name string) ([]render.Object, error) {
+func (p *Plan) Objects(name string) ([]object.Object, error) {
 	objects := []runtime.Object{systemNamespace(), &corev1.ServiceAccount{ObjectMeta: p.meta(contract.Namespace, accountName(p.Into))}}
 	if p.serves(name) {
 		// A cluster's manifests can be of any kind, and grant any right.
@@ -85,20 +85,20 @@ func (p *Plan) kubeconfigReaders() []runtime.Object {
 	return objects
 }
 
-func encode(objects ...runtime.Object) ([]render.Object, error) {
-	encoded := make([]render.Object, len(objects))
-	for i, object := range objects {
-		kinds, _, err := scheme.Scheme.ObjectKinds(object)
+func encode(objects ...runtime.Object) ([]object.Object, error) {
+	encoded := make([]object.Object, len(objects))
+	for i, obj := range objects {
+		kinds, _, err := scheme.Scheme.ObjectKinds(obj)
 		if err != nil {
 			return nil, err
 		}
 		var u unstructured.Unstructured
-		if u.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(object); err != nil {
+		if u.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(obj); err != nil {
 			return nil, err
 		}
 		u.SetGroupVersionKind(kinds[0])
 		delete(u.Object, "status")
-		encoded[i] = render.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), Generated: true}
+		encoded[i] = object.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), Generated: true}
 		if encoded[i].JSON, err = json.Marshal(u.Object); err != nil {
 			return nil, err
 		}

@@ -14,9 +14,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/kube/lease"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const keptAnnotation = "exclave.dev/kept-because"
@@ -87,35 +87,35 @@ func markNamespace(ctx context.Context, c *kube.Client, keep bool) error {
 
 // removal is what becomes of an inventory.
 type removal struct {
-	generated []apply.Leftover
+	generated []object.Leftover
 	manifests int
 	// keepNamespace is true when the manifests have objects in Exclave's namespace.
 	keepNamespace bool
 }
 
-func decideRemoval(inventory apply.Inventory) removal {
+func decideRemoval(inventory object.Inventory) removal {
 	var r removal
 	all := inventory.Advance("", nil)
 	// Pruning knows which generated objects hold data. Nodes go later, with their pods.
-	kept := all.DecidePrune(fleet.PruneAlways).Release
-	for _, object := range all.Leftovers {
+	kept := all.DecidePrune(object.PruneAlways).Release
+	for _, obj := range all.Leftovers {
 		switch {
-		case !object.Generated:
+		case !obj.Generated:
 			r.manifests++
-			r.keepNamespace = r.keepNamespace || object.Namespace == contract.Namespace || object.Is("", "Namespace") && object.Name == contract.Namespace
-		case !object.Is("", "Node") && !slices.Contains(kept, object.Ref):
-			r.generated = append(r.generated, object)
+			r.keepNamespace = r.keepNamespace || obj.Namespace == contract.Namespace || obj.Is("", "Namespace") && obj.Name == contract.Namespace
+		case !obj.Is("", "Node") && !slices.Contains(kept, obj.Ref):
+			r.generated = append(r.generated, obj)
 		}
 	}
 	return r
 }
 
-func removeGenerated(ctx context.Context, c *kube.Client, fleetName string, objects []apply.Leftover) (removed int, err error) {
+func removeGenerated(ctx context.Context, c *kube.Client, fleetName string, objects []object.Leftover) (removed int, err error) {
 	applier := apply.New(ctx, c, apply.Options{Fleet: fleetName})
 	defer applier.Close()
-	inventory := apply.Inventory{Leftovers: objects}
+	inventory := object.Inventory{Leftovers: objects}
 	applier.Want(inventory)
-	for _, removal := range applier.Prune(ctx, inventory, fleet.PruneAlways, false) {
+	for _, removal := range applier.Prune(ctx, inventory, object.PruneAlways, false) {
 		if removal.Fate != apply.Gone {
 			return removed, fmt.Errorf("delete %s: %s", removal.Ref, removal.Why)
 		}

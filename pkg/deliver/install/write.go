@@ -12,9 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/kube"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const fieldManager = "exclave-install"
@@ -74,17 +73,17 @@ func (in Installer) putSecret(ctx context.Context, c *kube.Client, name string, 
 	return put(ctx, c, objects[0])
 }
 
-func put(ctx context.Context, c *kube.Client, object render.Object) error {
-	resource, err := c.Resolve(ctx, schema.FromAPIVersionAndKind(object.APIVersion, object.Kind))
+func put(ctx context.Context, c *kube.Client, obj object.Object) error {
+	resource, err := c.Resolve(ctx, schema.FromAPIVersionAndKind(obj.APIVersion, obj.Kind))
 	if err == nil {
-		_, err = c.Dynamic.Resource(resource.GroupVersionResource).Namespace(object.Namespace).
-			Patch(ctx, object.Name, types.ApplyPatchType, object.JSON, metav1.PatchOptions{FieldManager: fieldManager, Force: new(true)})
+		_, err = c.Dynamic.Resource(resource.GroupVersionResource).Namespace(obj.Namespace).
+			Patch(ctx, obj.Name, types.ApplyPatchType, obj.JSON, metav1.PatchOptions{FieldManager: fieldManager, Force: new(true)})
 	}
 	if err == nil {
 		return nil
 	}
-	if object.Kind == "Secret" {
+	if obj.Kind == "Secret" {
 		err = kube.Redact(err)
 	}
-	return fmt.Errorf("write %s: %w", apply.RefOf(object), err)
+	return fmt.Errorf("write %s: %w", obj.Ref(), err)
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // scope is how much has left Git.
@@ -33,7 +33,7 @@ func (d Departure) String() string {
 	return "link " + d.Link
 }
 
-func departureOf(o render.Object, m marks) (Departure, bool) {
+func departureOf(o object.Object, m marks) (Departure, bool) {
 	switch m.leaving {
 	case wholeLink:
 		return Departure{Link: m.link}, true
@@ -49,7 +49,7 @@ func departureOf(o render.Object, m marks) (Departure, bool) {
 }
 
 // placeOf is the namespace that an object is, or is in.
-func placeOf(o render.Object) string {
+func placeOf(o object.Object) string {
 	if o.Kind == "Namespace" {
 		return o.Name
 	}
@@ -57,7 +57,7 @@ func placeOf(o render.Object) string {
 }
 
 // Departures lists what is leaving among some objects.
-func Departures(objects []render.Object) []Departure {
+func Departures(objects []object.Object) []Departure {
 	var all []Departure
 	for _, o := range objects {
 		if d, leaving := departureOf(o, marksOf(o)); leaving {

@@ -7,12 +7,11 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // grantsOf returns a link's ID and its record, and false for any other object.
-func grantsOf(o render.Object) (string, contract.Grants, bool) {
+func grantsOf(o object.Object) (string, contract.Grants, bool) {
 	var grants contract.Grants
 	id, named := strings.CutPrefix(o.Name, contract.GrantsName(""))
 	if !named || !o.Generated || o.Kind != "ConfigMap" || o.Namespace != contract.Namespace {
@@ -25,17 +24,17 @@ func grantsOf(o render.Object) (string, contract.Grants, bool) {
 	return id, grants, ok
 }
 
-func withGrants(o render.Object, grants contract.Grants) render.Object {
+func withGrants(o object.Object, grants contract.Grants) object.Object {
 	return setField(o, contract.ConfigText(&grants), "data", contract.GrantsKey)
 }
 
 // Refusals lists the namespaces that a host's objects keep from its links.
-func Refusals(objects []render.Object) []apply.Finding {
-	var findings []apply.Finding
+func Refusals(objects []object.Object) []object.Finding {
+	var findings []object.Finding
 	for _, o := range objects {
 		id, grants, _ := grantsOf(o)
 		for _, namespace := range slices.Sorted(maps.Keys(grants.Refused)) {
-			findings = append(findings, apply.Finding{Object: "Namespace " + namespace, Detail: "refused to link " + id + ": " + grants.Refused[namespace]})
+			findings = append(findings, object.Finding{Object: "Namespace " + namespace, Detail: "refused to link " + id + ": " + grants.Refused[namespace]})
 		}
 	}
 	return findings
@@ -43,7 +42,7 @@ func Refusals(objects []render.Object) []apply.Finding {
 
 // recordLeaving writes into each link's record the namespaces in which it still has
 // rights, though Git no longer maps them. Its agent has no other way to find its pods there.
-func recordLeaving(objects []render.Object) {
+func recordLeaving(objects []object.Object) {
 	leaving := map[string][]string{}
 	for _, o := range objects {
 		if o.Kind != "RoleBinding" || !strings.HasPrefix(o.Name, contract.LinkName("")) {

@@ -8,21 +8,20 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Retain returns next with what its departures need from previous, cordoned.
 // A link that f still has does not depart, even from a cluster that its agent has left.
-func Retain(f *fleet.Fleet, previous, next []render.Object) []render.Object {
-	at := map[apply.Identity]int{}
+func Retain(f *fleet.Fleet, previous, next []object.Object) []object.Object {
+	at := map[object.Identity]int{}
 	present, inFleet := map[Departure]bool{}, map[string]bool{}
 	for _, link := range f.Links {
 		inFleet[contract.LinkID(link.Home, link.Host)] = true
 	}
 	for i, o := range next {
-		at[apply.RefOf(o).Identity()] = i
+		at[o.Identity()] = i
 		if m := marksOf(o); m.link != "" && m.leaving == "" {
 			present[Departure{Link: m.link}] = true
 			present[Departure{Link: m.link, Namespace: m.namespace}] = true
@@ -38,7 +37,7 @@ func Retain(f *fleet.Fleet, previous, next []render.Object) []render.Object {
 	kept := slices.Clone(next)
 	for _, o := range previous {
 		m := marksOf(o)
-		i, stays := at[apply.RefOf(o).Identity()]
+		i, stays := at[o.Identity()]
 		switch {
 		case stays && m.config:
 			kept[i] = withLeavingOffloads(kept[i], o)
@@ -60,8 +59,8 @@ func Retain(f *fleet.Fleet, previous, next []render.Object) []render.Object {
 }
 
 // Release returns the objects without what was retained for departures that are over.
-func Release(objects []render.Object, over []Departure) []render.Object {
-	kept := make([]render.Object, 0, len(objects))
+func Release(objects []object.Object, over []Departure) []object.Object {
+	kept := make([]object.Object, 0, len(objects))
 	for _, o := range objects {
 		if len(over) > 0 {
 			if d, leaving := departureOf(o, marksOf(o)); leaving && slices.Contains(over, d) {
@@ -81,10 +80,10 @@ func Release(objects []render.Object, over []Departure) []render.Object {
 	if len(Departures(kept)) > 0 {
 		return kept
 	}
-	return slices.DeleteFunc(kept, func(o render.Object) bool { return marksOf(o).leaving == anyLink })
+	return slices.DeleteFunc(kept, func(o object.Object) bool { return marksOf(o).leaving == anyLink })
 }
 
-func markLeaving(o render.Object, waitsFor scope) render.Object {
+func markLeaving(o object.Object, waitsFor scope) object.Object {
 	o = editConfig(o, func(config *contract.Link) bool { config.Leaving = true; return true })
 	o = setField(o, string(waitsFor), "metadata", "annotations", leavingAnnotation)
 	if o.Kind == "Node" {
@@ -93,7 +92,7 @@ func markLeaving(o render.Object, waitsFor scope) render.Object {
 	return o
 }
 
-func withLeavingOffloads(next, previous render.Object) render.Object {
+func withLeavingOffloads(next, previous object.Object) object.Object {
 	old, _ := configOf(previous)
 	return editConfig(next, func(config *contract.Link) (changed bool) {
 		for _, offload := range old.Offloads {
@@ -108,7 +107,7 @@ func withLeavingOffloads(next, previous render.Object) render.Object {
 }
 
 // editConfig returns any object but a link's config as it is.
-func editConfig(o render.Object, edit func(*contract.Link) (changed bool)) render.Object {
+func editConfig(o object.Object, edit func(*contract.Link) (changed bool)) object.Object {
 	config, ok := configOf(o)
 	if !ok || !edit(&config) {
 		return o
@@ -117,10 +116,10 @@ func editConfig(o render.Object, edit func(*contract.Link) (changed bool)) rende
 }
 
 // setField changes an object that Exclave generated, whose shape it can count on.
-func setField[T string | bool](o render.Object, value T, path ...string) render.Object {
-	var object unstructured.Unstructured
-	if object.UnmarshalJSON(o.JSON) == nil && unstructured.SetNestedField(object.Object, value, path...) == nil {
-		o.JSON, _ = json.Marshal(object.Object)
+func setField[T string | bool](o object.Object, value T, path ...string) object.Object {
+	var obj unstructured.Unstructured
+	if obj.UnmarshalJSON(o.JSON) == nil && unstructured.SetNestedField(obj.Object, value, path...) == nil {
+		o.JSON, _ = json.Marshal(obj.Object)
 	}
 	return o
 }

@@ -6,27 +6,27 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/rendered"
 )
 
 func TestALeavingNamespaceKeepsItsRightsOverPods(t *testing.T) {
-	stored := render.Object{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role", Namespace: "leaves", Name: "exclave-link-a-to-b", Generated: true, JSON: []byte(
+	stored := object.Object{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role", Namespace: "leaves", Name: "exclave-link-a-to-b", Generated: true, JSON: []byte(
 		`{"kind":"Role","metadata":{"labels":{"exclave.dev/link":"a-to-b","exclave.dev/namespace":"leaves"}},"rules":[{"resources":["secrets"]}]}`)}
 	f := rendered.Fleet(t, `clusters: {a: spec: {}, b: spec: {}}
 peerings: p: spec: {home: "a", hosts: names: ["b"]}
 policies: p: spec: {home: "a", namespaces: ["stays"]}`)
 	next, _ := rendered.Cluster(t, render.Input{Fleet: f}, "a")
-	retained := Retain(f, Retain(f, []render.Object{stored}, next), next)
+	retained := Retain(f, Retain(f, []object.Object{stored}, next), next)
 	if got := gjson.GetBytes(retained[len(retained)-1].JSON, "rules.#.resources").Raw; got != `[["secrets"],["pods"],["pods/status"]]` {
 		t.Errorf("its rules are for %s", got)
 	}
 }
 
 func TestADepartureThatIsOverLeavesWhatGitRenders(t *testing.T) {
-	home := func(namespaces string) (*fleet.Fleet, []render.Object) {
+	home := func(namespaces string) (*fleet.Fleet, []object.Object) {
 		f := rendered.Fleet(t, `clusters: {a: spec: {}, b: spec: {}}
 peerings: p: spec: {home: "a", hosts: names: ["b"]}
 policies: p: spec: {home: "a", namespaces: `+namespaces+`}`)
@@ -40,7 +40,7 @@ policies: p: spec: {home: "a", namespaces: `+namespaces+`}`)
 	if !slices.Equal(departures, []Departure{{Link: "a-to-b", Namespace: "leaves"}}) {
 		t.Fatalf("the departures are %v", departures)
 	}
-	if inventory := (apply.Inventory{}); !inventory.Advance("", Release(retained, departures)).SameObjects(inventory.Advance("", after)) {
+	if inventory := (object.Inventory{}); !inventory.Advance("", Release(retained, departures)).SameObjects(inventory.Advance("", after)) {
 		t.Error("the objects differ from a fresh render, so `exclave diff` would find a difference")
 	}
 }

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // MarkLost returns a cluster's objects as they render once a host is Lost, without building them again.
-func MarkLost(objects []render.Object, cluster, host string) []render.Object {
+func MarkLost(objects []object.Object, cluster, host string) []object.Object {
 	marked := slices.Clone(objects)
 	for i, o := range marked {
 		if o.Kind == "Node" && marksOf(o).link == contract.LinkID(cluster, host) {

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // leavingAnnotation is on an object that Git no longer has, and says what it waits for.
@@ -23,23 +23,23 @@ type marks struct {
 	leaving         scope
 }
 
-func marksOf(o render.Object) marks {
+func marksOf(o object.Object) marks {
 	if !o.Generated {
 		return marks{}
 	}
-	var object metav1.PartialObjectMetadata
-	if json.Unmarshal(o.JSON, &object) != nil {
+	var obj metav1.PartialObjectMetadata
+	if json.Unmarshal(o.JSON, &obj) != nil {
 		return marks{}
 	}
-	_, shared := object.Labels[contract.SharedLabel]
+	_, shared := obj.Labels[contract.SharedLabel]
 	return marks{
-		link: object.Labels[contract.LinkLabel], namespace: object.Labels[contract.NamespaceLabel], shared: shared,
-		config:  o.Kind == "ConfigMap" && object.Labels[contract.ConfigLabel] == contract.LinkConfig,
-		leaving: scope(object.Annotations[leavingAnnotation]),
+		link: obj.Labels[contract.LinkLabel], namespace: obj.Labels[contract.NamespaceLabel], shared: shared,
+		config:  o.Kind == "ConfigMap" && obj.Labels[contract.ConfigLabel] == contract.LinkConfig,
+		leaving: scope(obj.Annotations[leavingAnnotation]),
 	}
 }
 
-func configOf(o render.Object) (contract.Link, bool) {
+func configOf(o object.Object) (contract.Link, bool) {
 	if o.Kind != "ConfigMap" || !marksOf(o).config {
 		return contract.Link{}, false
 	}
@@ -52,7 +52,7 @@ func configOf(o render.Object) (contract.Link, bool) {
 }
 
 // Configs returns the links whose agent's config is among the objects.
-func Configs(objects []render.Object) []contract.Link {
+func Configs(objects []object.Object) []contract.Link {
 	var configs []contract.Link
 	for _, o := range objects {
 		if config, ok := configOf(o); ok {
@@ -63,8 +63,8 @@ func Configs(objects []render.Object) []contract.Link {
 }
 
 // Graft returns base with the chosen links' objects replaced by those in from.
-func Graft(base, from []render.Object, chosen func(linkID string) bool) []render.Object {
-	ofChosen := func(o render.Object) bool { id := marksOf(o).link; return id != "" && chosen(id) }
+func Graft(base, from []object.Object, chosen func(linkID string) bool) []object.Object {
+	ofChosen := func(o object.Object) bool { id := marksOf(o).link; return id != "" && chosen(id) }
 	grafted := slices.DeleteFunc(slices.Clone(base), ofChosen)
 	for _, o := range from {
 		if ofChosen(o) {
@@ -75,7 +75,7 @@ func Graft(base, from []render.Object, chosen func(linkID string) bool) []render
 }
 
 // IDs returns the links that some objects belong to.
-func IDs(objects []render.Object) map[string]bool {
+func IDs(objects []object.Object) map[string]bool {
 	ids := map[string]bool{}
 	for _, o := range objects {
 		if id := marksOf(o).link; id != "" {

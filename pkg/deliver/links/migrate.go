@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // withPodRights migrates a link's Role in a home namespace that is retained from stored state. A link
 // once had its rights over pods cluster-wide, and a Role from then lacks them. Its agent would take
 // the refusal for the end of the namespace, and delete the pods that still run.
-func withPodRights(o render.Object) render.Object {
+func withPodRights(o object.Object) object.Object {
 	m := marksOf(o)
 	var role rbacv1.Role
 	if o.Kind != "Role" || m.namespace == "" || o.Name != contract.LinkName(m.link) || json.Unmarshal(o.JSON, &role) != nil {
@@ -23,14 +23,14 @@ func withPodRights(o render.Object) render.Object {
 	if slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, "pods") }) {
 		return o
 	}
-	var object unstructured.Unstructured
-	if object.UnmarshalJSON(o.JSON) != nil {
+	var obj unstructured.Unstructured
+	if obj.UnmarshalJSON(o.JSON) != nil {
 		return o
 	}
-	rules, _, _ := unstructured.NestedSlice(object.Object, "rules")
-	object.Object["rules"] = append(rules,
+	rules, _, _ := unstructured.NestedSlice(obj.Object, "rules")
+	obj.Object["rules"] = append(rules,
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get", "list", "watch", "delete"}},
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/status"}, Verbs: []string{"update", "patch"}})
-	o.JSON, _ = json.Marshal(object.Object) // It was just decoded.
+	o.JSON, _ = json.Marshal(obj.Object) // It was just decoded.
 	return o
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Screen keeps links out of the namespaces that a live host already uses, which no render can know of.
@@ -42,7 +42,7 @@ type mapping struct {
 
 // Filter returns next without the objects of each namespace that a link may not have, and
 // with the reason in that link's record. It makes no request unless a namespace is in doubt.
-func (s Screen) Filter(ctx context.Context, previous, next []render.Object) []render.Object {
+func (s Screen) Filter(ctx context.Context, previous, next []object.Object) []object.Object {
 	next = slices.Clone(next)
 	for i, o := range next {
 		if o.Generated && o.Kind == "Namespace" {
@@ -85,7 +85,7 @@ func (s Screen) namespaces(ctx context.Context) (map[string]*corev1.Namespace, e
 	return live, nil
 }
 
-func mappings(previous, next []render.Object) []mapping {
+func mappings(previous, next []object.Object) []mapping {
 	granted, before := map[Departure]bool{}, map[string]json.RawMessage{}
 	for _, o := range previous {
 		id, grants, _ := grantsOf(o)
@@ -144,8 +144,8 @@ func ownsLabel(entry metav1.ManagedFieldsEntry, key string) bool {
 }
 
 // refuse takes away all that a render gave a link for one namespace.
-func refuse(objects []render.Object, m mapping, why string) []render.Object {
-	var kept []render.Object
+func refuse(objects []object.Object, m mapping, why string) []object.Object {
+	var kept []object.Object
 	for _, o := range objects {
 		marks := marksOf(o)
 		if marks.link != m.link {
@@ -169,7 +169,7 @@ func refuse(objects []render.Object, m mapping, why string) []render.Object {
 }
 
 // withoutSubjectsOf keeps a mirrored binding from giving its rights to the host's own accounts.
-func withoutSubjectsOf(o render.Object, namespace string) render.Object {
+func withoutSubjectsOf(o object.Object, namespace string) object.Object {
 	var binding unstructured.Unstructured
 	if !strings.HasSuffix(o.Kind, "RoleBinding") || binding.UnmarshalJSON(o.JSON) != nil {
 		return o

@@ -14,7 +14,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // The Pod Security level of a host's own namespace is kept out of the objects that are
@@ -22,7 +22,7 @@ import (
 const securityManager = apply.FieldManager + "-pod-security"
 
 // withoutMinimumLevel takes the level off a Namespace for which it is only a minimum.
-func withoutMinimumLevel(o render.Object) render.Object {
+func withoutMinimumLevel(o object.Object) object.Object {
 	var namespace unstructured.Unstructured
 	if namespace.UnmarshalJSON(o.JSON) != nil || namespace.GetAnnotations()[contract.MinimumSecurityAnnotation] == "" {
 		return o

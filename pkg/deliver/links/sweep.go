@@ -18,6 +18,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/sweep"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // copiedKinds is what an agent makes for a link's pods, apart from volumes and reflected kinds.
@@ -35,7 +36,7 @@ var copiedKinds = []schema.GroupVersionKind{
 // Sweep deletes what an agent made, and can no longer remove, now that a
 // generated object has been pruned or released. staying holds the links that
 // the cluster still has. Volumes are never swept.
-func Sweep(ctx context.Context, client *kube.Client, pruned apply.Ref, staying map[string]bool) error {
+func Sweep(ctx context.Context, client *kube.Client, pruned object.Ref, staying map[string]bool) error {
 	if pruned.Is("", "Namespace") && pruned.Name != contract.Namespace {
 		return sweepCopies(ctx, client, pruned.Name, ofAnyLink)
 	}

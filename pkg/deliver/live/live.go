@@ -20,6 +20,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
@@ -122,26 +123,26 @@ func (n Need) resources() []schema.GroupVersionResource {
 func snapshot(mirrors []*kube.Mirror) render.LiveHome {
 	var home render.LiveHome
 	for _, mirror := range mirrors {
-		for _, object := range mirror.Objects() {
-			if object.GetKind() == "Namespace" {
-				home.Namespaces = append(home.Namespaces, object.GetName())
+		for _, obj := range mirror.Objects() {
+			if obj.GetKind() == "Namespace" {
+				home.Namespaces = append(home.Namespaces, obj.GetName())
 			} else {
-				home.RBAC = append(home.RBAC, asManifest(object))
+				home.RBAC = append(home.RBAC, asManifest(obj))
 			}
 		}
 	}
 	slices.Sort(home.Namespaces)
-	slices.SortFunc(home.RBAC, func(a, b render.Object) int {
+	slices.SortFunc(home.RBAC, func(a, b object.Object) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return home
 }
 
-func asManifest(live *unstructured.Unstructured) render.Object {
-	object := live.DeepCopy()
-	object.SetResourceVersion("")
-	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+func asManifest(live *unstructured.Unstructured) object.Object {
+	obj := live.DeepCopy()
+	obj.SetResourceVersion("")
+	unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	// It was decoded from JSON, so it encodes.
-	text, _ := json.Marshal(object.Object)
-	return render.Object{APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(), JSON: text}
+	text, _ := json.Marshal(obj.Object)
+	return object.Object{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName(), JSON: text}
 }

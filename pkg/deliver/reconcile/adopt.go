@@ -11,7 +11,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // verdict is what came of the newest proposal.
@@ -158,7 +158,7 @@ func (t *term) takeStates(ctx context.Context, p *proposal) error {
 }
 
 // replace makes objects the wanted ones, with what their departures still need.
-func (t *term) replace(ctx context.Context, f *fleet.Fleet, objects []render.Object, always bool) error {
+func (t *term) replace(ctx context.Context, f *fleet.Fleet, objects []object.Object, always bool) error {
 	objects = links.Retain(f, t.inventory.Objects(), t.screenNamespaces(ctx, objects))
 	// What leaves with no pods need not be cordoned first.
 	idle, _ := sortDepartures(ctx, t.client, links.Departures(objects), links.Configs(objects))
@@ -166,7 +166,7 @@ func (t *term) replace(ctx context.Context, f *fleet.Fleet, objects []render.Obj
 }
 
 // want stores a new list of objects, if it differs, and hands it to the applier.
-func (t *term) want(ctx context.Context, objects []render.Object, always bool) error {
+func (t *term) want(ctx context.Context, objects []object.Object, always bool) error {
 	next := t.inventory.Advance(t.head.Revision, objects).Settle(t.head.Settings.Prune)
 	if !always && next.SameObjects(t.inventory) {
 		t.reviewChores()

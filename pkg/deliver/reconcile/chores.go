@@ -12,6 +12,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const (
@@ -24,11 +25,11 @@ const (
 // chores is what a term does besides applying. A cluster at rest has none.
 type chores struct {
 	configs    []contract.Link
-	refusals   []apply.Finding
+	refusals   []object.Finding
 	departures []links.Departure
 	// idleSince holds the departures that have had no pods at each look since.
 	idleSince map[links.Departure]time.Time
-	leaving   []apply.Finding
+	leaving   []object.Finding
 	// freed holds the Lost hosts that have no pods left here.
 	freed   map[string]bool
 	looksAt time.Time
@@ -95,7 +96,7 @@ func (t *term) seeOff(ctx context.Context) error {
 }
 
 // sortDepartures parts departures into those that have no pods, and why the others wait.
-func sortDepartures(ctx context.Context, client *kube.Client, departures []links.Departure, configs []contract.Link) (idle []links.Departure, waiting []apply.Finding) {
+func sortDepartures(ctx context.Context, client *kube.Client, departures []links.Departure, configs []contract.Link) (idle []links.Departure, waiting []object.Finding) {
 	for _, d := range departures {
 		why, err := links.Awaits(ctx, client, d, configs)
 		if err != nil {
@@ -104,7 +105,7 @@ func sortDepartures(ctx context.Context, client *kube.Client, departures []links
 		if why == "" {
 			idle = append(idle, d)
 		} else {
-			waiting = append(waiting, apply.Finding{Object: d.String(), Detail: why})
+			waiting = append(waiting, object.Finding{Object: d.String(), Detail: why})
 		}
 	}
 	return idle, waiting

@@ -15,6 +15,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/source"
 )
 
@@ -26,7 +27,7 @@ type Comparison struct {
 	Cluster     string
 	Differences []apply.Difference
 	// Held lists what has left Git and would stay.
-	Held []apply.Held
+	Held []object.Held
 	// BuildFailure says why its manifests do not build.
 	BuildFailure string
 	// Err says why the cluster could not be compared.
@@ -89,7 +90,7 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	if err := errors.Join(err, record.Err); err != nil {
 		return err
 	}
-	stored.VoidReceipts(record.Settings.Drift.Ignore, of.Drift.Ignore)
+	apply.ClearHashes(stored, record.Settings.Drift.Ignore, of.Drift.Ignore)
 	screened := links.Screen{Client: client, Host: of.Name, DryRun: true}.Filter(ctx, stored.Objects(), p.objects)
 	objects := links.Retain(from.fleet, stored.Objects(), screened)
 	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))
@@ -106,7 +107,7 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 		case d.Fate == apply.Undeletable:
 			return fmt.Errorf("%s: %s", d, d.Why)
 		case d.Fate == apply.Kept, d.Fate == apply.InUse:
-			result.Held = append(result.Held, apply.Held{Ref: d.Ref, Why: d.Why, Mass: d.Mass})
+			result.Held = append(result.Held, object.Held{Ref: d.Ref, Why: d.Why, Mass: d.Mass})
 		case d.Deleted, d.Fate == apply.Waiting:
 			result.Differences = append(result.Differences, apply.Difference{Ref: d.Ref, Action: apply.Deleted, Note: d.Why})
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // announcer turns one cluster's transitions into events, each once.
@@ -59,9 +60,9 @@ func (a *announcer) notice(revision, reason, message string) {
 }
 
 func (a *announcer) drift(head state.Head, changes []apply.Change) {
-	var found, repaired []apply.Finding
+	var found, repaired []object.Finding
 	for _, change := range changes {
-		finding := apply.Finding{Object: change.String(), Detail: change.Detail}
+		finding := object.Finding{Object: change.String(), Detail: change.Detail}
 		if change.Action == apply.Drifted {
 			found = append(found, finding)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const (
@@ -21,7 +22,7 @@ type healthClock struct {
 	// timers is sorted, the oldest first.
 	timers []state.HealthTimer
 	// oldest says what is wrong with the first.
-	oldest  apply.Finding
+	oldest  object.Finding
 	updated time.Time
 	// inherited is the last holder's timers, kept until this one has seen every object.
 	inherited []state.HealthTimer
@@ -36,8 +37,8 @@ func (c healthClock) advanced(unhealthy []apply.UnhealthyObject, start time.Time
 	next := healthClock{inherited: c.inherited}
 	for _, o := range unhealthy {
 		timer, known := running[o.Object]
-		if !known || timer.Receipt != o.Receipt {
-			timer = state.HealthTimer{Object: o.Object, Receipt: o.Receipt, Since: start}
+		if !known || timer.AppliedHash != o.AppliedHash {
+			timer = state.HealthTimer{Object: o.Object, AppliedHash: o.AppliedHash, Since: start}
 		}
 		next.timers = append(next.timers, timer)
 	}

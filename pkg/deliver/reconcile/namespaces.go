@@ -5,14 +5,14 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // screenInterval spaces out looks at refused namespaces, which no watch of the reconciler's shows.
 const screenInterval = 10 * time.Second
 
 // screenNamespaces takes out what would give a link a namespace that the cluster already uses.
-func (t *term) screenNamespaces(ctx context.Context, objects []render.Object) []render.Object {
+func (t *term) screenNamespaces(ctx context.Context, objects []object.Object) []object.Object {
 	t.screensAt = time.Now().Add(screenInterval)
 	screen := links.Screen{Client: t.client, Host: t.Name, Watched: t.applier != nil && len(t.summary.Drifted) == 0}
 	return screen.Filter(ctx, t.inventory.Objects(), objects)

@@ -8,18 +8,18 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // policiesAhead is the drift and prune that a cluster takes while its revision waits for a wave. They
 // wait for none, since they are how an operator stops harm. But they would act on the old manifests,
 // so one that would delete or overwrite what the revision means to keep goes with the revision.
-func policiesAhead(head state.Head, inv apply.Inventory, next state.Settings, objects []render.Object) state.Settings {
-	proposed := make(map[apply.Identity][]byte, len(objects))
+func policiesAhead(head state.Head, inv object.Inventory, next state.Settings, objects []object.Object) state.Settings {
+	proposed := make(map[object.Identity][]byte, len(objects))
 	for _, o := range objects {
-		proposed[apply.RefOf(o).Identity()] = o.JSON
+		proposed[o.Identity()] = o.JSON
 	}
-	if next.Prune == fleet.PruneAlways && slices.ContainsFunc(inv.Leftovers, func(l apply.Leftover) bool { return proposed[l.Identity()] != nil }) {
+	if next.Prune == object.PruneAlways && slices.ContainsFunc(inv.Leftovers, func(l object.Leftover) bool { return proposed[l.Identity()] != nil }) {
 		next.Prune = head.Settings.Prune
 	}
 
@@ -29,14 +29,14 @@ func policiesAhead(head state.Head, inv apply.Inventory, next state.Settings, ob
 	})
 	resumes := was.Mode == fleet.DriftReport && next.Drift.Mode != fleet.DriftReport
 	for _, entry := range inv.Entries {
-		ref := apply.RefOf(entry.Object)
+		ref := entry.Object.Ref()
 		if entry.Generated || bytes.Equal(proposed[ref.Identity()], entry.JSON) {
 			continue
 		}
 		if ignoresLess {
 			next.Drift.Ignore = was.Ignore
 		}
-		if resumes && (drifted.Count > len(drifted.First) || slices.ContainsFunc(drifted.First, func(f apply.Finding) bool { return f.Object == ref.String() })) {
+		if resumes && (drifted.Count > len(drifted.First) || slices.ContainsFunc(drifted.First, func(f object.Finding) bool { return f.Object == ref.String() })) {
 			next.Drift.Mode = was.Mode
 		}
 	}
@@ -47,7 +47,7 @@ func policiesAhead(head state.Head, inv apply.Inventory, next state.Settings, ob
 func (t *term) takePolicies(settings state.Settings, p *proposal) {
 	if !reflect.DeepEqual(settings.Drift, t.head.Settings.Drift) {
 		t.closeApplier()
-		t.inventory.VoidReceipts(t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
+		apply.ClearHashes(t.inventory, t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
 	}
 	t.inventory = t.inventory.Settle(t.head.Settings.Prune)
 	// What was let go under the old mode must be stored along with the new one.

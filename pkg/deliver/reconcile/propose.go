@@ -13,6 +13,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/live"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 )
 
@@ -22,7 +23,7 @@ type proposal struct {
 	cluster  *fleet.Cluster
 	// rendered is false while only the fleet is known, which is enough to suspend.
 	rendered bool
-	objects  []render.Object
+	objects  []object.Object
 	// failure says why there are no objects.
 	failure string
 	// timedOut is true when that is a time limit, which a busy machine may be to blame for.
@@ -33,7 +34,7 @@ type proposal struct {
 
 // over returns the proposal's objects as they should replace those in force.
 // The links of an unread home stay as they are, since its silence revokes nothing.
-func (p *proposal) over(current []render.Object) []render.Object {
+func (p *proposal) over(current []object.Object) []object.Object {
 	if len(p.unread) == 0 {
 		return p.objects
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // finalizerPatience is how long a cluster is Progressing while a deleted object holds others up.
@@ -18,23 +19,23 @@ const finalizerPatience = 30 * time.Second
 // pruneOutcome is what the last pass left of the leftovers.
 type pruneOutcome struct {
 	// held stays until somebody decides otherwise, and deleting goes by itself.
-	held, deleting, failed []apply.Finding
+	held, deleting, failed []object.Finding
 	// massHold is why nothing was deleted, if too much would have been.
 	massHold string
 	// awaited is the object whose finalizers most recently began to hold others up, and awaitedSince when.
-	awaited      apply.Finding
+	awaited      object.Finding
 	awaitedSince time.Time
 }
 
 func (o *pruneOutcome) add(d *apply.Disposal) {
-	finding := apply.Finding{Object: d.String(), Detail: d.Why}
+	finding := object.Finding{Object: d.String(), Detail: d.Why}
 	switch d.Fate {
 	case apply.Kept, apply.InUse:
 		o.held = append(o.held, finding)
 	case apply.Waiting, apply.Finalizing:
 		o.deleting = append(o.deleting, finding)
 	case apply.Undeletable:
-		o.failed = append(o.failed, apply.Finding{Object: d.String(), Detail: "cannot be pruned: " + d.Why})
+		o.failed = append(o.failed, object.Finding{Object: d.String(), Detail: "cannot be pruned: " + d.Why})
 	default:
 	}
 	if d.Mass {
@@ -61,7 +62,7 @@ func (t *term) prune(ctx context.Context) ([]apply.Change, error) {
 	}
 	var changes []apply.Change
 	staying := sync.OnceValue(func() map[string]bool { return links.IDs(t.inventory.Objects()) })
-	settled, held := map[apply.Ref]bool{}, map[apply.Ref]bool{}
+	settled, held := map[object.Ref]bool{}, map[object.Ref]bool{}
 	for _, d := range t.applier.Prune(ctx, t.inventory, t.head.Settings.Prune, t.lockout.cause() != "") {
 		if d.Deleted {
 			changes = append(changes, apply.Change{Ref: d.Ref, Action: apply.Deleted})
@@ -94,6 +95,6 @@ func (t *term) prune(ctx context.Context) ([]apply.Change, error) {
 	if !changed {
 		return changes, nil
 	}
-	t.inventory.Leftovers = slices.DeleteFunc(t.inventory.Leftovers, func(l apply.Leftover) bool { return settled[l.Ref] })
+	t.inventory.Leftovers = slices.DeleteFunc(t.inventory.Leftovers, func(l object.Leftover) bool { return settled[l.Ref] })
 	return changes, t.saveObjects(ctx)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // saveInterval gathers small changes of status, such as a rollout's progress, into one write.
@@ -20,7 +21,7 @@ const saveInterval = time.Second
 type bookkeeping struct {
 	saved   state.Head
 	savesAt time.Time
-	// newReceipts is true when the stored receipts are out of date.
+	// newReceipts is true when the stored applied hashes are out of date.
 	newReceipts bool
 	// objectsUnsaved is true when the inventory is not the stored one.
 	objectsUnsaved bool
@@ -56,7 +57,7 @@ func (t *term) note(changes []apply.Change) {
 			t.admissionChanged = time.Now()
 		}
 		if change.Action == apply.Repaired {
-			t.head.Status.LastRepair = state.Repair{Finding: apply.Finding{Object: change.String(), Detail: change.Detail}, At: time.Now().UTC()}
+			t.head.Status.LastRepair = state.Repair{Finding: object.Finding{Object: change.String(), Detail: change.Detail}, At: time.Now().UTC()}
 		}
 	}
 	if len(changes) > 0 {
@@ -161,7 +162,7 @@ func (t *term) deliveryReason() (state.Reason, string) {
 		worst = cmp.Or(t.health.oldest, worst)
 	}
 	failed := state.Abridge(slices.Concat(t.summary.Failed, t.refusals, t.pruning.failed))
-	ailing := state.Abridge([]apply.Finding{worst})
+	ailing := state.Abridge([]object.Finding{worst})
 	ailing.Count = t.summary.Unhealthy
 	unhealthy := ailing.String()
 	switch {

@@ -9,6 +9,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/pkg/source"
 )
@@ -38,7 +39,7 @@ func newRevision(id source.Revision, repository *build.Repository, release func(
 }
 
 // render gives up as soon as the revision is closed.
-func (r *revision) render(ctx context.Context, cluster string, live render.Snapshot) ([]render.Object, fleet.Problems, error) {
+func (r *revision) render(ctx context.Context, cluster string, live render.Snapshot) ([]object.Object, fleet.Problems, error) {
 	r.inUse.RLock()
 	defer r.inUse.RUnlock()
 	if err := r.current.Err(); err != nil {

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -66,7 +66,7 @@ func (l *lockout) message() string {
 // Lease, because deleting Exclave's namespace takes that and the stored state together.
 type memory struct {
 	head      state.Head
-	inventory apply.Inventory
+	inventory object.Inventory
 	roster    state.PackedRoster
 }
 

@@ -8,10 +8,9 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/build"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/kube"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // A suspended cluster tests nothing, so it lets revisions pass. But the commit that
@@ -27,15 +26,15 @@ type review struct {
 }
 
 // stillFailing reports whether next keeps the manifests on which a cluster was not Ready.
-func stillFailing(head state.Head, stored, next []render.Object, digest func([]render.Object) string) bool {
+func stillFailing(head state.Head, stored, next []object.Object, digest func([]object.Object) string) bool {
 	storedDigest, nextDigest := digest(stored), digest(next)
 	if storedDigest == head.LastReady || nextDigest == head.LastReady {
 		// The cluster has been Ready on one of them: the trouble is its own, or has been reverted.
 		return false
 	}
-	failed := map[apply.Identity][]byte{}
+	failed := map[object.Identity][]byte{}
 	for _, o := range stored {
-		if ref := apply.RefOf(o); !o.Generated && slices.Contains(head.Unready.Objects, ref.String()) {
+		if ref := o.Ref(); !o.Generated && slices.Contains(head.Unready.Objects, ref.String()) {
 			failed[ref.Identity()] = o.JSON
 		}
 	}
@@ -49,19 +48,19 @@ func stillFailing(head state.Head, stored, next []render.Object, digest func([]r
 	default:
 		return storedDigest == nextDigest
 	}
-	return slices.ContainsFunc(next, func(o render.Object) bool { return bytes.Equal(failed[apply.RefOf(o).Identity()], o.JSON) })
+	return slices.ContainsFunc(next, func(o object.Object) bool { return bytes.Equal(failed[o.Identity()], o.JSON) })
 }
 
-func manifestsAmong(objects []render.Object) []render.Object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o render.Object) bool { return o.Generated })
+func manifestsAmong(objects []object.Object) []object.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool { return o.Generated })
 }
 
-func admissionAmong(objects []render.Object) []render.Object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o render.Object) bool { return !apply.RefOf(o).IsAdmission() })
+func admissionAmong(objects []object.Object) []object.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool { return !o.Ref().IsAdmission() })
 }
 
 // unreadiness is what the head keeps of a status.
-func unreadiness(reason state.Reason, failed []apply.Finding, unhealthy []state.HealthTimer) state.Unready {
+func unreadiness(reason state.Reason, failed []object.Finding, unhealthy []state.HealthTimer) state.Unready {
 	if !reason.Failed() && reason != state.Progressing {
 		return state.Unready{}
 	}

@@ -5,18 +5,18 @@ import (
 	"testing"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 func TestStillFailing(t *testing.T) {
 	// "web1 db2" is the first text of the object web, and the second of db.
-	objects := func(texts string) (all []render.Object) {
+	objects := func(texts string) (all []object.Object) {
 		for text := range strings.FieldsSeq(texts) {
-			all = append(all, render.Object{APIVersion: "v1", Kind: "Pod", Name: text[:len(text)-1], JSON: []byte(text)})
+			all = append(all, object.Object{APIVersion: "v1", Kind: "Pod", Name: text[:len(text)-1], JSON: []byte(text)})
 		}
 		return all
 	}
-	digest := func(all []render.Object) string { return new(state.Store).Digest(all) }
+	digest := func(all []object.Object) string { return new(state.Store).Digest(all) }
 	for name, test := range map[string]struct {
 		lastReady, stored, next string
 		failed                  []string
@@ -42,19 +42,19 @@ func TestStillFailing(t *testing.T) {
 }
 
 func TestAFailureThatNamesNoObjectOutlastsAnUnrelatedEdit(t *testing.T) {
-	of := func(kind, text string) render.Object {
-		return render.Object{APIVersion: "v1", Kind: kind, Name: text[:1], JSON: []byte(text)}
+	of := func(kind, text string) object.Object {
+		return object.Object{APIVersion: "v1", Kind: kind, Name: text[:1], JSON: []byte(text)}
 	}
-	stored := []render.Object{of("ResourceQuota", "q1"), of("Pod", "p1")}
+	stored := []object.Object{of("ResourceQuota", "q1"), of("Pod", "p1")}
 	for name, test := range map[string]struct {
 		reason state.Reason
-		next   []render.Object
+		next   []object.Object
 		want   bool
 	}{
-		"a lockout, and an edit":           {state.Refused, []render.Object{stored[0], of("Pod", "p2")}, true},
-		"a lockout, and another quota":     {state.Refused, []render.Object{of("ResourceQuota", "q2"), stored[1]}, false},
-		"a mass removal, and an edit":      {state.PruneHeld, []render.Object{stored[0], of("Pod", "p2")}, true},
-		"a mass removal, and objects back": {state.PruneHeld, []render.Object{stored[0], stored[1], of("Pod", "r1")}, false},
+		"a lockout, and an edit":           {state.Refused, []object.Object{stored[0], of("Pod", "p2")}, true},
+		"a lockout, and another quota":     {state.Refused, []object.Object{of("ResourceQuota", "q2"), stored[1]}, false},
+		"a mass removal, and an edit":      {state.PruneHeld, []object.Object{stored[0], of("Pod", "p2")}, true},
+		"a mass removal, and objects back": {state.PruneHeld, []object.Object{stored[0], stored[1], of("Pod", "r1")}, false},
 	} {
 		if got := stillFailing(state.Head{Unready: state.Unready{Reason: test.reason}}, stored, test.next, new(state.Store).Digest); got != test.want {
 			t.Errorf("%s: got %v", name, got)

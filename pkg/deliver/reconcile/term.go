@@ -12,6 +12,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -29,7 +30,7 @@ type term struct {
 
 	store     *state.Store
 	head      state.Head
-	inventory apply.Inventory
+	inventory object.Inventory
 	applier   *apply.Applier
 	// damage is why the stored objects could not be read, until Git replaces them.
 	damage error
@@ -109,7 +110,7 @@ func (t *term) load(ctx context.Context) (err error) {
 	}
 	if record.Exists && record.Owner != state.Owner(t.fleet, t.Name) {
 		t.log.Warn("adopting the cluster; what it held stays, and is not pruned", "from", record.Owner)
-		t.head, t.inventory = state.Head{}, apply.Inventory{}
+		t.head, t.inventory = state.Head{}, object.Inventory{}
 		t.established, t.rewriting, t.lockout.state = false, false, ""
 		if errors.Is(t.damage, errIncomplete) {
 			t.damage = nil

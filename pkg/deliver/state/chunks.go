@@ -12,8 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const (
@@ -28,7 +27,7 @@ const (
 
 // line is one line of the text that the chunks spell out.
 type line struct {
-	apply.Leftover
+	object.Leftover
 	// Object is absent for a leftover.
 	Object json.RawMessage `json:"object,omitempty"`
 	// Pruned is set for what is neither wanted nor left over any more.
@@ -44,7 +43,7 @@ func (c chunk) name() string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
+func split(inv object.Inventory, salt []byte) ([]chunk, error) {
 	var chunks []chunk
 	var text bytes.Buffer
 	lines := json.NewEncoder(&text)
@@ -56,8 +55,8 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 		text.Reset()
 	}
 	for _, entry := range inv.Entries {
-		ref := apply.RefOf(entry.Object)
-		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: ref, Generated: entry.Generated, Ran: entry.Ran, Keep: entry.Keep}, Object: entry.JSON}); err != nil {
+		ref := entry.Object.Ref()
+		if err := lines.Encode(line{Leftover: object.Leftover{Ref: ref, Generated: entry.Generated, Ran: entry.Ran, Keep: entry.Keep}, Object: entry.JSON}); err != nil {
 			return nil, errors.New(ref.String() + " is not JSON")
 		}
 		if crc32.ChecksumIEEE([]byte(ref.String()))%objectsPerChunk == 0 || text.Len() > chunkBytes/2 {
@@ -71,7 +70,7 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 		}
 	}
 	for _, pruned := range inv.Pruned {
-		if err := lines.Encode(line{Leftover: apply.Leftover{Ref: pruned.Ref}, Pruned: pruned.At, Written: pruned.Written}); err != nil {
+		if err := lines.Encode(line{Leftover: object.Leftover{Ref: pruned.Ref}, Pruned: pruned.At, Written: pruned.Written}); err != nil {
 			return nil, err
 		}
 	}
@@ -79,26 +78,26 @@ func split(inv apply.Inventory, salt []byte) ([]chunk, error) {
 	return chunks, nil
 }
 
-func join(chunks []chunk) (apply.Inventory, error) {
+func join(chunks []chunk) (object.Inventory, error) {
 	pieces := make([]io.Reader, len(chunks))
 	for i, c := range chunks {
 		pieces[i] = bytes.NewReader(c[saltBytes:])
 	}
-	var inv apply.Inventory
+	var inv object.Inventory
 	for lines := json.NewDecoder(io.MultiReader(pieces...)); lines.More(); {
 		var l line
 		if err := lines.Decode(&l); err != nil {
-			return apply.Inventory{}, errors.New("its chunks do not join up")
+			return object.Inventory{}, errors.New("its chunks do not join up")
 		}
 		if !l.Pruned.IsZero() {
-			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: l.Ref, At: l.Pruned, Written: l.Written})
+			inv.Pruned = append(inv.Pruned, object.Pruned{Ref: l.Ref, At: l.Pruned, Written: l.Written})
 			continue
 		}
 		if l.Object == nil {
 			inv.Leftovers = append(inv.Leftovers, l.Leftover)
 			continue
 		}
-		inv.Entries = append(inv.Entries, apply.Entry{Ran: l.Ran, Keep: l.Keep, Object: render.Object{
+		inv.Entries = append(inv.Entries, object.Entry{Ran: l.Ran, Keep: l.Keep, Object: object.Object{
 			APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, Generated: l.Generated, JSON: l.Object,
 		}})
 	}

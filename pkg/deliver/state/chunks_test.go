@@ -11,22 +11,21 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const salt = "0123456789abcdef"
 
-func configMap(i int, value string) render.Object {
-	return render.Object{APIVersion: "v1", Kind: "ConfigMap", Name: fmt.Sprint("c", i), Generated: i%7 == 0, JSON: fmt.Appendf(nil, `{"value":%q}`, value)}
+func configMap(i int, value string) object.Object {
+	return object.Object{APIVersion: "v1", Kind: "ConfigMap", Name: fmt.Sprint("c", i), Generated: i%7 == 0, JSON: fmt.Appendf(nil, `{"value":%q}`, value)}
 }
 
 func TestChunksHoldAnyInventoryWhole(t *testing.T) {
 	large := strings.Repeat("x", chunkBytes+1)
 	rapid.Check(t, func(t *rapid.T) {
-		var inv apply.Inventory
+		var inv object.Inventory
 		for revision := range 2 {
-			var objects []render.Object
+			var objects []object.Object
 			for _, i := range rapid.SliceOfNDistinct(rapid.IntRange(0, 400), 0, 30, rapid.ID).Draw(t, "names") {
 				objects = append(objects, configMap(i, rapid.SampledFrom([]string{"", "<a&b>", "two\nlines", "é"}).Draw(t, "value")))
 			}
@@ -36,7 +35,7 @@ func TestChunksHoldAnyInventoryWhole(t *testing.T) {
 			inv = inv.Advance(fmt.Sprint(revision), objects)
 		}
 		for _, leftover := range inv.Leftovers[:len(inv.Leftovers)/2] {
-			inv.Pruned = append(inv.Pruned, apply.Pruned{Ref: leftover.Ref, At: time.Unix(1e9, 0).UTC()})
+			inv.Pruned = append(inv.Pruned, object.Pruned{Ref: leftover.Ref, At: time.Unix(1e9, 0).UTC()})
 		}
 		chunks, err := split(inv, []byte(salt))
 		if err != nil || slices.ContainsFunc(chunks, func(c chunk) bool { return len(c) > saltBytes+chunkBytes }) {
@@ -51,11 +50,11 @@ func TestChunksHoldAnyInventoryWhole(t *testing.T) {
 
 func TestOneChangedObjectChangesOneChunk(t *testing.T) {
 	names := func(changed int) (names []string) {
-		objects := make([]render.Object, 3000)
+		objects := make([]object.Object, 3000)
 		for i := range objects {
 			objects[i] = configMap(i, fmt.Sprint(i == changed))
 		}
-		chunks, _ := split(apply.Inventory{}.Advance("", objects), []byte(salt))
+		chunks, _ := split(object.Inventory{}.Advance("", objects), []byte(salt))
 		for _, c := range chunks {
 			names = append(names, c.name())
 		}

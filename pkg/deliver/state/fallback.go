@@ -11,9 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/kube"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // A commit can add a policy, webhook or quota that refuses the state's ConfigMap or
@@ -58,8 +57,8 @@ type fallback struct {
 }
 
 type unfilled struct {
-	outline apply.Inventory
-	stored  []render.Object
+	outline object.Inventory
+	stored  []object.Object
 }
 
 // WithFallback returns a cluster's record as the fallback record supersedes it, if there is one that does.
@@ -94,10 +93,10 @@ func (r Record) supersededBy(annotations map[string]string) Record {
 }
 
 // loadFallback replaces what was loaded from the ConfigMap and Secrets, if the fallback record supersedes that.
-func (s *Store) loadFallback(ctx context.Context, record Record, inv apply.Inventory) (Record, apply.Inventory, error) {
+func (s *Store) loadFallback(ctx context.Context, record Record, inv object.Inventory) (Record, object.Inventory, error) {
 	annotations, err := getFallback(ctx, s.client)
 	if err != nil && !apierrors.IsForbidden(err) {
-		return Record{}, apply.Inventory{}, err
+		return Record{}, object.Inventory{}, err
 	}
 	s.fallback.annotations = annotations
 	superseded := record.supersededBy(annotations)
@@ -107,7 +106,7 @@ func (s *Store) loadFallback(ctx context.Context, record Record, inv apply.Inven
 	outline, err := unpackOutline(annotations[outlineAnnotation])
 	if err != nil {
 		record.Err = fmt.Errorf("%w: the ValidatingAdmissionPolicyBinding %s has been altered", ErrDamaged, fallbackName)
-		return record, apply.Inventory{}, nil //nolint:nilerr // The record carries it.
+		return record, object.Inventory{}, nil //nolint:nilerr // The record carries it.
 	}
 	filled, complete := fillOutline(outline, s.salt, inv.Objects(), nil)
 	if !complete {
@@ -122,7 +121,7 @@ func (s *Store) Incomplete() bool { return s.fallback.unfilled != nil }
 
 // Complete returns the loaded inventory with the missing text taken from rendered
 // objects. The caller must advance it to those objects.
-func (s *Store) Complete(rendered []render.Object) apply.Inventory {
+func (s *Store) Complete(rendered []object.Object) object.Inventory {
 	inv, _ := fillOutline(s.fallback.unfilled.outline, s.salt, s.fallback.unfilled.stored, rendered)
 	s.fallback.unfilled = nil
 	return inv
@@ -132,7 +131,7 @@ func (s *Store) Complete(rendered []render.Object) apply.Inventory {
 func (s *Store) Restore(roster PackedRoster) { s.roster, s.fallback.unfilled = roster, nil }
 
 // SaveFallback stores what Save was refused, apart from the objects' text.
-func (s *Store) SaveFallback(ctx context.Context, head Head, inv apply.Inventory, refusal string) error {
+func (s *Store) SaveFallback(ctx context.Context, head Head, inv object.Inventory, refusal string) error {
 	text, err := json.Marshal(head)
 	outline := s.fallback.annotations[outlineAnnotation]
 	if err == nil && !s.Incomplete() {

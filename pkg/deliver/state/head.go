@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -58,10 +58,10 @@ type Source struct {
 
 // Settings is what a reconciler that cannot reach Git must know of the fleet.
 type Settings struct {
-	Delivery fleet.Delivery `json:"delivery,omitempty"`
-	Suspend  bool           `json:"suspend,omitempty"`
-	Drift    fleet.Drift    `json:"drift,omitzero"`
-	Prune    fleet.Prune    `json:"prune,omitempty"`
+	Delivery fleet.Delivery   `json:"delivery,omitempty"`
+	Suspend  bool             `json:"suspend,omitempty"`
+	Drift    fleet.Drift      `json:"drift,omitzero"`
+	Prune    object.PruneMode `json:"prune,omitempty"`
 	// States holds each cluster of the fleet that is not Active.
 	States map[string]fleet.State `json:"states,omitempty"`
 }
@@ -119,19 +119,19 @@ type Status struct {
 
 // Findings counts some objects, and names the first of them.
 type Findings struct {
-	Count int             `json:"count"`
-	First []apply.Finding `json:"first,omitempty"`
+	Count int              `json:"count"`
+	First []object.Finding `json:"first,omitempty"`
 }
 
 // LongestDetail is how many characters of one error a status keeps.
 const LongestDetail = 600
 
 // Abridge keeps status small however much is wrong.
-func Abridge(all []apply.Finding) Findings {
+func Abridge(all []object.Finding) Findings {
 	const most = 25
 	findings := Findings{Count: len(all)}
 	for _, finding := range all[:min(len(all), most)] {
-		findings.First = append(findings.First, apply.Finding{Object: finding.Object, Detail: phrase.Shorten(finding.Detail, LongestDetail)})
+		findings.First = append(findings.First, object.Finding{Object: finding.Object, Detail: phrase.Shorten(finding.Detail, LongestDetail)})
 	}
 	return findings
 }
@@ -148,7 +148,7 @@ func (f Findings) String() string {
 
 // Repair is drift that was put right.
 type Repair struct {
-	apply.Finding
+	object.Finding
 	At time.Time `json:"at"`
 }
 

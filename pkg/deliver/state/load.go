@@ -11,32 +11,32 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Load reads all of the state. When the record's Err is ErrDamaged the
 // inventory is empty, so nothing can be pruned from it, and a save starts afresh.
-func Load(ctx context.Context, client *kube.Client) (*Store, Record, apply.Inventory, error) {
+func Load(ctx context.Context, client *kube.Client) (*Store, Record, object.Inventory, error) {
 	s := &Store{client: client, salt: []byte(rand.Text()[:saltBytes]), present: map[string]bool{}}
 	record, inv, err := s.load(ctx)
 	if err == nil {
 		record, inv, err = s.loadFallback(ctx, record, inv)
 	}
 	if err != nil {
-		return nil, Record{}, apply.Inventory{}, err
+		return nil, Record{}, object.Inventory{}, err
 	}
 	return s, record, inv, nil
 }
 
-func (s *Store) load(ctx context.Context) (Record, apply.Inventory, error) {
+func (s *Store) load(ctx context.Context) (Record, object.Inventory, error) {
 	stored, err := getHead(ctx, s.client)
 	if err != nil {
-		return Record{}, apply.Inventory{}, err
+		return Record{}, object.Inventory{}, err
 	}
 	secrets, err := s.client.CoreV1().Secrets(contract.Namespace).List(ctx, metav1.ListOptions{LabelSelector: chunkLabel})
 	if err != nil {
-		return Record{}, apply.Inventory{}, err
+		return Record{}, object.Inventory{}, err
 	}
 	packed := map[string][]byte{}
 	for _, secret := range secrets.Items {
@@ -49,7 +49,7 @@ func (s *Store) load(ctx context.Context) (Record, apply.Inventory, error) {
 		record.Err = fmt.Errorf("%w: its head is missing", ErrDamaged)
 	}
 	if !record.Exists || record.Err != nil {
-		return record, apply.Inventory{}, nil //nolint:nilerr // The record carries it.
+		return record, object.Inventory{}, nil //nolint:nilerr // The record carries it.
 	}
 	s.stored = storedHead{record.Head, stored.BinaryData[receiptsKey], record.base}
 	// Even damaged chunks stay named, so that the damage shows until it is mended.
@@ -61,27 +61,27 @@ func (s *Store) load(ctx context.Context) (Record, apply.Inventory, error) {
 	return record, inv, nil
 }
 
-func (s *Store) unpack(packed map[string][]byte, receipts []byte) (apply.Inventory, error) {
+func (s *Store) unpack(packed map[string][]byte, receipts []byte) (object.Inventory, error) {
 	chunks := make([]chunk, len(s.current))
 	for i, name := range s.current {
 		if !s.present[name] {
-			return apply.Inventory{}, fmt.Errorf("the Secret %s is missing", chunkSecretName(name))
+			return object.Inventory{}, fmt.Errorf("the Secret %s is missing", chunkSecretName(name))
 		}
 		text, err := inflate(packed[name])
 		if chunks[i] = text; err != nil || len(text) < saltBytes || chunks[i].name() != name {
-			return apply.Inventory{}, fmt.Errorf("the Secret %s has been altered", chunkSecretName(name))
+			return object.Inventory{}, fmt.Errorf("the Secret %s has been altered", chunkSecretName(name))
 		}
 	}
 	inv, err := join(chunks)
 	if err != nil {
 		return inv, err
 	}
-	// A save while the chunks were damaged leaves no receipts, which only costs a write each.
+	// A save while the chunks were damaged leaves no applied hashes, which only costs a write each.
 	if len(receipts) != 0 && len(receipts) != receiptBytes*len(inv.Entries) {
-		return apply.Inventory{}, fmt.Errorf("its head counts %d objects, and its chunks hold %d", len(receipts)/receiptBytes, len(inv.Entries))
+		return object.Inventory{}, fmt.Errorf("its head counts %d objects, and its chunks hold %d", len(receipts)/receiptBytes, len(inv.Entries))
 	}
 	for i := range len(receipts) / receiptBytes {
-		inv.Entries[i].Receipt = apply.Receipt(binary.BigEndian.Uint64(receipts[i*receiptBytes:]))
+		inv.Entries[i].AppliedHash = object.AppliedHash(binary.BigEndian.Uint64(receipts[i*receiptBytes:]))
 	}
 	if len(chunks) > 0 {
 		s.salt = slices.Clone(chunks[0][:saltBytes])

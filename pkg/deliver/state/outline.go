@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const (
@@ -20,11 +19,11 @@ const (
 	mostOutlineBytes = 170 << 10
 )
 
-// An outline is an inventory with a salted digest and a receipt in place of each
+// An outline is an inventory with a salted digest and an applied hash in place of each
 // object's text, so that it can be kept outside a Secret.
 
 // packOutline drops the digests if they do not fit. The names alone keep objects from being orphaned.
-func packOutline(inv apply.Inventory, salt []byte) (string, error) {
+func packOutline(inv object.Inventory, salt []byte) (string, error) {
 	for _, withDigests := range []bool{true, false} {
 		outline := inv
 		outline.Entries = slices.Clone(inv.Entries)
@@ -33,7 +32,7 @@ func packOutline(inv apply.Inventory, salt []byte) (string, error) {
 			outline.Entries[i].Ran = entry.LastRun()
 			var stub []byte
 			if withDigests {
-				stub = binary.BigEndian.AppendUint64(digestOf(entry.Object, salt), uint64(entry.Receipt))
+				stub = binary.BigEndian.AppendUint64(digestOf(entry.Object, salt), uint64(entry.AppliedHash))
 			}
 			outline.Entries[i].JSON = strconv.AppendQuote(nil, base64.RawStdEncoding.EncodeToString(stub))
 		}
@@ -52,38 +51,38 @@ func packOutline(inv apply.Inventory, salt []byte) (string, error) {
 	return "", fmt.Errorf("the names of %d objects do not fit in it", len(inv.Entries))
 }
 
-func unpackOutline(packed string) (apply.Inventory, error) {
+func unpackOutline(packed string) (object.Inventory, error) {
 	zipped, decodeErr := base64.StdEncoding.DecodeString(packed)
 	text, inflateErr := inflateUpTo(zipped, 64<<20)
 	if err := errors.Join(decodeErr, inflateErr); err != nil {
-		return apply.Inventory{}, err
+		return object.Inventory{}, err
 	}
 	return join([]chunk{append(make([]byte, saltBytes), text...)})
 }
 
 // fillOutline puts back the text of each object that is among stored or rendered.
-// Any other keeps its stored text and no receipt, or else becomes a leftover, and
+// Any other keeps its stored text and no applied hash, or else becomes a leftover, and
 // the result is then not complete: it can be advanced, and must not be applied.
-func fillOutline(outline apply.Inventory, salt []byte, stored, rendered []render.Object) (inv apply.Inventory, complete bool) {
+func fillOutline(outline object.Inventory, salt []byte, stored, rendered []object.Object) (inv object.Inventory, complete bool) {
 	old, fresh := byIdentity(stored), byIdentity(rendered)
 	inv, complete = outline, true
 	inv.Entries, inv.Leftovers = nil, slices.Clone(outline.Leftovers)
-	manifests := len(slices.DeleteFunc(slices.Clone(outline.Entries), func(e apply.Entry) bool { return e.Generated }))
+	manifests := len(slices.DeleteFunc(slices.Clone(outline.Entries), func(e object.Entry) bool { return e.Generated }))
 	for _, entry := range outline.Entries {
-		ref := apply.RefOf(entry.Object)
+		ref := entry.Object.Ref()
 		stub, _ := base64.RawStdEncoding.DecodeString(string(bytes.Trim(entry.JSON, `"`)))
-		candidates := []render.Object{old[ref.Identity()], fresh[ref.Identity()]}
-		match := slices.IndexFunc(candidates, func(o render.Object) bool {
+		candidates := []object.Object{old[ref.Identity()], fresh[ref.Identity()]}
+		match := slices.IndexFunc(candidates, func(o object.Object) bool {
 			return o.JSON != nil && len(stub) == digestBytes+receiptBytes && bytes.HasPrefix(stub, digestOf(o, salt))
 		})
 		complete = complete && match >= 0
 		switch {
 		case match >= 0:
-			entry.Object, entry.Receipt = candidates[match], apply.Receipt(binary.BigEndian.Uint64(stub[digestBytes:]))
+			entry.Object, entry.AppliedHash = candidates[match], object.AppliedHash(binary.BigEndian.Uint64(stub[digestBytes:]))
 		case candidates[0].JSON != nil:
 			entry.Object = candidates[0]
 		default:
-			inv.Leftovers = append(inv.Leftovers, apply.Leftover{Ref: ref, Generated: entry.Generated, Among: manifests, Ran: entry.Ran, Keep: entry.Keep})
+			inv.Leftovers = append(inv.Leftovers, object.Leftover{Ref: ref, Generated: entry.Generated, Among: manifests, Ran: entry.Ran, Keep: entry.Keep})
 			continue
 		}
 		inv.Entries = append(inv.Entries, entry)
@@ -91,15 +90,15 @@ func fillOutline(outline apply.Inventory, salt []byte, stored, rendered []render
 	return inv, complete
 }
 
-func byIdentity(objects []render.Object) map[apply.Identity]render.Object {
-	index := make(map[apply.Identity]render.Object, len(objects))
+func byIdentity(objects []object.Object) map[object.Identity]object.Object {
+	index := make(map[object.Identity]object.Object, len(objects))
 	for _, o := range objects {
-		index[apply.RefOf(o).Identity()] = o
+		index[o.Identity()] = o
 	}
 	return index
 }
 
-func digestOf(o render.Object, salt []byte) []byte {
+func digestOf(o object.Object, salt []byte) []byte {
 	sum := sha256.Sum256(slices.Concat(salt, o.JSON))
 	return sum[:digestBytes]
 }

@@ -7,24 +7,22 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/test/must"
 )
 
-func secretOf(name, value string) render.Object {
-	return render.Object{APIVersion: "v1", Kind: "Secret", Namespace: "shop", Name: name, JSON: fmt.Appendf(nil, `{"value":%q}`, value)}
+func secretOf(name, value string) object.Object {
+	return object.Object{APIVersion: "v1", Kind: "Secret", Namespace: "shop", Name: name, JSON: fmt.Appendf(nil, `{"value":%q}`, value)}
 }
 
 func TestOutline(t *testing.T) {
 	salt := []byte("0123456789abcdef")
 	added, changed, same := secretOf("added", "hunter1"), secretOf("changed", "hunter2"), secretOf("same", "hunter3")
 	before := secretOf("changed", "old")
-	gone := apply.Leftover{Ref: apply.RefOf(secretOf("gone", "")), LeftAt: "r1"}
-	inv := apply.Inventory{
-		Entries:   []apply.Entry{{Object: added, Receipt: 1}, {Object: changed, Receipt: 3}, {Object: same, Receipt: 5}},
-		Leftovers: []apply.Leftover{gone},
+	gone := object.Leftover{Ref: secretOf("gone", "").Ref(), LeftAt: "r1"}
+	inv := object.Inventory{
+		Entries:   []object.Entry{{Object: added, AppliedHash: 1}, {Object: changed, AppliedHash: 3}, {Object: same, AppliedHash: 5}},
+		Leftovers: []object.Leftover{gone},
 	}
 	packed, err := packOutline(inv, salt)
 	must.Succeed(t, err)
@@ -36,17 +34,17 @@ func TestOutline(t *testing.T) {
 	must.Succeed(t, err)
 
 	for name, test := range map[string]struct {
-		stored, rendered []render.Object
-		want             apply.Inventory
+		stored, rendered []object.Object
+		want             object.Inventory
 		complete         bool
 	}{
 		"all is stored":    {stored: inv.Objects(), want: inv, complete: true},
-		"Git has the rest": {stored: []render.Object{before, same}, rendered: []render.Object{added, changed}, want: inv, complete: true},
+		"Git has the rest": {stored: []object.Object{before, same}, rendered: []object.Object{added, changed}, want: inv, complete: true},
 		"other text is no use": {
-			stored: []render.Object{before, same}, rendered: []render.Object{secretOf("added", "later")},
-			want: apply.Inventory{
-				Entries:   []apply.Entry{{Object: before}, {Object: same, Receipt: 5}},
-				Leftovers: []apply.Leftover{gone, {Ref: apply.RefOf(added), Among: 3}},
+			stored: []object.Object{before, same}, rendered: []object.Object{secretOf("added", "later")},
+			want: object.Inventory{
+				Entries:   []object.Entry{{Object: before}, {Object: same, AppliedHash: 5}},
+				Leftovers: []object.Leftover{gone, {Ref: added.Ref(), Among: 3}},
 			},
 		},
 	} {
@@ -57,27 +55,27 @@ func TestOutline(t *testing.T) {
 }
 
 func TestAnOutlineWithNoSaltStillKnowsItsRunsAndItsSize(t *testing.T) {
-	job := render.Object{APIVersion: "batch/v1", Kind: "Job", Namespace: "shop", Name: "migrate", JSON: []byte(`{}`)}
-	inv := apply.Inventory{Entries: []apply.Entry{{Object: job, Receipt: 4}}}
+	job := object.Object{APIVersion: "batch/v1", Kind: "Job", Namespace: "shop", Name: "migrate", JSON: []byte(`{}`)}
+	inv := object.Inventory{Entries: []object.Entry{{Object: job, AppliedHash: 4}}}
 	for i := range 30 {
-		inv.Entries = append(inv.Entries, apply.Entry{Object: secretOf(fmt.Sprint(i), ""), Receipt: 1})
+		inv.Entries = append(inv.Entries, object.Entry{Object: secretOf(fmt.Sprint(i), ""), AppliedHash: 1})
 	}
 	packed, err := packOutline(inv, []byte("lost"))
 	must.Succeed(t, err)
 	outline, err := unpackOutline(packed)
 	must.Succeed(t, err)
-	rendered := []render.Object{job}
+	rendered := []object.Object{job}
 	filled, _ := fillOutline(outline, []byte("new"), nil, rendered)
 	next := filled.Advance("next", rendered)
-	if plan := next.DecidePrune(fleet.PruneGuarded); next.Entries[0].Receipt != 4 || len(plan.Held) != 30 {
-		t.Errorf("the Job's receipt is %d, and %d manifests are held", next.Entries[0].Receipt, len(plan.Held))
+	if plan := next.DecidePrune(object.PruneGuarded); next.Entries[0].AppliedHash != 4 || len(plan.Held) != 30 {
+		t.Errorf("the Job's receipt is %d, and %d manifests are held", next.Entries[0].AppliedHash, len(plan.Held))
 	}
 }
 
 func TestALargeOutlineKeepsItsNames(t *testing.T) {
-	var inv apply.Inventory
+	var inv object.Inventory
 	for i := range 20_000 {
-		inv.Entries = append(inv.Entries, apply.Entry{Object: secretOf(fmt.Sprint("app-", i), fmt.Sprint(i)), Receipt: 1})
+		inv.Entries = append(inv.Entries, object.Entry{Object: secretOf(fmt.Sprint("app-", i), fmt.Sprint(i)), AppliedHash: 1})
 	}
 	packed, err := packOutline(inv, nil)
 	must.Succeed(t, err)

@@ -6,15 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // HealthTimer says since when one content of an object has not been healthy.
 type HealthTimer struct {
-	Object  string        `json:"object"`
-	Receipt apply.Receipt `json:"receipt,string"`
-	Since   time.Time     `json:"since"`
+	Object      string             `json:"object"`
+	AppliedHash object.AppliedHash `json:"receipt,string"`
+	Since       time.Time          `json:"since"`
 }
 
 // Unready is why a cluster is not Ready. A suspension leaves it as it was, so that later waves can tell.
@@ -33,7 +32,7 @@ func (h Head) Unreadiness() Unready {
 }
 
 // Digest identifies the manifests among some objects. It is salted, since they may hold Secrets.
-func (s *Store) Digest(objects []render.Object) string {
+func (s *Store) Digest(objects []object.Object) string {
 	// Each is summed on its own, so that their order does not matter.
 	var sums []string
 	for _, o := range objects {

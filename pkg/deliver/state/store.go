@@ -18,8 +18,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const (
@@ -64,7 +64,7 @@ func (s *Store) SetRoster(roster PackedRoster) { s.roster = roster }
 func (s *Store) Roster() PackedRoster { return s.roster }
 
 // Save stores a changed inventory: the chunks that are new, and then the head.
-func (s *Store) Save(ctx context.Context, head Head, inv apply.Inventory) error {
+func (s *Store) Save(ctx context.Context, head Head, inv object.Inventory) error {
 	chunks, err := split(inv, s.salt)
 	if err != nil {
 		return err
@@ -87,8 +87,8 @@ func (s *Store) Save(ctx context.Context, head Head, inv apply.Inventory) error 
 	return s.swap(ctx, head, inv, names)
 }
 
-// SaveHead stores the head and the receipts of the inventory that was last saved or loaded.
-func (s *Store) SaveHead(ctx context.Context, head Head, inv apply.Inventory) error {
+// SaveHead stores the head and the applied hashes of the inventory that was last saved or loaded.
+func (s *Store) SaveHead(ctx context.Context, head Head, inv object.Inventory) error {
 	return s.swap(ctx, head, inv, s.current)
 }
 
@@ -108,10 +108,10 @@ func (s *Store) createChunk(ctx context.Context, name string, c chunk) error {
 	return err
 }
 
-func (s *Store) swap(ctx context.Context, head Head, inv apply.Inventory, chunks []string) error {
+func (s *Store) swap(ctx context.Context, head Head, inv object.Inventory, chunks []string) error {
 	receipts := make([]byte, 0, receiptBytes*len(inv.Entries))
 	for _, entry := range inv.Entries {
-		receipts = binary.BigEndian.AppendUint64(receipts, uint64(entry.Receipt))
+		receipts = binary.BigEndian.AppendUint64(receipts, uint64(entry.AppliedHash))
 	}
 	if err := s.put(ctx, head, receipts, chunks); err != nil {
 		return err

@@ -15,15 +15,16 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
 	"github.com/exclave-dev/exclave/pkg/fleet/shape"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // structText is a struct as CUE prints it in an error, with the schema's part in it.
 var structText = regexp.MustCompile(`\{.*\}`)
 
 // userPosition returns a position in one of the user's files, or the zero one.
-func (e *evaluation) userPosition(pos token.Pos) document.Position {
+func (e *evaluation) userPosition(pos token.Pos) text.Position {
 	if !pos.IsValid() || e.sources[pos.Filename()] == nil {
-		return document.Position{}
+		return text.Position{}
 	}
 	return position(pos)
 }
@@ -42,9 +43,9 @@ func (e *evaluation) positions(err error) []token.Pos {
 }
 
 // describe gives one problem for each place that an error is about.
-func (e *evaluation) describe(err error, near document.Position) []document.Problem {
+func (e *evaluation) describe(err error, near text.Position) []document.Problem {
 	var problems []document.Problem
-	seen := map[document.Position]bool{}
+	seen := map[text.Position]bool{}
 	for _, one := range causes(err) {
 		at := near
 		if places := e.positions(one); places != nil {
@@ -83,17 +84,17 @@ func shorten(text string) string {
 	return text
 }
 
-func (e *evaluation) unset(v cue.Value, parent document.Position, path string) document.Problem {
-	text := shape.Display(path) + " is missing"
+func (e *evaluation) unset(v cue.Value, parent text.Position, path string) document.Problem {
+	content := shape.Display(path) + " is missing"
 	if rule := e.userPosition(v.Pos()); rule.File != "" {
-		text += fmt.Sprintf(", and %s requires it", rule)
+		content += fmt.Sprintf(", and %s requires it", rule)
 	}
-	return document.Problem{Position: parent, Message: text + "; add it"}
+	return document.Problem{Position: parent, Message: content + "; add it"}
 }
 
 // explain says why a field has no value. It blames a value that was written
 // down, and cites the rules that the value breaks.
-func (e *evaluation) explain(v cue.Value, written *document.Node, at, parent document.Position, path string) document.Problem {
+func (e *evaluation) explain(v cue.Value, written *document.Node, at, parent text.Position, path string) document.Problem {
 	name, err := cmp.Or(shape.Display(path), "its value"), v.Err()
 	if err == nil {
 		if v.IncompleteKind() == cue.BytesKind {
@@ -132,7 +133,7 @@ func (e *evaluation) explain(v cue.Value, written *document.Node, at, parent doc
 
 // clause is the value of a field in the user's CUE.
 type clause struct {
-	at      document.Position
+	at      text.Position
 	text    string
 	literal bool
 }

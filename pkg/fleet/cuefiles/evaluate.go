@@ -12,6 +12,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
 	"github.com/exclave-dev/exclave/pkg/fleet/shape"
+	"github.com/exclave-dev/exclave/pkg/text"
 	"github.com/exclave-dev/exclave/pkg/text/spelling"
 )
 
@@ -61,7 +62,7 @@ func Evaluate(in Input) Result {
 	for _, d := range in.Documents {
 		e.written[d.key()] = d.Node
 	}
-	start := document.Position{File: in.Files[0].Filename, Line: 1, Column: 1}
+	start := text.Position{File: in.Files[0].Filename, Line: 1, Column: 1}
 	defaults, err := frame(in.Schema)
 	if err != nil {
 		e.fail(err, start)
@@ -97,11 +98,11 @@ func (d Document) key() [2]string {
 	return [2]string{d.Kind.Name}
 }
 
-func (e *evaluation) fail(err error, near document.Position) {
+func (e *evaluation) fail(err error, near text.Position) {
 	e.Problems, e.Failed = append(e.Problems, e.describe(err, near)...), true
 }
 
-func (e *evaluation) rootField(field member, near document.Position) {
+func (e *evaluation) rootField(field member, near text.Position) {
 	at := cmp.Or(e.userPosition(field.value.Pos()), near)
 	var roots []string
 	for i := range e.in.Schema.Kinds {
@@ -134,7 +135,7 @@ func (e *evaluation) rootField(field member, near document.Position) {
 		" at the root, which takes " + strings.Join(roots, ", ") + cmp.Or(hint, "; start the name of a helper with _ or #")})
 }
 
-func (e *evaluation) document(d Document, field member, near document.Position) {
+func (e *evaluation) document(d Document, field member, near text.Position) {
 	w := walker{evaluation: e}
 	d.Node, _ = w.node(field, e.written[d.key()], near, "")
 	d.Problems = w.problems

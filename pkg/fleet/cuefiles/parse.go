@@ -14,6 +14,7 @@ import (
 	"cuelang.org/go/cue/token"
 
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // Package is the package that a fleet's files must name.
@@ -43,8 +44,8 @@ func Parse(name string, data []byte) (*ast.File, []document.Problem) {
 	return file, problems
 }
 
-func position(pos token.Pos) document.Position {
-	return document.Position{File: pos.Filename(), Line: max(pos.Line(), 1), Column: max(pos.Column(), 1)}
+func position(pos token.Pos) text.Position {
+	return text.Position{File: pos.Filename(), Line: max(pos.Line(), 1), Column: max(pos.Column(), 1)}
 }
 
 func problemAt(pos token.Pos, format string, args ...any) document.Problem {

@@ -8,6 +8,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // member is a field of a struct, or an item of a list.
@@ -41,12 +42,12 @@ type walker struct {
 	*evaluation
 	problems []document.Problem
 	// writtenNear is the innermost YAML around the value in hand: where to add what a rule demands.
-	writtenNear document.Position
+	writtenNear text.Position
 }
 
 // node returns a value's node, or nil for an error. written is the same value in
 // the YAML, if it is there. given is false for a default of the schema's.
-func (w *walker) node(m member, written *document.Node, near document.Position, path string) (n *document.Node, given bool) {
+func (w *walker) node(m member, written *document.Node, near text.Position, path string) (n *document.Node, given bool) {
 	own := w.userPosition(m.value.Pos())
 	if written != nil {
 		outer := w.writtenNear
@@ -55,7 +56,7 @@ func (w *walker) node(m member, written *document.Node, near document.Position, 
 	}
 	// What CUE copies from a YAML document has no position either, but is no default.
 	v, isDefault := m.value.Default()
-	placed := own != document.Position{}
+	placed := own != text.Position{}
 	n, given = &document.Node{Position: cmp.Or(own, near)}, placed || !isDefault
 	if m.unset {
 		w.problems = append(w.problems, w.unset(m.value, cmp.Or(w.writtenNear, near), path))
@@ -68,8 +69,8 @@ func (w *walker) node(m member, written *document.Node, near document.Position, 
 		n.Text, _ = v.String()
 	case cue.BoolKind, cue.IntKind, cue.FloatKind:
 		n.Kind = map[cue.Kind]document.Kind{cue.BoolKind: document.Bool, cue.IntKind: document.Int, cue.FloatKind: document.Float}[kind]
-		text, _ := v.MarshalJSON()
-		n.Text = string(text)
+		content, _ := v.MarshalJSON()
+		n.Text = string(content)
 	case cue.ListKind:
 		w.items(n, v, written, path)
 	default:

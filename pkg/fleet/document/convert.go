@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 const (
@@ -38,8 +40,8 @@ func (c *converter) document(tree *yaml.Node, linesBefore int) *Node {
 	return c.convert(tree)
 }
 
-func (c *converter) position(y *yaml.Node) Position {
-	return Position{c.file, y.Line + c.linesBefore, y.Column}
+func (c *converter) position(y *yaml.Node) text.Position {
+	return text.Position{c.file, y.Line + c.linesBefore, y.Column}
 }
 
 func (c *converter) report(y *yaml.Node, format string, args ...any) {

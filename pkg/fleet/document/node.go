@@ -4,23 +4,15 @@
 package document
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/text"
 )
-
-// Position is a place in a file. Lines and columns count from 1.
-type Position struct {
-	File   string
-	Line   int
-	Column int
-}
-
-func (p Position) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
 
 // Problem is a mistake at a place, in one line.
 type Problem struct {
-	Position
+	text.Position
 	Message string
 }
 
@@ -44,7 +36,7 @@ func (k Kind) String() string {
 
 // Node is a value and its place. Aliases share nodes, so treat one as read-only.
 type Node struct {
-	Position
+	text.Position
 	Kind Kind
 	// Text is a scalar as it was written, such as 1.10 or 010.
 	Text string
@@ -56,7 +48,7 @@ type Node struct {
 
 // Field is an entry of a mapping. Its position is its key's.
 type Field struct {
-	Position
+	text.Position
 	Name  string
 	Value *Node
 }

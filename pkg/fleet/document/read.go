@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // MaxFileSize is the most bytes that one file may have.
@@ -40,20 +42,20 @@ func Ignored(name string) bool {
 // Text returns a file's content as UTF-8 with no byte-order mark.
 func Text(file string, data []byte) ([]byte, []Problem) {
 	if len(data) > MaxFileSize {
-		return nil, []Problem{{Position{file, 1, 1}, TooLarge}}
+		return nil, []Problem{{text.Position{file, 1, 1}, TooLarge}}
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	content, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	if err != nil {
-		return nil, []Problem{{Position{file, 1, 1}, "the file is not text; save it as UTF-8"}}
+		return nil, []Problem{{text.Position{file, 1, 1}, "the file is not text; save it as UTF-8"}}
 	}
 	number := 0
-	for line := range bytes.Lines(text) {
+	for line := range bytes.Lines(content) {
 		number++
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, []Problem{{Position{file, number, 1}, "this line is not UTF-8 text; save the file as UTF-8"}}
+			return nil, []Problem{{text.Position{file, number, 1}, "this line is not UTF-8 text; save the file as UTF-8"}}
 		}
 	}
-	return text, nil
+	return content, nil
 }
 
 // Read returns the documents of a YAML or JSON file. Empty ones are left out, and

@@ -7,6 +7,8 @@ import (
 	"sort"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
@@ -29,21 +31,21 @@ func explainSyntax(section []byte, err error) Problem {
 	line := string(lines[culprit])
 	indent := len(line) - len(strings.TrimLeft(line, " \t"))
 	if tab := strings.IndexByte(line[:indent], '\t'); tab >= 0 && (strings.Contains(cause, "tab") || strings.Contains(cause, "any token")) {
-		return Problem{Position{Line: culprit + 1, Column: tab + 1}, "a tab indents this line, and YAML allows only spaces; replace it"}
+		return Problem{text.Position{Line: culprit + 1, Column: tab + 1}, "a tab indents this line, and YAML allows only spaces; replace it"}
 	}
 	if strings.HasPrefix(line, "```") {
-		return Problem{Position{Line: culprit + 1, Column: 1}, "this line is Markdown's code fence; remove it"}
+		return Problem{text.Position{Line: culprit + 1, Column: 1}, "this line is Markdown's code fence; remove it"}
 	}
 	// These read as the start of a longer value, so the parser may stumble a line or two later.
 	for i := max(culprit-2, 0); i <= culprit; i++ {
 		if before, _, found := bytes.Cut(lines[i], []byte("\u00a0")); found {
-			return Problem{Position{Line: i + 1, Column: utf8.RuneCount(before) + 1}, "this is a no-break space (U+00A0), which is not read as a space; retype it"}
+			return Problem{text.Position{Line: i + 1, Column: utf8.RuneCount(before) + 1}, "this is a no-break space (U+00A0), which is not read as a space; retype it"}
 		}
 		if before, _, found := bytes.Cut(lines[i], []byte("//")); found && len(bytes.TrimSpace(before)) == 0 {
-			return Problem{Position{Line: i + 1, Column: len(before) + 1}, "// starts no comment in YAML or JSON; remove the line, or in YAML start it with #"}
+			return Problem{text.Position{Line: i + 1, Column: len(before) + 1}, "// starts no comment in YAML or JSON; remove the line, or in YAML start it with #"}
 		}
 	}
-	return Problem{Position{Line: culprit + 1, Column: indent + 1}, advice(cause, section)}
+	return Problem{text.Position{Line: culprit + 1, Column: indent + 1}, advice(cause, section)}
 }
 
 func advice(cause string, section []byte) string {

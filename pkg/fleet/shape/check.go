@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // Checked is a document with its mistakes taken out, so that what is left can
@@ -63,12 +64,12 @@ type missingField struct {
 	path string
 }
 
-func (c *checker) report(at document.Position, format string, args ...any) {
+func (c *checker) report(at text.Position, format string, args ...any) {
 	c.Problems = append(c.Problems, document.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
 }
 
 // value returns what can be kept of n, or nil. key is where its field starts.
-func (c *checker) value(s *Shape, n *document.Node, key document.Position, path string) (kept *document.Node) {
+func (c *checker) value(s *Shape, n *document.Node, key text.Position, path string) (kept *document.Node) {
 	fitting := s
 	if n != nil {
 		fitting = s.armFor(n)
@@ -127,7 +128,7 @@ func (c *checker) entries(s *Shape, n *document.Node, path string) *document.Nod
 	return kept
 }
 
-func (c *checker) fields(s *Shape, n *document.Node, key document.Position, path string) *document.Node {
+func (c *checker) fields(s *Shape, n *document.Node, key text.Position, path string) *document.Node {
 	kept := &document.Node{Position: n.Position, Kind: document.Map}
 	var given []string
 	for _, entry := range n.Fields {

@@ -9,7 +9,7 @@ import (
 
 // Mermaid draws the picture as a flowchart.
 func (p *Picture) Mermaid() string {
-	var t text
+	var t page
 	t.line("flowchart LR")
 	if len(p.boxes) == 0 {
 		t.line(`  note["%s"]`, mermaidLabel([]string{p.summary}))

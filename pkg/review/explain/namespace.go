@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // Namespace says where the pods of one namespace can run.
@@ -27,7 +28,7 @@ type route struct {
 // verdict is why a cluster gets no pods, and the line that decides it.
 type verdict struct {
 	cluster *fleet.Cluster
-	at      fleet.Position
+	at      text.Position
 	reason  string
 	// detail is what this cluster has instead.
 	detail string

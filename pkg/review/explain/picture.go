@@ -53,7 +53,7 @@ func (p *Picture) bands() (bands [][]arrow, alone []box) {
 
 // Text draws the picture as a tree for each home.
 func (p *Picture) Text() string {
-	var t text
+	var t page
 	t.line("%s: %s", p.title, p.summary)
 	bands, alone := p.bands()
 	for _, band := range bands {
@@ -87,9 +87,9 @@ func (b box) String() string {
 	return b.title + " (" + strings.Join(b.lines, "; ") + ")"
 }
 
-type text struct{ strings.Builder }
+type page struct{ strings.Builder }
 
-func (t *text) line(format string, args ...any) {
+func (t *page) line(format string, args ...any) {
 	t.WriteString(phrase.OneLine(fmt.Sprintf(format, args...)) + "\n")
 }
 

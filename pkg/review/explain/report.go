@@ -12,7 +12,7 @@ import (
 
 // Text says where the pods run, what they reach, and what rules out each other cluster.
 func (n *Namespace) Text() string {
-	var t text
+	var t page
 	if len(n.routes) == 0 {
 		t.line("%s", n.staysHome())
 	}
@@ -40,7 +40,7 @@ func (n *Namespace) staysHome() string {
 	return message + "."
 }
 
-func (n *Namespace) describe(t *text, r route) {
+func (n *Namespace) describe(t *page, r route) {
 	p := r.policy
 	t.line("Namespace %s of %s, under OffloadPolicy %s (%s)", r.namespace, p.Home, p.Name, p.Position)
 	if r.arrivedFrom != "" {

@@ -24,7 +24,7 @@ const (
 
 // canvas is drawn from the top down.
 type canvas struct {
-	text
+	page
 	y int
 }
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // groupClusters shows once the clusters that change in the same way, or in the
@@ -158,15 +158,15 @@ func (r Rights) renamed(rename func(string) string) Rights {
 	return r
 }
 
-func renamedFields(fields []apply.FieldChange, rename func(string) string) []apply.FieldChange {
+func renamedFields(fields []object.FieldChange, rename func(string) string) []object.FieldChange {
 	value := func(encoded json.RawMessage) json.RawMessage {
 		if renamed := []byte(rename(string(encoded))); json.Valid(renamed) { // a cluster may be called 1 or true
 			return renamed
 		}
 		return encoded
 	}
-	return mapped(fields, func(f apply.FieldChange) apply.FieldChange {
-		return apply.FieldChange{Path: rename(f.Path), From: value(f.From), To: value(f.To)}
+	return mapped(fields, func(f object.FieldChange) object.FieldChange {
+		return object.FieldChange{Path: rename(f.Path), From: value(f.From), To: value(f.To)}
 	})
 }
 

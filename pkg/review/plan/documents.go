@@ -5,19 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/text"
 )
 
 // compareSettings says how a Cluster document changes.
-func compareSettings(before, after *fleet.Cluster) (Action, []apply.FieldChange) {
+func compareSettings(before, after *fleet.Cluster) (Action, []object.FieldChange) {
 	switch {
 	case before == nil:
 		return Add, nil
 	case after == nil:
 		return Leave, nil
 	}
-	fields := apply.Compare(settingsOf(*before), settingsOf(*after))
+	fields := object.Compare(settingsOf(*before), settingsOf(*after))
 	for i, field := range fields {
 		if strings.HasPrefix(field.Path, "patches") { // a patch may hold a Secret's values
 			fields[i] = hide(field)
@@ -37,7 +38,7 @@ func settingsOf(c fleet.Cluster) map[string]any {
 	}
 	c.Patches = slices.Clone(c.Patches)
 	for i := range c.Patches {
-		c.Patches[i].Position = fleet.Position{}
+		c.Patches[i].Position = text.Position{}
 	}
 	settings := fieldsOf(c)
 	if paths != nil {
@@ -67,7 +68,7 @@ func compareDocuments(before, after *fleet.Fleet) []Change {
 			case is == nil:
 				change.Action = Prune
 			default:
-				if change.Fields = apply.Compare(was, is); change.Fields == nil {
+				if change.Fields = object.Compare(was, is); change.Fields == nil {
 					continue
 				}
 			}

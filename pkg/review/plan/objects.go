@@ -9,27 +9,25 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const hidden = `"***"`
 
 // compareObjects says what the reconciler does to get from one list to the
 // other, and what the cluster then holds.
-func compareObjects(before, after []render.Object, mode fleet.Prune) (changes []Change, remaining []render.Object) {
-	if slices.EqualFunc(before, after, func(a, b render.Object) bool { return bytes.Equal(a.JSON, b.JSON) }) {
+func compareObjects(before, after []object.Object, mode object.PruneMode) (changes []Change, remaining []object.Object) {
+	if slices.EqualFunc(before, after, func(a, b object.Object) bool { return bytes.Equal(a.JSON, b.JSON) }) {
 		return nil, after
 	}
-	old := make(map[apply.Identity]render.Object, len(before))
+	old := make(map[object.Identity]object.Object, len(before))
 	for _, o := range before {
-		old[apply.RefOf(o).Identity()] = o
+		old[o.Identity()] = o
 	}
-	inventory := apply.Inventory{}.Advance("base", before).Advance("head", after)
+	inventory := object.Inventory{}.Advance("base", before).Advance("head", after)
 	for _, o := range inventory.Objects() {
-		was, existed := old[apply.RefOf(o).Identity()]
-		if !existed && marksOf(o).Ignore {
+		was, existed := old[o.Identity()]
+		if !existed && o.Marks().Ignore {
 			changes = append(changes, changeOf(Leave, o, notReconciled+", so it is not created"))
 			continue
 		}
@@ -48,7 +46,7 @@ func compareObjects(before, after []render.Object, mode fleet.Prune) (changes []
 	return append(changes, removed...), append(remaining, staying...)
 }
 
-func changeOf(action Action, o render.Object, why string) Change {
+func changeOf(action Action, o object.Object, why string) Change {
 	change := Change{Action: action, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Why: why, generated: o.Generated}
 	if o.Generated {
 		change.link = gjson.GetBytes(o.JSON, "metadata.labels."+gjson.Escape(contract.LinkLabel)).Str
@@ -56,12 +54,12 @@ func changeOf(action Action, o render.Object, why string) Change {
 	return change
 }
 
-func compareFields(before, after render.Object) []apply.FieldChange {
+func compareFields(before, after object.Object) []object.FieldChange {
 	if bytes.Equal(before.JSON, after.JSON) {
 		return nil
 	}
-	fields := apply.Compare(decodeObject(before), decodeObject(after))
-	if !apply.RefOf(after).Is("", "Secret") {
+	fields := object.Compare(decodeObject(before), decodeObject(after))
+	if !after.Ref().Is("", "Secret") {
 		return fields
 	}
 	// Annotations may hold a whole earlier manifest, so little of a Secret is shown.
@@ -73,7 +71,7 @@ func compareFields(before, after render.Object) []apply.FieldChange {
 	return fields
 }
 
-func hide(field apply.FieldChange) apply.FieldChange {
+func hide(field object.FieldChange) object.FieldChange {
 	if field.From != nil {
 		field.From = json.RawMessage(hidden)
 	}
@@ -84,16 +82,16 @@ func hide(field apply.FieldChange) apply.FieldChange {
 }
 
 // decodeObject also opens the JSON in Exclave's own configs, so that a plan names the setting that changed.
-func decodeObject(o render.Object) map[string]any {
-	object, _ := decode(o.JSON).(map[string]any)
-	if data, ok := object["data"].(map[string]any); ok && o.Generated && o.Kind == "ConfigMap" {
+func decodeObject(o object.Object) map[string]any {
+	obj, _ := decode(o.JSON).(map[string]any)
+	if data, ok := obj["data"].(map[string]any); ok && o.Generated && o.Kind == "ConfigMap" {
 		for key, value := range data {
 			if text, _ := value.(string); strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
 				data[key] = decode([]byte(text))
 			}
 		}
 	}
-	return object
+	return obj
 }
 
 // decode takes valid JSON, and keeps its numbers exact.

@@ -6,7 +6,7 @@ package plan
 import (
 	"encoding/json"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Plan is the difference between two revisions. Its JSON is the output of `plan -o json`.
@@ -55,10 +55,10 @@ const (
 type Group struct {
 	Clusters []string `json:"clusters"`
 	// Action is what happens to the Cluster document.
-	Action   Action              `json:"action"`
-	Settings []apply.FieldChange `json:"settings,omitempty"`
-	Objects  []Change            `json:"objects,omitempty"`
-	Rights   []Rights            `json:"rights,omitempty"`
+	Action   Action               `json:"action"`
+	Settings []object.FieldChange `json:"settings,omitempty"`
+	Objects  []Change             `json:"objects,omitempty"`
+	Rights   []Rights             `json:"rights,omitempty"`
 }
 
 // Change is what happens to one object or document.
@@ -69,8 +69,8 @@ type Change struct {
 	Name      string `json:"name"`
 	// Hosts is set when this stands for one object for each of these hosts,
 	// whose names are then written as <host>, and their links' IDs as <link>.
-	Hosts  []string            `json:"hosts,omitempty"`
-	Fields []apply.FieldChange `json:"fields,omitempty"`
+	Hosts  []string             `json:"hosts,omitempty"`
+	Fields []object.FieldChange `json:"fields,omitempty"`
 	// Why explains an object that stays as it is, though Git changes or removes it.
 	Why      string   `json:"why,omitempty"`
 	Recreate Recreate `json:"recreate,omitempty"`

@@ -10,8 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // holder is someone who has rights, and where. An empty namespace is the whole cluster.
@@ -46,11 +45,11 @@ func isRBAC(kind string) bool {
 	return kind == "Role" || kind == "ClusterRole" || kind == "RoleBinding" || kind == "ClusterRoleBinding"
 }
 
-func accessOf(objects []render.Object) access {
+func accessOf(objects []object.Object) access {
 	roles := map[roleKey]*rbacObject{}
 	var bindings []*rbacObject
 	for _, o := range objects {
-		if !isRBAC(o.Kind) || !apply.RefOf(o).Is(rbacv1.GroupName, o.Kind) {
+		if !isRBAC(o.Kind) || !o.Ref().Is(rbacv1.GroupName, o.Kind) {
 			continue
 		}
 		r := &rbacObject{kind: o.Kind, name: o.Name}

@@ -8,13 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/object/marks"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
-
-const toGoAhead = "; to go ahead, delete it by hand or commit `prune: Always`"
 
 // loss is what an object's deletion does to data, as far as Git shows.
 type loss int
@@ -34,31 +29,31 @@ const (
 // removals says what becomes of the objects that leave Git. The reconciler decides
 // the same from the live objects, and so may hold back more.
 type removals struct {
-	mode fleet.Prune
+	mode object.PruneMode
 	// definitions holds the kinds whose definitions leave, and owners what claims in Git name as their owners.
 	definitions map[schema.GroupKind]bool
-	owners      map[apply.Identity]bool
+	owners      map[object.Identity]bool
 	// kept is what is marked never to be deleted, before or after.
-	kept []render.Object
+	kept []object.Object
 }
 
-func planRemovals(before, after []render.Object, old map[apply.Identity]render.Object, inventory apply.Inventory, mode fleet.Prune) (changes []Change, remaining []render.Object) {
+func planRemovals(before, after []object.Object, old map[object.Identity]object.Object, inventory object.Inventory, mode object.PruneMode) (changes []Change, remaining []object.Object) {
 	if len(inventory.Leftovers) == 0 {
 		return nil, nil
 	}
 	r := removals{mode: mode, definitions: map[schema.GroupKind]bool{}, owners: claimOwners(before)}
 	for _, l := range inventory.Leftovers {
 		o := old[l.Identity()]
-		if marksOf(o).Undeletable() {
+		if o.Marks().Undeletable() {
 			r.kept = append(r.kept, o)
 		}
 		if kind, ok := definedKind(o); ok {
 			r.definitions[kind] = true
 		}
 	}
-	r.kept = append(r.kept, slices.DeleteFunc(slices.Clone(after), func(o render.Object) bool { return !marksOf(o).Undeletable() })...)
+	r.kept = append(r.kept, slices.DeleteFunc(slices.Clone(after), func(o object.Object) bool { return !o.Marks().Undeletable() })...)
 
-	add := func(ref apply.Ref, action Action, why string) {
+	add := func(ref object.Ref, action Action, why string) {
 		o := old[ref.Identity()]
 		change := changeOf(action, o, why)
 		change.loss, change.leavesGit = r.lossWith(o), true
@@ -84,33 +79,33 @@ func planRemovals(before, after []render.Object, old map[apply.Identity]render.O
 	return changes, remaining
 }
 
-func (r removals) whyReleased(o render.Object) string {
+func (r removals) whyReleased(o object.Object) string {
 	switch {
 	case o.Generated:
 		return "it may hold data, so it is never pruned"
-	case r.mode == fleet.PruneNever:
+	case r.mode == object.PruneNever:
 		return "prune is Never"
 	}
 	return "it is marked never to be deleted"
 }
 
 // whyHeld is empty for an object that is deleted.
-func (r removals) whyHeld(o render.Object) string {
-	if apply.RefOf(o).HoldsData() && slices.ContainsFunc(r.kept, func(inside render.Object) bool { return contains(o, inside) }) {
+func (r removals) whyHeld(o object.Object) string {
+	if o.Ref().HoldsData() && slices.ContainsFunc(r.kept, func(inside object.Object) bool { return contains(o, inside) }) {
 		return "it holds an object that is marked never to be deleted; to go ahead, delete it by hand"
 	}
 	switch loss := r.lossWith(o); {
-	case r.mode == fleet.PruneAlways:
+	case r.mode == object.PruneAlways:
 	case loss == takesClaims:
-		return "deleting it deletes its claims" + toGoAhead
+		return "deleting it deletes its claims" + object.ToGoAhead
 	case loss == withDefinition:
-		return "its CustomResourceDefinition is kept, and deleting it may delete data" + toGoAhead
+		return "its CustomResourceDefinition is kept, and deleting it may delete data" + object.ToGoAhead
 	}
 	return ""
 }
 
-func (r removals) lossWith(o render.Object) loss {
-	switch ref := apply.RefOf(o); {
+func (r removals) lossWith(o object.Object) loss {
+	switch ref := o.Ref(); {
 	case ref.HoldsData():
 		return ownData
 	case o.Generated:
@@ -125,54 +120,46 @@ func (r removals) lossWith(o render.Object) loss {
 	return noLoss
 }
 
-// marksOf ignores the marks of what Exclave generates, as the reconciler does.
-func marksOf(o render.Object) marks.Set {
-	if o.Generated {
-		return marks.Set{}
-	}
-	return marks.OfJSON(o.JSON)
-}
-
-func groupKindOf(o render.Object) schema.GroupKind {
+func groupKindOf(o object.Object) schema.GroupKind {
 	return schema.FromAPIVersionAndKind(o.APIVersion, o.Kind).GroupKind()
 }
 
-func definedKind(o render.Object) (kind schema.GroupKind, isDefinition bool) {
-	if !apply.RefOf(o).Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+func definedKind(o object.Object) (kind schema.GroupKind, isDefinition bool) {
+	if !o.Ref().Is("apiextensions.k8s.io", "CustomResourceDefinition") {
 		return kind, false
 	}
 	return schema.GroupKind{Group: gjson.GetBytes(o.JSON, "spec.group").Str, Kind: gjson.GetBytes(o.JSON, "spec.names.kind").Str}, true
 }
 
 // contains reports whether deleting a Namespace or a definition deletes another object.
-func contains(outer, inner render.Object) bool {
+func contains(outer, inner object.Object) bool {
 	if kind, ok := definedKind(outer); ok {
 		return kind == groupKindOf(inner)
 	}
-	return apply.RefOf(outer).Is("", "Namespace") && inner.Namespace == outer.Name
+	return outer.Ref().Is("", "Namespace") && inner.Namespace == outer.Name
 }
 
 // deletesClaims reads one half of a StatefulSet's retention policy.
-func deletesClaims(o render.Object, when string) bool {
-	return apply.RefOf(o).Is("apps", "StatefulSet") && gjson.GetBytes(o.JSON, "spec.volumeClaimTemplates.#").Int() > 0 &&
+func deletesClaims(o object.Object, when string) bool {
+	return o.Ref().Is("apps", "StatefulSet") && gjson.GetBytes(o.JSON, "spec.volumeClaimTemplates.#").Int() > 0 &&
 		gjson.GetBytes(o.JSON, "spec.persistentVolumeClaimRetentionPolicy."+when).Str == "Delete"
 }
 
-func claimOwners(objects []render.Object) map[apply.Identity]bool {
-	owners := map[apply.Identity]bool{}
+func claimOwners(objects []object.Object) map[object.Identity]bool {
+	owners := map[object.Identity]bool{}
 	for _, o := range objects {
-		if !apply.RefOf(o).Is("", "PersistentVolumeClaim") {
+		if !o.Ref().Is("", "PersistentVolumeClaim") {
 			continue
 		}
 		for _, owner := range gjson.GetBytes(o.JSON, "metadata.ownerReferences").Array() {
-			owners[apply.Ref{APIVersion: owner.Get("apiVersion").Str, Kind: owner.Get("kind").Str, Namespace: o.Namespace, Name: owner.Get("name").Str}.Identity()] = true
+			owners[object.Ref{APIVersion: owner.Get("apiVersion").Str, Kind: owner.Get("kind").Str, Namespace: o.Namespace, Name: owner.Get("name").Str}.Identity()] = true
 		}
 	}
 	return owners
 }
 
 // asksForStorage looks for the fields with which operators' kinds commonly do.
-func asksForStorage(o render.Object) bool {
+func asksForStorage(o object.Object) bool {
 	group := groupKindOf(o).Group
 	if !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") {
 		return false

@@ -9,7 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // Rights is what one subject gains, or loses, in one place.
@@ -40,11 +40,11 @@ type Rule struct {
 	Resources []string `json:"resources"`
 }
 
-func compareRights(before, after []render.Object) []Rights {
+func compareRights(before, after []object.Object) []Rights {
 	old, now := accessOf(before), accessOf(after)
 	changes := slices.Concat(now.beyond(old, true), old.beyond(now, false))
 	// The manifests can bind Exclave's accounts too, and that is not routine.
-	written := accessOf(slices.DeleteFunc(slices.Clone(after), func(o render.Object) bool { return o.Generated }))
+	written := accessOf(slices.DeleteFunc(slices.Clone(after), func(o object.Object) bool { return o.Generated }))
 	for i, c := range changes {
 		changes[i].Own = c.Subject.Namespace == contract.Namespace && written[holder{c.Subject, c.Namespace}] == nil
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // clustersHere stands in a risk's message for all the clusters that share it.
@@ -76,11 +76,11 @@ func (found *risks) ofPolicy(before, after *fleet.Policy) {
 	}
 }
 
-func isMetadata(field apply.FieldChange) bool {
+func isMetadata(field object.FieldChange) bool {
 	return strings.HasPrefix(field.Path, "labels") || strings.HasPrefix(field.Path, "annotations")
 }
 
-func paths(fields []apply.FieldChange) Sentence {
+func paths(fields []object.FieldChange) Sentence {
 	var list []string
 	for _, field := range fields {
 		list = append(list, field.Path)
@@ -101,8 +101,8 @@ func (found *risks) ofCluster(c *cluster, isHost bool) {
 		default:
 		}
 	}
-	switch becomesAlways := c.before != nil && c.before.Prune != fleet.PruneAlways && c.after.Prune == fleet.PruneAlways; {
-	case becomesAlways && c.before.Prune == fleet.PruneNever:
+	switch becomesAlways := c.before != nil && c.before.Prune != object.PruneAlways && c.after.Prune == object.PruneAlways; {
+	case becomesAlways && c.before.Prune == object.PruneNever:
 		found.add(RiskData, c.name, "From here on, all that leaves Git is deleted in %s, volumes and Namespaces too: prune becomes Always.", clustersHere)
 	case becomesAlways:
 		found.add(RiskData, c.name, "All that earlier revisions held back in %s is deleted, volumes and Namespaces too: prune becomes Always.", clustersHere)
@@ -155,7 +155,7 @@ func (found *risks) ofData(c *cluster) {
 	say("Data is deleted in %s, as %s scales down: whenScaled is Delete, which no prune mode holds back.", func(o Change) bool { return o.dropsClaims })
 	say("Data is deleted in %s if an immutable field changes in %s, which a mark then has deleted and made again.", func(o Change) bool { return o.Action == Update && o.loss != noLoss })
 	asksForStorage := func(o Change) bool { return o.Action == Prune && o.loss == mayOwnClaims }
-	if c.after.Prune == fleet.PruneAlways {
+	if c.after.Prune == object.PruneAlways {
 		say("Data may be deleted in %s, with the claims that belong to %s.", asksForStorage)
 	} else {
 		say("In %s, claims may belong to %s. What owns one is held back, and the rest is deleted.", asksForStorage)
@@ -197,6 +197,6 @@ func (found *risks) ofObjects(c *cluster) {
 	}
 }
 
-func addsEvictingTaint(field apply.FieldChange) bool {
+func addsEvictingTaint(field object.FieldChange) bool {
 	return strings.HasPrefix(field.Path, "spec.taints") && strings.Count(string(field.To), "NoExecute") > strings.Count(string(field.From), "NoExecute")
 }

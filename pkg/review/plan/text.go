@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -132,7 +132,7 @@ func changeLines(changes []Change) (lines []string) {
 }
 
 func (c Change) title() string {
-	return apply.Ref{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}.String()
+	return object.Ref{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}.String()
 }
 
 func forHosts(hosts []string) string {
@@ -142,7 +142,7 @@ func forHosts(hosts []string) string {
 	return fmt.Sprintf(" (for each of %s)", names(hosts, 3).plain())
 }
 
-func fieldLines(fields []apply.FieldChange) (lines []string) {
+func fieldLines(fields []object.FieldChange) (lines []string) {
 	for _, field := range fields[:min(len(fields), mostFields)] {
 		from, to := excerpts(string(field.From), string(field.To))
 		change := from + " -> " + to

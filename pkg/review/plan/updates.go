@@ -6,15 +6,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 const notReconciled = "a mark turns its reconciling off"
 
 // planUpdate says what becomes of an object whose fields change in Git.
-func planUpdate(before, after render.Object, fields []apply.FieldChange) Change {
-	marked := marksOf(after)
+func planUpdate(before, after object.Object, fields []object.FieldChange) Change {
+	marked := after.Marks()
 	switch {
 	case marked.Ignore:
 		return changeOf(Leave, after, notReconciled)
@@ -25,11 +24,11 @@ func planUpdate(before, after render.Object, fields []apply.FieldChange) Change 
 	change.Fields, change.dropsClaims = fields, dropsClaims(before, after)
 	switch {
 	case marked.Keep:
-	case apply.RunsOnce(after) && slices.ContainsFunc(fields, func(f apply.FieldChange) bool { return startsAgain(after, f) }):
+	case after.RunsOnce() && slices.ContainsFunc(fields, func(f object.FieldChange) bool { return startsAgain(after, f) }):
 		change.Recreate = RecreateAlways
-	case (marked.Recreate || apply.RunsOnce(after)) && slices.ContainsFunc(fields, mayBeImmutable):
+	case (marked.Recreate || after.RunsOnce()) && slices.ContainsFunc(fields, mayBeImmutable):
 		change.Recreate = RecreateIfImmutable
-		if apply.RefOf(after).HoldsData() || deletesClaims(before, "whenDeleted") {
+		if after.Ref().HoldsData() || deletesClaims(before, "whenDeleted") {
 			change.loss = ownData
 		}
 	}
@@ -37,8 +36,8 @@ func planUpdate(before, after render.Object, fields []apply.FieldChange) Change 
 }
 
 // startsAgain reports whether a run is replaced when this field changes.
-func startsAgain(run render.Object, field apply.FieldChange) bool {
-	switch ref := apply.RefOf(run); {
+func startsAgain(run object.Object, field object.FieldChange) bool {
+	switch ref := run.Ref(); {
 	case ref.Is("batch", "Job"):
 		return strings.HasPrefix(field.Path, "spec.template")
 	case ref.Is("", "Pod"):
@@ -47,10 +46,10 @@ func startsAgain(run render.Object, field apply.FieldChange) bool {
 	return strings.HasPrefix(field.Path, "spec") && !strings.HasSuffix(field.Path, "suspend")
 }
 
-func mayBeImmutable(field apply.FieldChange) bool { return !strings.HasPrefix(field.Path, "metadata") }
+func mayBeImmutable(field object.FieldChange) bool { return !strings.HasPrefix(field.Path, "metadata") }
 
 // dropsClaims is true of a StatefulSet that gives up an ordinal, and deletes the claims of those.
-func dropsClaims(before, after render.Object) bool {
+func dropsClaims(before, after object.Object) bool {
 	if !deletesClaims(after, "whenScaled") {
 		return false
 	}
@@ -59,7 +58,7 @@ func dropsClaims(before, after render.Object) bool {
 	return wasEnd > wasFirst && (first > wasFirst || end < wasEnd)
 }
 
-func ordinals(set render.Object) (first, end int64) {
+func ordinals(set object.Object) (first, end int64) {
 	first, end = gjson.GetBytes(set.JSON, "spec.ordinals.start").Int(), 1
 	if replicas := gjson.GetBytes(set.JSON, "spec.replicas"); replicas.Exists() {
 		end = replicas.Int()

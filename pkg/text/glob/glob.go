@@ -5,9 +5,10 @@ package glob
 import (
 	"path"
 	"strings"
-
-	"github.com/exclave-dev/exclave/pkg/contract"
 )
+
+// ExclaveNamespace is Exclave's own, which no wildcard matches.
+const ExclaveNamespace = "exclave-system"
 
 // alphabet is what a namespace's name is made of, in the order that examples prefer.
 const alphabet = "xabcdefghijklmnopqrstuvwyz0123456789-"
@@ -27,7 +28,7 @@ func Match(pattern, name string) bool {
 
 // Reserved reports whether a namespace belongs to Kubernetes or to Exclave.
 func Reserved(name string) bool {
-	return strings.HasPrefix(name, "kube-") || name == contract.Namespace
+	return strings.HasPrefix(name, "kube-") || name == ExclaveNamespace
 }
 
 // Common returns a shortest namespace that both patterns match, or "".
@@ -90,7 +91,7 @@ func search(a, b []step) string {
 	var reach func(i, j int, name string)
 	reach = func(i, j int, name string) {
 		s := state{i: i, j: j, mayEnd: name != "" && !strings.HasSuffix(name, "-")}
-		if strings.HasPrefix("kube-", name) || strings.HasPrefix(contract.Namespace, name) {
+		if strings.HasPrefix("kube-", name) || strings.HasPrefix(ExclaveNamespace, name) {
 			s.reserved = name
 		}
 		if seen[s] || name == "-" || name == "kube-" || len(name) > 63 {

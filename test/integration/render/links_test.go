@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/must"
@@ -42,7 +43,7 @@ func TestLinkIdentity(t *testing.T) {
 	for _, c := range l.Clusters {
 		objects, _ := rendered.Cluster(t, in, c.Name)
 		// Steering has tests of its own.
-		objects = slices.DeleteFunc(objects, func(o render.Object) bool { return strings.HasPrefix(o.Kind, "MutatingAdmissionPolicy") })
+		objects = slices.DeleteFunc(objects, func(o object.Object) bool { return strings.HasPrefix(o.Kind, "MutatingAdmissionPolicy") })
 		rendered.Apply(t, c.Client, objects)
 	}
 	t.Run("AtHome", func(t *testing.T) { atHome(t, l.Cluster("home")) })

@@ -17,6 +17,7 @@ import (
 	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/must"
@@ -59,7 +60,7 @@ func TestMirror(t *testing.T) {
 			rendered.Apply(t, home.Client, rbac)
 			defer rendered.Delete(t, home.Client, rbac, rbacKinds...)
 			awaitAggregation(t, home)
-			if in.Manifests = map[string][]render.Object{"home": rbac}; from == "Live" {
+			if in.Manifests = map[string][]object.Object{"home": rbac}; from == "Live" {
 				in.Manifests, in.Live = nil, render.Snapshot{"home": {RBAC: liveRBAC(t, home)}}
 			}
 			mirror, warnings := rendered.Cluster(t, in, "host")
@@ -161,7 +162,7 @@ func may(t *testing.T, c *lab.Cluster, namespace, account string, asked authoriz
 	return review.Status.Allowed
 }
 
-func liveRBAC(t *testing.T, c *lab.Cluster) (objects []render.Object) {
+func liveRBAC(t *testing.T, c *lab.Cluster) (objects []object.Object) {
 	for _, kind := range rbacKinds {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(rbacv1.SchemeGroupVersion.WithKind(kind + "List"))

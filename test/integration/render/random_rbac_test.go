@@ -9,7 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/test/rendered"
 )
 
@@ -75,8 +75,8 @@ func (d dice) subject(bindingNamespace string) rbacv1.Subject {
 }
 
 // randomRBAC returns roles, some of them aggregated, and bindings to those and to built-in ones.
-func randomRBAC(t *testing.T, d dice) []render.Object {
-	var objects []render.Object
+func randomRBAC(t *testing.T, d dice) []object.Object {
+	var objects []object.Object
 	kind := func(name string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: "rbac.authorization.k8s.io/v1", Kind: name}
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/must"
@@ -23,13 +24,13 @@ func TestSizeLimitsAreTheServers(t *testing.T) {
 	c := lab.Start(t, lab.Options{Clusters: lab.Named("home"), NoBinary: true}).Cluster("home")
 
 	t.Run("the largest webhook configuration that validates holds two CAs", func(t *testing.T) {
-		configuration := func(policies int) (objects []render.Object, valid bool) {
+		configuration := func(policies int) (objects []object.Object, valid bool) {
 			f := rendered.WithPolicies(rendered.Fleet(t, `clusters: {home: {}, host: {}}
 peerings: p: spec: {home: "home", hosts: names: ["host"]}
 policies: p: spec: {home: "home", namespaces: ["shop"]}`), policies)
 			objects, _ = rendered.Cluster(t, render.Input{Fleet: f}, "home")
 			valid = len(render.CheckSizes(f.Cluster("home"), objects, nil)) == 0
-			return slices.DeleteFunc(objects, func(o render.Object) bool { return o.Kind != "MutatingWebhookConfiguration" }), valid
+			return slices.DeleteFunc(objects, func(o object.Object) bool { return o.Kind != "MutatingWebhookConfiguration" }), valid
 		}
 		most := sort.Search(2000, func(n int) bool { _, valid := configuration(n + 1); return !valid })
 		t.Logf("%d policies validate", most)
@@ -74,7 +75,7 @@ policies: p: spec: {home: "home", namespaces: ["shop"]}`), policies)
 					},
 				},
 			} {
-				problems := render.CheckSizes(&fleet.Cluster{}, []render.Object{rendered.Object(t, o)}, nil)
+				problems := render.CheckSizes(&fleet.Cluster{}, []object.Object{rendered.Object(t, o)}, nil)
 				if err := c.Client.Create(t.Context(), o, client.DryRunAll); (err != nil) != (over == 1) || len(problems) != over {
 					t.Errorf("%s, %d over: Exclave says %v, and the server %.300v", limit, over, problems, err)
 				}

@@ -1,64 +1,18 @@
-// Package apply makes one cluster hold a list of objects. It compares what the
-// server returned from each write with what its watches show, so an unchanged
-// object costs no request and a changed one costs one write. It deletes only
-// what an inventory lists and Exclave still manages.
-package apply
+package object
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/exclave-dev/exclave/pkg/render"
 )
 
-// Ref names an object as Git does.
-type Ref struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
-}
-
-// RefOf names an object.
-func RefOf(o render.Object) Ref { return Ref{o.APIVersion, o.Kind, o.Namespace, o.Name} }
-
-func (r Ref) String() string {
-	if r.Namespace == "" {
-		return r.Kind + " " + r.Name
-	}
-	return r.Kind + " " + r.Namespace + "/" + r.Name
-}
-
-func (r Ref) gvk() schema.GroupVersionKind { return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind) }
-
-// Is reports whether r is of this group and kind.
-func (r Ref) Is(group, kind string) bool { return r.Kind == kind && r.gvk().Group == group }
-
-// Identity stays the same when an object moves to another API version, or
-// comes to state the namespace that it had by default.
-type Identity struct{ Group, Kind, Namespace, Name string }
-
-// Identity returns r's identity.
-func (r Ref) Identity() Identity {
-	return Identity{r.gvk().Group, r.Kind, cmp.Or(r.Namespace, metav1.NamespaceDefault), r.Name}
-}
-
-func (a Identity) compare(b Identity) int {
-	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-}
-
-// Receipt is the fingerprint of an object as the server returned it. Zero
+// AppliedHash is the fingerprint of an object as the server returned it. Zero
 // means that this text of the object has not been written yet.
-type Receipt uint64
+type AppliedHash uint64
 
 // Entry is an object that a cluster should hold.
 type Entry struct {
-	render.Object
-	Receipt Receipt
+	Object
+	AppliedHash AppliedHash
 	// Ran is an earlier text that has run. It counts until this one is written.
 	Ran Run
 	// Keep is true when a revision that is not yet in force has let go of it, or marked it to be kept.
@@ -91,12 +45,12 @@ type Inventory struct {
 }
 
 // Advance returns the inventory for a revision's objects. Unchanged objects
-// keep their receipts, and those that are missing become leftovers.
-func (inv Inventory) Advance(revision string, objects []render.Object) Inventory {
+// keep their applied hashes, and those that are missing become leftovers.
+func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 	before := make(map[Identity]*Entry, len(inv.Entries))
 	manifests := 0
 	for i, entry := range inv.Entries {
-		before[RefOf(entry.Object).Identity()] = &inv.Entries[i]
+		before[entry.Object.Identity()] = &inv.Entries[i]
 		if !entry.Generated {
 			manifests++
 		}
@@ -107,24 +61,24 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 	}
 	wanted := make(map[Identity]Entry, len(objects))
 	identities := make([]Identity, 0, len(objects))
-	for _, object := range objects {
-		id := RefOf(object).Identity()
-		entry := Entry{Object: object}
+	for _, o := range objects {
+		id := o.Identity()
+		entry := Entry{Object: o}
 		switch old := before[id]; {
 		case old == nil:
 			entry = entry.after(ran[id])
-		case bytes.Equal(old.JSON, object.JSON) && old.Receipt != 0:
-			entry.Receipt = old.Receipt
+		case bytes.Equal(old.JSON, o.JSON) && old.AppliedHash != 0:
+			entry.AppliedHash = old.AppliedHash
 		default:
 			entry = entry.after(old.LastRun())
 		}
 		if old := before[id]; old != nil && old.Keep {
-			entry.Keep = bytes.Equal(old.JSON, object.JSON)
+			entry.Keep = bytes.Equal(old.JSON, o.JSON)
 		}
 		wanted[id] = entry
 		identities = append(identities, id)
 	}
-	slices.SortFunc(identities, Identity.compare)
+	slices.SortFunc(identities, Identity.Compare)
 
 	next := Inventory{Entries: make([]Entry, 0, len(wanted))}
 	for _, id := range slices.Compact(identities) {
@@ -133,9 +87,9 @@ func (inv Inventory) Advance(revision string, objects []render.Object) Inventory
 	var left []Leftover
 	together := 0
 	for _, entry := range inv.Entries {
-		if _, stays := wanted[RefOf(entry.Object).Identity()]; !stays {
-			keep := entry.Keep || marksOf(entry.Object).Undeletable()
-			left = append(left, Leftover{Ref: RefOf(entry.Object), Generated: entry.Generated, LeftAt: revision, Among: manifests, Keep: keep, Ran: entry.LastRun()})
+		if _, stays := wanted[entry.Object.Identity()]; !stays {
+			keep := entry.Keep || entry.Object.Marks().Undeletable()
+			left = append(left, Leftover{Ref: entry.Object.Ref(), Generated: entry.Generated, LeftAt: revision, Among: manifests, Keep: keep, Ran: entry.LastRun()})
 			if !entry.Generated && !keep {
 				together++
 			}
@@ -167,15 +121,15 @@ func withoutReturned(leftovers []Leftover, wanted map[Identity]Entry) []Leftover
 }
 
 // Objects lists the entries' objects.
-func (inv Inventory) Objects() []render.Object {
-	objects := make([]render.Object, len(inv.Entries))
+func (inv Inventory) Objects() []Object {
+	objects := make([]Object, len(inv.Entries))
 	for i, entry := range inv.Entries {
 		objects[i] = entry.Object
 	}
 	return objects
 }
 
-// SameObjects reports whether two inventories want the same, receipts aside.
+// SameObjects reports whether two inventories want the same, applied hashes aside.
 func (inv Inventory) SameObjects(other Inventory) bool {
 	return slices.EqualFunc(inv.Entries, other.Entries, func(a, b Entry) bool {
 		return a.Generated == b.Generated && bytes.Equal(a.JSON, b.JSON)

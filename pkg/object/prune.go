@@ -1,17 +1,25 @@
-package apply
+package object
 
 import (
 	"bytes"
 	"fmt"
+)
 
-	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/render"
+// PruneMode says what happens to objects that leave Git.
+type PruneMode string
+
+// The prune modes.
+const (
+	PruneGuarded PruneMode = "Guarded"
+	PruneAlways  PruneMode = "Always"
+	PruneNever   PruneMode = "Never"
 )
 
 // smallCluster is the most manifests that Guarded lets one pass delete together.
 const smallCluster = 10
 
-const toGoAhead = "; to go ahead, delete it by hand or commit `prune: Always`"
+// ToGoAhead ends the reason why an object is not deleted.
+const ToGoAhead = "; to go ahead, delete it by hand or commit `prune: Always`"
 
 // Held is a leftover that is not deleted, and why.
 type Held struct {
@@ -31,7 +39,7 @@ type Pruning struct {
 }
 
 // DecidePrune sorts the leftovers by a cluster's prune mode.
-func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
+func (inv Inventory) DecidePrune(mode PruneMode) Pruning {
 	if len(inv.Leftovers) == 0 {
 		return Pruning{}
 	}
@@ -48,15 +56,15 @@ func (inv Inventory) DecidePrune(mode fleet.Prune) Pruning {
 		case l.Generated:
 			// Whatever the mode: a right or a link that was taken away must not stay.
 			p.Delete = append(p.Delete, l.Ref)
-		case l.Keep, mode == fleet.PruneNever:
+		case l.Keep, mode == PruneNever:
 			p.Release = append(p.Release, l.Ref)
-		case mode != fleet.PruneAlways && l.inMass():
+		case mode != PruneAlways && l.inMass():
 			p.Held = append(p.Held, Held{Ref: l.Ref, Mass: true, Why: fmt.Sprintf(
 				"pruning removes %d of %d manifests; to go ahead, commit `prune: Always` for this cluster", l.Together, l.Among)})
 		case l.Is("", "Namespace") && inhabited[l.Name]:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "Git still has objects in it"})
-		case mode != fleet.PruneAlways && l.HoldsData():
-			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "deleting it deletes data" + toGoAhead})
+		case mode != PruneAlways && l.HoldsData():
+			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "deleting it deletes data" + ToGoAhead})
 		default:
 			p.Delete = append(p.Delete, l.Ref)
 		}
@@ -86,8 +94,8 @@ func countTogether(leftovers []Leftover, revision string) {
 }
 
 // Settle lets go of the manifests that left Git under a mode, before another comes into force.
-func (inv Inventory) Settle(mode fleet.Prune) Inventory {
-	if mode != fleet.PruneNever {
+func (inv Inventory) Settle(mode PruneMode) Inventory {
+	if mode != PruneNever {
 		return inv
 	}
 	leftovers := make([]Leftover, len(inv.Leftovers))
@@ -101,38 +109,18 @@ func (inv Inventory) Settle(mode fleet.Prune) Inventory {
 
 // Foresee notes on the entries which of them a revision wants kept, for a cluster that may go from
 // its own revision straight to a later one. It reports whether that has changed any.
-func (inv Inventory) Foresee(objects []render.Object, mode fleet.Prune) (changed bool) {
-	proposed := make(map[Identity]*render.Object, len(objects))
+func (inv Inventory) Foresee(objects []Object, mode PruneMode) (changed bool) {
+	proposed := make(map[Identity]*Object, len(objects))
 	for i, o := range objects {
-		proposed[RefOf(o).Identity()] = &objects[i]
+		proposed[o.Identity()] = &objects[i]
 	}
 	for i, entry := range inv.Entries {
-		keep := !entry.Generated && (entry.Keep || mode == fleet.PruneNever)
-		if next := proposed[RefOf(entry.Object).Identity()]; next != nil {
-			keep = !bytes.Equal(next.JSON, entry.JSON) && marksOf(*next).Undeletable()
+		keep := !entry.Generated && (entry.Keep || mode == PruneNever)
+		if next := proposed[entry.Object.Identity()]; next != nil {
+			keep = !bytes.Equal(next.JSON, entry.JSON) && (*next).Marks().Undeletable()
 		}
 		changed = changed || keep != entry.Keep
 		inv.Entries[i].Keep = keep
 	}
 	return changed
-}
-
-// HoldsData reports whether deleting the object deletes data with it.
-func (r Ref) HoldsData() bool {
-	return r.Is("", "Namespace") || r.Is("", "PersistentVolume") || r.Is("", "PersistentVolumeClaim") || isDefinition(r)
-}
-
-func isDefinition(r Ref) bool { return r.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
-
-func isWorkload(r Ref) bool {
-	return r.Is("apps", "Deployment") || r.Is("apps", "StatefulSet") || r.Is("apps", "DaemonSet") || r.Is("apps", "ReplicaSet")
-}
-
-func isRBAC(r Ref) bool { return r.gvk().Group == "rbac.authorization.k8s.io" }
-
-const admissionGroup = "admissionregistration.k8s.io"
-
-// IsAdmission is true of what can make the API server refuse other objects.
-func (r Ref) IsAdmission() bool {
-	return r.gvk().Group == admissionGroup || r.Is("", "ResourceQuota") || r.Is("", "LimitRange")
 }

@@ -1,4 +1,4 @@
-package apply
+package object
 
 import (
 	"encoding/json"
@@ -19,8 +19,11 @@ type FieldChange struct {
 	To   json.RawMessage `json:"to,omitempty"`
 }
 
-// compareObjects lists the fields that differ, and may change both objects.
-func compareObjects(live, wanted *unstructured.Unstructured) []FieldChange {
+// Compare lists the fields that differ between two decoded JSON values. It masks nothing.
+func Compare(from, to any) []FieldChange { return compareValues("", from, to) }
+
+// CompareObjects lists the fields that differ, with a Secret's values masked. It may change both objects.
+func CompareObjects(live, wanted *unstructured.Unstructured) []FieldChange {
 	for _, object := range []*unstructured.Unstructured{live, wanted} {
 		for _, bookkeeping := range []string{"managedFields", "resourceVersion", "generation"} {
 			unstructured.RemoveNestedField(object.Object, "metadata", bookkeeping)
@@ -55,7 +58,8 @@ func mask(live, wanted *unstructured.Unstructured, path ...string) {
 	}
 }
 
-var plainKey = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+// PlainKey matches a key that a path spells with a dot.
+var PlainKey = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
 
 func compareValues(path string, from, to any) []FieldChange {
 	if reflect.DeepEqual(from, to) {
@@ -85,7 +89,7 @@ func parts(from, to any) (fromParts, toParts map[string]any, ok bool) {
 	toList, toIsList := to.([]any)
 	switch {
 	case fromIsList && toIsList:
-		fromParts, toParts = itemsByName(fromList), itemsByName(toList)
+		fromParts, toParts = ItemsByName(fromList), ItemsByName(toList)
 		if fromParts != nil && toParts != nil {
 			return fromParts, toParts, true
 		}
@@ -105,7 +109,7 @@ func fieldsByKey(value any) map[string]any {
 	fields, _ := value.(map[string]any)
 	byKey := make(map[string]any, len(fields))
 	for key, child := range fields {
-		if plainKey.MatchString(key) {
+		if PlainKey.MatchString(key) {
 			byKey["."+key] = child
 		} else {
 			byKey[fmt.Sprintf("[%q]", key)] = child
@@ -114,8 +118,8 @@ func fieldsByKey(value any) map[string]any {
 	return byKey
 }
 
-// itemsByName returns nil unless each item has a name of its own.
-func itemsByName(items []any) map[string]any {
+// ItemsByName returns nil unless each item has a name of its own.
+func ItemsByName(items []any) map[string]any {
 	byName := make(map[string]any, len(items))
 	for _, item := range items {
 		fields, _ := item.(map[string]any)
@@ -143,4 +147,9 @@ func encode(value any) json.RawMessage {
 	}
 	encoded, _ := json.Marshal(value)
 	return encoded
+}
+
+func isMap(value any) bool {
+	_, is := value.(map[string]any)
+	return is
 }

@@ -1,0 +1,25 @@
+package object
+
+// HoldsData reports whether deleting the object deletes data with it.
+func (r Ref) HoldsData() bool {
+	return r.Is("", "Namespace") || r.Is("", "PersistentVolume") || r.Is("", "PersistentVolumeClaim") || r.IsCRD()
+}
+
+// IsCRD is true of a CustomResourceDefinition.
+func (r Ref) IsCRD() bool { return r.Is("apiextensions.k8s.io", "CustomResourceDefinition") }
+
+// IsWorkload is true of the built-in kinds that keep pods running.
+func (r Ref) IsWorkload() bool {
+	return r.Is("apps", "Deployment") || r.Is("apps", "StatefulSet") || r.Is("apps", "DaemonSet") || r.Is("apps", "ReplicaSet")
+}
+
+// IsRBAC is true of roles and their bindings.
+func (r Ref) IsRBAC() bool { return GroupOf(r.APIVersion) == "rbac.authorization.k8s.io" }
+
+// AdmissionGroup is the API group of webhooks and admission policies.
+const AdmissionGroup = "admissionregistration.k8s.io"
+
+// IsAdmission is true of what can make the API server refuse other objects.
+func (r Ref) IsAdmission() bool {
+	return GroupOf(r.APIVersion) == AdmissionGroup || r.Is("", "ResourceQuota") || r.Is("", "LimitRange")
+}

@@ -1,0 +1,26 @@
+package object
+
+import (
+	"slices"
+	"time"
+)
+
+// PrunedMemory outlasts the time for which a network can hold a request.
+const PrunedMemory = time.Hour
+
+// Pruned is an object that was pruned lately. A write that was on its way can bring
+// it back, and a lagging watch may have hidden it, so it is deleted again if it shows.
+type Pruned struct {
+	Ref
+	At time.Time
+	// Written is when Exclave last changed it, in seconds by the server's clock; zero if it was not seen.
+	Written int64
+}
+
+// stillPruned leaves out what is back in Git, whose fate is decided afresh, and what was pruned long ago.
+func stillPruned(pruned []Pruned, wanted map[Identity]Entry) []Pruned {
+	return slices.DeleteFunc(slices.Clone(pruned), func(p Pruned) bool {
+		_, back := wanted[p.Identity()]
+		return back || time.Since(p.At) > PrunedMemory
+	})
+}
