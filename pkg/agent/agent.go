@@ -18,6 +18,8 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/kubelet"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/guard"
 )
 
@@ -56,7 +58,7 @@ type agent struct {
 	// localView is for the guards of the links whose home this cluster is.
 	localView *guard.View
 	informers cluster.Informers
-	leading   cluster.Watched[*term] // nil while another replica leads
+	leading   watched.Value[*term] // nil while another replica leads
 	links     linkSet
 	admitting atomic.Bool
 	// kubeletPort serves the links whose home dials this process itself.
@@ -65,12 +67,11 @@ type agent struct {
 
 // Run serves links until ctx ends.
 func Run(ctx context.Context, options Options) error {
-	local := rest.CopyConfig(options.Local)
-	local.UserAgent, local.QPS = cluster.Manager, -1
-	client, err := kubernetes.NewForConfig(local)
+	client, err := kube.NewForAgent(options.Local)
 	if err != nil {
 		return err
 	}
+	defer client.Close()
 	a := &agent{Options: options, local: client, localView: guard.NewView(client)}
 	defer a.informers.Close()
 	group, ctx := errgroup.WithContext(klog.NewContext(ctx, logr.FromSlogHandler(a.Log.Handler())))

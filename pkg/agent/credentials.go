@@ -15,9 +15,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // reloadInterval is how often the store is read for a token that lasts longer.
@@ -27,7 +27,7 @@ const reloadInterval = 5 * time.Second
 type supplier struct {
 	agent      *agent
 	link       *link.Link
-	connection *cluster.Connection
+	connection *kube.Connection
 	cluster    func(*contract.Link) contract.Cluster
 	store      credentialStore
 
@@ -36,11 +36,11 @@ type supplier struct {
 	loaded time.Time
 	// declined is when a new token last turned out to be worse than the one in hand.
 	declined time.Time
-	access   cluster.Access
+	access   kube.Access
 }
 
 func (a *agent) suppliers(l *link.Link) []*supplier {
-	newSupplier := func(connection *cluster.Connection, key string, pick func(*contract.Link) contract.Cluster) *supplier {
+	newSupplier := func(connection *kube.Connection, key string, pick func(*contract.Link) contract.Cluster) *supplier {
 		s := &supplier{agent: a, link: l, connection: connection, cluster: pick}
 		s.store = secretStore{secrets: a.local.CoreV1().Secrets(contract.Namespace), name: contract.LinkName(l.ID), key: key}
 		if a.External != nil {
@@ -56,7 +56,7 @@ func (a *agent) suppliers(l *link.Link) []*supplier {
 
 func (s *supplier) run(ctx context.Context) {
 	const interval, timeout = 2 * time.Second, 20 * time.Second
-	var reported cluster.Health
+	var reported kube.Health
 	var complaint string
 	for {
 		_, reconfigured := s.link.Configs.Get()
@@ -73,7 +73,7 @@ func (s *supplier) run(ctx context.Context) {
 			complaint = err.Error()
 			s.link.Log.Error("cannot refresh the link's credential", "cluster", s.connection.Name, "error", err)
 			if s.credential == nil {
-				s.connection.Health.Set(cluster.Health{Unauthorized: true, Problem: fmt.Sprintf("no credential for %s: %v", s.connection.Name, err)})
+				s.connection.Health.Set(kube.Health{Unauthorized: true, Problem: fmt.Sprintf("no credential for %s: %v", s.connection.Name, err)})
 				// Its own news must not wake it: an error that is worded anew each time would make it spin.
 				_, changed = s.connection.Health.Get()
 			}
@@ -88,7 +88,7 @@ func (s *supplier) run(ctx context.Context) {
 	}
 }
 
-func (s *supplier) refresh(ctx context.Context, health cluster.Health) error {
+func (s *supplier) refresh(ctx context.Context, health kube.Health) error {
 	defer s.setAccess()
 	if !health.Up {
 		credential, err := s.store.load(ctx, s.credential, health)
@@ -164,15 +164,15 @@ func (s *supplier) setAccess() {
 		return
 	}
 	config := s.link.Config()
-	access := cluster.Access{Token: s.credential.Token}
+	access := kube.Access{Token: s.credential.Token}
 	// An agent's own cluster is nearest by its Service, and may have no other way in from a pod.
 	if config.Agent.Cluster == s.connection.Name {
 		if ca, err := os.ReadFile(s.agent.Local.CAFile); err == nil {
-			access.Endpoints = append(access.Endpoints, cluster.Endpoint{URL: s.agent.Local.Host, CA: string(ca)})
+			access.Endpoints = append(access.Endpoints, kube.Endpoint{URL: s.agent.Local.Host, CA: string(ca)})
 		}
 	}
 	for _, route := range nearestFirst(s.credential.Routes(s.cluster(config).Endpoints), config.Agent.Address) {
-		endpoint := cluster.Endpoint{URL: route.URL, Proxy: route.Proxy, ServerName: s.credential.ServerName, CA: string(s.credential.CA)}
+		endpoint := kube.Endpoint{URL: route.URL, Proxy: route.Proxy, ServerName: s.credential.ServerName, CA: string(s.credential.CA)}
 		if !slices.Contains(access.Endpoints, endpoint) {
 			access.Endpoints = append(access.Endpoints, endpoint)
 		}

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 func TestTheEndpointInTheAgentsOwnClusterComesFirst(t *testing.T) {
@@ -36,7 +36,7 @@ func TestWhenATokenIsReplaced(t *testing.T) {
 		"one from before a cap":         {credential: issued(2*day, 365*day), declined: now.Add(-time.Hour)},
 		"the same, when it is to lapse": {credential: issued(365*day-time.Hour, 365*day), declined: now.Add(-time.Hour), due: true, warned: true},
 	} {
-		s := supplier{agent: &agent{Options: Options{RenewAfter: day}}, connection: &cluster.Connection{Name: "east"}, credential: c.credential, declined: c.declined}
+		s := supplier{agent: &agent{Options: Options{RenewAfter: day}}, connection: &kube.Connection{Name: "east"}, credential: c.credential, declined: c.declined}
 		if due, warning := s.due(), s.shortLived(); due != c.due || (warning != "") != c.warned {
 			t.Errorf("%s: due is %t, and the warning %q", name, due, warning)
 		}

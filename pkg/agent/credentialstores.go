@@ -13,7 +13,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
@@ -23,7 +22,7 @@ var errNoCredential = errors.New("run `exclave apply` where both clusters can be
 // credentialStore holds the credential of one end of a link.
 type credentialStore interface {
 	// load returns the credential to use. Current is nil at first.
-	load(ctx context.Context, current *contract.Credential, health cluster.Health) (*contract.Credential, error)
+	load(ctx context.Context, current *contract.Credential, health kube.Health) (*contract.Credential, error)
 	save(context.Context, *contract.Credential) error
 }
 
@@ -33,7 +32,7 @@ type secretStore struct {
 	name, key string
 }
 
-func (s secretStore) load(ctx context.Context, _ *contract.Credential, _ cluster.Health) (*contract.Credential, error) {
+func (s secretStore) load(ctx context.Context, _ *contract.Credential, _ kube.Health) (*contract.Credential, error) {
 	secret, err := s.secrets.Get(ctx, s.name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
@@ -72,7 +71,7 @@ type kubeconfigStore struct {
 	cluster, linkID string
 }
 
-func (s kubeconfigStore) load(ctx context.Context, current *contract.Credential, health cluster.Health) (*contract.Credential, error) {
+func (s kubeconfigStore) load(ctx context.Context, current *contract.Credential, health kube.Health) (*contract.Credential, error) {
 	if current != nil && health.Problem == "" {
 		return current, nil
 	}

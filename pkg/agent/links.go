@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // linkSet holds the links being served, by the name of their ConfigMap.
@@ -92,10 +92,10 @@ func (a *agent) configure(ctx context.Context, source *corev1.ConfigMap) {
 func (a *agent) start(ctx context.Context, name string, config *contract.Link) (err error) {
 	l := &link.Link{ID: config.ID, Log: a.Log.With("link", config.ID), Local: a.local, Address: a.Address, Informers: &a.informers}
 	l.Configs.Set(config)
-	if l.Home, err = cluster.NewConnection(config.Home.Name); err != nil {
+	if l.Home, err = kube.NewConnection(config.Home.Name); err != nil {
 		return err
 	}
-	if l.Host, err = cluster.NewConnection(config.Host.Name); err != nil {
+	if l.Host, err = kube.NewConnection(config.Host.Name); err != nil {
 		return err
 	}
 	if a.External != nil {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/agent/budgets"
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/kubelet"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/nodes"
@@ -16,6 +15,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/agent/tokens"
 	"github.com/exclave-dev/exclave/pkg/agent/volumes"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // parts lists what is done for a link. It is called once for each link, so what
@@ -67,7 +67,7 @@ func (a *agent) runPart(ctx context.Context, l *link.Link, part link.Part) {
 	}
 	_ = a.leading.Each(ctx, func(ctx context.Context, leading *term) error {
 		if leading != nil {
-			run(cluster.Fenced(ctx, leading.allowed))
+			run(kube.WithFence(ctx, leading.allowed))
 		}
 		return nil
 	})

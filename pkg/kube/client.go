@@ -1,30 +1,36 @@
-// Package kube reaches one API server: it finds its credentials, resolves
-// kinds one group at a time, and puts a deadline on every call but a watch.
+// Package kube is how the reconciler, the commands and the agent reach an API server.
+//
+// A Client makes requests. New and Dialer give one that stays with one endpoint, and
+// its owner dials again after a failure. A Connection gives one that lasts: it probes
+// the cluster, and moves between endpoints and tokens underneath it.
 package kube
 
 import (
 	"errors"
-	"fmt"
-	"net"
 	"net/http"
 	"time"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
-	"k8s.io/client-go/util/connrotation"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// requestTimeout outlasts the slowest admission webhook that a server allows.
-const requestTimeout = 35 * time.Second
+const (
+	userAgent = "exclave"
+	// requestTimeout outlasts the slowest admission webhook that a server allows.
+	requestTimeout = 35 * time.Second
+)
 
 // Client has connections of its own, so that a dead one ends with Close.
 type Client struct {
 	kubernetes.Interface
-	// Dynamic reads any kind.
-	Dynamic dynamic.Interface
+	// Dynamic reads any kind, and Metadata only its metadata.
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
 	// Streams has no deadline, for watches.
 	Streams dynamic.Interface
 	// Config is what the client was made from.
@@ -32,39 +38,29 @@ type Client struct {
 	// ProxyURL is the kubeconfig's proxy-url. A proxy in the environment is this machine's alone, and does not show.
 	ProxyURL string
 
-	transport   http.RoundTripper
-	connections *connrotation.Dialer
-	kinds       *kinds
+	transport http.RoundTripper
+	// timeout limits every request but those of Streams. Zero leaves that to the request's context.
+	timeout          time.Duration
+	closeConnections func()
+	kinds            *kinds
 }
 
-// New makes a client without dialling.
+// New makes a client without dialing.
 func New(config *rest.Config) (*Client, error) {
-	config = rest.CopyConfig(config)
-	config.QPS = -1
-	config.UserAgent = "exclave"
-	// A warning can quote a Secret.
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	dial := config.Dial
-	if dial == nil {
-		dial = (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 15 * time.Second}).DialContext
-	}
-	connections := connrotation.NewDialer(dial)
-	config.Dial = connections.DialContext
-	proxy := proxyURL(config)
-	if config.Proxy == nil {
-		// Naming the default keeps the transport out of client-go's process-wide cache.
-		config.Proxy = utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment)
-	}
-	transport, err := rest.TransportFor(config)
+	s, err := newSession(config, userAgent)
 	if err != nil {
-		return nil, fmt.Errorf("use the credentials: %w", err)
+		return nil, err
 	}
-	return (&Client{Config: config, ProxyURL: proxy, connections: connections, kinds: &kinds{}}).over(transport)
+	return s.client(requestTimeout)
 }
 
-// Fenced returns a client on the same connections that asks allowed before each write.
-func (c *Client) Fenced(allowed func() error) (*Client, error) {
-	return c.over(fence{next: c.transport, allowed: allowed})
+// NewForAgent is New with the agent's name and no timeout, since the agent watches through the typed clients.
+func NewForAgent(config *rest.Config) (*Client, error) {
+	s, err := newSession(config, contract.AgentName)
+	if err != nil {
+		return nil, err
+	}
+	return s.client(0)
 }
 
 // Impersonating returns a client that makes every request as a ServiceAccount. It shares
@@ -79,28 +75,17 @@ func (c *Client) Impersonating(namespace, name string) *Client {
 }
 
 // Close ends every connection, and with them the calls under way.
-func (c *Client) Close() { c.connections.CloseAll() }
+func (c *Client) Close() { c.closeConnections() }
 
+// over returns a copy of c that sends its requests through another transport.
 func (c *Client) over(transport http.RoundTripper) (*Client, error) {
-	timed := &http.Client{Transport: transport, Timeout: requestTimeout}
-	typed, typedErr := kubernetes.NewForConfigAndClient(c.Config, timed)
-	anyKind, anyKindErr := dynamic.NewForConfigAndClient(c.Config, timed)
-	streams, streamsErr := dynamic.NewForConfigAndClient(c.Config, &http.Client{Transport: transport})
+	timed := &http.Client{Transport: transport, Timeout: c.timeout}
 	next := *c
-	next.Interface, next.Dynamic, next.Streams, next.transport = typed, anyKind, streams, transport
-	return &next, errors.Join(typedErr, anyKindErr, streamsErr)
-}
-
-type fence struct {
-	next    http.RoundTripper
-	allowed func() error
-}
-
-func (f fence) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet {
-		if err := f.allowed(); err != nil {
-			return nil, err
-		}
-	}
-	return f.next.RoundTrip(request)
+	next.transport = transport
+	var errs [4]error
+	next.Interface, errs[0] = kubernetes.NewForConfigAndClient(c.Config, timed)
+	next.Dynamic, errs[1] = dynamic.NewForConfigAndClient(c.Config, timed)
+	next.Metadata, errs[2] = metadata.NewForConfigAndClient(c.Config, timed)
+	next.Streams, errs[3] = dynamic.NewForConfigAndClient(c.Config, &http.Client{Transport: transport})
+	return &next, errors.Join(errs[:]...)
 }

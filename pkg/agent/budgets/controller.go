@@ -22,6 +22,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // Run keeps the copies of a link's budgets, until ctx ends.
@@ -42,7 +43,7 @@ func Run(ctx context.Context, l *link.Link) error {
 
 func source(namespace, selector string) cluster.Source {
 	return cluster.NewSource("poddisruptionbudgets "+namespace, &policyv1.PodDisruptionBudget{}, cluster.Selector{Labels: selector},
-		func(c *cluster.Connection) policyv1client.PodDisruptionBudgetInterface {
+		func(c *kube.Connection) policyv1client.PodDisruptionBudgetInterface {
 			return c.Client.PolicyV1().PodDisruptionBudgets(namespace)
 		})
 }

@@ -1,3 +1,4 @@
+// Package cluster holds the agent's caches of a cluster's objects, which all links share.
 package cluster
 
 import (
@@ -14,6 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // linger keeps an informer through the moment in which a link takes a new config.
@@ -33,13 +37,13 @@ type entry struct {
 	informer cache.SharedIndexInformer
 	stop     context.CancelFunc
 	// problem is why the last list or watch could not start.
-	problem Watched[string]
+	problem watched.Value[string]
 	// forbidden is true while a source that is EmptyIfForbidden is empty for that reason.
 	forbidden        atomic.Bool
 	emptyIfForbidden bool
 
 	mu    sync.Mutex
-	users []*Connection
+	users []*kube.Connection
 	turn  int
 }
 
@@ -54,7 +58,7 @@ func (i *Informers) Close() {
 }
 
 // Open returns the cache of a source, which is kept current until ctx ends.
-func Open[T any](ctx context.Context, i *Informers, c *Connection, source Source) *Cache[T] {
+func Open[T any](ctx context.Context, i *Informers, c *kube.Connection, source Source) *Cache[T] {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	key := informerKey{c.Name, source.Name}
@@ -86,7 +90,7 @@ func (i *Informers) start(ctx context.Context, key informerKey, source Source) *
 	return e
 }
 
-func (i *Informers) release(key informerKey, e *entry, c *Connection) {
+func (i *Informers) release(key informerKey, e *entry, c *kube.Connection) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	e.mu.Lock()
@@ -145,7 +149,7 @@ func (e *entry) awaitRight(ctx context.Context, source Source) error {
 // borrow makes a request over a connection that is up. It waits for one, since
 // failures would build a backoff that outlasts the cut.
 func borrow[T any](ctx context.Context, e *entry, options metav1.ListOptions,
-	request func(context.Context, *Connection, metav1.ListOptions) (T, error),
+	request func(context.Context, *kube.Connection, metav1.ListOptions) (T, error),
 ) (result T, err error) {
 	for refusals := 0; ; {
 		if c, users := e.next(); c != nil {
@@ -174,7 +178,7 @@ func borrow[T any](ctx context.Context, e *entry, options metav1.ListOptions,
 
 // next takes the users in turn, so that one without the rights does not starve the rest.
 // It also returns how many there are.
-func (e *entry) next() (*Connection, int) {
+func (e *entry) next() (*kube.Connection, int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for range e.users {

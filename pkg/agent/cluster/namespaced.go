@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // Namespaced holds one kind's objects in a set of namespaces that can change, with a
@@ -12,7 +15,7 @@ import (
 type Namespaced[T any] struct {
 	lifetime   context.Context
 	informers  *Informers
-	connection *Connection
+	connection *kube.Connection
 	source     func(namespace string) Source
 
 	mu        sync.RWMutex
@@ -34,18 +37,18 @@ type listener[T any] struct {
 }
 
 // OpenNamespaced returns a cache that is kept current until ctx ends. It is not Synced before Choose.
-func OpenNamespaced[T any](ctx context.Context, i *Informers, c *Connection, source func(namespace string) Source) *Namespaced[T] {
+func OpenNamespaced[T any](ctx context.Context, i *Informers, c *kube.Connection, source func(namespace string) Source) *Namespaced[T] {
 	n := &Namespaced[T]{
 		lifetime: ctx, informers: i, connection: c, source: source,
 		members: map[string]*member[T]{}, listeners: map[*listener[T]]bool{},
 		chosen: make(chan struct{}), filled: make(chan struct{}),
 	}
 	i.running.Go(func() {
-		if !Await(ctx, n.chosen) {
+		if !watched.Await(ctx, n.chosen) {
 			return
 		}
 		for _, m := range n.current() {
-			Await(m.lifetime, m.Filled())
+			watched.Await(m.lifetime, m.Filled())
 		}
 		if ctx.Err() == nil {
 			close(n.filled)
@@ -168,7 +171,7 @@ func (n *Namespaced[T]) OnChange(ctx context.Context, handle func(old, now *T)) 
 	}}
 	caughtUp := make(chan struct{})
 	n.informers.running.Go(func() {
-		if !Await(ctx, n.chosen) {
+		if !watched.Await(ctx, n.chosen) {
 			return
 		}
 		for m, told := range n.listen(l) {

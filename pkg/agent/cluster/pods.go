@@ -16,6 +16,7 @@ import (
 	"k8s.io/component-helpers/storage/ephemeral"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // HomeUIDAnnotation on a host pod holds the UID of the home pod that it runs.
@@ -120,7 +121,7 @@ func pods(name, namespace string, slim func(*corev1.Pod) (*Pod, error), indexes 
 		Name:             name + " " + namespace,
 		EmptyIfForbidden: true,
 		Example:          &corev1.Pod{},
-		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
+		List: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (runtime.Object, error) {
 			page, err := c.Client.CoreV1().Pods(namespace).List(ctx, options)
 			if err != nil {
 				return nil, err
@@ -134,7 +135,7 @@ func pods(name, namespace string, slim func(*corev1.Pod) (*Pod, error), indexes 
 			}
 			return list, nil
 		},
-		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
+		Watch: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (watch.Interface, error) {
 			return c.Client.CoreV1().Pods(namespace).Watch(ctx, options)
 		},
 		Slim: func(object any) (any, error) {

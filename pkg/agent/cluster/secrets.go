@@ -14,13 +14,15 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // SecretNames is the source of the names of a namespace's Secrets, each with a version that
 // changes when it does. It reads the server's table and not their metadata, in which
 // `kubectl apply` keeps a Secret's whole content.
 func SecretNames(namespace string) Source {
-	request := func(c *Connection, options metav1.ListOptions) *rest.Request {
+	request := func(c *kube.Connection, options metav1.ListOptions) *rest.Request {
 		return c.Client.CoreV1().RESTClient().Get().Namespace(namespace).Resource("secrets").
 			VersionedParams(&options, scheme.ParameterCodec).Param("includeObject", string(metav1.IncludeNone)).
 			SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io")
@@ -28,14 +30,14 @@ func SecretNames(namespace string) Source {
 	return Source{
 		Name:    "secret names " + namespace,
 		Example: &metav1.PartialObjectMetadata{},
-		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
+		List: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (runtime.Object, error) {
 			body, err := request(c, options).DoRaw(ctx)
 			if err != nil {
 				return nil, err
 			}
 			return namesIn(namespace, body)
 		},
-		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
+		Watch: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (watch.Interface, error) {
 			if options.SendInitialEvents != nil {
 				return nil, errors.New("a table cannot mark the end of a streamed list")
 			}

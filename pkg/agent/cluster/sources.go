@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // Source says what a cache holds.
@@ -21,8 +23,8 @@ type Source struct {
 	// Name tells sources apart within a cluster: equal names share an informer.
 	Name    string
 	Example runtime.Object
-	List    func(context.Context, *Connection, metav1.ListOptions) (runtime.Object, error)
-	Watch   func(context.Context, *Connection, metav1.ListOptions) (watch.Interface, error)
+	List    func(context.Context, *kube.Connection, metav1.ListOptions) (runtime.Object, error)
+	Watch   func(context.Context, *kube.Connection, metav1.ListOptions) (watch.Interface, error)
 	// Slim turns an object into what is cached. It is also given its own results.
 	Slim    cache.TransformFunc
 	Indexes cache.Indexers
@@ -54,14 +56,14 @@ type reader[L runtime.Object] interface {
 
 // NewSource is the source of the objects that a client reads and a selector picks, less
 // their managed fields. Scope names the client's kind and namespace.
-func NewSource[L runtime.Object, R reader[L]](scope string, example runtime.Object, selector Selector, client func(*Connection) R) Source {
+func NewSource[L runtime.Object, R reader[L]](scope string, example runtime.Object, selector Selector, client func(*kube.Connection) R) Source {
 	return Source{
 		Name:    scope + " " + selector.Name + " " + selector.Labels,
 		Example: example,
-		List: func(ctx context.Context, c *Connection, options metav1.ListOptions) (runtime.Object, error) {
+		List: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (runtime.Object, error) {
 			return client(c).List(ctx, selector.narrow(options))
 		},
-		Watch: func(ctx context.Context, c *Connection, options metav1.ListOptions) (watch.Interface, error) {
+		Watch: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (watch.Interface, error) {
 			return client(c).Watch(ctx, selector.narrow(options))
 		},
 		Slim: ctrlcache.TransformStripManagedFields(),
@@ -71,7 +73,7 @@ func NewSource[L runtime.Object, R reader[L]](scope string, example runtime.Obje
 // Nodes is the source of a cluster's nodes, less the bulk that the agent never reads.
 func Nodes(selector string) Source {
 	source := NewSource("nodes", &corev1.Node{}, Selector{Labels: selector},
-		func(c *Connection) corev1client.NodeInterface { return c.Client.CoreV1().Nodes() })
+		func(c *kube.Connection) corev1client.NodeInterface { return c.Client.CoreV1().Nodes() })
 	source.Slim = func(object any) (any, error) {
 		if node, ok := object.(*corev1.Node); ok {
 			node.ManagedFields, node.Status.Images = nil, nil
@@ -85,8 +87,8 @@ func Nodes(selector string) Source {
 // kind. Their contents are fetched only when they are needed.
 func Names(resource schema.GroupVersionResource, namespace, selector string) Source {
 	source := NewSource(resource.String()+" "+namespace, &metav1.PartialObjectMetadata{}, Selector{Labels: selector},
-		func(c *Connection) metadata.ResourceInterface {
-			return c.Metadata.Resource(resource).Namespace(namespace)
+		func(c *kube.Connection) metadata.ResourceInterface {
+			return c.Client.Metadata.Resource(resource).Namespace(namespace)
 		})
 	source.Slim = func(object any) (any, error) {
 		if partial, ok := object.(*metav1.PartialObjectMetadata); ok {
@@ -100,13 +102,15 @@ func Names(resource schema.GroupVersionResource, namespace, selector string) Sou
 // ConfigMap is the source of one ConfigMap.
 func ConfigMap(namespace, name string) Source {
 	return NewSource("configmaps "+namespace, &corev1.ConfigMap{}, Selector{Name: name},
-		func(c *Connection) corev1client.ConfigMapInterface { return c.Client.CoreV1().ConfigMaps(namespace) })
+		func(c *kube.Connection) corev1client.ConfigMapInterface {
+			return c.Client.CoreV1().ConfigMaps(namespace)
+		})
 }
 
 // Services is the source of a namespace's Services, or with a name, of that one alone.
 func Services(namespace, name string) Source {
 	return NewSource("services "+namespace, &corev1.Service{}, Selector{Name: name},
-		func(c *Connection) corev1client.ServiceInterface { return c.Client.CoreV1().Services(namespace) })
+		func(c *kube.Connection) corev1client.ServiceInterface { return c.Client.CoreV1().Services(namespace) })
 }
 
 // ByService finds EndpointSlices by their Service's name.
@@ -115,7 +119,7 @@ const ByService = "service"
 // Slices is the source of a namespace's EndpointSlices that have some labels.
 func Slices(namespace, selector string) Source {
 	source := NewSource("endpointslices "+namespace, &discoveryv1.EndpointSlice{}, Selector{Labels: selector},
-		func(c *Connection) discoveryv1client.EndpointSliceInterface {
+		func(c *kube.Connection) discoveryv1client.EndpointSliceInterface {
 			return c.Client.DiscoveryV1().EndpointSlices(namespace)
 		})
 	source.Indexes = cache.Indexers{ByService: func(object any) ([]string, error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // linger keeps a copy between one pod and its replacement.
@@ -27,7 +28,7 @@ const linger = 5 * time.Second
 type Copier struct {
 	link    *link.Link
 	config  *contract.Link
-	watches map[scope]watched
+	watches map[scope]namespaceCaches
 	usage   usage
 	locks   keymutex.KeyMutex
 	// verified maps a key to the versions at which its two objects last agreed.
@@ -36,7 +37,7 @@ type Copier struct {
 	current sync.Map
 	// observing keeps a look at a host pod from overtaking the news that it has gone.
 	observing sync.Mutex
-	queue     cluster.Watched[priorityqueue.PriorityQueue[key]]
+	queue     watched.Value[priorityqueue.PriorityQueue[key]]
 }
 
 type scope struct {
@@ -44,13 +45,13 @@ type scope struct {
 	namespace string
 }
 
-type watched struct {
+type namespaceCaches struct {
 	home, host *cluster.Cache[metav1.PartialObjectMetadata]
 }
 
 // NewCopier starts to watch names and versions, until ctx ends.
 func NewCopier(ctx context.Context, l *link.Link, config *contract.Link) *Copier {
-	c := &Copier{link: l, config: config, watches: map[scope]watched{}, locks: keymutex.NewHashed(256)}
+	c := &Copier{link: l, config: config, watches: map[scope]namespaceCaches{}, locks: keymutex.NewHashed(256)}
 	for _, offload := range config.Offloads {
 		for _, k := range kinds(&offload) {
 			home, host := cluster.Names(k.Resource, offload.Namespace, ""), cluster.Names(k.Resource, offload.HostNamespace, "")
@@ -58,7 +59,7 @@ func NewCopier(ctx context.Context, l *link.Link, config *contract.Link) *Copier
 				// A Secret's metadata can hold its content, so only that of the link's own copies is read.
 				home, host = cluster.SecretNames(offload.Namespace), cluster.Names(k.Resource, offload.HostNamespace, contract.LinkLabel+"="+l.ID)
 			}
-			c.watches[scope{k, offload.Namespace}] = watched{
+			c.watches[scope{k, offload.Namespace}] = namespaceCaches{
 				home: cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Home, home),
 				host: cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Host, host),
 			}
@@ -101,7 +102,7 @@ func (c *Copier) freshVersion(ctx context.Context, k key) (string, error) {
 	if k.Kind == coreKind(accountKind) || injected(k.Name) {
 		return c.cachedVersion(k), nil
 	}
-	object, err := c.link.Home.Metadata.Resource(k.Kind.Resource).Namespace(k.Namespace).Get(ctx, k.Name, metav1.GetOptions{})
+	object, err := c.link.Home.Client.Metadata.Resource(k.Kind.Resource).Namespace(k.Namespace).Get(ctx, k.Name, metav1.GetOptions{})
 	if err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
@@ -113,7 +114,7 @@ func (c *Copier) cachedVersion(k key) string {
 }
 
 func (c *Copier) ensureReflected(ctx context.Context, k kind, pod *corev1.Pod) error {
-	list, err := c.link.Home.Metadata.Resource(k.Resource).Namespace(pod.Namespace).List(ctx, metav1.ListOptions{})
+	list, err := c.link.Home.Client.Metadata.Resource(k.Resource).Namespace(pod.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -162,7 +163,7 @@ func (c *Copier) Run(ctx context.Context) error {
 }
 
 func (c *Copier) watch(ctx context.Context, queue priorityqueue.PriorityQueue[key]) {
-	if !cluster.Await(ctx, c.link.HomePods.Filled(), c.link.HomeNodes.Filled()) {
+	if !watched.Await(ctx, c.link.HomePods.Filled(), c.link.HomeNodes.Filled()) {
 		return
 	}
 	// A new leader may learn of a host pod before it learns of its home pod.
@@ -173,7 +174,7 @@ func (c *Copier) watch(ctx context.Context, queue priorityqueue.PriorityQueue[ke
 			c.observe(nil, c.link.HostPod(now.Namespace, now.Name))
 		}
 	})
-	if !cluster.Await(ctx, c.link.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
+	if !watched.Await(ctx, c.link.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
 		c.observing.Lock()
 		defer c.observing.Unlock()
 		c.observe(old, now)

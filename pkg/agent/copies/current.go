@@ -27,7 +27,7 @@ func (c *Copier) confirmCurrent(ctx context.Context, offload *contract.Offload) 
 	if _, confirmed := c.current.Load(hostNamespace); confirmed {
 		return nil
 	}
-	pods, err := c.link.Host.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(hostNamespace).
+	pods, err := c.link.Host.Client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(hostNamespace).
 		List(ctx, metav1.ListOptions{LabelSelector: contract.LinkLabel + "=" + c.link.ID})
 	if err != nil {
 		return err

@@ -43,8 +43,8 @@ func (c *Copier) sync(ctx context.Context, k key, homeVersion string) error {
 		return nil
 	}
 
-	homeClient := c.link.Home.Dynamic.Resource(k.Kind.Resource).Namespace(k.Namespace)
-	hostClient := c.link.Host.Dynamic.Resource(k.Kind.Resource).Namespace(offload.HostNamespace)
+	homeClient := c.link.Home.Client.Dynamic.Resource(k.Kind.Resource).Namespace(k.Namespace)
+	hostClient := c.link.Host.Client.Dynamic.Resource(k.Kind.Resource).Namespace(offload.HostNamespace)
 	var home *unstructured.Unstructured
 	host, err := get(ctx, hostClient, k.hostName(offload))
 	if err == nil && wanted {

@@ -16,9 +16,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // signingTime is how long callers are kept waiting for a certificate that has just been asked for.
@@ -34,14 +34,14 @@ type certificates struct {
 
 	secret fresh[*tls.Certificate]
 	// current is nil until the port has an address.
-	current cluster.Watched[*identity]
+	current watched.Value[*identity]
 }
 
 // identity is the port's certificates at one address.
 type identity struct {
 	request    *x509.CertificateRequest
 	selfSigned *tls.Certificate
-	signed     cluster.Watched[*tls.Certificate]
+	signed     watched.Value[*tls.Certificate]
 	since      time.Time
 }
 
@@ -102,7 +102,7 @@ func (c *certificates) get(ctx context.Context) (*tls.Certificate, error) {
 		if signed != nil && time.Now().Before(signed.Leaf.NotAfter) {
 			return signed, nil
 		}
-		if !cluster.Await(ctx, changed) {
+		if !watched.Await(ctx, changed) {
 			return current.selfSigned, nil
 		}
 	}

@@ -15,9 +15,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // Listener is a TCP port that serves some links of one home, and is open while it
@@ -25,7 +25,7 @@ import (
 // kubelet's own port. Its zero value is ready to use.
 type Listener struct {
 	// first is the member whose certificate the port serves.
-	first   cluster.Watched[*member]
+	first   watched.Value[*member]
 	members atomic.Pointer[[]*member]
 
 	mu      sync.Mutex // guards changes of members, and what follows

@@ -15,7 +15,6 @@ import (
 	discoveryapply "k8s.io/client-go/applyconfigurations/discovery/v1"
 	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
@@ -99,7 +98,7 @@ func (p *Port) nodePort(ctx context.Context, listening int32) (int32, error) {
 		family = discoveryv1.AddressTypeIPv6
 	}
 	wanted := discoveryapply.EndpointSlice(name, contract.Namespace).
-		WithLabels(map[string]string{discoveryv1.LabelServiceName: name, discoveryv1.LabelManagedBy: cluster.Manager, contract.LinkLabel: l.ID}).
+		WithLabels(map[string]string{discoveryv1.LabelServiceName: name, discoveryv1.LabelManagedBy: contract.AgentName, contract.LinkLabel: l.ID}).
 		WithOwnerReferences(metaapply.OwnerReference().WithAPIVersion("v1").WithKind("Service").WithName(name).WithUID(service.UID)).
 		WithAddressType(family).
 		WithEndpoints(discoveryapply.Endpoint().WithAddresses(l.Address).WithConditions(discoveryapply.EndpointConditions().WithReady(true))).
@@ -109,7 +108,7 @@ func (p *Port) nodePort(ctx context.Context, listening int32) (int32, error) {
 	if live, err := endpointSlices.Get(ctx, name, metav1.GetOptions{}); err == nil && leadsTo(live, service, l.Address, listening) {
 		return service.Spec.Ports[0].NodePort, nil
 	}
-	_, err = endpointSlices.Apply(ctx, wanted, metav1.ApplyOptions{FieldManager: cluster.Manager, Force: true})
+	_, err = endpointSlices.Apply(ctx, wanted, metav1.ApplyOptions{FieldManager: contract.AgentName, Force: true})
 	return service.Spec.Ports[0].NodePort, err
 }
 

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // Port is one link's kubelet port.
@@ -63,7 +63,7 @@ func (p *Port) Run(ctx context.Context, l *link.Link) error {
 
 func (p *Port) serve(ctx context.Context, where placement) error {
 	l := p.link
-	if !cluster.Await(ctx, l.HomePods.Filled(), l.HostPods.Filled(), l.HomeNodes.Filled()) {
+	if !watched.Await(ctx, l.HomePods.Filled(), l.HostPods.Filled(), l.HomeNodes.Filled()) {
 		return nil
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -13,6 +13,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/usage"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // Link lasts from when its config appears until it goes, in every replica.
@@ -20,10 +22,10 @@ type Link struct {
 	ID  string
 	Log *slog.Logger
 	// Configs holds the current config, which is shared: never change it.
-	Configs cluster.Watched[*contract.Link]
+	Configs watched.Value[*contract.Link]
 
 	// Home and Host act as the link's own account.
-	Home, Host *cluster.Connection
+	Home, Host *kube.Connection
 	// Local acts as the agent, in the cluster where it runs. For an External
 	// agent that is the home, as the user of its kubeconfig.
 	Local kubernetes.Interface
@@ -41,16 +43,16 @@ type Link struct {
 	HomeNodes, HostNodes *cluster.Cache[corev1.Node]
 
 	// Grants is the host's record of the link's namespaces, or nil while there is none.
-	Grants       cluster.Watched[*contract.Grants]
+	Grants       watched.Value[*contract.Grants]
 	grantsRecord *cluster.Cache[corev1.ConfigMap]
 	// HostUsage is what others' pods use of the host's nodes. It is nil until the leader has news.
-	HostUsage cluster.Watched[*usage.ByNode]
+	HostUsage watched.Value[*usage.ByNode]
 
 	// Kubelet is where the home API server dials this link's nodes. The leader
 	// puts it in their status, once it is set and after each change.
-	Kubelet cluster.Watched[*Kubelet]
+	Kubelet watched.Value[*Kubelet]
 	// HomeRelay is healthy where the link needs no relay at home. Only the leader knows either.
-	HomeRelay, HostRelay cluster.Watched[RelayHealth]
+	HomeRelay, HostRelay watched.Value[RelayHealth]
 	Findings             Findings
 }
 

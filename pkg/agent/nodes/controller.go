@@ -18,6 +18,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/usage"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // Controller serves the nodes of one link under one config.
@@ -25,7 +26,7 @@ type Controller struct {
 	Link   *link.Link
 	Config *contract.Link
 	// Problem names the PerNode nodes that cannot be made.
-	Problem cluster.Watched[string]
+	Problem watched.Value[string]
 }
 
 // Run works until ctx ends. All of a link's nodes are one key: they share their sums.

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 const leaseSeconds = 40
@@ -23,7 +23,7 @@ const leaseSeconds = 40
 // RenewLeases tells home that the agent is alive, until ctx ends. Whether the host
 // is shows in each node's Ready condition.
 func RenewLeases(ctx context.Context, l *link.Link) error {
-	if !cluster.Await(ctx, l.HomeNodes.Filled()) {
+	if !watched.Await(ctx, l.HomeNodes.Filled()) {
 		return nil
 	}
 	complain := rate.Sometimes{Interval: time.Minute}

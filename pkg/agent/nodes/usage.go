@@ -8,10 +8,10 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/klog/v2"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/usage"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
 
@@ -37,7 +37,7 @@ func FollowUsage(host *relay.Client) func(context.Context, *link.Link) error {
 			case l.HostAsUser != nil:
 				err = sumAsUser(ctx, l, changed, publish)
 			default:
-				cluster.Await(ctx, changed)
+				watched.Await(ctx, changed)
 			}
 			if err != nil && ctx.Err() == nil {
 				complain.Do(func() { l.Log.Warn("cannot learn what others use of the host", "error", err) })
@@ -73,7 +73,7 @@ func sumAsUser(ctx context.Context, l *link.Link, attached <-chan struct{}, publ
 	ctx, stop := context.WithCancel(klog.NewContext(ctx, klog.Logger{}))
 	defer stop()
 	waiting.Go(func() {
-		cluster.Await(ctx, attached)
+		watched.Await(ctx, attached)
 		stop()
 	})
 	return usage.Follow(ctx, host, l.ID, func(sums usage.ByNode) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/copies"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 const (
@@ -94,7 +95,7 @@ func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 			queue.Add(types.NamespacedName{Namespace: namespace, Name: cmp.Or(now, old).Name})
 		})
 	}
-	cluster.Await(ctx, l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
+	watched.Await(ctx, l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
 		if old != nil && old.Link == l.ID && (now == nil || now.UID != old.UID) {
 			key := types.NamespacedName{Namespace: old.HomeNamespace, Name: old.Name}
 			c.quota.record(old.HomeUID, nil)

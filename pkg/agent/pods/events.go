@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // BringEventsHome repeats host pods' events on their home pods, until ctx ends.
@@ -20,7 +20,7 @@ import (
 func (c *Controller) BringEventsHome(ctx context.Context) error {
 	// Those from before this leader were the last one's to bring, but for the change-over.
 	since := time.Now().Add(-20 * time.Second)
-	if !cluster.Await(ctx, c.Link.HomePods.Filled(), c.Link.HostPods.Filled()) {
+	if !watched.Await(ctx, c.Link.HomePods.Filled(), c.Link.HostPods.Filled()) {
 		return nil
 	}
 	var watches sync.WaitGroup

@@ -8,12 +8,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // namespaceReader reads a cluster's Namespaces, which a link may get by name but not watch.
 type namespaceReader struct {
-	cluster *cluster.Connection
+	cluster *kube.Connection
 
 	mu   sync.Mutex
 	read map[string]readNamespace

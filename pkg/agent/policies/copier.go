@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/guard"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
@@ -43,7 +43,7 @@ type applied struct {
 // copier keeps the policies of each mapped namespace.
 type copier struct {
 	*view
-	peers    *cluster.Watched[*netpol.Peers]
+	peers    *watched.Value[*netpol.Peers]
 	recorder record.EventRecorder
 	tasks    *errgroup.Group
 }

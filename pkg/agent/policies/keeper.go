@@ -15,6 +15,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/guard"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
@@ -29,9 +30,9 @@ type Keeper struct {
 	link    *link.Link
 	streams *streams.Streams
 	// view is nil unless Run is running.
-	view cluster.Watched[*view]
+	view watched.Value[*view]
 	// peers is nil until home has told them. They outlast a cut.
-	peers cluster.Watched[*netpol.Peers]
+	peers watched.Value[*netpol.Peers]
 }
 
 // New returns a link's keeper. Local is the cluster where the agent runs.

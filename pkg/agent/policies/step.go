@@ -10,9 +10,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/pods"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
 
@@ -26,7 +27,7 @@ func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
 	}
 	v, changed := k.view.Get()
 	for ; v == nil || v.spaces[in.Home.Namespace] == nil; v, changed = k.view.Get() {
-		if !cluster.Await(ctx, changed) {
+		if !watched.Await(ctx, changed) {
 			return ctx.Err()
 		}
 	}
@@ -45,7 +46,7 @@ func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
 	defer cancel()
 	state, changed := s.applied.Get()
 	for ; !state.includes(live); state, changed = s.applied.Get() {
-		if !cluster.Await(ctx, changed) {
+		if !watched.Await(ctx, changed) {
 			return link.Refuse(pending, "the pod's NetworkPolicies are not in %s yet: %s", host,
 				cmp.Or(s.host.Problem(), s.home.Problem(), s.namespace.Problem(), v.homeAPI.Problem(), v.hostAPI.Problem(), "they are on their way"))
 		}
@@ -84,7 +85,7 @@ type liveList struct {
 }
 
 // since returns the policies as they were at some time after another.
-func (l *liveList) since(ctx context.Context, after time.Time, home *cluster.Connection, namespace string) ([]*netpol.Policy, error) {
+func (l *liveList) since(ctx context.Context, after time.Time, home *kube.Connection, namespace string) ([]*netpol.Policy, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.asked.After(after) {

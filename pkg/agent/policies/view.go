@@ -16,6 +16,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
 
@@ -37,18 +39,18 @@ type space struct {
 	namespace  *cluster.Cache[corev1.Namespace]
 	live       liveList
 	// applied is nil until the copier has had something to say.
-	applied cluster.Watched[*applied]
+	applied watched.Value[*applied]
 }
 
 func openView(ctx context.Context, l *link.Link, config *contract.Link) *view {
-	policies := func(end *cluster.Connection, namespace string) *cluster.Cache[netpol.Policy] {
+	policies := func(end *kube.Connection, namespace string) *cluster.Cache[netpol.Policy] {
 		return cluster.Open[netpol.Policy](ctx, l.Informers, end, cluster.NewSource("networkpolicies "+namespace, &netpol.Policy{}, cluster.Selector{},
-			func(c *cluster.Connection) networkingv1client.NetworkPolicyInterface {
+			func(c *kube.Connection) networkingv1client.NetworkPolicyInterface {
 				return c.Client.NetworkingV1().NetworkPolicies(namespace)
 			}))
 	}
 	api := cluster.NewSource("endpointslices default", &discoveryv1.EndpointSlice{}, cluster.Selector{Name: "kubernetes"},
-		func(c *cluster.Connection) discoveryv1client.EndpointSliceInterface {
+		func(c *kube.Connection) discoveryv1client.EndpointSliceInterface {
 			return c.Client.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault)
 		})
 	v := &view{
@@ -61,7 +63,7 @@ func openView(ctx context.Context, l *link.Link, config *contract.Link) *view {
 		v.spaces[o.Namespace] = &space{
 			Offload: o, home: policies(l.Home, o.Namespace), host: policies(l.Host, o.HostNamespace),
 			namespace: cluster.Open[corev1.Namespace](ctx, l.Informers, l.Home, cluster.NewSource("namespaces", &corev1.Namespace{}, cluster.Selector{Name: o.Namespace},
-				func(c *cluster.Connection) corev1client.NamespaceInterface { return c.Client.CoreV1().Namespaces() })),
+				func(c *kube.Connection) corev1client.NamespaceInterface { return c.Client.CoreV1().Namespaces() })),
 		}
 	}
 	return v

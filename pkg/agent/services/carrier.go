@@ -13,11 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/policies"
 	"github.com/exclave-dev/exclave/pkg/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/resolver"
 )
 
@@ -29,7 +29,7 @@ type Carrier struct {
 	link   *link.Link
 	tunnel *tunnel
 	// view is nil unless Run is running.
-	view cluster.Watched[*view]
+	view watched.Value[*view]
 }
 
 // New returns a link's carrier, and makes it a target of the link's streams.

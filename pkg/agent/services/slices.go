@@ -16,8 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
 
@@ -93,7 +93,7 @@ func standby(slice *discoveryv1.EndpointSlice) *discoveryv1.EndpointSlice {
 
 // writeSlices turns the slices that there are into those that are wanted. New
 // ones come first, so that a Service is never left with none on the way.
-func writeSlices(ctx context.Context, end *cluster.Connection, existing, wanted []*discoveryv1.EndpointSlice) error {
+func writeSlices(ctx context.Context, end *kube.Connection, existing, wanted []*discoveryv1.EndpointSlice) error {
 	left := byName(existing)
 	var errs []error
 	for _, slice := range wanted {

@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/copies"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // Step gives a host pod its home's DNS names and Service variables. It works only while Run does.
@@ -27,12 +27,12 @@ func (c *Carrier) prepare(ctx context.Context, in pods.Input) error {
 	const patience = 2 * time.Second
 	v, changed := c.view.Get()
 	for ; v == nil || v.spaces[in.Home.Namespace] == nil; v, changed = c.view.Get() {
-		if !cluster.Await(ctx, changed) {
+		if !watched.Await(ctx, changed) {
 			return ctx.Err()
 		}
 	}
 	s := v.spaces[in.Home.Namespace]
-	if !cluster.Await(ctx, s.home.services.Filled(), s.host.services.Filled(), v.relay.Filled()) {
+	if !watched.Await(ctx, s.home.services.Filled(), s.host.services.Filled(), v.relay.Filled()) {
 		return errUnread
 	}
 	awaited := func(name string) bool {

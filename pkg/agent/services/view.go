@@ -16,6 +16,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // view is what a link sees of Services in both its clusters, under one config.
@@ -57,7 +58,7 @@ type source struct {
 func (s source) service() *corev1.Service { return s.services.Get(s.Namespace, s.Name) }
 
 func openView(ctx context.Context, l *link.Link, config *contract.Link, recorder record.EventRecorder) *view {
-	open := func(end *cluster.Connection, namespace, service string, sliceLabels labels.Set) caches {
+	open := func(end *kube.Connection, namespace, service string, sliceLabels labels.Set) caches {
 		return caches{
 			cluster.Open[corev1.Service](ctx, l.Informers, end, cluster.Services(namespace, service)),
 			cluster.Open[discoveryv1.EndpointSlice](ctx, l.Informers, end, cluster.Slices(namespace, sliceLabels.String())),
@@ -160,7 +161,7 @@ func (v *view) owns(object metav1.Object) bool {
 }
 
 // isDown is false before the first probe, when a cluster is not up either.
-func isDown(end *cluster.Connection) bool {
+func isDown(end *kube.Connection) bool {
 	health, _ := end.Health.Get()
 	return health.Problem != ""
 }

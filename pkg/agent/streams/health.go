@@ -13,6 +13,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
 
@@ -32,9 +34,9 @@ func Step(l *link.Link) pods.Step {
 // relayMonitor keeps the health of one relay current.
 type relayMonitor struct {
 	client    *relay.Client
-	end       *cluster.Connection
+	end       *kube.Connection
 	pods      []string
-	health    *cluster.Watched[link.RelayHealth]
+	health    *watched.Value[link.RelayHealth]
 	atHome    bool
 	hostNodes *cluster.Cache[corev1.Node]
 }

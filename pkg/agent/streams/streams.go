@@ -7,9 +7,9 @@ import (
 	"io"
 	"sync"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
 
@@ -31,7 +31,7 @@ func New(l *link.Link) *Streams {
 	return s
 }
 
-func newClient(l *link.Link, end *cluster.Connection) *relay.Client {
+func newClient(l *link.Link, end *kube.Connection) *relay.Client {
 	return &relay.Client{
 		Targets:      relay.Targets{},
 		Log:          l.Log.With("cluster", end.Name),

@@ -12,9 +12,9 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
-	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 func TestTheProxyIsShutUnlessAPolicySaysHome(t *testing.T) {
@@ -24,11 +24,11 @@ func TestTheProxyIsShutUnlessAPolicySaysHome(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	connection, err := cluster.NewConnection("home")
+	connection, err := kube.NewConnection("home")
 	if err != nil {
 		t.Fatal(err)
 	}
-	connection.SetAccess(cluster.Access{Endpoints: []cluster.Endpoint{{URL: home.URL, CA: string(ca)}}})
+	connection.SetAccess(kube.Access{Endpoints: []kube.Endpoint{{URL: home.URL, CA: string(ca)}}})
 	var probes sync.WaitGroup
 	probes.Go(func() { connection.Run(t.Context()) })
 	t.Cleanup(probes.Wait)

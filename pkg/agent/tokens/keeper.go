@@ -14,13 +14,14 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // Keeper looks after the API access of one link's pods.
 type Keeper struct {
 	link *link.Link
 	// caches is nil unless Run is running.
-	caches cluster.Watched[*caches]
+	caches watched.Value[*caches]
 }
 
 type caches struct {
@@ -71,7 +72,7 @@ func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
 	}
 	open, changed := k.caches.Get()
 	for ; open == nil || open.vouchers[in.Home.Namespace] == nil; open, changed = k.caches.Get() {
-		if !cluster.Await(ctx, changed) {
+		if !watched.Await(ctx, changed) {
 			return ctx.Err()
 		}
 	}

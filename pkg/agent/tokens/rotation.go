@@ -16,6 +16,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // podKey names a home pod.
@@ -32,7 +33,7 @@ type rotation struct {
 }
 
 func (r *rotation) watch(ctx context.Context, queue priorityqueue.PriorityQueue[podKey]) {
-	if !cluster.Await(ctx, r.link.HomePods.Filled(), r.link.HostPods.Filled()) {
+	if !watched.Await(ctx, r.link.HomePods.Filled(), r.link.HostPods.Filled()) {
 		return
 	}
 	for namespace, secrets := range r.caches.secrets {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // byClaim finds stand-ins by the name of the home claim that they were made for.
@@ -29,7 +30,7 @@ func (c *controller) openCaches(ctx context.Context) {
 
 func standInSource() cluster.Source {
 	source := cluster.NewSource("persistentvolumes", &corev1.PersistentVolume{}, cluster.Selector{Labels: contract.LinkLabel},
-		func(c *cluster.Connection) corev1client.PersistentVolumeInterface {
+		func(c *kube.Connection) corev1client.PersistentVolumeInterface {
 			return c.Client.CoreV1().PersistentVolumes()
 		})
 	source.Indexes = cache.Indexers{byClaim: func(object any) ([]string, error) {
@@ -41,14 +42,14 @@ func standInSource() cluster.Source {
 
 func classSource() cluster.Source {
 	return cluster.NewSource("storageclasses", &storagev1.StorageClass{}, cluster.Selector{},
-		func(c *cluster.Connection) storagev1client.StorageClassInterface {
+		func(c *kube.Connection) storagev1client.StorageClassInterface {
 			return c.Client.StorageV1().StorageClasses()
 		})
 }
 
 func claimSource(namespace, selector string) cluster.Source {
 	return cluster.NewSource("persistentvolumeclaims "+namespace, &corev1.PersistentVolumeClaim{}, cluster.Selector{Labels: selector},
-		func(c *cluster.Connection) corev1client.PersistentVolumeClaimInterface {
+		func(c *kube.Connection) corev1client.PersistentVolumeClaimInterface {
 			return c.Client.CoreV1().PersistentVolumeClaims(namespace)
 		})
 }

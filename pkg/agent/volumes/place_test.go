@@ -14,24 +14,25 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/test/must"
 )
 
 // withHomePods returns a controller whose cache holds some pods.
 func withHomePods(t *testing.T, pods []corev1.Pod) *controller {
 	source := cluster.HomePods("")
-	source.List = func(context.Context, *cluster.Connection, metav1.ListOptions) (runtime.Object, error) {
+	source.List = func(context.Context, *kube.Connection, metav1.ListOptions) (runtime.Object, error) {
 		return &corev1.PodList{Items: pods}, nil
 	}
-	source.Watch = func(_ context.Context, _ *cluster.Connection, options metav1.ListOptions) (watch.Interface, error) {
+	source.Watch = func(_ context.Context, _ *kube.Connection, options metav1.ListOptions) (watch.Interface, error) {
 		if options.SendInitialEvents != nil {
 			return nil, errors.New("list them instead")
 		}
 		return watch.NewFake(), nil
 	}
-	informers, home := &cluster.Informers{}, &cluster.Connection{}
+	informers, home := &cluster.Informers{}, &kube.Connection{}
 	t.Cleanup(informers.Close)
-	home.Health.Set(cluster.Health{Up: true})
+	home.Health.Set(kube.Health{Up: true})
 	l := &link.Link{HomePods: cluster.OpenNamespaced[cluster.Pod](t.Context(), informers, home, func(string) cluster.Source { return source })}
 	l.HomePods.Choose([]string{metav1.NamespaceAll})
 	<-l.HomePods.Filled()

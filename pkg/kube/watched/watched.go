@@ -1,19 +1,20 @@
-package cluster
+// Package watched holds a value that goroutines can wait on.
+package watched
 
 import (
 	"context"
 	"sync"
 )
 
-// Watched is a value whose changes can be waited for. Its zero value is ready to use.
-type Watched[T comparable] struct {
+// Value is a value whose changes can be waited for. Its zero value is ready to use.
+type Value[T comparable] struct {
 	mu      sync.Mutex
 	value   T
 	changed chan struct{}
 }
 
 // Get returns the value, and a channel that is closed when it next changes.
-func (w *Watched[T]) Get() (T, <-chan struct{}) {
+func (w *Value[T]) Get() (T, <-chan struct{}) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.changed == nil {
@@ -23,7 +24,7 @@ func (w *Watched[T]) Get() (T, <-chan struct{}) {
 }
 
 // Set stores a value, and reports whether it differs from the last.
-func (w *Watched[T]) Set(value T) bool {
+func (w *Value[T]) Set(value T) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.value == value {
@@ -39,7 +40,7 @@ func (w *Watched[T]) Set(value T) bool {
 
 // Each calls run with the value, and again after each change. The context that
 // run gets ends when its value is out of date. An error from before then ends Each.
-func (w *Watched[T]) Each(ctx context.Context, run func(context.Context, T) error) error {
+func (w *Value[T]) Each(ctx context.Context, run func(context.Context, T) error) error {
 	for ctx.Err() == nil {
 		value, changed := w.Get()
 		current, cancel := context.WithCancel(ctx)

@@ -1,39 +1,36 @@
-// Package cluster is the agent's view of one cluster: a connection that follows
-// renewed tokens and tries endpoints in turn, and caches that all links share.
-package cluster
+package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
-// Manager names the agent to API servers, as a client and as the writer of fields.
-const Manager = contract.AgentName
-
-// Connection reaches one cluster as one link. Its clients last as long as the
-// link does, and fail at once while the cluster is out of reach.
+// Connection reaches one cluster as one link, across renewed tokens and failed endpoints.
 type Connection struct {
-	Name     string
-	Client   kubernetes.Interface
-	Dynamic  dynamic.Interface
-	Metadata metadata.Interface
+	Name string
+	// Client lasts as long as the connection, and fails at once while the cluster is out of reach.
+	// It has no timeout, and its Config names no real server.
+	Client *Client
 	// Health says whether the cluster answers.
-	Health Watched[Health]
+	Health watched.Value[Health]
 
-	access  Watched[*Access]
-	session atomic.Pointer[session]
-	remedy  atomic.Pointer[Remedy]
+	access watched.Value[*Access]
+	// active is nil while the cluster is out of reach.
+	active      atomic.Pointer[activeEndpoint]
+	onForbidden atomic.Pointer[ForbiddenHandler]
+}
+
+type activeEndpoint struct {
+	endpoint Endpoint
+	session  *session
 }
 
 // Access is what it takes to reach a cluster.
@@ -51,6 +48,23 @@ type Endpoint struct {
 	CA         string
 }
 
+func (e Endpoint) open() (*session, error) {
+	dial, err := dialerFor(e.Proxy)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", e.URL, err)
+	}
+	config := &rest.Config{Host: e.URL, Dial: dial, TLSClientConfig: rest.TLSClientConfig{ServerName: e.ServerName, CAData: []byte(e.CA)}}
+	if e.Proxy != "" {
+		// The dialer goes through the endpoint's own proxy, in place of the environment's.
+		config.Proxy = http.ProxyURL(nil)
+	}
+	s, err := newSession(config, contract.AgentName)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", e.URL, err)
+	}
+	return s, nil
+}
+
 // Health is the outcome of the last probes. Its zero value means that there has been none.
 type Health struct {
 	Up bool
@@ -63,15 +77,11 @@ type Health struct {
 // NewConnection returns a connection that is down until it has an Access and is Run.
 func NewConnection(name string) (*Connection, error) {
 	c := &Connection{Name: name}
-	// The API server's own fairness is the rate limit.
 	config := &rest.Config{Host: "https://" + name, QPS: -1, WarningHandler: rest.NoWarnings{}}
-	client := &http.Client{Transport: remedying{c, roundTripper{c}}}
-	var dynamicErr, metadataErr, typedErr error
-	c.Dynamic, dynamicErr = dynamic.NewForConfigAndClient(config, client)
-	c.Metadata, metadataErr = metadata.NewForConfigAndClient(config, client)
 	config.ContentType = runtime.ContentTypeProtobuf
-	c.Client, typedErr = kubernetes.NewForConfigAndClient(config, client)
-	return c, errors.Join(dynamicErr, metadataErr, typedErr)
+	var err error
+	c.Client, err = (&Client{Config: config, closeConnections: func() { c.use(nil) }, kinds: &kinds{}}).over(connectionTransport{c})
+	return c, err
 }
 
 // SetAccess changes the endpoints and the token. Open requests go on if their endpoint stays.
@@ -86,7 +96,7 @@ func (c *Connection) Up() bool {
 // AwaitUp waits until the cluster answers, or ctx ends.
 func (c *Connection) AwaitUp(ctx context.Context) {
 	for {
-		if health, changed := c.Health.Get(); health.Up || !Await(ctx, changed) {
+		if health, changed := c.Health.Get(); health.Up || !watched.Await(ctx, changed) {
 			return
 		}
 	}
@@ -100,28 +110,24 @@ func (c *Connection) Config() (*rest.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := s.endpoint.config()
-	config.BearerToken, config.Dial = token, s.dialer.DialContext
+	config := rest.CopyConfig(s.config)
+	config.BearerToken = token
 	return config, nil
 }
 
 func (c *Connection) current() (*session, string, error) {
-	s := c.session.Load()
-	if s == nil {
+	active := c.active.Load()
+	if active == nil {
 		return nil, "", fmt.Errorf("cluster %s is out of reach", c.Name)
 	}
 	access, _ := c.access.Get()
-	return s, access.Token, nil
+	return active.session, access.Token, nil
 }
 
-type roundTripper struct{ connection *Connection }
-
-func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
-	s, token, err := r.connection.current()
+// send makes one request to the endpoint in use.
+func (c *Connection) send(request *http.Request) (*http.Response, error) {
+	s, token, err := c.current()
 	if err != nil {
-		return nil, err
-	}
-	if err := checkFence(request); err != nil {
 		return nil, err
 	}
 	return s.send(request, token)
