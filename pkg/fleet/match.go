@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/pkg/object/labelselector"
 	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
@@ -16,28 +17,7 @@ func (s *Selector) Matches(name string, labels map[string]string) bool {
 	if len(s.Names) > 0 && !slices.Contains(s.Names, name) {
 		return false
 	}
-	for key, want := range s.MatchLabels {
-		if value, has := labels[key]; !has || value != want {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(s.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool { return !holds(r, labels) })
-}
-
-func holds(r metav1.LabelSelectorRequirement, labels map[string]string) bool {
-	value, has := labels[r.Key]
-	switch r.Operator {
-	case metav1.LabelSelectorOpIn:
-		return has && slices.Contains(r.Values, value)
-	case metav1.LabelSelectorOpNotIn:
-		return !has || !slices.Contains(r.Values, value)
-	case metav1.LabelSelectorOpExists:
-		return has
-	case metav1.LabelSelectorOpDoesNotExist:
-		return !has
-	default:
-		return false
-	}
+	return labelselector.Matches(&metav1.LabelSelector{MatchLabels: s.MatchLabels, MatchExpressions: s.MatchExpressions}, labels)
 }
 
 // Covers reports whether the policy is for a namespace of its home. A glob never

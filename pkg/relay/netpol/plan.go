@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/object/labelselector"
 )
 
 const (
@@ -46,12 +47,14 @@ const (
 )
 
 // Selects reports whether a policy applies to a pod with these labels.
-func Selects(p *Policy, labels map[string]string) bool { return matches(&p.Spec.PodSelector, labels) }
+func Selects(p *Policy, labels map[string]string) bool {
+	return labelselector.Matches(&p.Spec.PodSelector, labels)
+}
 
 // Holds returns the problem for which a new pod must wait, given its labels at home and in the host, or nil.
 func (p Plan) Holds(home, host map[string]string) *Problem {
 	for i, problem := range p.Problems {
-		if problem.Effect != Narrowed && Selects(problem.Policy, home) && matches(&problem.among, host) {
+		if problem.Effect != Narrowed && Selects(problem.Policy, home) && labelselector.Matches(&problem.among, host) {
 			return &p.Problems[i]
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/object/labelselector"
 )
 
 type (
@@ -92,7 +93,7 @@ func (c Cluster) permits(d direction, subject, other *Pod, call Call) bool {
 	}
 	isolated := false
 	for _, p := range c.Policies(subject.Namespace) {
-		if IsOpening(p) || !isolates(p, d) || !matches(&p.Spec.PodSelector, subject.Labels) {
+		if IsOpening(p) || !isolates(p, d) || !labelselector.Matches(&p.Spec.PodSelector, subject.Labels) {
 			continue
 		}
 		isolated = true
@@ -132,7 +133,7 @@ func (c Cluster) admits(r rule, namespace string, pod *Pod) bool {
 	return len(r.peers) == 0 || slices.ContainsFunc(r.peers, func(p peer) bool {
 		switch {
 		case p.IPBlock == nil:
-			return pod.selectable() && c.reachesInto(p, namespace, pod.Namespace) && (p.PodSelector == nil || matches(p.PodSelector, pod.Labels))
+			return pod.selectable() && c.reachesInto(p, namespace, pod.Namespace) && (p.PodSelector == nil || labelselector.Matches(p.PodSelector, pod.Labels))
 		case len(pod.Addresses) == 0:
 			return newBlock(p.IPBlock).coversPods(c.PodRanges)
 		}
@@ -145,7 +146,7 @@ func (c Cluster) reachesInto(p peer, own, other string) bool {
 	if p.NamespaceSelector == nil {
 		return own == other
 	}
-	return matches(p.NamespaceSelector, c.Labels(other))
+	return labelselector.Matches(p.NamespaceSelector, c.Labels(other))
 }
 
 // IsOpening is true of the policies that Openings returns, which are no user's.

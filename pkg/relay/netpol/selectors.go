@@ -6,35 +6,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/object/labelselector"
 )
 
 type requirement = metav1.LabelSelectorRequirement
-
-func matches(selector *metav1.LabelSelector, labels map[string]string) bool {
-	for key, want := range selector.MatchLabels {
-		if value, has := labels[key]; !has || value != want {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(selector.MatchExpressions, func(r requirement) bool {
-		value, has := labels[r.Key]
-		return !holds(r, value, has)
-	})
-}
-
-func holds(r requirement, value string, has bool) bool {
-	switch r.Operator {
-	case metav1.LabelSelectorOpIn:
-		return has && slices.Contains(r.Values, value)
-	case metav1.LabelSelectorOpNotIn:
-		return !has || !slices.Contains(r.Values, value)
-	case metav1.LabelSelectorOpExists:
-		return has
-	case metav1.LabelSelectorOpDoesNotExist:
-		return !has
-	}
-	return false
-}
 
 func in(key string, values ...string) requirement {
 	return requirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: values}
@@ -66,7 +42,7 @@ func satisfiable(all []requirement) bool {
 	const unmentioned = "?" // No label has this value.
 	for _, one := range all {
 		possible := func(value string, has bool) bool {
-			return !slices.ContainsFunc(all, func(r requirement) bool { return r.Key == one.Key && !holds(r, value, has) })
+			return !slices.ContainsFunc(all, func(r requirement) bool { return r.Key == one.Key && !labelselector.Holds(r, value, has) })
 		}
 		mentioned := func(r requirement) bool {
 			return r.Key == one.Key && slices.ContainsFunc(r.Values, func(value string) bool { return possible(value, true) })

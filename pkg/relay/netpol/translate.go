@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/object/labelselector"
 )
 
 // Site is all that the translation of one namespace's policies needs.
@@ -110,7 +111,7 @@ func (t *translation) selected(p peer) []peer {
 	}
 	var mapped []string
 	for _, o := range t.Link.Offloads {
-		if matches(p.NamespaceSelector, t.Home.Labels(o.Namespace)) {
+		if labelselector.Matches(p.NamespaceSelector, t.Home.Labels(o.Namespace)) {
 			mapped = append(mapped, o.HostNamespace)
 		}
 	}
@@ -124,7 +125,7 @@ func (t *translation) selected(p peer) []peer {
 func (t *translation) hostServices(p peer) []peer {
 	var opened []string
 	for _, service := range t.Offload.HostServices {
-		if t.direction == egress && p.NamespaceSelector != nil && matches(p.NamespaceSelector, t.Home.Labels(service.Namespace)) {
+		if t.direction == egress && p.NamespaceSelector != nil && labelselector.Matches(p.NamespaceSelector, t.Home.Labels(service.Namespace)) {
 			opened = append(opened, service.Namespace)
 		}
 	}
