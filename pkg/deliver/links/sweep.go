@@ -1,10 +1,7 @@
 package links
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -41,11 +38,10 @@ func Sweep(ctx context.Context, client *kube.Client, pruned object.Ref, staying 
 		return sweepCopies(ctx, client, pruned.Name, ofAnyLink)
 	}
 	id, named := strings.CutPrefix(pruned.Name, contract.LinkName(""))
-	if named && pruned.Kind == "RoleBinding" {
-		return sweepStrays(ctx, client, id, pruned.Namespace)
-	}
-	if named && pruned.Is(rbacv1.GroupName, "Role") && pruned.Namespace != contract.Namespace && pruned.Namespace != corev1.NamespaceNodeLease {
-		return awaitLatecomers(ctx, client, id, pruned.Namespace)
+	// Either takes the link's rights over a namespace's pods away.
+	isRight := pruned.Is(rbacv1.GroupName, "RoleBinding") || pruned.Is(rbacv1.GroupName, "Role")
+	if named && isRight && pruned.Namespace != contract.Namespace && pruned.Namespace != corev1.NamespaceNodeLease {
+		return failUnserved(ctx, client, id, pruned.Namespace)
 	}
 	isConfig := pruned.Is("", "ConfigMap")
 	if !named || pruned.Namespace != contract.Namespace || !isConfig && !pruned.Is("", "ServiceAccount") {
@@ -60,33 +56,6 @@ func Sweep(ctx context.Context, client *kube.Client, pruned object.Ref, staying 
 		return nil
 	}
 	return sweep.IgnoreGone(client.CoreV1().Secrets(contract.Namespace).Delete(ctx, pruned.Name, metav1.DeleteOptions{}))
-}
-
-// ErrLatecomer means that Sweep has to be called again, once a user has deleted a pod.
-var ErrLatecomer = errors.New("came as its namespace left the link, and cannot start; delete it")
-
-// awaitLatecomers looks after the pods that were bound to a link's nodes between their namespace being
-// found empty and the link losing its rights there. No agent sees them, so none would finish their deletion.
-func awaitLatecomers(ctx context.Context, client *kube.Client, id, namespace string) error {
-	nodes, err := virtualNodes(ctx, client, ofLink(id))
-	if err != nil {
-		return err
-	}
-	pods, err := podsOn(ctx, client, namespace, nodes...)
-	if err != nil {
-		return err
-	}
-	var deleted []corev1.Pod
-	var waits error
-	for _, pod := range pods {
-		if pod.DeletionTimestamp != nil {
-			deleted = append(deleted, pod)
-		} else if apply.Occupies(pod) {
-			waits = fmt.Errorf("the pod %s %w", pod.Name, ErrLatecomer)
-		}
-	}
-	_, err = forceDelete(ctx, client, deleted)
-	return cmp.Or(err, waits)
 }
 
 func sweepLink(ctx context.Context, client *kube.Client, id string) error {

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -70,9 +69,6 @@ func (t *term) prune(ctx context.Context) ([]apply.Change, error) {
 		if d.Generated && (d.Fate == apply.Gone || d.Fate == apply.Released) {
 			if err := links.Sweep(ctx, t.client, d.Ref, staying()); err != nil {
 				d.Fate, d.Why, d.NextLook = apply.Undeletable, err.Error(), time.Now().Add(choreInterval)
-				if errors.Is(err, links.ErrLatecomer) {
-					d.Fate = apply.Waiting
-				}
 			}
 		}
 		if d.Fate == apply.Gone {

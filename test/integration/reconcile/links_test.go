@@ -122,6 +122,10 @@ func linkLeavesInOrder(s *scene) {
 	s.removePod(s.a, second)
 	s.removePod(s.b, second)
 	s.awaitExists(s.b, false, "-n", second, "rolebindings")
+	s.eventually("the pod that no agent sees to fail", func() error {
+		return equal(s.a.Kubectl(s, "-n", second, "get", "pod", "stray", "-o", "jsonpath={.status.phase} {.status.reason}").Stdout, "Failed HostClosed")
+	})
+	s.a.Kubectl(s, "-n", second, "delete", "pod", "stray", "--wait=false").OK(s)
 	s.awaitExists(s.a, false, "-n", second, "pods")
 	s.eventually("the namespace to leave the config", func() error { return equal(strings.Contains(config(), second), false) })
 	leaving(0)
