@@ -99,3 +99,14 @@ func TestMirrorRemovesOnlyWhatItAdded(t *testing.T) {
 		t.Errorf("it has %v and %+v", node.Labels, node.Spec)
 	}
 }
+
+func TestOnlyARecordedCordonIsLifted(t *testing.T) {
+	config := must.Parse[contract.Link](t, "{id: ours, host: {name: east, state: Active}, nodes: {mode: PerNode}}")
+	for record, stays := range map[string]bool{`{"cordoned":true}`: false, `{"version":1}`: true} {
+		node := must.Parse[corev1.Node](t, "{metadata: {name: a.east, annotations: {exclave.dev/mirrored: '"+record+"'}}, spec: {unschedulable: true}}")
+		mirror(node, config, &corev1.Node{})
+		if node.Spec.Unschedulable != stays {
+			t.Errorf("under %s, unschedulable is %t", record, !stays)
+		}
+	}
+}

@@ -70,12 +70,8 @@ func FreeLost(ctx context.Context, home kubernetes.Interface, linkID string) (in
 		return 0, err
 	}
 	for _, node := range nodes {
-		// The agent would cordon a PerNode node, but it may be lost with its host.
-		if !node.Spec.Unschedulable && isPerNode(node) {
-			// It is recorded as the agent's cordon, which the agent lifts if the host returns.
-			mirrored, _ := sjson.Set(node.Annotations[contract.MirroredAnnotation], "cordoned", true)
-			patch, _ := sjson.Set(`{"spec":{"unschedulable":true}}`, "metadata.annotations."+gjson.Escape(contract.MirroredAnnotation), mirrored)
-			if _, err := home.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}); err != nil {
+		if patch := cordonPatch(node); patch != nil {
+			if _, err := home.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 				return 0, err
 			}
 		}
@@ -85,6 +81,18 @@ func FreeLost(ctx context.Context, home kubernetes.Interface, linkID string) (in
 		return 0, err
 	}
 	return forceDelete(ctx, home, pods)
+}
+
+// cordonPatch cordons an open PerNode node, and is nil for any other. The agent would do that, but it may
+// be lost with its host. The cordon is recorded as the agent's, which the agent lifts if the host returns.
+func cordonPatch(node corev1.Node) []byte {
+	if node.Spec.Unschedulable || !isPerNode(node) {
+		return nil
+	}
+	// These fail only on a malformed path.
+	mirrored, _ := sjson.Set(node.Annotations[contract.MirroredAnnotation], "cordoned", true)
+	patch, _ := sjson.Set(`{"spec":{"unschedulable":true}}`, "metadata.annotations."+gjson.Escape(contract.MirroredAnnotation), mirrored)
+	return []byte(patch)
 }
 
 // forceDelete is for home pods whose end no agent will confirm.
