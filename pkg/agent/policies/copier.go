@@ -3,14 +3,12 @@ package policies
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
@@ -97,7 +95,7 @@ func (c *copier) sync(ctx context.Context, namespace string) (time.Duration, err
 	}
 
 	err := c.write(ctx, ours, next.plan.Policies)
-	if status, refused := errors.AsType[*apierrors.StatusError](err); refused && (apierrors.IsForbidden(status) || apierrors.IsInvalid(status) || apierrors.IsBadRequest(status)) {
+	if guard.Refused(err) {
 		next.refusal = err.Error()
 	} else if err != nil {
 		return 0, err
@@ -108,7 +106,7 @@ func (c *copier) sync(ctx context.Context, namespace string) (time.Duration, err
 }
 
 func (c *copier) write(ctx context.Context, existing, wanted []*netpol.Policy) error {
-	return guard.Write(ctx, c.link.Host.Client, existing, wanted, func(*netpol.Policy) error { return nil })
+	return guard.Write(ctx, c.link.Host.Client.NetworkingV1(), existing, wanted, func(*netpol.Policy) error { return nil })
 }
 
 // warn puts each new problem on its policy at home, since the pods that already run do not wait.

@@ -2,17 +2,11 @@ package guard
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
@@ -60,7 +54,7 @@ func (g *Guard) syncOpenings(ctx context.Context) error {
 			wanted = append(wanted, home.Openings(p, tunnel)...)
 		}
 	}
-	return Write(ctx, g.client, existing, wanted, func(p *netpol.Policy) error {
+	return Write(ctx, g.client.NetworkingV1(), existing, wanted, func(p *netpol.Policy) error {
 		// The role that lets a guard write them goes with the link, or with its tunnel, and takes them along.
 		role, err := g.client.RbacV1().ClusterRoles().Get(ctx, contract.TunnelName(g.Link), metav1.GetOptions{})
 		if err == nil {
@@ -68,56 +62,4 @@ func (g *Guard) syncOpenings(ctx context.Context) error {
 		}
 		return err
 	})
-}
-
-// Write turns the policies that there are into those that are wanted, and calls prepare on each that it
-// creates. It deletes none in a namespace unless the rest are there, so that no pod is left unprotected on the way.
-func Write(ctx context.Context, client kubernetes.Interface, existing, wanted []*netpol.Policy, prepare func(*netpol.Policy) error) error {
-	left := map[cache.ObjectName]*netpol.Policy{}
-	for _, p := range existing {
-		left[cache.MetaObjectToName(p)] = p
-	}
-	var errs []error
-	incomplete := map[string]bool{}
-	for _, p := range wanted {
-		name := cache.MetaObjectToName(p)
-		if err := writeOne(ctx, client, left[name], p.DeepCopy(), prepare); err != nil {
-			errs = append(errs, fmt.Errorf("NetworkPolicy %s: %w", name, err))
-			incomplete[p.Namespace] = true
-		}
-		delete(left, name)
-	}
-	for name, p := range left {
-		if incomplete[p.Namespace] {
-			continue
-		}
-		err := client.NetworkingV1().NetworkPolicies(p.Namespace).Delete(ctx, p.Name, *metav1.NewPreconditionDeleteOptions(string(p.UID)))
-		if err != nil && !apierrors.IsNotFound(err) {
-			errs = append(errs, fmt.Errorf("NetworkPolicy %s: %w", name, err))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func writeOne(ctx context.Context, client kubernetes.Interface, old, p *netpol.Policy, prepare func(*netpol.Policy) error) error {
-	policies := client.NetworkingV1().NetworkPolicies(p.Namespace)
-	if old == nil {
-		err := prepare(p)
-		if err == nil {
-			_, err = policies.Create(ctx, p, metav1.CreateOptions{})
-		}
-		if !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-		if old, err = policies.Get(ctx, p.Name, metav1.GetOptions{}); err != nil { // The cache is behind.
-			return err
-		}
-	}
-	if equality.Semantic.DeepEqual(old.Spec, p.Spec) && equality.Semantic.DeepDerivative(p.Annotations, old.Annotations) {
-		return nil
-	}
-	next := old.DeepCopy()
-	next.Spec, next.Annotations = p.Spec, p.Annotations
-	_, err := policies.Update(ctx, next, metav1.UpdateOptions{})
-	return err
 }
