@@ -27,7 +27,7 @@ type Group struct {
 
 // Groups returns a link's virtual nodes. A host node is in every pool that selects it.
 func Groups(config *contract.Link, hostNodes []*corev1.Node) []Group {
-	counted := selected(config.Nodes.Selector, hostNodes)
+	counted := selected(Counted(config), hostNodes)
 	slices.SortFunc(counted, func(a, b *corev1.Node) int { return strings.Compare(a.Name, b.Name) })
 	var groups []Group
 	switch config.Nodes.Mode {
@@ -43,6 +43,20 @@ func Groups(config *contract.Link, hostNodes []*corev1.Node) []Group {
 		}
 	}
 	return groups
+}
+
+// Counted picks the host nodes that a link may use. PerNode leaves out the host's own virtual nodes unless its
+// selector asks for them: they lead on to another cluster, or back home, whose mirrors would be mirrored without end.
+// The other modes pass over them for their taint.
+func Counted(config *contract.Link) contract.NodeSelector {
+	selector := config.Nodes.Selector
+	_, byLabel := selector.MatchLabels[contract.HostLabel]
+	byExpression := slices.ContainsFunc(selector.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool { return r.Key == contract.HostLabel })
+	if config.Nodes.Mode == contract.NodesPerNode && len(selector.Names) == 0 && !byLabel && !byExpression {
+		selector.MatchExpressions = append(slices.Clip(selector.MatchExpressions),
+			metav1.LabelSelectorRequirement{Key: contract.HostLabel, Operator: metav1.LabelSelectorOpDoesNotExist})
+	}
+	return selector
 }
 
 func selected(selector contract.NodeSelector, nodes []*corev1.Node) []*corev1.Node {

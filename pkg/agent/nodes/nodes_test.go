@@ -110,3 +110,23 @@ func TestOnlyARecordedCordonIsLifted(t *testing.T) {
 		}
 	}
 }
+
+func TestPerNodeMirrorsNoVirtualNodeUnasked(t *testing.T) {
+	hostNodes := *must.Parse[[]*corev1.Node](t, `[
+  {metadata: {name: real, labels: {disk: ssd}}}, {metadata: {name: virtual, labels: {disk: ssd, exclave.dev/host: far}}}]`)
+	for selector, want := range map[string]string{
+		"":                                     "real.east ",
+		"matchLabels: {disk: ssd}":             "real.east ",
+		"names: [virtual]":                     "virtual.east ",
+		"matchLabels: {exclave.dev/host: far}": "virtual.east ",
+		"matchExpressions: [{key: exclave.dev/host, operator: NotIn, values: [home]}]": "real.east virtual.east ",
+	} {
+		got := ""
+		for _, group := range Groups(must.Parse[contract.Link](t, "{host: {name: east}, nodes: {mode: PerNode, selector: {"+selector+"}}}"), hostNodes) {
+			got += group.Name + " "
+		}
+		if got != want {
+			t.Errorf("{%s} gives %q", selector, got)
+		}
+	}
+}

@@ -67,7 +67,7 @@ type target struct {
 }
 
 func targets(config *contract.Link) []target {
-	counted := selectorTerms(config.Nodes.Selector)
+	counted := selectorTerms(nodes.Counted(config))
 	newTarget := func(name, pool string, members terms) target {
 		return target{corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: config.NodeLabels(name, pool)}}, members}
 	}

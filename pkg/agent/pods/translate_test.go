@@ -156,7 +156,7 @@ func TestPlacement(t *testing.T) {
 		{"a pool is its members", pools, "exclave-east-gpu", "", required("{matchExpressions: [" + lent + "], " + named("a") + "}, {matchExpressions: [" + lent + "], " + named("b") + "}")},
 		{"a PerNode node is one node", "{mode: PerNode}", "a.east", apart, required("{" + named("a") + "}")},
 		{"the host is told of its own names", "{mode: PerNode}", "", "nodeSelector: {kubernetes.io/hostname: a.east, region: east}, " + beside,
-			required("{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a]}]}")},
+			required("{matchExpressions: [{key: exclave.dev/host, operator: DoesNotExist}, {key: kubernetes.io/hostname, operator: In, values: [a]}]}")},
 		{"the host is told of the chosen pool", pools, "", "nodeSelector: {exclave.dev/pool: cpu}",
 			required("{matchExpressions: [" + lent + ", {key: kind, operator: In, values: [cpu]}]}")},
 	} {
