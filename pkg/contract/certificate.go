@@ -15,6 +15,8 @@ const (
 	KubeletCertificateVersion = 1
 	// KubeletKeyPairKey, in a link's Secret, keeps the certificate of a port whose address no failover changes.
 	KubeletKeyPairKey = "kubelet"
+	// NotApprovedAnnotation, on a CertificateSigningRequest, says why it was left pending and what to do.
+	NotApprovedAnnotation = KeyPrefix + "not-approved"
 	// EKSSigner stands in for kubernetes.io/kubelet-serving, which on EKS signs only for EC2 instances.
 	EKSSigner = "beta.eks.amazonaws.com/app-serving"
 )

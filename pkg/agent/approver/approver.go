@@ -103,10 +103,23 @@ func approveAll(ctx context.Context, home kubernetes.Interface, selector string)
 		}
 		if err == nil {
 			err = Approve(ctx, home, &request)
+		} else if errors.Is(err, errAPIServer) {
+			err = errors.Join(err, explain(ctx, home, &request, err.Error()))
 		}
 		outcomes = append(outcomes, Outcome{request.Name, err})
 	}
 	return outcomes, nil
+}
+
+// explain notes on a request why it stays pending, which its agent puts in the link's status.
+func explain(ctx context.Context, home kubernetes.Interface, request *certificatesv1.CertificateSigningRequest, why string) error {
+	if request.Annotations[contract.NotApprovedAnnotation] == why {
+		return nil
+	}
+	request = request.DeepCopy()
+	metav1.SetMetaDataAnnotation(&request.ObjectMeta, contract.NotApprovedAnnotation, why)
+	_, err := home.CertificatesV1().CertificateSigningRequests().Update(ctx, request, metav1.UpdateOptions{})
+	return client.IgnoreNotFound(err)
 }
 
 // Approve approves that very request, with no check.
@@ -139,6 +152,10 @@ func readAllowance(ctx context.Context, home kubernetes.Interface, linkID string
 			allowed.names = []string{port.Address}
 		}
 		allowed.ips, err = net.DefaultResolver.LookupIP(ctx, "ip", port.Address)
+		// A user who names a signer has chosen what it vouches for.
+		if err == nil && slices.Equal(port.Signers, contract.KubeletSigners(nil)) {
+			allowed.apiServers, err = readAPIServers(ctx, home)
+		}
 		return allowed, err
 	}
 	pods, err := home.CoreV1().Pods(contract.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "spec.serviceAccountName=" + port.Account})

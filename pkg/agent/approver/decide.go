@@ -20,6 +20,8 @@ type allowance struct {
 	signers []string
 	ips     []net.IP
 	names   []string
+	// apiServers have addresses that it may not say, though the port is there.
+	apiServers apiServers
 }
 
 var subjectAltName = asn1.ObjectIdentifier{2, 5, 29, 17}
@@ -60,6 +62,11 @@ func (a allowance) check(spec certificatesv1.CertificateSigningRequestSpec) erro
 	for _, name := range request.DNSNames {
 		if !slices.Contains(a.names, name) {
 			return fmt.Errorf("the link's kubelet port is not at %q", name)
+		}
+	}
+	for _, address := range append(request.DNSNames, request.IPAddresses[0].String()) {
+		if a.apiServers.at(address) {
+			return fmt.Errorf("%s is %w", address, errAPIServer)
 		}
 	}
 	return nil

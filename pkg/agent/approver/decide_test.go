@@ -7,12 +7,17 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
+	"errors"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"testing"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -68,6 +73,42 @@ func TestOnlyALinksOwnPortIsApproved(t *testing.T) {
 		s.Request, err = cert.MakeCSRFromTemplate(key, &r)
 		must.Succeed(t, err)
 		if err := allowed.check(s); (err == nil) != c.approved {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestNoAPIServersAddressIsApproved(t *testing.T) {
+	// Its certificate names 127.0.0.1 and example.com.
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write([]byte(`{"items": [{"endpoints": [{"addresses": ["192.0.2.2"]}]}]}`))
+	}))
+	defer server.Close()
+	home, err := kubernetes.NewForConfigAndClient(&rest.Config{Host: server.URL}, server.Client())
+	must.Succeed(t, err)
+	servers, err := readAPIServers(t.Context(), home)
+	must.Succeed(t, err)
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must.Succeed(t, err)
+
+	for name, c := range map[string]struct {
+		ip    string
+		names []string
+		want  error
+	}{
+		"an address of its own":      {"192.0.2.1", []string{"tools.example"}, nil},
+		"one in the certificate":     {"127.0.0.1", nil, errAPIServer},
+		"a name in the certificate":  {"192.0.2.1", []string{"example.com"}, errAPIServer},
+		"that of another API server": {"192.0.2.2", nil, errAPIServer},
+	} {
+		allowed := allowance{link: "a-to-b", signers: contract.KubeletSigners(nil), ips: []net.IP{net.ParseIP(c.ip)}, names: c.names, apiServers: servers}
+		request, err := cert.MakeCSR(key, new(contract.KubeletSubject("a-to-b")), c.names, allowed.ips)
+		must.Succeed(t, err)
+		err = allowed.check(certificatesv1.CertificateSigningRequestSpec{
+			Username: contract.LinkUser("a-to-b"), SignerName: certificatesv1.KubeletServingSignerName, Usages: contract.KubeletUsages(), Request: request,
+		})
+		if !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

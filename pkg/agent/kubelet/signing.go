@@ -131,6 +131,9 @@ func (c *certificates) awaitSignature(ctx context.Context, name string) ([]byte,
 			continue
 		}
 		waiting := fmt.Sprintf("CertificateSigningRequest %s is not approved; run `exclave apply`", name)
+		if why := request.Annotations[contract.NotApprovedAnnotation]; why != "" {
+			waiting = why
+		}
 		for _, condition := range request.Status.Conditions {
 			if condition.Type != certificatesv1.CertificateApproved {
 				return nil, fmt.Errorf("its CertificateSigningRequest is %s: %s", condition.Type, condition.Message)
