@@ -91,6 +91,9 @@ func (l *Link) Directory() Directory {
 	return directory
 }
 
+// IsolationName names the NetworkPolicy that keeps a host's other homes out of a mapped namespace.
+const IsolationName = "exclave-isolation"
+
 // IsAPIService is true of the Service that every cluster has for its own API server.
 func (s Service) IsAPIService() bool { return s == Service{Namespace: "default", Name: "kubernetes"} }
 

@@ -1,8 +1,16 @@
 package object
 
+import "github.com/exclave-dev/exclave/pkg/contract"
+
 // HoldsData reports whether deleting the object deletes data with it.
 func (r Ref) HoldsData() bool {
 	return r.Is("", "Namespace") || r.Is("", "PersistentVolume") || r.Is("", "PersistentVolumeClaim") || r.IsCRD()
+}
+
+// IsIsolation is true of the NetworkPolicy that an earlier release rendered, and that the agent now keeps.
+// Deleting it would let other homes in until the new agent runs.
+func (r Ref) IsIsolation() bool {
+	return r.Is("networking.k8s.io", "NetworkPolicy") && r.Name == contract.IsolationName
 }
 
 // IsCRD is true of a CustomResourceDefinition.

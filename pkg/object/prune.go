@@ -51,7 +51,7 @@ func (inv Inventory) DecidePrune(mode PruneMode) Pruning {
 	var p Pruning
 	for _, l := range inv.Leftovers {
 		switch {
-		case l.Generated && l.HoldsData():
+		case l.Generated && (l.HoldsData() || l.IsIsolation()):
 			p.Release = append(p.Release, l.Ref)
 		case l.Generated:
 			// Whatever the mode: a right or a link that was taken away must not stay.

@@ -58,6 +58,9 @@ func TestDecidePrune(t *testing.T) {
 		"a revoked right, under Never": {
 			PruneNever, revisions{{generated(object("rbac.authorization.k8s.io/v1", "Role", "app", "r"))}, nil}, counts{Delete: 1},
 		},
+		"what the agent takes over": {
+			PruneAlways, revisions{{generated(object("networking.k8s.io/v1", "NetworkPolicy", "app", "exclave-isolation"))}, nil}, counts{Release: 1},
+		},
 		"another API version": {
 			PruneAlways, revisions{{object("autoscaling/v1", "HorizontalPodAutoscaler", "", "h")}, {object("autoscaling/v2", "HorizontalPodAutoscaler", "default", "h")}}, counts{},
 		},

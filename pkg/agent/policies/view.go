@@ -118,7 +118,7 @@ func (v *view) inHost(s *space) (ours, theirs []*netpol.Policy) {
 		switch {
 		case p.Labels[contract.LinkLabel] != v.link.ID:
 			theirs = append(theirs, p)
-		case p.Labels[contract.FleetLabel] == "": // Any that was rendered for the link is about to be pruned.
+		case p.Labels[contract.FleetLabel] == "": // Any that was rendered for the link is the reconciler's, until it hands that over.
 			ours = append(ours, p)
 		}
 	}

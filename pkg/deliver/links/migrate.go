@@ -1,11 +1,17 @@
 package links
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/object"
@@ -33,4 +39,12 @@ func withPodRights(o object.Object) object.Object {
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"pods/status"}, Verbs: []string{"update", "patch"}})
 	o.JSON, _ = json.Marshal(obj.Object) // It was just decoded.
 	return o
+}
+
+// handOverIsolation makes a rendered isolation policy the agent's, which changes or replaces it with no gap.
+// The annotation gives the agent a field, by which the policy is swept with the link's other copies.
+func handOverIsolation(ctx context.Context, host kubernetes.Interface, namespace string) error {
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:null},"annotations":{%q:"true"}}}`, contract.FleetLabel, contract.KeyPrefix+"handed-over")
+	_, err := host.NetworkingV1().NetworkPolicies(namespace).Patch(ctx, contract.IsolationName, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: contract.AgentName})
+	return client.IgnoreNotFound(err)
 }

@@ -37,6 +37,9 @@ func Sweep(ctx context.Context, client *kube.Client, pruned object.Ref, staying 
 	if pruned.Is("", "Namespace") && pruned.Name != contract.Namespace {
 		return sweepCopies(ctx, client, pruned.Name, ofAnyLink)
 	}
+	if pruned.IsIsolation() {
+		return handOverIsolation(ctx, client, pruned.Namespace)
+	}
 	id, named := strings.CutPrefix(pruned.Name, contract.LinkName(""))
 	// Either takes the link's rights over a namespace's pods away.
 	isRight := pruned.Is(rbacv1.GroupName, "RoleBinding") || pruned.Is(rbacv1.GroupName, "Role")

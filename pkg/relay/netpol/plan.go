@@ -139,7 +139,7 @@ func (p *Plan) isolate(s *Site, isolated []metav1.LabelSelector) {
 		// The dot keeps a piece's name from being that of any copy.
 		piece := s.newPolicy("exclave.isolation", pods, ingress, []rule{{peers: s.allButOtherHomes()}})
 		if len(open) == 1 {
-			piece.Name = "exclave-isolation"
+			piece.Name = contract.IsolationName
 		}
 		p.Policies = append(p.Policies, piece)
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/must"
@@ -48,14 +49,16 @@ type offloaded struct {
 
 func TestTheReleasedVersionUpgradesWithItsPodsUndisturbed(t *testing.T) {
 	released := lab.Released(t, releasedCommit)
-	l := lab.Up(t, lab.Options{Clusters: lab.Named("hq", "east"), Unrouted: true, KubectlImage: true})
+	l := lab.Up(t, lab.Options{Clusters: append(lab.Named("hq", "east"), lab.Spec{Name: "front", NoNode: true}), Unrouted: true, KubectlImage: true})
 	l.LoadBinary(t, releasedImage, released)
 	hq, east, dir := l.Cluster("hq"), l.Cluster("east"), t.TempDir()
 	links := []offloaded{{hq, east, "shop", "exclave-east"}, {east, hq, "batch", "hq-1.hq"}}
 	declare := func(image string) {
 		must.Succeed(t, os.MkdirAll(filepath.Join(dir, "clusters"), 0o755))
 		must.Succeed(t, os.WriteFile(filepath.Join(dir, "clusters", "fleet.yaml"), []byte(
-			Document("Fleet", "upgraded", "image: "+image)+Document("Cluster", "hq", "")+Document("Cluster", "east", "")+
+			Document("Fleet", "upgraded", "image: "+image)+Document("Cluster", "hq", "")+Document("Cluster", "east", "address: "+east.Address)+
+				// A second home makes east keep its homes apart.
+				Document("Cluster", "front", "runsPods: false")+Document("Peering", "rival", "home: front, hosts: {names: [east]}, agent: {runIn: Host, replicas: 1}")+
 				Document("Peering", "out", "home: hq, hosts: {names: [east]}")+
 				Document("OffloadPolicy", "shop", "home: hq, namespaces: [shop], placement: HostsOnly")+
 				Document("Peering", "back", "home: east, hosts: {names: [hq]}, nodes: {mode: PerNode, selector: {names: [hq-1]}}, agent: {runIn: Host, replicas: 1}")+
@@ -73,6 +76,11 @@ func TestTheReleasedVersionUpgradesWithItsPodsUndisturbed(t *testing.T) {
 		o.awaitCalls(t, "bare")
 		before[o.namespace] = o.identities(t)
 	}
+
+	isolation := func() string {
+		return east.Kubectl(t, "-n", "shop", "get", "networkpolicy", "exclave-isolation", "-o", "jsonpath={.metadata.uid}").OK(t)
+	}
+	rendered := isolation()
 
 	declare(lab.ExclaveImage)
 	l.Exclave(t, "apply", dir, "--timeout="+(2*lab.Patience(t)).String()).OK(t)
@@ -98,6 +106,13 @@ func TestTheReleasedVersionUpgradesWithItsPodsUndisturbed(t *testing.T) {
 			t.Errorf("before the upgrade:\n%safter it:\n%s", before[o.namespace], after)
 		}
 	}
+
+	if isolation() != rendered {
+		t.Error("exclave-isolation was deleted, and made again")
+	}
+	// What it allows would add to this policy, so the agent must take it away.
+	hq.Apply(t, "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {namespace: shop, name: deny-all}, spec: {podSelector: {}, policyTypes: [Ingress]}}")
+	AwaitGone(t, east, &networkingv1.NetworkPolicy{}, "shop", "exclave-isolation")
 }
 
 // awaitCalls waits until exec at home reaches a pod, and the pod its Service and the home's API server.
