@@ -22,7 +22,8 @@ type Entry struct {
 // Leftover is an object that has left Git and may still be in the cluster.
 type Leftover struct {
 	Ref
-	Generated bool `json:"generated,omitempty"`
+	App       string `json:"app,omitempty"`
+	Generated bool   `json:"generated,omitempty"`
 	// LeftAt is the first revision without it.
 	LeftAt string `json:"leftAt,omitempty"`
 	// Among is how many manifests the cluster had before that revision, and

@@ -17,6 +17,8 @@ type Object struct {
 	// Namespace is as the object states it: only a cluster knows a kind's scope.
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
+	// App is "" for a cluster's manifests, and for what Exclave generates.
+	App string `json:"app,omitempty"`
 	// Generated is true of what Exclave adds, and false of a cluster's own manifests.
 	Generated bool `json:"generated,omitempty"`
 	// Position is where a manifest came from, for messages.

@@ -47,6 +47,11 @@ type Head struct {
 	// LastReady is the Digest of the manifests on which the cluster was last Ready.
 	LastReady string  `json:"lastReady,omitempty"`
 	Unready   Unready `json:"unready,omitzero"`
+
+	AppSummary AppSummary `json:"apps,omitzero"`
+	// Apps is sorted by name, and History is that of the manifests. Both are stored beside the head's text, compressed.
+	Apps    []App     `json:"-"`
+	History []Release `json:"-"`
 }
 
 // Source is where a revision was read.
@@ -81,6 +86,7 @@ const (
 	PruneHeld   Reason = "PruneHeld"
 	Damaged     Reason = "StateDamaged"
 	Refused     Reason = "Refused"
+	RolledBack  Reason = "RolledBack"
 
 	Unreachable Reason = "Unreachable"
 	NotApplied  Reason = "NotApplied"
