@@ -92,10 +92,12 @@ func (a *agent) configure(ctx context.Context, source *corev1.ConfigMap) {
 func (a *agent) start(ctx context.Context, name string, config *contract.Link) (err error) {
 	l := &link.Link{ID: config.ID, Log: a.Log.With("link", config.ID), Local: a.local, Address: a.Address, Informers: &a.informers}
 	l.Configs.Set(config)
-	if l.Home, err = kube.NewConnection(config.Home.Name); err != nil {
+	l.Home, err = kube.NewConnection(config.Home.Name)
+	if err != nil {
 		return err
 	}
-	if l.Host, err = kube.NewConnection(config.Host.Name); err != nil {
+	l.Host, err = kube.NewConnection(config.Host.Name)
+	if err != nil {
 		return err
 	}
 	if a.External != nil {

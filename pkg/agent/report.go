@@ -120,7 +120,8 @@ func (r *reporter) write(ctx context.Context, client kubernetes.Interface, next 
 	if err != nil || maps.Equal(data, stored.Data) {
 		return err
 	}
-	if stored.Data = data; missing {
+	stored.Data = data
+	if missing {
 		_, err = configMaps.Create(ctx, stored, metav1.CreateOptions{})
 	} else {
 		_, err = configMaps.Update(ctx, stored, metav1.UpdateOptions{})

@@ -81,7 +81,8 @@ func (f *agentFlags) run(cmd *cobra.Command, args []string) (err error) {
 
 func (f *agentFlags) inPod() (err error) {
 	options := &f.options
-	if options.Local, err = rest.InClusterConfig(); err != nil {
+	options.Local, err = rest.InClusterConfig()
+	if err != nil {
 		return err
 	}
 	options.Identity, options.Address = os.Getenv("POD_NAME"), cmp.Or(options.Address, os.Getenv("POD_IP"))
@@ -116,10 +117,12 @@ func (f *agentFlags) external(cmd *cobra.Command, args []string) error {
 		}
 		return f.dialer.Config(cmd.Context(), address)
 	}}
-	if options.Local, err = options.External.Kubeconfig(peering.Home); err != nil {
+	options.Local, err = options.External.Kubeconfig(peering.Home)
+	if err != nil {
 		return fmt.Errorf("cluster %s: %w", peering.Home, err)
 	}
-	if options.Webhook, err = net.Listen("tcp", net.JoinHostPort(options.Address, strconv.Itoa(int(f.webhookPort)))); err != nil {
+	options.Webhook, err = net.Listen("tcp", net.JoinHostPort(options.Address, strconv.Itoa(int(f.webhookPort))))
+	if err != nil {
 		return fmt.Errorf("%w; check --address and --webhook-port", err)
 	}
 	// No two processes listen at one address, and one that restarts listens there again.

@@ -64,8 +64,10 @@ func (c *installCommand) run(cmd *cobra.Command, args []string) error {
 	if !from.Remote() {
 		return fmt.Errorf("a pod cannot read %s; give the repository's https:// or ssh:// URL", from)
 	}
-	if c.request.URL = from.String(); c.request.GitSecret == "" {
-		if c.request.GitCredentials, err = from.Secret(); err != nil {
+	c.request.URL = from.String()
+	if c.request.GitSecret == "" {
+		c.request.GitCredentials, err = from.Secret()
+		if err != nil {
 			return fmt.Errorf("%w, or a Secret with --git-secret", err)
 		}
 	}
@@ -92,7 +94,8 @@ func (c *installCommand) run(cmd *cobra.Command, args []string) error {
 func (c *installCommand) plan(cmd *cobra.Command, f *fleet.Fleet) (_ *install.Plan, err error) {
 	r := c.request
 	r.Fleet, r.Named = f, c.clusters.names
-	if r.Selected, err = c.clusters.dialled(f); err != nil {
+	r.Selected, err = c.clusters.dialled(f)
+	if err != nil {
 		return nil, err
 	}
 	for _, name := range c.clusters.names {
@@ -121,7 +124,8 @@ func (c *installCommand) print(cmd *cobra.Command, plan *install.Plan) error {
 		if err != nil {
 			return err
 		}
-		if texts[i], err = clusterYAML(target.Name, objects); err != nil {
+		texts[i], err = clusterYAML(target.Name, objects)
+		if err != nil {
 			return err
 		}
 	}

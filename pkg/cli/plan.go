@@ -71,7 +71,8 @@ func (c *planCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer head.Close()
-	if in.Head = head.Repository; head.Fleet == nil {
+	in.Head = head.Repository
+	if head.Fleet == nil {
 		printProblems(cmd.ErrOrStderr(), head.Problems)
 		return errFinding
 	}

@@ -56,7 +56,8 @@ func (p *progress) Changed(cluster string, changes []apply.Change) {
 func (p *progress) Progress(cluster, doing string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.doing[cluster] = doing; doing == "" {
+	p.doing[cluster] = doing
+	if doing == "" {
 		delete(p.doing, cluster)
 	}
 }

@@ -75,7 +75,8 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	log := newLogger(cmd.ErrOrStderr(), c.logFormat.format, c.verbose)
 	observer := &reconcileObserver{log: log, metrics: operate.NewMetrics()}
 	if c.eventsAddress != "" {
-		if observer.flux, err = notify.New(c.eventsAddress, log); err != nil {
+		observer.flux, err = notify.New(c.eventsAddress, log)
+		if err != nil {
 			return err
 		}
 		observer.metrics.DroppedEvents = observer.flux.Dropped

@@ -67,16 +67,19 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 	}
 	r := &relay.Relay{IP: f.ip, Ports: map[string]net.Listener{}, Targets: relay.Targets{}, Services: relay.NewServices(cluster, f.link, pod), Log: log}
 	for target, port := range f.ports {
-		if r.Ports[target], err = net.Listen("tcp", ":"+strconv.Itoa(port)); err != nil {
+		r.Ports[target], err = net.Listen("tcp", ":"+strconv.Itoa(port))
+		if err != nil {
 			return fmt.Errorf("--listen %s: %w", target, err)
 		}
 	}
-	if r.Attach, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(contract.RelayAttachPort)); err != nil {
+	r.Attach, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(contract.RelayAttachPort))
+	if err != nil {
 		return err
 	}
 	parts, ctx := errgroup.WithContext(ctx)
 	if f.inHost {
-		if r.Targets[contract.TargetNodeMetrics], err = relay.NodeMetrics(config, f.link); err != nil {
+		r.Targets[contract.TargetNodeMetrics], err = relay.NodeMetrics(config, f.link)
+		if err != nil {
 			return err
 		}
 		r.Targets[contract.TargetUsage] = usage.Serve(cluster, f.link)

@@ -46,7 +46,8 @@ func (c *uninstallCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	defer loaded.Close()
 	u := install.Uninstaller{Fleet: loaded.Fleet, Dialer: c.dialer, Timeout: c.timeout, Force: c.force, Log: plainLogger(cmd.ErrOrStderr())}
-	if u.Clusters, err = c.clusters.dialled(u.Fleet); err != nil {
+	u.Clusters, err = c.clusters.dialled(u.Fleet)
+	if err != nil {
 		return err
 	}
 	outcomes, err := u.Uninstall(cmd.Context())

@@ -62,7 +62,8 @@ func (c *Conn) Read(p []byte) (int, error) {
 // nextRecord keeps a partial length, so that a Read can go on after a deadline.
 func (c *Conn) nextRecord() error {
 	n, err := io.ReadFull(c.stream, c.length[c.lengthRead:])
-	if c.lengthRead += n; err != nil {
+	c.lengthRead += n
+	if err != nil {
 		return c.explain(err)
 	}
 	c.lengthRead = 0

@@ -103,11 +103,13 @@ func (s *Services) verify(ctx context.Context, to Destination) (endpoint guard.E
 		}
 		return endpoint, err
 	}
-	if endpoint.Slice, err = s.cluster.DiscoveryV1().EndpointSlices(to.Namespace).Get(ctx, to.Slice, metav1.GetOptions{}); err != nil {
+	endpoint.Slice, err = s.cluster.DiscoveryV1().EndpointSlices(to.Namespace).Get(ctx, to.Slice, metav1.GetOptions{})
+	if err != nil {
 		return endpoint, err
 	}
 	// RBAC can name a Service, but not its slices.
-	if endpoint.Service, err = s.cluster.CoreV1().Services(to.Namespace).Get(ctx, endpoint.Slice.Labels[discoveryv1.LabelServiceName], metav1.GetOptions{}); err != nil {
+	endpoint.Service, err = s.cluster.CoreV1().Services(to.Namespace).Get(ctx, endpoint.Slice.Labels[discoveryv1.LabelServiceName], metav1.GetOptions{})
+	if err != nil {
 		return endpoint, err
 	}
 	endpoint.Address, err = sliceAddress(endpoint.Slice, s.link, to)

@@ -51,7 +51,8 @@ func send(conn *Conn, far io.Reader) error {
 	var record buffer
 	for {
 		n, err := far.Read(record.next()[lengthSize:])
-		if record.used = lengthSize + n; n > 0 {
+		record.used = lengthSize + n
+		if n > 0 {
 			if err := conn.writeRecord(record.bytes[:record.used]); err != nil {
 				return err
 			}
@@ -69,7 +70,8 @@ func receive(far io.Writer, conn *Conn) error {
 	var data buffer
 	for {
 		n, err := conn.Read(data.next())
-		if data.used = n; n > 0 {
+		data.used = n
+		if n > 0 {
 			if _, err := far.Write(data.bytes[:n]); err != nil {
 				return err
 			}

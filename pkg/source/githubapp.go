@@ -33,7 +33,8 @@ func (a *githubApp) keys() map[string]*string {
 
 func (c Credentials) readApp() (app githubApp, err error) {
 	for key, field := range app.keys() {
-		if *field, err = c.text(key); err != nil {
+		*field, err = c.text(key)
+		if err != nil {
 			return githubApp{}, err
 		}
 	}
@@ -86,7 +87,8 @@ func requestToken(ctx context.Context, s secrets) (token string, expires time.Ti
 	}
 	defer transport.CloseIdleConnections()
 	api := githubAPI{client: &http.Client{Transport: transport}, baseURL: strings.TrimSuffix(cmp.Or(s.app.baseURL, "https://api.github.com"), "/")}
-	if api.jwt, err = s.app.sign(time.Now()); err != nil {
+	api.jwt, err = s.app.sign(time.Now())
+	if err != nil {
 		return "", expires, err
 	}
 	installation := s.app.installation

@@ -26,7 +26,8 @@ type pack struct {
 
 func receivePack(ctx context.Context, stream io.Reader) (_ *pack, err error) {
 	p := &pack{sizes: map[plumbing.Hash]int64{}}
-	if p.dir, err = os.MkdirTemp("", "exclave-pack-"); err != nil {
+	p.dir, err = os.MkdirTemp("", "exclave-pack-")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -34,7 +35,8 @@ func receivePack(ctx context.Context, stream io.Reader) (_ *pack, err error) {
 			p.close()
 		}
 	}()
-	if p.file, err = osfs.New(p.dir).Create("pack"); err != nil {
+	p.file, err = osfs.New(p.dir).Create("pack")
+	if err != nil {
 		return nil, err
 	}
 	// The open file outlives its name, so nothing is left however the process ends.

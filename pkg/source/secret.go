@@ -37,7 +37,8 @@ func (s *Source) Secret() (map[string][]byte, error) {
 			return nil, errors.New("a pod cannot use your own SSH keys; name a deploy key with --git-ssh-key")
 		}
 		texts, files = map[string]string{"password": secrets.password}, map[string]string{"identity": secrets.keyFile}
-		if data["known_hosts"], err = r.knownHosts(secrets.knownHostsFile); err != nil {
+		data["known_hosts"], err = r.knownHosts(secrets.knownHostsFile)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -50,7 +51,8 @@ func (s *Source) Secret() (map[string][]byte, error) {
 		if file == "" {
 			continue
 		}
-		if data[key], err = os.ReadFile(file); err != nil {
+		data[key], err = os.ReadFile(file)
+		if err != nil {
 			return nil, err
 		}
 	}

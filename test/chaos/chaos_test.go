@@ -105,7 +105,8 @@ func (vs violations) String() string {
 	var text strings.Builder
 	counts := map[invariant]int{}
 	for _, v := range vs {
-		if counts[v.of]++; counts[v.of] <= most {
+		counts[v.of]++
+		if counts[v.of] <= most {
 			fmt.Fprintf(&text, "NOT TRUE that %s: %s\n", v.of, v.what)
 		}
 	}

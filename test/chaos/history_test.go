@@ -94,7 +94,8 @@ func (h *history) record(event etcdEvent) {
 	c := change{id: h.ids[key], stored: event.KV.Value, seen: time.Now()}
 	h.revision, c.old = event.KV.Revision, h.objects[c.id]
 	if decoded, kind, err := scheme.Codecs.UniversalDeserializer().Decode(c.stored, nil, nil); err == nil {
-		if c.now, _ = decoded.(object); c.now != nil {
+		c.now, _ = decoded.(object)
+		if c.now != nil {
 			c.now.SetResourceVersion(fmt.Sprint(event.KV.Revision))
 			c.id = id{strings.Split(key, "/")[1], kind.Kind, c.now.GetNamespace(), c.now.GetName()}
 		}

@@ -38,7 +38,8 @@ func newJudge(t *tally) *judge {
 func (j *judge) review(changes []change, pushes []push) violations {
 	j.pushes, j.found = pushes, nil
 	for _, c := range changes {
-		if j.objects[c.id] = c.now; c.now == nil {
+		j.objects[c.id] = c.now
+		if c.now == nil {
 			delete(j.objects, c.id)
 		}
 		j.tally.add("(writes judged)")

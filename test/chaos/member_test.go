@@ -69,7 +69,8 @@ func (m *member) start() {
 	// What a killed process leaves goes with the lab.
 	cmd.Env = append(cmd.Env, "TMPDIR="+m.w.lab.Dir)
 	var err error
-	if m.process, err = lab.StartProcess(cmd, filepath.Join(m.w.logs, fmt.Sprintf("%s.%03d.log", m.name, m.lives))); err != nil {
+	m.process, err = lab.StartProcess(cmd, filepath.Join(m.w.logs, fmt.Sprintf("%s.%03d.log", m.name, m.lives)))
+	if err != nil {
 		m.w.Error(err)
 	}
 }

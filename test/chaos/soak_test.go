@@ -82,7 +82,10 @@ func (m *member) scrape() sample {
 			for _, gateway := range m.gateways {
 				s[i] += float64(len(gateway.connections()))
 			}
-		} else if s[i] = families[g.metric].GetMetric()[0].GetGauge().GetValue() / g.unit; s[i] == 0 {
+			continue
+		}
+		s[i] = families[g.metric].GetMetric()[0].GetGauge().GetValue() / g.unit
+		if s[i] == 0 {
 			m.w.Fatalf("%s gives no %s", m.name, g.metric)
 		}
 	}

@@ -46,7 +46,8 @@ func run(ctx context.Context, stay bool) error {
 	for i := range clusters {
 		clusters[i].Controllers, clusters[i].Scheduler = true, true
 	}
-	if s.lab, err = lab.Launch(ctx, lab.Options{Clusters: clusters}, log); err != nil {
+	s.lab, err = lab.Launch(ctx, lab.Options{Clusters: clusters}, log)
+	if err != nil {
 		return err
 	}
 	defer func() {

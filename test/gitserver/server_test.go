@@ -33,7 +33,8 @@ func TestServer(t *testing.T) {
 	token := &http.BasicAuth{Username: "git", Password: "sesame"}
 	key, err := ssh.NewPublicKeysFromFile("git", s.KeyFile, "")
 	must.Succeed(t, err)
-	if key.HostKeyCallback, err = ssh.NewKnownHostsCallback(s.KnownHostsFile); err != nil {
+	key.HostKeyCallback, err = ssh.NewKnownHostsCallback(s.KnownHostsFile)
+	if err != nil {
 		t.Fatal(err)
 	}
 	serves := func(want string) {

@@ -48,10 +48,12 @@ func (l *Lab) add(name string, admin, exclave *rest.Config) (c *Cluster, err err
 	admin.QPS, exclave.QPS, admin.WarningHandler = -1, -1, rest.NoWarnings{}
 	c = &Cluster{Name: name, Config: admin, ExclaveConfig: exclave, lab: l, dir: filepath.Join(l.Dir, name)}
 	l.Clusters = append(l.Clusters, c)
-	if c.Clientset, err = kubernetes.NewForConfig(admin); err != nil {
+	c.Clientset, err = kubernetes.NewForConfig(admin)
+	if err != nil {
 		return nil, err
 	}
-	if c.Dynamic, err = dynamic.NewForConfig(admin); err != nil {
+	c.Dynamic, err = dynamic.NewForConfig(admin)
+	if err != nil {
 		return nil, err
 	}
 	c.Client, err = client.NewWithWatch(admin, client.Options{Log: logr.FromSlogHandler(slog.DiscardHandler)})

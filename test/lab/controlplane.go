@@ -22,14 +22,17 @@ import (
 // Launch is Start for a program: it takes no lock, builds nothing, and leaves Close to the caller.
 func Launch(ctx context.Context, opts Options, log *slog.Logger) (_ *Lab, err error) {
 	l := &Lab{}
-	if l.tools, err = tools.New(log); err != nil {
+	l.tools, err = tools.New(log)
+	if err != nil {
 		return nil, err
 	}
-	if l.Dir, err = os.MkdirTemp(memoryDir(), "exclave-lab-"); err != nil {
+	l.Dir, err = os.MkdirTemp(memoryDir(), "exclave-lab-")
+	if err != nil {
 		return nil, err
 	}
 	l.Kubeconfig, l.AdminKubeconfig = filepath.Join(l.Dir, "kubeconfig"), filepath.Join(l.Dir, "admin.kubeconfig")
-	if l.keeper, err = newKeeper("rm", "-rf", l.Dir); err != nil {
+	l.keeper, err = newKeeper("rm", "-rf", l.Dir)
+	if err != nil {
 		return nil, err
 	}
 	if err := l.startControlPlanes(ctx, opts); err != nil {
@@ -97,7 +100,8 @@ func (c *Cluster) KillAPIServer() { c.apiServer.Kill() }
 func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	if c.apiServer, err = c.lab.daemon(ctx, fail, c.dir, "kube-apiserver", c.apiServerFlags...); err != nil {
+	c.apiServer, err = c.lab.daemon(ctx, fail, c.dir, "kube-apiserver", c.apiServerFlags...)
+	if err != nil {
 		return err
 	}
 	if err := Poll(ctx, func() error {

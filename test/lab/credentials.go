@@ -51,7 +51,8 @@ func (l *Lab) prepare(spec Spec, n, port int) error {
 		return err
 	}
 	if spec.Proxied {
-		if c.Proxy, err = newProxy("", address); err != nil {
+		c.Proxy, err = newProxy("", address)
+		if err != nil {
 			return err
 		}
 		l.closers = append(l.closers, c.Proxy.close)
@@ -99,7 +100,8 @@ func newKeys(name string, serviceIP net.IP) (map[string][]byte, error) {
 			return nil, err
 		}
 		keys[use] = key
-		if files[use+".key"], err = keyutil.MarshalPrivateKeyToPEM(key); err != nil {
+		files[use+".key"], err = keyutil.MarshalPrivateKeyToPEM(key)
+		if err != nil {
 			return nil, err
 		}
 	}

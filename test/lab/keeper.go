@@ -28,7 +28,8 @@ func newKeeper(cleanup ...string) (*keeper, error) {
 	k.janitor = exec.Command("sh", append([]string{"-c", script, strconv.Itoa(k.anchor.Process.Pid)}, cleanup...)...)
 	k.janitor.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	var err error
-	if k.release, err = k.janitor.StdinPipe(); err == nil {
+	k.release, err = k.janitor.StdinPipe()
+	if err == nil {
 		err = k.janitor.Start()
 	}
 	if err != nil {

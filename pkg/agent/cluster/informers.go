@@ -96,7 +96,8 @@ func (i *Informers) release(key informerKey, e *entry, c *kube.Connection) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	at := slices.Index(e.users, c)
-	if e.users = slices.Delete(e.users, at, at+1); len(e.users) == 0 {
+	e.users = slices.Delete(e.users, at, at+1)
+	if len(e.users) == 0 {
 		e.stop()
 		delete(i.entries, key)
 	}

@@ -129,7 +129,8 @@ func pods(name, namespace string, slim func(*corev1.Pod) (*Pod, error), indexes 
 			// The informer would hold every page before it slimmed the first.
 			list := &metainternalversion.List{ListMeta: page.ListMeta, Items: make([]runtime.Object, len(page.Items))}
 			for i := range page.Items {
-				if list.Items[i], err = slim(&page.Items[i]); err != nil {
+				list.Items[i], err = slim(&page.Items[i])
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -162,7 +163,8 @@ func slimHomePod(pod *corev1.Pod) (*Pod, error) {
 // slimHostPod returns what is cached of a host pod.
 func slimHostPod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
-	if slim.HomeUID = types.UID(pod.Annotations[HomeUIDAnnotation]); slim.HomeUID == "" {
+	slim.HomeUID = types.UID(pod.Annotations[HomeUIDAnnotation])
+	if slim.HomeUID == "" {
 		return slim, nil
 	}
 	slim.Link, slim.HomeNamespace = pod.Labels[contract.LinkLabel], pod.Labels[contract.NamespaceLabel]

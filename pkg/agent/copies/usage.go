@@ -27,17 +27,20 @@ func (u *usage) set(pod types.UID, keys []key) (first, last []key) {
 		return nil, nil
 	}
 	for _, k := range keys {
-		if u.counts[k]++; u.counts[k] == 1 {
+		u.counts[k]++
+		if u.counts[k] == 1 {
 			first = append(first, k)
 		}
 	}
 	for _, k := range old {
-		if u.counts[k]--; u.counts[k] == 0 {
+		u.counts[k]--
+		if u.counts[k] == 0 {
 			delete(u.counts, k)
 			last = append(last, k)
 		}
 	}
-	if u.byPod[pod] = keys; len(keys) == 0 {
+	u.byPod[pod] = keys
+	if len(keys) == 0 {
 		delete(u.byPod, pod)
 	}
 	return first, last

@@ -24,7 +24,8 @@ func (u *usage) scrapeAll(ctx context.Context, hostNodes []string) ([]families, 
 	scrapes.SetLimit(32)
 	for i, name := range hostNodes {
 		scrapes.Go(func() error {
-			if scraped[i], errs[i] = u.scrapeOne(ctx, name); errs[i] != nil {
+			scraped[i], errs[i] = u.scrapeOne(ctx, name)
+			if errs[i] != nil {
 				scraped[i], errs[i] = nil, fmt.Errorf("node %s: %w", name, errs[i])
 			}
 			return nil

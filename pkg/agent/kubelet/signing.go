@@ -74,7 +74,8 @@ func (c *certificates) renew(ctx context.Context, port *identity) error {
 		ObjectMeta: metav1.ObjectMeta{GenerateName: contract.LinkName(c.link.ID) + "-", Labels: map[string]string{contract.LinkLabel: c.link.ID}},
 		Spec:       certificatesv1.CertificateSigningRequestSpec{SignerName: c.from.SignerName, Usages: contract.KubeletUsages()},
 	}
-	if request.Spec.Request, err = cert.MakeCSRFromTemplate(key, port.request); err != nil {
+	request.Spec.Request, err = cert.MakeCSRFromTemplate(key, port.request)
+	if err != nil {
 		return err
 	}
 	home := c.link.Home.Client
@@ -96,10 +97,12 @@ func (c *certificates) renew(ctx context.Context, port *identity) error {
 	}
 
 	pair := keyPair{Signer: c.from.SignerName}
-	if pair.Certificate, err = c.awaitSignature(ctx, request.Name); err != nil {
+	pair.Certificate, err = c.awaitSignature(ctx, request.Name)
+	if err != nil {
 		return err
 	}
-	if pair.Key, err = keyutil.MarshalPrivateKeyToPEM(key); err != nil {
+	pair.Key, err = keyutil.MarshalPrivateKeyToPEM(key)
+	if err != nil {
 		return err
 	}
 	signed, err := tls.X509KeyPair(pair.Certificate, pair.Key)

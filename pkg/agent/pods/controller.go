@@ -52,7 +52,8 @@ type Controller struct {
 
 // Run works until ctx ends.
 func (c *Controller) Run(ctx context.Context) (err error) {
-	if c.security, err = policy.NewEvaluator(policy.DefaultChecks(), nil); err != nil {
+	c.security, err = policy.NewEvaluator(policy.DefaultChecks(), nil)
+	if err != nil {
 		return err
 	}
 	c.quota, c.term.link = newLedger(c.Config), c.Link

@@ -63,7 +63,8 @@ func (c *Controller) writeStatus(ctx context.Context, home *corev1.Pod, status c
 		return false, nil
 	}
 	next := home.DeepCopy()
-	if next.Status = status; home.Spec.NodeName != "" && made(next) {
+	next.Status = status
+	if home.Spec.NodeName != "" && made(next) {
 		metav1.SetMetaDataLabel(&next.ObjectMeta, contract.ServedByLabel, c.Link.ID)
 	}
 	written, err := c.Link.Home.Client.CoreV1().Pods(home.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})

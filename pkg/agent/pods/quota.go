@@ -92,7 +92,8 @@ func (l *ledger) set(homeUID types.UID, amounts []resource.Quantity) {
 	for i, amount := range amounts {
 		l.total[i].Add(amount)
 	}
-	if l.entries[homeUID] = amounts; len(amounts) == 0 {
+	l.entries[homeUID] = amounts
+	if len(amounts) == 0 {
 		delete(l.entries, homeUID)
 	}
 }

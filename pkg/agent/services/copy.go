@@ -70,7 +70,8 @@ func translate(config *contract.Link, directory contract.Directory, offload *con
 		spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyPreferDualStack)
 	}
 	// Behind any other virtual node, the whole host is one node.
-	if spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyCluster); nodeLocal(home) && config.Nodes.Mode == contract.NodesPerNode {
+	spec.InternalTrafficPolicy = new(corev1.ServiceInternalTrafficPolicyCluster)
+	if nodeLocal(home) && config.Nodes.Mode == contract.NodesPerNode {
 		spec.InternalTrafficPolicy = home.Spec.InternalTrafficPolicy
 	}
 	if home.Namespace == offload.Namespace {

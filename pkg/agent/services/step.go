@@ -60,7 +60,8 @@ func (c *Carrier) translate(in pods.Input, host *corev1.Pod) error {
 			return !v.owns(service) || s.borrowed[service.Name].Name != ""
 		})
 		// The kubelet's variables are right unless the namespace has other Services too.
-		if host.Spec.EnableServiceLinks = new(len(own) == len(all)); len(own) < len(all) {
+		host.Spec.EnableServiceLinks = new(len(own) == len(all))
+		if len(own) < len(all) {
 			copies.SetEnv(&host.Spec, variables(own))
 		}
 	}

@@ -42,7 +42,8 @@ func (s *server) keepTrusted(ctx context.Context, homes map[string]*contract.Ste
 			return err
 		}
 		if changed {
-			if secret.Data, err = cas.data(); err == nil {
+			secret.Data, err = cas.data()
+			if err == nil {
 				_, err = secrets.Update(call, secret, metav1.UpdateOptions{FieldManager: contract.AgentName})
 			}
 			return err

@@ -93,13 +93,15 @@ func encode(objects ...runtime.Object) ([]object.Object, error) {
 			return nil, err
 		}
 		var u unstructured.Unstructured
-		if u.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(obj); err != nil {
+		u.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+		if err != nil {
 			return nil, err
 		}
 		u.SetGroupVersionKind(kinds[0])
 		delete(u.Object, "status")
 		encoded[i] = object.Object{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName(), Generated: true}
-		if encoded[i].JSON, err = json.Marshal(u.Object); err != nil {
+		encoded[i].JSON, err = json.Marshal(u.Object)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -43,7 +43,8 @@ func (u Uninstaller) Uninstall(ctx context.Context) ([]Outcome, error) {
 	leavers := make([]*leaver, len(u.Clusters))
 	for i, c := range u.Clusters {
 		l := &leaver{Outcome: Outcome{Cluster: c.Name}}
-		if l.client, l.Err = u.Dialer.Dial(ctx, kube.AddressOf(c)); l.Err == nil {
+		l.client, l.Err = u.Dialer.Dial(ctx, kube.AddressOf(c))
+		if l.Err == nil {
 			defer l.client.Close()
 		}
 		leavers[i] = l

@@ -94,7 +94,8 @@ func (w Waiter) plan(ctx context.Context) []*awaitedHome {
 			continue
 		}
 		var err error
-		if home.client, err = w.Reach(ctx, of.Name); err != nil {
+		home.client, err = w.Reach(ctx, of.Name)
+		if err != nil {
 			home.client, home.unready = nil, "its links cannot be read: "+err.Error()
 		}
 		homes = append(homes, home)

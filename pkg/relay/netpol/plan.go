@@ -87,7 +87,8 @@ func (s *Site) Plan(existing, hostsOwn []*Policy) Plan {
 	plan.Policies = nil
 	for _, p := range whole {
 		pieces, fits := giveWay(p, hostsOwn)
-		if plan.Policies = append(plan.Policies, pieces...); !fits {
+		plan.Policies = append(plan.Policies, pieces...)
+		if !fits {
 			plan.tooMany(s)
 		}
 	}

@@ -42,7 +42,8 @@ func ForNamespace(f *fleet.Fleet, name string, chosen func(*fleet.Cluster) bool)
 	var queue []route
 	for i := range f.Policies {
 		p := &f.Policies[i]
-		if policies[p.Home] = append(policies[p.Home], p); p.Covers(name) {
+		policies[p.Home] = append(policies[p.Home], p)
+		if p.Covers(name) {
 			queue, seen[p] = append(queue, route{policy: p, namespace: name}), true
 		}
 	}

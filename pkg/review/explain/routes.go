@@ -24,7 +24,8 @@ func (n *Namespace) Picture() *Picture {
 
 func (n *Namespace) draw(p *Picture, r route) {
 	from, home := len(p.boxes), boxFor([]*fleet.Cluster{n.fleet.Cluster(r.policy.Home)})
-	if home.lines = append(home.lines, "OffloadPolicy "+r.policy.Name, string(r.policy.Placement)); r.arrivedFrom != "" {
+	home.lines = append(home.lines, "OffloadPolicy "+r.policy.Name, string(r.policy.Placement))
+	if r.arrivedFrom != "" {
 		home.lines = append(home.lines, "passes on the pods of "+r.arrivedFrom)
 	}
 	p.boxes = append(p.boxes, home)

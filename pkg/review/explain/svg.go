@@ -75,7 +75,8 @@ func (c *canvas) band(p *Picture, arrows []arrow) {
 		c.line(`<path d="M%d %dl-9 -5v10z" fill="%s"/>`, hostX, y, colour)
 		// The next terms may start beside this box, as long as the next box starts below it.
 		bottom := c.box(hostX, boxTop, p.boxes[a.to], "#dafbe1") + gap
-		if c.y, lastY = bottom, y; i+1 < len(arrows) {
+		c.y, lastY = bottom, y
+		if i+1 < len(arrows) {
 			above := len(wrapAll(arrows[i+1].lines, termsChars))*lineHeight + 4 - padding - lineHeight/2
 			c.y = max(bottom-above, y+gap)
 		}

@@ -107,7 +107,8 @@ func compareClusters(ctx context.Context, in Input, clusters []*cluster) (fleet.
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, c := range clusters {
 		group.Go(func() (err error) {
-			if problems[i], err = c.compare(ctx, in); err != nil {
+			problems[i], err = c.compare(ctx, in)
+			if err != nil {
 				return fmt.Errorf("planning for %s: %w", c.name, err)
 			}
 			return nil
@@ -118,7 +119,8 @@ func compareClusters(ctx context.Context, in Input, clusters []*cluster) (fleet.
 }
 
 func (c *cluster) compare(ctx context.Context, in Input) (fleet.Problems, error) {
-	if c.Action, c.Settings = compareSettings(c.before, c.after); c.after == nil {
+	c.Action, c.Settings = compareSettings(c.before, c.after)
+	if c.after == nil {
 		return nil, nil
 	}
 	after, problems, err := in.Head.Render(ctx, c.name, nil)
@@ -134,7 +136,8 @@ func (c *cluster) compare(ctx context.Context, in Input) (fleet.Problems, error)
 		c.baseProblem = firstError(old)
 	}
 	changes, remaining := compareObjects(before, after, c.after.Prune)
-	if c.Objects = changes; slices.ContainsFunc(changes, func(change Change) bool { return isRBAC(change.Kind) }) {
+	c.Objects = changes
+	if slices.ContainsFunc(changes, func(change Change) bool { return isRBAC(change.Kind) }) {
 		c.Rights = compareRights(before, remaining)
 	}
 	return problems, nil

@@ -68,7 +68,8 @@ func compareDocuments(before, after *fleet.Fleet) []Change {
 			case is == nil:
 				change.Action = Prune
 			default:
-				if change.Fields = object.Compare(was, is); change.Fields == nil {
+				change.Fields = object.Compare(was, is)
+				if change.Fields == nil {
 					continue
 				}
 			}

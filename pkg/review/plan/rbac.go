@@ -105,7 +105,8 @@ func (a access) grant(to holder, rights []right) {
 }
 
 func rightsOf(role *rbacObject, roles map[roleKey]*rbacObject, seen map[*rbacObject]bool) (rights []right) {
-	if seen[role] = true; role.AggregationRule != nil {
+	seen[role] = true
+	if role.AggregationRule != nil {
 		for _, written := range role.AggregationRule.ClusterRoleSelectors {
 			selector, err := metav1.LabelSelectorAsSelector(&written)
 			for _, other := range roles {

@@ -81,7 +81,8 @@ func (a access) beyond(other access, gained bool) (changes []Rights) {
 			}
 		}
 		slices.Sort(change.Roles)
-		if change.Rules = rulesOf(verbs); change.Rules != nil || change.Roles != nil {
+		change.Rules = rulesOf(verbs)
+		if change.Rules != nil || change.Roles != nil {
 			changes = append(changes, change)
 		}
 	}

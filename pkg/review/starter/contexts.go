@@ -57,7 +57,8 @@ func Clusters(config *api.Config, wanted []string) (clusters []Cluster, leftOut 
 func name(clusters []Cluster) {
 	uses, taken := map[string]int{}, map[string]bool{}
 	for i, c := range clusters {
-		if uses[shortName(c.Context)]++; dnsLabel(c.Context) == c.Context {
+		uses[shortName(c.Context)]++
+		if dnsLabel(c.Context) == c.Context {
 			clusters[i].Name, taken[c.Context] = c.Context, true
 		}
 	}

@@ -50,7 +50,8 @@ type File struct {
 // Files returns the starter files. The fleet's is the first.
 func Files(o Options) ([]File, error) {
 	schema := shape.Read()
-	if o.Path = path.Clean(filepath.ToSlash(o.Path)); !fs.ValidPath(o.Path) || strings.ContainsFunc(o.Path, unsafeInPath) {
+	o.Path = path.Clean(filepath.ToSlash(o.Path))
+	if !fs.ValidPath(o.Path) || strings.ContainsFunc(o.Path, unsafeInPath) {
 		return nil, fmt.Errorf("--path %q must be a folder inside the repository, of letters, digits, spaces and _./@+-", o.Path)
 	}
 	if image := schema.Kind("Fleet").Shape.Field("spec").Shape.Field("image").Shape; o.Image != "" && !image.Matches(o.Image) {

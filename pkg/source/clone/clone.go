@@ -87,7 +87,8 @@ func (c *Clone) Tracked() []*index.Entry {
 	var entries []*index.Entry
 	for _, entry := range decoded.Entries {
 		name, under := strings.CutPrefix(entry.Name, strings.TrimPrefix(c.Folder+"/", "./"))
-		if entry.Name = strings.TrimSuffix(name, "/"); under && entry.Name != "" {
+		entry.Name = strings.TrimSuffix(name, "/")
+		if under && entry.Name != "" {
 			entries = append(entries, entry)
 		}
 	}

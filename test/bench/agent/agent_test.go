@@ -91,7 +91,8 @@ func await(b *testing.B, c *lab.Cluster, namespace string, n int, test func(*cor
 		passed := map[string]bool{}
 		for change := range changes.ResultChan() {
 			if pod, ok := change.Object.(*corev1.Pod); ok && pod.Name != "warm" && test(pod) {
-				if passed[pod.Name] = true; len(passed) == n {
+				passed[pod.Name] = true
+				if len(passed) == n {
 					done <- time.Now()
 					return
 				}

@@ -108,7 +108,8 @@ func (w *world) draining(t *testing.T) {
 		if !ok {
 			t.Fatalf("the history ends with %+v", change)
 		}
-		if serving[pod.Name] = true; Ready(pod) != nil || pod.DeletionTimestamp != nil {
+		serving[pod.Name] = true
+		if Ready(pod) != nil || pod.DeletionTimestamp != nil {
 			delete(serving, pod.Name)
 		}
 		if len(serving) == 0 {

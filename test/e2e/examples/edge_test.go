@@ -76,7 +76,8 @@ func (e edge) needCredentials(t *testing.T) {
 	t.Setenv("EXCLAVE_GIT_TOKEN", edgeToken)
 	overSSH := fmt.Sprintf("%s --git-ssh-key=%s --git-known-hosts=%s --into $s", e.Git.SSHURL, e.Git.KeyFile, e.Git.KnownHostsFile)
 	before, after, found := strings.Cut(e.readme, "$REPO --into $s")
-	if e.readme = before + overSSH + after; !found {
+	e.readme = before + overSSH + after
+	if !found {
 		t.Fatal("the README installs the stores in another way")
 	}
 }

@@ -60,7 +60,8 @@ func TestMirror(t *testing.T) {
 			rendered.Apply(t, home.Client, rbac)
 			defer rendered.Delete(t, home.Client, rbac, rbacKinds...)
 			awaitAggregation(t, home)
-			if in.Manifests = map[string][]object.Object{"home": rbac}; from == "Live" {
+			in.Manifests = map[string][]object.Object{"home": rbac}
+			if from == "Live" {
 				in.Manifests, in.Live = nil, render.Snapshot{"home": {RBAC: liveRBAC(t, home)}}
 			}
 			mirror, warnings := rendered.Cluster(t, in, "host")
