@@ -185,7 +185,7 @@ func TestPrunedIsForgottenWhenOldOrBackInGit(t *testing.T) {
 	objects := configMaps(0, 3)
 	back, recent := Pruned{Ref: objects[0].Ref(), At: time.Now()}, Pruned{Ref: objects[2].Ref(), At: time.Now()}
 	old := Pruned{Ref: objects[1].Ref(), At: time.Now().Add(-2 * PrunedMemory)}
-	if next := (Inventory{Pruned: []Pruned{back, old, recent}}).Advance("next", objects[:1]); !slices.Equal(next.Pruned, []Pruned{recent}) {
+	if next := (Inventory{Pruned: []Pruned{back, old, recent}}).Advance("next", objects[:1]).ForgetPruned(time.Now()); !slices.Equal(next.Pruned, []Pruned{recent}) {
 		t.Errorf("it remembers %v", next.Pruned)
 	}
 }

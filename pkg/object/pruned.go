@@ -17,10 +17,16 @@ type Pruned struct {
 	Written int64
 }
 
-// stillPruned leaves out what is back in Git, whose fate is decided afresh, and what was pruned long ago.
+// stillPruned leaves out what is back in Git, whose fate is decided afresh.
 func stillPruned(pruned []Pruned, wanted map[Identity]Entry) []Pruned {
 	return slices.DeleteFunc(slices.Clone(pruned), func(p Pruned) bool {
 		_, back := wanted[p.Identity()]
-		return back || time.Since(p.At) > PrunedMemory
+		return back
 	})
+}
+
+// ForgetPruned leaves out what was pruned so long ago that no write can bring it back.
+func (inv Inventory) ForgetPruned(now time.Time) Inventory {
+	inv.Pruned = slices.DeleteFunc(slices.Clone(inv.Pruned), func(p Pruned) bool { return now.Sub(p.At) > PrunedMemory })
+	return inv
 }

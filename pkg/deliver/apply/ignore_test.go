@@ -9,7 +9,7 @@ import (
 )
 
 func TestARunOutlivesAChangeOfIgnoreRules(t *testing.T) {
-	job := obj.Object{APIVersion: "batch/v1", Kind: "Job", Namespace: "app", Name: "j"}
+	job := object.Object{APIVersion: "batch/v1", Kind: "Job", Namespace: "app", Name: "j"}
 	job.JSON = []byte(`{"apiVersion":"batch/v1","kind":"Job"}`)
 	inv := object.Inventory{Entries: []object.Entry{{Object: job, AppliedHash: 7}, {Object: job, AppliedHash: object.RunFailed}, {Object: job}}}
 	ClearHashes(inv, nil, []fleet.IgnoreRule{{Paths: []string{"/spec/suspend"}}})

@@ -167,7 +167,7 @@ func (t *term) replace(ctx context.Context, f *fleet.Fleet, objects []object.Obj
 
 // want stores a new list of objects, if it differs, and hands it to the applier.
 func (t *term) want(ctx context.Context, objects []object.Object, always bool) error {
-	next := t.inventory.Advance(t.head.Revision, objects).Settle(t.head.Settings.Prune)
+	next := t.inventory.Advance(t.head.Revision, objects).Settle(t.head.Settings.Prune).ForgetPruned(time.Now())
 	if !always && next.SameObjects(t.inventory) {
 		t.reviewChores()
 		return nil

@@ -41,7 +41,7 @@ func (c *converter) document(tree *yaml.Node, linesBefore int) *Node {
 }
 
 func (c *converter) position(y *yaml.Node) text.Position {
-	return text.Position{c.file, y.Line + c.linesBefore, y.Column}
+	return text.Position{File: c.file, Line: y.Line + c.linesBefore, Column: y.Column}
 }
 
 func (c *converter) report(y *yaml.Node, format string, args ...any) {

@@ -42,17 +42,17 @@ func Ignored(name string) bool {
 // Text returns a file's content as UTF-8 with no byte-order mark.
 func Text(file string, data []byte) ([]byte, []Problem) {
 	if len(data) > MaxFileSize {
-		return nil, []Problem{{text.Position{file, 1, 1}, TooLarge}}
+		return nil, []Problem{{text.Position{File: file, Line: 1, Column: 1}, TooLarge}}
 	}
 	content, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	if err != nil {
-		return nil, []Problem{{text.Position{file, 1, 1}, "the file is not text; save it as UTF-8"}}
+		return nil, []Problem{{text.Position{File: file, Line: 1, Column: 1}, "the file is not text; save it as UTF-8"}}
 	}
 	number := 0
 	for line := range bytes.Lines(content) {
 		number++
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, []Problem{{text.Position{file, number, 1}, "this line is not UTF-8 text; save the file as UTF-8"}}
+			return nil, []Problem{{text.Position{File: file, Line: number, Column: 1}, "this line is not UTF-8 text; save the file as UTF-8"}}
 		}
 	}
 	return content, nil

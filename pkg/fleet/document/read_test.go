@@ -31,10 +31,10 @@ func TestValues(t *testing.T) {
 
 func TestOneBadDocumentHidesNoOther(t *testing.T) {
 	documents, problems := Read("a.yaml", []byte("a: 1\n---\nb:\n  c: 1\n  d: 2\n e: 3\nf: 4\n---\ng:\n  h: here\n"))
-	if len(problems) != 1 || problems[0].Position != (text.Position{"a.yaml", 6, 2}) {
+	if len(problems) != 1 || problems[0].Position != (text.Position{File: "a.yaml", Line: 6, Column: 2}) {
 		t.Errorf("problems = %+v", problems)
 	}
-	if len(documents) != 2 || documents[1].Get("g", "h").Position != (text.Position{"a.yaml", 10, 6}) {
+	if len(documents) != 2 || documents[1].Get("g", "h").Position != (text.Position{File: "a.yaml", Line: 10, Column: 6}) {
 		t.Errorf("documents = %+v", documents)
 	}
 }

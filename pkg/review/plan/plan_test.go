@@ -52,23 +52,23 @@ func planOf(t *testing.T, before, after revision) *Plan {
 	return p
 }
 
-func object(apiVersion, kind, name, rest string) string {
+func manifest(apiVersion, kind, name, rest string) string {
 	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %q}, %s}\n", apiVersion, kind, name, rest)
 }
 
 func configMaps(n int) (text string) {
 	for i := range n {
-		text += object("v1", "ConfigMap", fmt.Sprint("c", i), "")
+		text += manifest("v1", "ConfigMap", fmt.Sprint("c", i), "")
 	}
 	return text
 }
 
 func role(kind, rules string) string {
-	return object("rbac.authorization.k8s.io/v1", kind, "r", "rules: ["+rules+"]") + binding(kind+"Binding", kind, "r")
+	return manifest("rbac.authorization.k8s.io/v1", kind, "r", "rules: ["+rules+"]") + binding(kind+"Binding", kind, "r")
 }
 
 func binding(kind, roleKind, role string) string {
-	return object("rbac.authorization.k8s.io/v1", kind, "b",
+	return manifest("rbac.authorization.k8s.io/v1", kind, "b",
 		fmt.Sprintf("roleRef: {kind: %s, name: %s}, subjects: [{kind: ServiceAccount, name: bot, namespace: pay}]", roleKind, role))
 }
 
@@ -97,7 +97,7 @@ peerings: q: spec: {home: "shop", hosts: names: ["far"]}
 policies: q: spec: {home: "shop", namespaces: ["pay"]}
 `
 	)
-	namespace := func(name string) string { return object("v1", "Namespace", name, "") }
+	namespace := func(name string) string { return manifest("v1", "Namespace", name, "") }
 	state := func(s string) revision { return revision{cue: offloaded + `clusters: shop: spec: state: "` + s + `"`} }
 	for name, test := range map[string]struct {
 		before, after revision
@@ -135,7 +135,7 @@ policies: q: spec: {home: "shop", namespaces: ["pay"]}
 			[]string{"! Data is deleted in hq, with Namespace x.", "prune becomes Always"},
 		},
 		"another API version": {
-			revision{withApp, object("autoscaling/v1", "HorizontalPodAutoscaler", "a", "")}, revision{withApp, object("autoscaling/v2", "HorizontalPodAutoscaler", "a", "")},
+			revision{withApp, manifest("autoscaling/v1", "HorizontalPodAutoscaler", "a", "")}, revision{withApp, manifest("autoscaling/v2", "HorizontalPodAutoscaler", "a", "")},
 			[]string{"hq: 1 changed\n", "-Risks"},
 		},
 		"a right gained and one lost": {
@@ -161,7 +161,7 @@ policies: q: spec: {home: "shop", namespaces: ["pay"]}
 		},
 		"an invalid base":       {revision{cue: "clusters: hq: spec: wave: true"}, revision{withApp, configMaps(1)}, []string{"! The fleet at main does not validate (clusters/fleet.cue:5:", "+ ConfigMap c0"}},
 		"an unbuildable base":   {revision{withApp, "{"}, revision{withApp, configMaps(1)}, []string{"! The base does not build for hq (app.yaml:1:1)"}},
-		"a change deep in text": {revision{withApp, object("v1", "ConfigMap", "a", "data: {k: "+strings.Repeat("x", 500)+"old}")}, revision{withApp, object("v1", "ConfigMap", "a", "data: {k: "+strings.Repeat("x", 500)+"new}")}, []string{`xold" -> ...x`, `xnew"`}},
+		"a change deep in text": {revision{withApp, manifest("v1", "ConfigMap", "a", "data: {k: "+strings.Repeat("x", 500)+"old}")}, revision{withApp, manifest("v1", "ConfigMap", "a", "data: {k: "+strings.Repeat("x", 500)+"new}")}, []string{`xold" -> ...x`, `xnew"`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, strings.Join(planOf(t, test.before, test.after).Text(), "\n"), test.want)

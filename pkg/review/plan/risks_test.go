@@ -18,19 +18,19 @@ func TestRisksOfDataMarksAndNames(t *testing.T) {
 		return strings.Replace(object, "metadata: {", "metadata: {namespace: "+namespace+", ", 1)
 	}
 	set := func(policy, more string) string {
-		return object("apps/v1", "StatefulSet", "queue", "spec: {persistentVolumeClaimRetentionPolicy: {"+policy+"}, volumeClaimTemplates: [{metadata: {name: disk}}], "+more+"}")
+		return manifest("apps/v1", "StatefulSet", "queue", "spec: {persistentVolumeClaimRetentionPolicy: {"+policy+"}, volumeClaimTemplates: [{metadata: {name: disk}}], "+more+"}")
 	}
 	job := func(image, more string) string {
-		return object("batch/v1", "Job", "migrate", "spec: {template: {spec: {containers: [{name: c, image: "+image+"}]}}, "+more+"}")
+		return manifest("batch/v1", "Job", "migrate", "spec: {template: {spec: {containers: [{name: c, image: "+image+"}]}}, "+more+"}")
 	}
 	claim := func(class string) string {
-		return object("v1", "PersistentVolumeClaim", "disk", "spec: {storageClassName: "+class+"}")
+		return manifest("v1", "PersistentVolumeClaim", "disk", "spec: {storageClassName: "+class+"}")
 	}
-	secret := func(value string) string { return object("v1", "Secret", "s", "stringData: {a: "+value+"}") }
+	secret := func(value string) string { return manifest("v1", "Secret", "s", "stringData: {a: "+value+"}") }
 	var (
-		definition = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "databases.example.com", "spec: {group: example.com, names: {kind: Database}}")
-		database   = object("example.com/v1", "Database", "orders", "")
-		stored     = object("example.com/v1", "Database", "orders", "spec: {storage: {size: 1Gi}}")
+		definition = manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "databases.example.com", "spec: {group: example.com, names: {kind: Database}}")
+		database   = manifest("example.com/v1", "Database", "orders", "")
+		stored     = manifest("example.com/v1", "Database", "orders", "spec: {storage: {size: 1Gi}}")
 		owned      = strings.Replace(claim("a"), "metadata: {", "metadata: {ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: orders, uid: u}], ", 1)
 		reader     = role("Role", `{apiGroups: [""], resources: [pods], verbs: [get]}`)
 	)
@@ -53,7 +53,7 @@ func TestRisksOfDataMarksAndNames(t *testing.T) {
 		"those under Always":                    {app(always, definition, database), app(always), []string{"data: Data is deleted in hq, with", "Database orders", "hq: 2 pruned"}},
 		"those of a marked definition":          {app("", marked(keep, definition), database), app(""), []string{"data: In hq, data would go with Database orders", "1 held back, 1 left in place"}},
 		"a changed Workflow": {
-			app("", object("argoproj.io/v1alpha1", "Workflow", "w", "spec: {entrypoint: a}")), app("", object("argoproj.io/v1alpha1", "Workflow", "w", "spec: {entrypoint: b}")),
+			app("", manifest("argoproj.io/v1alpha1", "Workflow", "w", "spec: {entrypoint: a}")), app("", manifest("argoproj.io/v1alpha1", "Workflow", "w", "spec: {entrypoint: b}")),
 			[]string{"pods: Deleted and run again in hq: Workflow w."},
 		},
 		"a custom object alone":       {app("", definition, database), app("", definition), []string{"prune: Deleted in hq: Database orders.", "-data:"}},
@@ -63,7 +63,7 @@ func TestRisksOfDataMarksAndNames(t *testing.T) {
 
 		"a keep mark":               {app(always, marked(keep, claim("a"))), app(always), []string{"held: In hq, Exclave stops managing PersistentVolumeClaim disk", "1 left in place", "-data:"}},
 		"a kept binding":            {app("", strings.ReplaceAll(reader, "metadata: {", "metadata: {annotations: {"+keep+"}, ")), app(""), []string{"2 left in place", "-loses"}},
-		"the namespace of one kept": {app(always, object("v1", "Namespace", "x", ""), in("x", marked(keep, secret("a")))), app(always), []string{"= Namespace x stays: it holds an object that is marked", "-data:"}},
+		"the namespace of one kept": {app(always, manifest("v1", "Namespace", "x", ""), in("x", marked(keep, secret("a")))), app(always), []string{"= Namespace x stays: it holds an object that is marked", "-data:"}},
 		"Never":                     {app(never, secret("a")), app(never), []string{"held: In hq, Exclave stops managing Secret s", "prune is Never"}},
 		"back from Never":           {app(never), app(""), []string{"0 risks"}},
 		"from Never to Always":      {app(never), app(always), []string{"data: From here on", "-earlier revisions"}},

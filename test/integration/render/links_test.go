@@ -69,12 +69,12 @@ func atHome(t *testing.T, c *lab.Cluster) {
 	claimed := pod("shop/claimed", "", "kept-1")
 	claimed.SetLabels(map[string]string{"exclave.dev/served-by": "home-to-kept"})
 	seed(t, c,
-		object("v1 Node /real", ""), virtualNode("a.mapped", "home-to-mapped", "mapped"), virtualNode("kept-1", "home-to-kept", "kept"),
-		object("coordination.k8s.io/v1 Lease kube-node-lease/real", ""),
-		virtualNode("exclave-host-old", own, "host"), object("coordination.k8s.io/v1 Lease kube-node-lease/exclave-host-old", own),
-		object("policy/v1 PodDisruptionBudget shop/web", ""),
-		object("v1 Secret shop/password", ""), object("v1 Secret bank/password", ""),
-		object("v1 Secret exclave-system/exclave-link-home-to-host", own), object("v1 Secret exclave-system/kubeconfigs", ""),
+		newObject("v1 Node /real", ""), virtualNode("a.mapped", "home-to-mapped", "mapped"), virtualNode("kept-1", "home-to-kept", "kept"),
+		newObject("coordination.k8s.io/v1 Lease kube-node-lease/real", ""),
+		virtualNode("exclave-host-old", own, "host"), newObject("coordination.k8s.io/v1 Lease kube-node-lease/exclave-host-old", own),
+		newObject("policy/v1 PodDisruptionBudget shop/web", ""),
+		newObject("v1 Secret shop/password", ""), newObject("v1 Secret bank/password", ""),
+		newObject("v1 Secret exclave-system/exclave-link-home-to-host", own), newObject("v1 Secret exclave-system/kubeconfigs", ""),
 		pod("shop/own", "", "exclave-host"), pod("shop/pooled", "", "exclave-pooled-gpu"), pod("shop/mapped", "", "a.mapped"),
 		pod("shop/kept", "", "kept-1"), claimed, pod("shop/real", "", "real"), pod("shop/waiting", "", ""), pod("bank/stray", "", ""))
 	must.Succeed(t, patch("v1 Node /a.mapped", `{"metadata":{"labels":{"exclave.dev/node-mode":"PerNode"}}}`)(t.Context(), c.Client))
@@ -118,10 +118,10 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{kept, "makes a node with a kept name", create(virtualNode("kept-2", "home-to-kept", "kept")), allowed},
 		{kept, "changes no real node with kept names", patch("v1 Node /real", touch), notLabelled},
 
-		{link, "makes its node's Lease", create(object(lease+"kube-node-lease/exclave-host", own)), allowed},
+		{link, "makes its node's Lease", create(newObject(lease+"kube-node-lease/exclave-host", own)), allowed},
 		{link, "renews no real node's Lease", patch(lease+"kube-node-lease/real", touch), notLabelled},
-		{link, "makes no other node's Lease", create(object(lease+"kube-node-lease/a.mapped", own)), "Leases of its own nodes"},
-		{kept, "makes no other node's Lease with kept names", create(object(lease+"kube-node-lease/a.mapped", "home-to-kept")), "Leases of its own nodes"},
+		{link, "makes no other node's Lease", create(newObject(lease+"kube-node-lease/a.mapped", own)), "Leases of its own nodes"},
+		{kept, "makes no other node's Lease with kept names", create(newObject(lease+"kube-node-lease/a.mapped", "home-to-kept")), "Leases of its own nodes"},
 
 		{link, "reserves an eviction", patchBudget(`{"status":{"disruptedPods":{"own":"2026-01-01T00:00:00Z"}}}`), allowed},
 		{link, "makes no budget allow more", patchBudget(`{"status":{"disruptionsAllowed":1}}`), "only reserve"},
@@ -162,9 +162,9 @@ func atHome(t *testing.T, c *lab.Cluster) {
 		{link, "renews its own token", token("exclave-system", "exclave-link-"+own, "", ""), allowed},
 		{link, "gets no other link's token", token("exclave-system", "exclave-link-home-to-pooled", own, ""), byRBAC},
 
-		{link, "writes its status", create(object("v1 ConfigMap exclave-system/exclave-status-"+own, own)), allowed},
-		{link, "writes no other link's status", create(object("v1 ConfigMap exclave-system/exclave-status-home-to-kept", own)), "its own status"},
-		{link, "gives the agent no orders", create(object("v1 ConfigMap exclave-system/exclave-status-"+own, own, "metadata: {labels: {exclave.dev/config: link}}")), "its own status"},
+		{link, "writes its status", create(newObject("v1 ConfigMap exclave-system/exclave-status-"+own, own)), allowed},
+		{link, "writes no other link's status", create(newObject("v1 ConfigMap exclave-system/exclave-status-home-to-kept", own)), "its own status"},
+		{link, "gives the agent no orders", create(newObject("v1 ConfigMap exclave-system/exclave-status-"+own, own, "metadata: {labels: {exclave.dev/config: link}}")), "its own status"},
 
 		{agent, "the agent reads a link's credentials", get("v1 Secret exclave-system/exclave-link-" + own), allowed},
 		{agent, "the agent reads no reconciler's credentials", get("v1 Secret exclave-system/kubeconfigs"), byRBAC},
@@ -182,11 +182,11 @@ func inTheHost(t *testing.T, c *lab.Cluster) {
 	// No controller runs here to count usage, and a quota without it refuses every pod.
 	must.Succeed(t, patchStatus("v1 ResourceQuota shop/exclave", `{"status":{"hard":{"requests.cpu":"2"},"used":{"requests.cpu":"0"}}}`)(t.Context(), c.Client))
 	seed(t, c,
-		object("v1 Node /real", ""),
-		object("v1 Secret shop/local", ""), object("v1 Secret rival-shop/password", "rival-to-host"), object("v1 Secret bank/password", ""),
+		newObject("v1 Node /real", ""),
+		newObject("v1 Secret shop/local", ""), newObject("v1 Secret rival-shop/password", "rival-to-host"), newObject("v1 Secret bank/password", ""),
 		pod("shop/own", own, ""), pod("shop/local", "", ""), pod("rival-shop/theirs", "rival-to-host", ""))
 	link := as(t, c, "exclave-link-"+own)
-	large := object("v1 Pod shop/large", own, "spec: {containers: [{name: main, image: example.com/app, resources: {requests: {cpu: '3'}}}]}")
+	large := newObject("v1 Pod shop/large", own, "spec: {containers: [{name: main, image: example.com/app, resources: {requests: {cpu: '3'}}}]}")
 
 	tryAll(t, []attempt{
 		{link, "makes a pod that states no requests", create(pod("shop/new", own, "")), allowed},
@@ -197,7 +197,7 @@ func inTheHost(t *testing.T, c *lab.Cluster) {
 		{link, "does not list every pod", listPods(""), byRBAC},
 		{link, "does not act as its relay", token("exclave-system", "relay-"+own, own, ""), byRBAC},
 		{link, "reads every node", get("v1 Node /real"), allowed},
-		{link, "copies a Secret", create(object("v1 Secret shop/copy", own)), allowed},
+		{link, "copies a Secret", create(newObject("v1 Secret shop/copy", own)), allowed},
 		{link, "makes nothing without its label", create(pod("shop/new", "", "")), notLabelled},
 		{link, "makes nothing with another link's label", create(pod("shop/new", "rival-to-host", "")), notLabelled},
 		{link, "makes no pod elsewhere", create(pod("bank/new", own, "")), byRBAC},
@@ -207,7 +207,7 @@ func inTheHost(t *testing.T, c *lab.Cluster) {
 		{link, "deletes no pod of the host's", remove("v1 Pod shop/local"), notOwnPod},
 		{link, "overwrites no Secret of the host's", patch("v1 Secret shop/local", `{"metadata":{"labels":{"exclave.dev/link":"home-to-host"}}}`), notLabelled},
 		{link, "changes no real node", patch("v1 Node /real", touch), byRBAC},
-		{link, "gets no account's token by a Secret", create(object("v1 Secret shop/token", own,
+		{link, "gets no account's token by a Secret", create(newObject("v1 Secret shop/token", own,
 			"type: kubernetes.io/service-account-token", "metadata: {annotations: {kubernetes.io/service-account.name: default}}")), "an account's token"},
 		{link, "gets no account's token by asking", tokenFor(&corev1.Pod{ObjectMeta: labelled("shop", "own", "")}, "default", own), byRBAC},
 		{link, "meets Pod Security", create(pod("shop/new", own, "", "hostPID: true")), "PodSecurity"},
@@ -234,7 +234,7 @@ func external(t *testing.T, c *lab.Cluster) {
 		{link, "reports a waiting pod", patchStatus("v1 Pod shop/waiting", touch), allowed},
 		{link, "gets a waiting pod's token", vouchedToken(link, own, "waiting"), allowed},
 		{link, "reports no waiting pod elsewhere", patchStatus("v1 Pod bank/waiting", touch), byRBAC},
-		{link, "takes no reconciler's Lease", create(object("coordination.k8s.io/v1 Lease exclave-system/exclave-reconciler", own)), byRBAC},
+		{link, "takes no reconciler's Lease", create(newObject("coordination.k8s.io/v1 Lease exclave-system/exclave-reconciler", own)), byRBAC},
 		{link, "has its webhook see pods", replace(webhook, watching("pods")), allowed},
 		{link, "has its webhook see no Secrets", replace(webhook, watching("secrets")), "only new pods and DaemonSets"},
 	})

@@ -206,8 +206,8 @@ func awaitAuthorizer(t *testing.T, c *lab.Cluster, seed uint64) {
 	for kind, namespace := range map[string]string{"Role": "default", "ClusterRole": ""} {
 		const api = "rbac.authorization.k8s.io/v1 "
 		verb := strings.ToLower(kind)
-		must.Succeed(t, c.Client.Create(t.Context(), object(api+kind+" "+namespace+"/"+name, "", "rules: [{apiGroups: [''], resources: ["+name+"], verbs: ["+verb+"]}]")))
-		must.Succeed(t, c.Client.Create(t.Context(), object(api+kind+"Binding "+namespace+"/"+name, "",
+		must.Succeed(t, c.Client.Create(t.Context(), newObject(api+kind+" "+namespace+"/"+name, "", "rules: [{apiGroups: [''], resources: ["+name+"], verbs: ["+verb+"]}]")))
+		must.Succeed(t, c.Client.Create(t.Context(), newObject(api+kind+"Binding "+namespace+"/"+name, "",
 			"roleRef: {kind: "+kind+", name: "+name+"}", "subjects: [{kind: ServiceAccount, namespace: default, name: marker}]")))
 		// It asks with no groups, which a random binding may have given every right.
 		lab.Eventually(t, "the authorizer has seen the "+kind, func() error {

@@ -30,7 +30,7 @@ func oneQuota(t *testing.T, c *lab.Cluster) {
 	}
 	link := as(t, c, "exclave-link-"+own)
 	run := func(name, cpu string) request {
-		return forReal(link, create(object("v1 Pod "+name, own, "spec: {containers: [{name: main, image: example.com/app, resources: {requests: {cpu: "+cpu+"}}}]}")))
+		return forReal(link, create(newObject("v1 Pod "+name, own, "spec: {containers: [{name: main, image: example.com/app, resources: {requests: {cpu: "+cpu+"}}}]}")))
 	}
 	divide := func(cpu string) request {
 		const memory = " one:requests.memory=500000000 two:requests.memory=500000000"

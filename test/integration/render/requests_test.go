@@ -65,7 +65,7 @@ func as(t *testing.T, c *lab.Cluster, account string) client.Client {
 }
 
 // object takes "APIVERSION KIND NAMESPACE/NAME", the link whose label it has, if any, and more YAML.
-func object(id, link string, more ...string) *unstructured.Unstructured {
+func newObject(id, link string, more ...string) *unstructured.Unstructured {
 	u, words := &unstructured.Unstructured{}, strings.Fields(id)
 	if err := yaml.Unmarshal([]byte("{"+strings.Join(more, ", ")+"}"), &u.Object); err != nil {
 		panic(err)
@@ -83,16 +83,16 @@ func object(id, link string, more ...string) *unstructured.Unstructured {
 
 func pod(name, link, node string, more ...string) *unstructured.Unstructured {
 	spec := append([]string{"nodeName: '" + node + "'", "containers: [{name: main, image: example.com/app}]"}, more...)
-	return object("v1 Pod "+name, link, "spec: {"+strings.Join(spec, ", ")+"}")
+	return newObject("v1 Pod "+name, link, "spec: {"+strings.Join(spec, ", ")+"}")
 }
 
 func virtualNode(name, link, host string) *unstructured.Unstructured {
-	return object("v1 Node /"+name, link, "metadata: {labels: {exclave.dev/host: "+host+"}}", "spec: {taints: [{key: exclave.dev/virtual, effect: NoSchedule}]}")
+	return newObject("v1 Node /"+name, link, "metadata: {labels: {exclave.dev/host: "+host+"}}", "spec: {taints: [{key: exclave.dev/virtual, effect: NoSchedule}]}")
 }
 
 func get(id string) request {
 	return func(ctx context.Context, c client.Client) error {
-		o := object(id, "")
+		o := newObject(id, "")
 		return c.Get(ctx, client.ObjectKeyFromObject(o), o)
 	}
 }
@@ -102,19 +102,19 @@ func create(o *unstructured.Unstructured) request {
 }
 
 func remove(id string) request {
-	return func(ctx context.Context, c client.Client) error { return c.Delete(ctx, object(id, "")) }
+	return func(ctx context.Context, c client.Client) error { return c.Delete(ctx, newObject(id, "")) }
 }
 
 func patch(id, merge string) request {
 	return func(ctx context.Context, c client.Client) error {
-		return c.Patch(ctx, object(id, ""), client.RawPatch(types.MergePatchType, []byte(merge)))
+		return c.Patch(ctx, newObject(id, ""), client.RawPatch(types.MergePatchType, []byte(merge)))
 	}
 }
 
 // replace sets top-level fields by an update, for an account that may not patch.
 func replace(id, fields string) request {
 	return func(ctx context.Context, c client.Client) error {
-		o := object(id, "")
+		o := newObject(id, "")
 		if err := c.Get(ctx, client.ObjectKeyFromObject(o), o); err != nil {
 			return err
 		}
@@ -127,7 +127,7 @@ func replace(id, fields string) request {
 
 func patchStatus(id, merge string) request {
 	return func(ctx context.Context, c client.Client) error {
-		return c.Status().Patch(ctx, object(id, ""), client.RawPatch(types.MergePatchType, []byte(merge)))
+		return c.Status().Patch(ctx, newObject(id, ""), client.RawPatch(types.MergePatchType, []byte(merge)))
 	}
 }
 

@@ -9,11 +9,11 @@ import (
 )
 
 func service(name, link, more string) *unstructured.Unstructured {
-	return object("v1 Service "+name, link, "spec: {ports: [{port: 80}], "+more+"}")
+	return newObject("v1 Service "+name, link, "spec: {ports: [{port: 80}], "+more+"}")
 }
 
 func slice(name, link string) *unstructured.Unstructured {
-	return object("discovery.k8s.io/v1 EndpointSlice "+name, link, "addressType: IPv4")
+	return newObject("discovery.k8s.io/v1 EndpointSlice "+name, link, "addressType: IPv4")
 }
 
 func services(t *testing.T, home, host *lab.Cluster) {
@@ -30,7 +30,7 @@ func services(t *testing.T, home, host *lab.Cluster) {
 		{atHome, "adds endpoints in its namespace", create(slice("shop/more", own)), allowed},
 		{atHome, "adds none to a listed Service", create(slice("data/more", own)), byRBAC},
 		{atHome, "removes no endpoints of home's", remove(kind + "shop/web"), notLabelled},
-		{atHome, "adds none to the API server", create(object(kind+"default/more", own, "addressType: IPv4", "metadata: {labels: {kubernetes.io/service-name: kubernetes}}")), "the API server's endpoints"},
+		{atHome, "adds none to the API server", create(newObject(kind+"default/more", own, "addressType: IPv4", "metadata: {labels: {kubernetes.io/service-name: kubernetes}}")), "the API server's endpoints"},
 		{atHome, "changes no Service", patch("v1 Service shop/web", touch), byRBAC},
 		{atHome, "gives no pod an address through a tunnel", patchStatus("v1 Pod shop/served", address), "only a Routed link"},
 		{routed, "gives a pod its routed address", patchStatus("v1 Pod shop/routed", address), allowed},
@@ -55,7 +55,7 @@ func services(t *testing.T, home, host *lab.Cluster) {
 func networkPolicies(t *testing.T, home, host *lab.Cluster) {
 	const own, kind = "home-to-host", "networking.k8s.io/v1 NetworkPolicy "
 	policy := func(name, link, spec string, more ...string) *unstructured.Unstructured {
-		return object(kind+name, link, append(more, "spec: {podSelector: {}, "+spec+"}")...)
+		return newObject(kind+name, link, append(more, "spec: {podSelector: {}, "+spec+"}")...)
 	}
 	opening := func(name, from string) *unstructured.Unstructured {
 		return policy(name, "", "ingress: [{from: ["+from+"]}]", "metadata: {labels: {exclave.dev/tunnel: home-to-pooled}}")

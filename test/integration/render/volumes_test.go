@@ -16,12 +16,12 @@ const (
 
 func claim(name, link string, spec ...string) *unstructured.Unstructured {
 	spec = append(spec, "accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}")
-	return object(aClaim+name, link, "spec: {"+strings.Join(spec, ", ")+"}")
+	return newObject(aClaim+name, link, "spec: {"+strings.Join(spec, ", ")+"}")
 }
 
 func volume(name, link string, spec ...string) *unstructured.Unstructured {
 	spec = append(spec, "accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}")
-	return object(aVolume+name, link, "spec: {"+strings.Join(spec, ", ")+"}")
+	return newObject(aVolume+name, link, "spec: {"+strings.Join(spec, ", ")+"}")
 }
 
 func volumesAtHome(t *testing.T, c *lab.Cluster) {
@@ -111,7 +111,7 @@ func defaultStorage(t *testing.T, c *lab.Cluster) {
 	link := as(t, c, "exclave-link-"+own)
 	tryAll(t, []attempt{{link, "asks for no classless volume", create(claim("one/new", own)), notTheClass}})
 
-	seed(t, c, object("storage.k8s.io/v1 StorageClass /standard", "", "provisioner: example.com/disks", "metadata: {annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}"),
+	seed(t, c, newObject("storage.k8s.io/v1 StorageClass /standard", "", "provisioner: example.com/disks", "metadata: {annotations: {storageclass.kubernetes.io/is-default-class: 'true'}}"),
 		volume("backup", "", folder, "storageClassName: standard"), volume("offered", "", folder, "storageClassName: static"))
 	forged := claim("one/new", own, "storageClassName: manual")
 	forged.Object["metadata"].(map[string]any)["managedFields"] = []any{map[string]any{}}
