@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/ssa"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -41,8 +40,8 @@ type Options struct {
 	Follow bool
 	// Progress, if set, is told of each write of a pass. It is called concurrently.
 	Progress func(done, total int)
-	// Checkpoint, if set, stores the inventory's applied hashes. A Job gets its TTL only after that.
-	Checkpoint func(context.Context) error
+	// Checkpoint, if set, stores the applied hashes that have changed. A Job gets its TTL only after that.
+	Checkpoint func(context.Context, object.Hashes) error
 }
 
 // Applier keeps one cluster. One goroutine at a time may call its methods.
@@ -86,7 +85,7 @@ type kind struct {
 
 // tracked is a wanted object, and how it has fared.
 type tracked struct {
-	*object.Entry
+	object.Entry
 	name  types.NamespacedName
 	retry retry
 	fight fight
@@ -122,7 +121,7 @@ func (a *Applier) Close() {
 // Changed signals that a watch saw something, so Converge may have work.
 func (a *Applier) Changed() <-chan struct{} { return a.changed }
 
-// Want sets what the cluster should hold. Converge writes applied hashes into inv's entries.
+// Want sets what the cluster should hold. inv must have the hashes that Converge has returned.
 func (a *Applier) Want(inv object.Inventory) {
 	previous := a.kinds
 	a.kinds, a.order = map[schema.GroupVersionKind]*kind{}, nil
@@ -136,7 +135,7 @@ func (a *Applier) Want(inv object.Inventory) {
 	}
 	for i := range inv.Entries {
 		k := kindOf(inv.Entries[i].Object.Ref())
-		k.objects = append(k.objects, &tracked{Entry: &inv.Entries[i]})
+		k.objects = append(k.objects, &tracked{Entry: inv.Entries[i]})
 	}
 	for _, leftover := range inv.Leftovers {
 		kindOf(leftover.Ref).leaving = true
@@ -235,25 +234,5 @@ func (a *Applier) signal() {
 	select {
 	case a.changed <- struct{}{}:
 	default:
-	}
-}
-
-// ClearHashes clears the applied hashes of objects whose ignored fields differ
-// between two sets of rules, because their fingerprints no longer compare.
-func ClearHashes(inv object.Inventory, before, after []fleet.IgnoreRule) {
-	if len(before)+len(after) == 0 {
-		return
-	}
-	was, is := compileIgnore(before), compileIgnore(after)
-	for i, entry := range inv.Entries {
-		var obj unstructured.Unstructured
-		switch {
-		case entry.AppliedHash == 0 || entry.AppliedHash.Ended():
-		case obj.UnmarshalJSON(entry.JSON) == nil && slices.EqualFunc(was.pathsFor(&obj), is.pathsFor(&obj), slices.Equal):
-		case entry.Object.RunsOnce():
-			inv.Entries[i].AppliedHash = object.RunCreated
-		default:
-			inv.Entries[i].AppliedHash = 0
-		}
 	}
 }

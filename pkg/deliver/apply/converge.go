@@ -39,9 +39,16 @@ type Change struct {
 	Detail string
 }
 
+// Result is what a pass did.
+type Result struct {
+	Changes []Change
+	// Hashes has the applied hashes that have changed, apart from those that Checkpoint has stored.
+	Hashes object.Hashes
+}
+
 // Converge makes one pass: it writes what differs, in order, and leaves what
 // failed for a later pass. Its cost follows what has changed since the last.
-func (a *Applier) Converge(ctx context.Context) []Change {
+func (a *Applier) Converge(ctx context.Context) Result {
 	a.openAll(ctx)
 	pass := pass{Applier: a}
 	for _, k := range a.order {
@@ -69,7 +76,7 @@ func (a *Applier) Converge(ctx context.Context) []Change {
 		}
 	}
 	a.diagnose(ctx)
-	return append(pass.changes, a.pruneAgain(ctx)...)
+	return Result{Changes: append(pass.changes, a.pruneAgain(ctx)...), Hashes: pass.newHashes.hashes}
 }
 
 // openAll starts the lists side by side, before any is waited for.
@@ -116,9 +123,10 @@ func (a *Applier) awaitDefinition(ctx context.Context, k *kind) {
 
 type pass struct {
 	*Applier
-	changes []Change
-	done    atomic.Int64
-	total   int
+	changes   []Change
+	newHashes newHashes
+	done      atomic.Int64
+	total     int
 }
 
 func (p *pass) defined(k *kind) bool {
@@ -187,7 +195,7 @@ func (p *pass) finishRuns(ctx context.Context, k *kind, due []*tracked) {
 	}
 	var err error
 	if p.options.Checkpoint != nil {
-		err = p.options.Checkpoint(ctx)
+		err = p.newHashes.handTo(func(hashes object.Hashes) error { return p.options.Checkpoint(ctx, hashes) })
 	}
 	p.each(created, func(t *tracked) []Change {
 		if live := k.watch.get(t.name); err == nil && live != nil {

@@ -22,7 +22,7 @@ func (p *pass) judge(t *tracked, live *sighting) bool {
 	t.restraint = restraintOn(t.Object, live)
 	isRun := t.Object.RunsOnce()
 	if isRun && live != nil && live.outcome != 0 && t.AppliedHash != 0 && t.AppliedHash != object.RunCreated && t.AppliedHash != live.outcome {
-		t.AppliedHash = live.outcome
+		p.newHashes.set(t, live.outcome)
 		p.changes = append(p.changes, Change{Ref: t.Object.Ref(), Action: Confirmed})
 	}
 	switch {
@@ -35,7 +35,7 @@ func (p *pass) judge(t *tracked, live *sighting) bool {
 	case isRun && live == nil:
 		return t.retry.due() && t.fight.due()
 	}
-	drift, reports := driftOf(t.Entry, live), p.options.Drift.Mode == fleet.DriftReport
+	drift, reports := driftOf(&t.Entry, live), p.options.Drift.Mode == fleet.DriftReport
 	if reports && drift != "" && live != nil {
 		// An edit takes its field from Exclave for good, so only a dry run can tell that it was undone.
 		if t.verified.resourceVersion != live.resourceVersion {
@@ -115,7 +115,8 @@ func (p *pass) conclude(ctx context.Context, k *kind, t *tracked) []Change {
 		return nil
 	}
 	if unlabelled == nil {
-		t.AppliedHash, t.drift, t.retry = outcome, "", retry{}
+		p.newHashes.set(t, outcome)
+		t.drift, t.retry = "", retry{}
 		return []Change{{Ref: t.Object.Ref(), Action: Confirmed}}
 	}
 	p.followUnlabelled(k.watch, unlabelled)
@@ -133,7 +134,7 @@ func (p *pass) verify(ctx context.Context, k *kind, t *tracked, live *sighting) 
 	if !t.verified.differs {
 		return t.noteDrift("")
 	}
-	return t.noteDrift(driftOf(t.Entry, live))
+	return t.noteDrift(driftOf(&t.Entry, live))
 }
 
 func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting) []Change {
@@ -173,12 +174,14 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 	}
 	k.watch.record(result.after)
 	k.watch.forgetUnlabelled(func(name types.NamespacedName) bool { return name == t.name })
-	t.AppliedHash, t.drift, t.retry, t.last = result.after.fingerprint, "", retry{}, nil
+	t.drift, t.retry, t.last = "", retry{}, nil
+	hash := result.after.fingerprint
 	if withheld {
-		t.AppliedHash = object.RunCreated
+		hash = object.RunCreated
 	} else if t.Object.RunsOnce() {
-		t.AppliedHash = cmp.Or(result.after.outcome, t.AppliedHash)
+		hash = cmp.Or(result.after.outcome, hash)
 	}
+	p.newHashes.set(t, hash)
 	return []Change{change}
 }
 

@@ -90,7 +90,7 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	if err := errors.Join(err, record.Err); err != nil {
 		return err
 	}
-	apply.ClearHashes(stored, record.Settings.Drift.Ignore, of.Drift.Ignore)
+	stored = stored.WithHashes(apply.ClearHashes(stored.Entries, record.Settings.Drift.Ignore, of.Drift.Ignore))
 	screened := links.Screen{Client: client, Host: of.Name, DryRun: true}.Filter(ctx, stored.Objects(), p.objects)
 	objects := links.Retain(from.fleet, stored.Objects(), screened)
 	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))

@@ -47,7 +47,7 @@ func policiesAhead(head state.Head, inv object.Inventory, next state.Settings, o
 func (t *term) takePolicies(settings state.Settings, p *proposal) {
 	if !reflect.DeepEqual(settings.Drift, t.head.Settings.Drift) {
 		t.closeApplier()
-		apply.ClearHashes(t.inventory, t.head.Settings.Drift.Ignore, settings.Drift.Ignore)
+		t.inventory = t.inventory.WithHashes(apply.ClearHashes(t.inventory.Entries, t.head.Settings.Drift.Ignore, settings.Drift.Ignore))
 	}
 	t.inventory = t.inventory.Settle(t.head.Settings.Prune)
 	// What was let go under the old mode must be stored along with the new one.

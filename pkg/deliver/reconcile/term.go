@@ -187,7 +187,8 @@ func (t *term) step(ctx context.Context, v view) error {
 		t.closeApplier()
 	} else {
 		t.openApplier(ctx)
-		changes = t.applier.Converge(pass)
+		result := t.applier.Converge(pass)
+		changes, t.inventory = result.Changes, t.inventory.WithHashes(result.Hashes)
 		if pass.Err() == nil {
 			deleted, err := t.doChores(ctx, v)
 			if changes = append(changes, deleted...); err != nil {
@@ -219,8 +220,11 @@ func (t *term) openApplier(ctx context.Context) {
 	if t.applier == nil {
 		t.applier = apply.New(ctx, t.client, apply.Options{
 			Fleet: t.fleet, Drift: t.head.Settings.Drift, Follow: t.once == nil || t.once.wait,
-			Checkpoint: t.save,
-			Progress:   func(done, total int) { t.Observer.Progress(t.Name, fmt.Sprintf("applying %d/%d", done, total)) },
+			Checkpoint: func(ctx context.Context, hashes object.Hashes) error {
+				t.inventory = t.inventory.WithHashes(hashes)
+				return t.save(ctx)
+			},
+			Progress: func(done, total int) { t.Observer.Progress(t.Name, fmt.Sprintf("applying %d/%d", done, total)) },
 		})
 		t.applier.Want(t.inventory)
 	}
