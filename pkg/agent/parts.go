@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/exclave-dev/exclave/pkg/agent/budgets"
 	"github.com/exclave-dev/exclave/pkg/agent/kubelet"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -44,22 +46,17 @@ func (a *agent) parts(l *link.Link) []link.Part {
 
 // runPart runs a part whenever this replica should, and again after an error.
 func (a *agent) runPart(ctx context.Context, l *link.Link, part link.Part) {
-	const pause = 2 * time.Second
 	run := func(ctx context.Context) {
-		for {
+		_ = wait.Backoff{Duration: 2 * time.Second, Jitter: 0.2}.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 			attempt, cancel := context.WithCancel(ctx)
+			defer cancel()
 			err := part.Run(attempt, l)
-			cancel()
-			if err == nil || ctx.Err() != nil {
-				return
+			failed := err != nil && ctx.Err() == nil
+			if failed {
+				l.Log.Error("starting again", "part", part.Name, "error", err)
 			}
-			l.Log.Error("starting again", "part", part.Name, "error", err)
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pause):
-			}
-		}
+			return !failed, nil
+		})
 	}
 	if part.EveryReplica {
 		run(ctx)

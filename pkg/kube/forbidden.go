@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"math"
 	"net/http"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // ForbiddenHandler is told of a write in a namespace that the cluster has forbidden, with the body
@@ -25,6 +28,8 @@ func (t connectionTransport) RoundTrip(request *http.Request) (*http.Response, e
 	if handle == nil || request.GetBody == nil {
 		return t.connection.send(request)
 	}
+	// An API server takes a moment to see what the handler has changed.
+	backoff := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Jitter: 0.2, Cap: time.Second, Steps: math.MaxInt}
 	for attempt := 0; ; attempt++ {
 		sent := time.Now()
 		response, err := t.connection.send(request)
@@ -41,6 +46,11 @@ func (t connectionTransport) RoundTrip(request *http.Request) (*http.Response, e
 		if !(*handle)(request.Context(), namespace, string(answer), sent, attempt) {
 			response.Body = io.NopCloser(bytes.NewReader(answer))
 			return response, nil
+		}
+		select {
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		case <-time.After(backoff.Step()):
 		}
 		request = request.Clone(request.Context())
 		request.Body, err = request.GetBody()

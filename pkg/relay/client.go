@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"sync"
 	"time"
 
@@ -61,9 +62,9 @@ func (c *Client) Attached() ([]Pod, <-chan struct{}) {
 func (c *Client) LastAttached() time.Time { return c.relays.lastUp() }
 
 func (c *Client) keepAttached(ctx context.Context, pod string) {
-	const shortest, longest = 100 * time.Millisecond, 3 * time.Second
+	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.2, Cap: 3 * time.Second, Steps: math.MaxInt}
 	log := c.Log.With("relay", pod)
-	pause, warned := shortest, time.Time{}
+	delay, warned := backoff.DelayFunc(), time.Time{}
 	for {
 		if c.AwaitCluster != nil {
 			c.AwaitCluster(ctx)
@@ -73,8 +74,8 @@ func (c *Client) keepAttached(ctx context.Context, pod string) {
 		if ctx.Err() != nil {
 			return
 		}
-		if time.Since(start) > longest {
-			pause = shortest
+		if time.Since(start) > backoff.Cap {
+			delay = backoff.DelayFunc()
 		}
 		if time.Since(warned) > time.Minute {
 			log.Warn("no stream to the relay; trying again", "error", err)
@@ -83,9 +84,8 @@ func (c *Client) keepAttached(ctx context.Context, pod string) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait.Jitter(pause, 0.2)):
+		case <-time.After(delay()):
 		}
-		pause = min(2*pause, longest)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,7 +39,7 @@ type Outcome struct {
 // Run approves requests as they come, until ctx ends.
 func Run(ctx context.Context, home *kube.Client, log *slog.Logger) {
 	// A pod's address can reach its status after its first request, so what is left pending is looked at again.
-	const soonest, latest = 250 * time.Millisecond, 30 * time.Second
+	backoff := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Jitter: 0.2, Cap: 30 * time.Second, Steps: math.MaxInt}
 	changed := make(chan struct{}, 1)
 	var following sync.WaitGroup
 	defer following.Wait()
@@ -51,13 +53,15 @@ func Run(ctx context.Context, home *kube.Client, log *slog.Logger) {
 		}), func(err error) { log.Warn("cannot watch CertificateSigningRequests", "error", err) })
 	})
 	var again <-chan time.Time
-	for delay := soonest; ; delay = min(2*delay, latest) {
+	for delay := backoff.DelayFunc(); ; {
+		isRetry := false
 		select {
 		case <-ctx.Done():
 			return
 		case <-changed:
-			delay = soonest
+			delay = backoff.DelayFunc()
 		case <-again:
+			isRetry = true
 		}
 		outcomes, err := approveAll(ctx, home, contract.LinkLabel)
 		if err != nil {
@@ -66,13 +70,13 @@ func Run(ctx context.Context, home *kube.Client, log *slog.Logger) {
 		for _, outcome := range outcomes {
 			if outcome.Err == nil {
 				log.Info("approved", "request", outcome.Request)
-			} else if delay == soonest {
+			} else if !isRetry {
 				log.Warn("not approved", "request", outcome.Request, "reason", outcome.Err)
 			}
 		}
 		again = nil
 		if err != nil || slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Err != nil }) {
-			again = time.After(delay)
+			again = time.After(delay())
 		}
 	}
 }

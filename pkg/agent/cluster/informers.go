@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
@@ -135,16 +137,15 @@ func (e *entry) listWatch(source Source) *cache.ListWatch {
 
 // awaitRight returns, once a source may be listed, the error that has an informer list again.
 func (e *entry) awaitRight(ctx context.Context, source Source) error {
-	for began := time.Now(); ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(max(time.Since(began)/4, 200*time.Millisecond), 10*time.Second)):
-		}
-		if _, err := borrow(ctx, e, metav1.ListOptions{Limit: 1}, source.List); !apierrors.IsForbidden(err) {
-			return apierrors.NewResourceExpired("it may be listed now")
-		}
+	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 1.25, Jitter: 0.2, Cap: 10 * time.Second, Steps: math.MaxInt}
+	err := backoff.DelayFunc().Until(ctx, false, true, func(ctx context.Context) (bool, error) {
+		_, err := borrow(ctx, e, metav1.ListOptions{Limit: 1}, source.List)
+		return !apierrors.IsForbidden(err), nil
+	})
+	if err != nil {
+		return err
 	}
+	return apierrors.NewResourceExpired("it may be listed now")
 }
 
 // borrow makes a request over a connection that is up. It waits for one, since

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
@@ -34,14 +36,14 @@ type keyPair struct {
 
 // keepSigned has the home sign a certificate for one address, and another halfway through the life of each.
 func (c *certificates) keepSigned(ctx context.Context, port *identity) error {
-	const soonest, latest = time.Second, 10 * time.Minute
 	if port == nil {
 		return nil
 	}
 	if c.stored && !port.isSigned() {
 		port.signed.Set(c.load(ctx, port))
 	}
-	for pause := soonest; ; {
+	backoff := wait.Backoff{Duration: 2 * time.Second, Factor: 2, Jitter: 0.2, Cap: 10 * time.Minute, Steps: math.MaxInt}
+	for delay := backoff.DelayFunc(); ; {
 		if signed, _ := port.signed.Get(); signed != nil {
 			life := signed.Leaf.NotAfter.Sub(signed.Leaf.NotBefore)
 			if !sleep(ctx, max(time.Until(signed.Leaf.NotBefore.Add(life/2)), time.Second)) {
@@ -55,13 +57,12 @@ func (c *certificates) keepSigned(ctx context.Context, port *identity) error {
 			return nil //nolint:nilerr // The agent is stopping.
 		case err == nil:
 			c.report("")
-			pause = soonest
+			delay = backoff.DelayFunc()
 		default:
 			c.link.Log.Warn("cannot get a certificate for the kubelet port", "error", err)
 			c.report(err.Error())
-			pause = min(2*pause, latest)
+			sleep(ctx, delay())
 		}
-		sleep(ctx, pause)
 	}
 }
 
@@ -126,7 +127,8 @@ func usualSigner(version string) string {
 
 // awaitSignature polls, since the right to watch would show a link everybody's requests.
 func (c *certificates) awaitSignature(ctx context.Context, name string) ([]byte, error) {
-	for pause := 50 * time.Millisecond; sleep(ctx, pause); pause = min(pause*3/2, 5*time.Second) {
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Cap: 5 * time.Second, Steps: math.MaxInt}
+	for began := time.Now(); sleep(ctx, backoff.Step()); {
 		request, err := c.link.Home.Client.CertificatesV1().CertificateSigningRequests().Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			return nil, errors.New("its CertificateSigningRequest was deleted")
@@ -147,7 +149,7 @@ func (c *certificates) awaitSignature(ctx context.Context, name string) ([]byte,
 			return request.Status.Certificate, nil
 		}
 		// An approver and a signer take a moment, which is no news.
-		if pause > time.Second/2 {
+		if time.Since(began) > 1500*time.Millisecond {
 			c.report(waiting)
 		}
 	}

@@ -52,7 +52,7 @@ func (t *term) restore(ctx context.Context, pod *corev1.Pod) error {
 func (t *term) send(ctx context.Context, pod *corev1.Pod, token string) error {
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, contract.TermAnnotation, token)
 	// An API server takes a moment to see a token that has just been written.
-	err := retry.OnError(wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 10}, func(err error) bool { return isStale(err) && t.is(token) }, func() error {
+	err := retry.OnError(wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10}, func(err error) bool { return isStale(err) && t.is(token) }, func() error {
 		_, err := t.link.Host.Client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	})

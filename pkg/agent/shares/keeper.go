@@ -67,13 +67,7 @@ func (k *Keeper) remedy(ctx context.Context, namespace, message string, sent tim
 	if err := k.raise(ctx, namespace, sent, how); err != nil && ctx.Err() == nil {
 		k.link.Log.Debug("cannot move quota to a namespace", "namespace", namespace, "error", err)
 	}
-	// An API server takes a moment to see new shares.
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(5 * time.Millisecond << attempt):
-		return true
-	}
+	return true
 }
 
 func (k *Keeper) raise(ctx context.Context, namespace string, refusedAt time.Time, how favour) error {

@@ -3,11 +3,13 @@ package streams
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -44,7 +46,8 @@ type relayMonitor struct {
 // run makes no request while there is a stream.
 func (m relayMonitor) run(ctx context.Context) {
 	defer m.health.Set(link.RelayHealth{})
-	detached := time.Now()
+	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 1.25, Jitter: 0.2, Cap: 10 * time.Second, Steps: math.MaxInt}
+	detached, delay := time.Now(), backoff.DelayFunc()
 	for ctx.Err() == nil {
 		attached, changed := m.client.Attached()
 		var again <-chan time.Time
@@ -55,14 +58,14 @@ func (m relayMonitor) run(ctx context.Context) {
 			// The cut is the news, and the relay gets its time again afterwards.
 			m.health.Set(link.RelayHealth{})
 			m.end.AwaitUp(ctx)
-			detached = time.Now()
+			detached, delay = time.Now(), backoff.DelayFunc()
 			continue
 		default:
 			seen := relayView{cluster: m.end.Name, pods: m.readPods(ctx), atHome: m.atHome, simulated: simulated(m.hostNodes), detached: time.Since(detached)}
 			if health := seen.judge(); health.Known {
 				m.health.Set(health)
 			}
-			again = time.After(min(200*time.Millisecond+seen.detached/4, 10*time.Second))
+			again = time.After(delay())
 		}
 		select {
 		case <-ctx.Done():
@@ -70,7 +73,7 @@ func (m relayMonitor) run(ctx context.Context) {
 		case <-again:
 		}
 		if len(attached) > 0 {
-			detached = time.Now()
+			detached, delay = time.Now(), backoff.DelayFunc()
 		}
 	}
 }

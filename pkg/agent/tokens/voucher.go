@@ -40,7 +40,7 @@ type voucher struct {
 func (v *voucher) cover(ctx context.Context, pod types.UID, request func() error) error {
 	err := v.whileListed(ctx, string(pod), func() error {
 		// An API server takes a moment to see what has just been written.
-		return retry.OnError(wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Steps: 9}, apierrors.IsForbidden, request)
+		return retry.OnError(wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 9}, apierrors.IsForbidden, request)
 	})
 	if apierrors.IsForbidden(err) {
 		// Somebody else may have written it.

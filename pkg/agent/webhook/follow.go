@@ -2,12 +2,14 @@ package webhook
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -44,12 +46,11 @@ func (s *server) follow(ctx context.Context, what, name string,
 		}
 		return nil
 	}
-	const shortest, longest = 500 * time.Millisecond, 10 * time.Second
-	for delay := shortest; ctx.Err() == nil; pause(ctx, delay) {
+	backoff := wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 0.2, Cap: 10 * time.Second, Steps: math.MaxInt}
+	for delay := backoff.DelayFunc(); ctx.Err() == nil; pause(ctx, delay()) {
 		if err := once(); err == nil {
-			delay = shortest
+			delay = backoff.DelayFunc()
 		} else if ctx.Err() == nil {
-			delay = min(2*delay, longest)
 			s.Log.Warn(what+" failed, and will be tried again", "error", err)
 		}
 	}

@@ -3,9 +3,11 @@ package install
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // parallel is how many clusters are worked on at once.
@@ -29,7 +31,8 @@ func within(ctx context.Context, limit time.Duration, work func(context.Context)
 // poll calls check until it fails or names nothing that it waits for. When ctx ends, the error names the last thing.
 func poll(ctx context.Context, check func() (waitingFor string, err error)) error {
 	var last string
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Jitter: 0.2, Cap: time.Second, Steps: math.MaxInt}
+	for {
 		waitingFor, err := check()
 		switch {
 		case ctx.Err() != nil && last != "":
@@ -40,7 +43,7 @@ func poll(ctx context.Context, check func() (waitingFor string, err error)) erro
 		last = waitingFor
 		select {
 		case <-ctx.Done():
-		case <-time.After(pause):
+		case <-time.After(backoff.Step()):
 		}
 	}
 }

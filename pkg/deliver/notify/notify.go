@@ -8,9 +8,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -133,9 +136,10 @@ func (n *Notifier) first() *pending {
 
 // deliver tries until the receiver takes or rejects the event, or ctx ends.
 func (n *Notifier) deliver(ctx context.Context, event *pending) error {
-	for delay := firstRetry; ; delay = min(2*delay, slowestRetry) {
+	backoff := wait.Backoff{Duration: firstRetry, Factor: 2, Jitter: 0.2, Cap: slowestRetry, Steps: math.MaxInt}
+	for isRetry := false; ; isRetry = true {
 		err := n.receiver.post(ctx, event)
-		switch isRetry := delay > firstRetry; {
+		switch {
 		case err == nil && isRetry:
 			n.log.Info("the receiver takes events again")
 			return nil
@@ -145,7 +149,7 @@ func (n *Notifier) deliver(ctx context.Context, event *pending) error {
 			n.log.Warn("events wait for their receiver", "error", err)
 		}
 		select {
-		case <-time.After(delay):
+		case <-time.After(backoff.Step()):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
