@@ -6,13 +6,13 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
-	"github.com/exclave-dev/exclave/pkg/status/operate"
+	"github.com/exclave-dev/exclave/pkg/status/metrics"
 )
 
 // reconcileObserver sends what happens to the log, the metrics and Flux.
 type reconcileObserver struct {
 	log     *slog.Logger
-	metrics *operate.Metrics
+	metrics *metrics.Collector
 	flux    *notify.Notifier
 }
 

@@ -10,12 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
-	"github.com/exclave-dev/exclave/pkg/status/operate"
+	"github.com/exclave-dev/exclave/pkg/status/metrics"
+	"github.com/exclave-dev/exclave/pkg/status/server"
 )
 
 // webhookSecretVariable keeps the secret off the command line, where any user could read it.
@@ -25,7 +26,7 @@ type reconcileCommand struct {
 	reachFlags
 	interval      time.Duration
 	eventsAddress string
-	serving       operate.Options
+	serving       server.Options
 	logFormat     outputFlag
 	verbose       bool
 }
@@ -73,7 +74,7 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	options := c.reconcileOptions(from)
 	log := newLogger(cmd.ErrOrStderr(), c.logFormat.format, c.verbose)
-	observer := &reconcileObserver{log: log, metrics: operate.NewMetrics()}
+	observer := &reconcileObserver{log: log, metrics: metrics.New()}
 	if c.eventsAddress != "" {
 		observer.flux, err = notify.New(c.eventsAddress, log)
 		if err != nil {
@@ -84,7 +85,7 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	options.Builder, options.Interval, options.Log, options.Observer = build.New(c.limits), c.interval, log, observer
 	reconciler := reconcile.New(options)
 	observer.metrics.Standings, c.serving.Webhook.Poll = reconciler.Standings, reconciler.Poll
-	if err := metrics.Registry.Register(observer.metrics); err != nil {
+	if err := ctrlmetrics.Registry.Register(observer.metrics); err != nil {
 		return err
 	}
 	c.serving.Ready = func() error {
@@ -96,7 +97,7 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 
 	log.Info("reconciling", "source", from.String(), "identity", reconciler.Identity(), "interval", c.interval)
 	running, ctx := errgroup.WithContext(cmd.Context())
-	running.Go(func() error { return operate.Serve(ctx, c.serving) })
+	running.Go(func() error { return server.Serve(ctx, c.serving) })
 	running.Go(func() error { reconciler.Run(ctx); return nil })
 	if observer.flux != nil {
 		running.Go(func() error { observer.flux.Run(ctx); return nil })

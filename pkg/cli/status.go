@@ -12,6 +12,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/source"
+	"github.com/exclave-dev/exclave/pkg/status"
 )
 
 const watchInterval = 2 * time.Second
@@ -54,31 +55,31 @@ func (c *statusCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	reconciler, out := reconcile.New(c.reconcileOptions(from)), cmd.OutOrStdout()
-	var shown fleetStatus
+	var shown status.Fleet
 	for {
-		status, err := c.look(cmd, args, from, reconciler)
+		report, err := c.look(cmd, args, from, reconciler)
 		switch {
 		case c.watch && cmd.Context().Err() != nil:
 			return nil //nolint:nilerr // A signal is how a watch ends.
 		case err != nil:
 			return err
-		case c.output.format == "json" && !reflect.DeepEqual(status, shown):
-			err = printJSON(out, status)
+		case c.output.format == "json" && !reflect.DeepEqual(report, shown):
+			err = printJSON(out, report)
 		case c.output.format == "json":
 		case c.watch && isTerminal(out):
 			_, _ = fmt.Fprint(out, "\x1b[H\x1b[2J")
-			printStatus(out, status)
-		case !reflect.DeepEqual(status, shown):
+			printStatus(out, report)
+		case !reflect.DeepEqual(report, shown):
 			if shown.Source != "" {
 				_, _ = fmt.Fprintln(out)
 			}
-			printStatus(out, status)
+			printStatus(out, report)
 		}
-		if shown = status; err != nil {
+		if shown = report; err != nil {
 			return err
 		}
 		if !c.watch {
-			return status.finding()
+			return findingUnless(report.Healthy())
 		}
 		select {
 		case <-cmd.Context().Done():
@@ -87,28 +88,27 @@ func (c *statusCommand) run(cmd *cobra.Command, args []string) error {
 	}
 }
 
-func (c *statusCommand) look(cmd *cobra.Command, args []string, from *source.Source, reconciler *reconcile.Reconciler) (fleetStatus, error) {
+func (c *statusCommand) look(cmd *cobra.Command, args []string, from *source.Source, reconciler *reconcile.Reconciler) (status.Fleet, error) {
 	unreadable := c.refresh(cmd, args, from)
 	if c.fleet != nil {
 		if _, err := c.clusters.choose(c.fleet); err != nil {
-			return fleetStatus{}, err
+			return status.Fleet{}, err
 		}
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
 	defer cancel()
-	clusters, links := reconciler.Survey(ctx, c.fleet)
-	status := newFleetStatus(clusters, links)
-	status.Source, status.Problem = from.String(), c.invalid
+	report := status.Survey(ctx, reconciler, c.fleet)
+	report.Source, report.Problem = from.String(), c.invalid
 	if unreadable != nil {
-		status.Problem = "it cannot be read: " + unreadable.Error()
+		report.Problem = "it cannot be read: " + unreadable.Error()
 	} else {
-		status.Revision = c.revision.String()
+		report.Revision = c.revision.String()
 	}
-	if c.fleet == nil && len(clusters) == 0 {
+	if c.fleet == nil && len(report.Clusters) == 0 {
 		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "no cluster remembers this source; give the URL that the reconciler reads, or name a cluster with --cluster")
-		return status, cmp.Or(unreadable, errFinding)
+		return report, cmp.Or(unreadable, errFinding)
 	}
-	return status, nil
+	return report, nil
 }
 
 // refresh reads the fleet again if the source has moved.
@@ -134,4 +134,11 @@ func (c *statusCommand) refresh(cmd *cobra.Command, args []string, from *source.
 	c.invalid = "it does not validate"
 	printProblems(cmd.ErrOrStderr(), loaded.Problems)
 	return nil
+}
+
+func findingUnless(ok bool) error {
+	if ok {
+		return nil
+	}
+	return errFinding
 }

@@ -13,17 +13,18 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/status"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
-func printStatus(w io.Writer, status fleetStatus) {
+func printStatus(w io.Writer, report status.Fleet) {
 	paint := coloursFor(w)
-	heading := status.Source
-	if status.Revision != "" {
-		heading += " is at " + reconcile.Short(status.Revision)
+	heading := report.Source
+	if report.Revision != "" {
+		heading += " is at " + reconcile.Short(report.Revision)
 	}
-	if heading = phrase.OneLine(heading); status.Problem != "" {
-		heading += ": " + paint.red(phrase.OneLine(status.Problem))
+	if heading = phrase.OneLine(heading); report.Problem != "" {
+		heading += ": " + paint.red(phrase.OneLine(report.Problem))
 	}
 	_, _ = fmt.Fprintf(w, "%s\n\n", heading)
 
@@ -36,7 +37,7 @@ func printStatus(w io.Writer, status fleetStatus) {
 	}
 	rows := [][]string{{"CLUSTER", "REVISION", paint.paint("39", "READY"), "DRIFT", "HELD BY", "SINCE", "WHY"}}
 	var details []string
-	for _, c := range status.Clusters {
+	for _, c := range report.Clusters {
 		why := remarks(c.Status)
 		if !c.Ready {
 			why = slices.Concat([]string{string(c.Reason)}, why)
@@ -45,8 +46,8 @@ func printStatus(w io.Writer, status fleetStatus) {
 			}
 		}
 		// A folder's digest says nothing of a commit.
-		alike := strings.Contains(c.Revision, "sha1:") == strings.Contains(status.Revision, "sha1:")
-		if c.Revision != "" && status.Revision != "" && alike && c.Revision != status.Revision && len(why) == 0 {
+		alike := strings.Contains(c.Revision, "sha1:") == strings.Contains(report.Revision, "sha1:")
+		if c.Revision != "" && report.Revision != "" && alike && c.Revision != report.Revision && len(why) == 0 {
 			why = []string{"not on the source's revision"}
 		}
 		holder, not := c.Holder, "False"
@@ -68,9 +69,9 @@ func printStatus(w io.Writer, status fleetStatus) {
 	}
 	printTable(w, rows)
 
-	if len(status.Links) > 0 {
+	if len(report.Links) > 0 {
 		rows = [][]string{{"HOME", "HOST", paint.paint("39", "READY"), "NODES", "SINCE", "WHY"}}
-		for _, l := range status.Links {
+		for _, l := range report.Links {
 			rows = append(rows, []string{l.Home, l.Host, ready(l.Ready, "False"), fmt.Sprintf("%d/%d", l.ReadyNodes, l.Nodes), age(l.Since), phrase.OneLine(l.Message)})
 		}
 		_, _ = fmt.Fprintln(w)
@@ -106,7 +107,7 @@ func remarks(status state.Status) []string {
 }
 
 // namedObjects lists the objects that a remark only counts.
-func namedObjects(c clusterStatus) []string {
+func namedObjects(c status.Cluster) []string {
 	var lines []string
 	for i, findings := range []state.Findings{c.Held, c.Drifted, c.Contested, c.Leaving, c.Deleting, c.Unwatched} {
 		if findings.Count < 2 {

@@ -82,7 +82,7 @@ func (r *Reconciler) reacher(f *fleet.Fleet) (reach links.Reach, closeAll func()
 		switch {
 		case of == nil:
 			return nil, errors.New("it is no longer in the fleet")
-		case !r.Choice.mayDial(name, of.Delivery):
+		case !r.Choice.MayDial(name, of.Delivery):
 			return nil, errors.New("it is a Pull cluster; run `exclave apply` with a --cluster for each end of the link")
 		case clients[name] == nil && failures[name] == nil:
 			var record state.Record

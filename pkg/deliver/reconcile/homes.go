@@ -65,7 +65,7 @@ func (r *Reconciler) dialHome(ctx context.Context, f *fleet.Fleet, name string) 
 		return nil, errors.New("it is no longer in the fleet")
 	}
 	err := errors.New("it is a Pull cluster")
-	if r.Choice.mayDial(name, of.Delivery) {
+	if r.Choice.MayDial(name, of.Delivery) {
 		var client *kube.Client
 		var record state.Record
 		if client, record, err = r.contact(ctx, kube.AddressOf(of)); err == nil {

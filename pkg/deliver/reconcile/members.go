@@ -21,18 +21,19 @@ type Choice struct {
 	SkipWaves bool
 }
 
-func (c Choice) matches(name string, clusterLabels map[string]string) bool {
+// Matches reports whether a cluster is chosen.
+func (c Choice) Matches(name string, clusterLabels map[string]string) bool {
 	return (len(c.Names) == 0 || slices.Contains(c.Names, name)) && (c.Labels == nil || c.Labels.Matches(labels.Set(clusterLabels)))
 }
 
-// mayDial is false of a Pull cluster that was not named.
-func (c Choice) mayDial(name string, delivery fleet.Delivery) bool {
+// MayDial is false of a Pull cluster that was not named.
+func (c Choice) MayDial(name string, delivery fleet.Delivery) bool {
 	return delivery != fleet.Pull || slices.Contains(c.Names, name)
 }
 
 // Serves reports whether a cluster is chosen and may be dialled.
 func (c Choice) Serves(of *fleet.Cluster) bool {
-	return c.matches(of.Name, of.Labels) && c.mayDial(of.Name, of.Delivery)
+	return c.Matches(of.Name, of.Labels) && c.MayDial(of.Name, of.Delivery)
 }
 
 // member is a cluster that has a worker.

@@ -51,7 +51,7 @@ func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *
 	members := maps.Clone(all.members)
 	for i := range first.fleet.Clusters {
 		of := &first.fleet.Clusters[i]
-		if why := r.skips(of); why != "" && r.Choice.matches(of.Name, of.Labels) {
+		if why := r.skips(of); why != "" && r.Choice.Matches(of.Name, of.Labels) {
 			outcomes[of.Name] = Outcome{Cluster: of.Name, Skipped: why, Done: true}
 			delete(members, of.Name)
 			if all.awaits(of) {
@@ -76,7 +76,7 @@ func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *
 // skips says why a command that runs once leaves a cluster alone.
 func (r *Reconciler) skips(of *fleet.Cluster) string {
 	switch {
-	case !r.Choice.mayDial(of.Name, of.Delivery):
+	case !r.Choice.MayDial(of.Name, of.Delivery):
 		return "it pulls for itself; name it with --cluster to reach it from here"
 	case of.Suspend:
 		return "it is suspended"

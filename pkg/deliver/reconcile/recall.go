@@ -64,7 +64,7 @@ func (r *Reconciler) remembered(ctx context.Context) map[string]member {
 func (c Choice) among(roster []state.Peer) []kube.Address {
 	var chosen []kube.Address
 	for _, peer := range roster {
-		if c.matches(peer.Name, peer.Labels) {
+		if c.Matches(peer.Name, peer.Labels) {
 			chosen = append(chosen, peer.Address)
 		}
 	}
@@ -102,7 +102,7 @@ func (r *Reconciler) findOne(ctx context.Context) (state.Record, bool) {
 // recognises is true of state that came from this source, or of a cluster that the user named.
 func (r *Reconciler) recognises(record state.Record) bool {
 	named := slices.Contains(r.Choice.Names, record.Cluster) || record.Cluster == r.Dialer.InCluster
-	return record.Exists && record.Err == nil && r.Choice.mayDial(record.Cluster, record.Settings.Delivery) && (named || record.Source == r.source())
+	return record.Exists && record.Err == nil && r.Choice.MayDial(record.Cluster, record.Settings.Delivery) && (named || record.Source == r.source())
 }
 
 func (r *Reconciler) readAll(ctx context.Context, addresses []kube.Address) []state.Record {

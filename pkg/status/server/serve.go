@@ -1,6 +1,6 @@
-// Package operate serves what those who run a reconciler use: metrics, probes,
-// and a Git webhook. Nothing that arrives here can change a fleet.
-package operate
+// Package server has a reconciler's HTTP endpoints: metrics, probes and the
+// Git webhook. Nothing that arrives here can change a fleet.
+package server
 
 import (
 	"context"
@@ -32,10 +32,10 @@ func Serve(ctx context.Context, options Options) error {
 	}
 	servers := map[string]manager.Runnable{}
 	if options.ProbeAddress != "" {
-		servers["probes"] = server("probes", options.ProbeAddress, probes)
+		servers["probes"] = httpServer("probes", options.ProbeAddress, probes)
 	}
 	if options.WebhookAddress != "" {
-		servers["the Git webhook"] = server("git-webhook", options.WebhookAddress, options.Webhook)
+		servers["the Git webhook"] = httpServer("git-webhook", options.WebhookAddress, options.Webhook)
 	}
 	if options.MetricsAddress != "" {
 		metrics, err := metricsserver.NewServer(metricsserver.Options{
@@ -61,7 +61,7 @@ func Serve(ctx context.Context, options Options) error {
 	return serving.Wait()
 }
 
-func server(name, address string, handler http.Handler) *manager.Server {
+func httpServer(name, address string, handler http.Handler) *manager.Server {
 	return &manager.Server{
 		Name:            name,
 		Server:          &http.Server{Addr: address, Handler: handler, ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second},

@@ -1,4 +1,5 @@
-package operate
+// Package metrics exports a reconciler's status to Prometheus.
+package metrics
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
@@ -8,9 +9,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 )
 
-// Metrics is a Prometheus collector. It reads how clusters stand when it is
+// Collector reads the status of clusters when it is
 // scraped, so a cluster that leaves Git leaves no stale series.
-type Metrics struct {
+type Collector struct {
 	// Standings is the reconciler's.
 	Standings func() (reconcile.Poll, map[string]reconcile.Standing)
 	// DroppedEvents counts the events that were never sent to Flux.
@@ -19,15 +20,15 @@ type Metrics struct {
 	changes *prometheus.CounterVec
 }
 
-// NewMetrics makes a collector, whose fields the caller sets before registering it.
-func NewMetrics() *Metrics {
-	return &Metrics{DroppedEvents: func() int64 { return 0 }, changes: prometheus.NewCounterVec(prometheus.CounterOpts{
+// New makes a collector, whose fields the caller sets before registering it.
+func New() *Collector {
+	return &Collector{DroppedEvents: func() int64 { return 0 }, changes: prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "exclave_object_changes_total", Help: "Objects created, updated, deleted, found drifted and repaired.",
 	}, []string{"cluster", "action"})}
 }
 
 // Count adds what a pass did.
-func (m *Metrics) Count(cluster string, changes []apply.Change) {
+func (m *Collector) Count(cluster string, changes []apply.Change) {
 	for _, change := range changes {
 		if change.Action != apply.Confirmed {
 			m.changes.WithLabelValues(cluster, string(change.Action)).Inc()
@@ -36,10 +37,10 @@ func (m *Metrics) Count(cluster string, changes []apply.Change) {
 }
 
 // Describe sends nothing, which makes this an unchecked collector: its series come and go.
-func (m *Metrics) Describe(chan<- *prometheus.Desc) {}
+func (m *Collector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect is for Prometheus.
-func (m *Metrics) Collect(out chan<- prometheus.Metric) {
+func (m *Collector) Collect(out chan<- prometheus.Metric) {
 	m.changes.Collect(out)
 	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("exclave_events_dropped_total", "Events lost because the receiver fell behind.", nil, nil),
 		prometheus.CounterValue, float64(m.DroppedEvents()))
