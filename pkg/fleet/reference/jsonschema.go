@@ -7,6 +7,8 @@ import (
 	"cmp"
 	"encoding/json"
 
+	"cuelang.org/go/cue/token"
+
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
 	"github.com/exclave-dev/exclave/pkg/fleet/shape"
 )
@@ -22,8 +24,11 @@ type jsonSchema struct {
 	Default      json.RawMessage        `json:"default,omitempty"`
 	Pattern      string                 `json:"pattern,omitempty"`
 	PatternError string                 `json:"patternErrorMessage,omitempty"`
-	Minimum      *int64                 `json:"minimum,omitempty"`
-	Maximum      *int64                 `json:"maximum,omitempty"`
+	Minimum      json.Number            `json:"minimum,omitempty"`
+	Maximum      json.Number            `json:"maximum,omitempty"`
+	Above        json.Number            `json:"exclusiveMinimum,omitempty"`
+	Below        json.Number            `json:"exclusiveMaximum,omitempty"`
+	Const        json.RawMessage        `json:"const,omitempty"`
 	MinItems     int                    `json:"minItems,omitempty"`
 	Items        *jsonSchema            `json:"items,omitempty"`
 	Required     []string               `json:"required,omitempty"`
@@ -73,7 +78,10 @@ func (root *jsonSchema) describe(s *shape.Shape) *jsonSchema {
 	types := map[document.Kind]string{
 		document.Bool: "boolean", document.Int: "integer", document.Float: "number", document.String: "string", document.List: "array", document.Map: "object",
 	}
-	out := &jsonSchema{Description: s.Doc, Type: types[s.Type], Enum: s.Choices, Minimum: s.Min, Maximum: s.Max}
+	out := &jsonSchema{Description: s.Doc, Type: types[s.Type], Enum: s.Choices}
+	for _, bound := range s.Bounds {
+		limit(out, bound)
+	}
 	for _, arm := range s.Either {
 		out.AnyOf = append(out.AnyOf, root.refer(arm))
 	}
@@ -101,6 +109,28 @@ func (root *jsonSchema) describe(s *shape.Shape) *jsonSchema {
 		}
 	}
 	return out
+}
+
+// limit adds a bound. JSON Schema cannot order strings, so only validate checks such a bound.
+func limit(s *jsonSchema, bound shape.Bound) {
+	constant := json.RawMessage(bound.Value.Text)
+	if bound.Value.Kind == document.String {
+		constant, _ = json.Marshal(bound.Value.Text) // A string always encodes.
+	}
+	keyword := map[token.Token]*json.Number{token.GEQ: &s.Minimum, token.LEQ: &s.Maximum, token.GTR: &s.Above, token.LSS: &s.Below}[bound.Op]
+	switch {
+	case bound.Op == token.EQL:
+		s.Const = constant
+	case bound.Op == token.NEQ:
+		s.AllOf = append(s.AllOf, &jsonSchema{Not: &jsonSchema{Const: constant}})
+	case bound.Value.Kind == document.String:
+	case *keyword == "":
+		*keyword = json.Number(constant)
+	default:
+		second := &jsonSchema{}
+		limit(second, bound)
+		s.AllOf = append(s.AllOf, second)
+	}
 }
 
 func (root *jsonSchema) property(field shape.Field) *jsonSchema {

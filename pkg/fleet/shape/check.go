@@ -121,7 +121,10 @@ func (c *checker) entries(s *Shape, n *document.Node, path string) *document.Nod
 		if !s.Key.Matches(entry.Name) {
 			c.report(entry.Position, "%s key %s is not %s", Display(path), Quote(entry.Name), s.Key.Words())
 			c.Lost = append(c.Lost, path)
-		} else if entry.Value = c.value(s.Elem, entry.Value, entry.Position, join(path, entry.Name)); entry.Value != nil {
+			continue
+		}
+		entry.Value = c.value(s.Elem, entry.Value, entry.Position, join(path, entry.Name))
+		if entry.Value != nil {
 			kept.Fields = append(kept.Fields, entry)
 		}
 	}
@@ -148,7 +151,8 @@ func (c *checker) fields(s *Shape, n *document.Node, key text.Position, path str
 			continue
 		}
 		given = append(given, field.Name)
-		if entry.Value = c.value(field.Shape, entry.Value, entry.Position, join(path, field.Name)); entry.Value != nil {
+		entry.Value = c.value(field.Shape, entry.Value, entry.Position, join(path, field.Name))
+		if entry.Value != nil {
 			kept.Fields = append(kept.Fields, entry)
 		}
 	}

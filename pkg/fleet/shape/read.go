@@ -1,13 +1,12 @@
 package shape
 
 import (
-	"fmt"
 	"io/fs"
-	"regexp"
-	"strconv"
 	"strings"
 
+	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/cuecontext"
 	"cuelang.org/go/cue/format"
 	"cuelang.org/go/cue/literal"
 	"cuelang.org/go/cue/parser"
@@ -28,10 +27,13 @@ func Files() []*ast.File {
 }
 
 // Read describes the embedded schema.
-func Read() *Schema {
-	r := reader{definitions: map[string]*ast.Field{}, shapes: map[string]*Shape{}}
+func Read() *Schema { return ReadFiles(Files()) }
+
+// ReadFiles describes a schema that is laid out as the embedded one is.
+func ReadFiles(files []*ast.File) *Schema {
+	r := reader{definitions: map[string]*ast.Field{}, shapes: map[string]*Shape{}, context: cuecontext.New()}
 	var roots []*ast.Field
-	schema := &Schema{Files: Files()}
+	schema := &Schema{Files: files}
 	for _, file := range schema.Files {
 		for _, decl := range file.Decls {
 			if field, ok := decl.(*ast.Field); ok && strings.HasPrefix(label(field), "#") {
@@ -58,6 +60,7 @@ func Read() *Schema {
 type reader struct {
 	definitions map[string]*ast.Field
 	shapes      map[string]*Shape
+	context     *cue.Context
 }
 
 func (r reader) shape(expr ast.Expr) *Shape {
@@ -103,32 +106,9 @@ func (r reader) arm(expr ast.Expr) *Shape {
 			return r.shapes[x.Name]
 		}
 	}
-	s := &Shape{Type: document.String}
-	for _, part := range operands(expr, token.AND) {
-		constrain(s, part)
-	}
+	s := &Shape{}
+	r.constrain(s, expr)
 	return s
-}
-
-func constrain(s *Shape, expr ast.Expr) {
-	types := map[string]document.Kind{"string": document.String, "bool": document.Bool, "int": document.Int, "number": document.Float}
-	if ident, ok := expr.(*ast.Ident); ok && types[ident.Name] != document.Null {
-		s.Type = types[ident.Name]
-		return
-	}
-	bound := expr.(*ast.UnaryExpr)
-	switch operand := bound.X.(*ast.BasicLit).Value; bound.Op {
-	case token.MAT:
-		s.Patterns = append(s.Patterns, regexp.MustCompile(must(literal.Unquote(operand))))
-	case token.NMAT:
-		s.Forbidden = append(s.Forbidden, regexp.MustCompile(must(literal.Unquote(operand))))
-	case token.GEQ:
-		s.Min = new(must(strconv.ParseInt(operand, 10, 64)))
-	case token.LEQ:
-		s.Max = new(must(strconv.ParseInt(operand, 10, 64)))
-	default:
-		panic(fmt.Sprintf("%s: the bound %s cannot be described", expr.Pos(), bound.Op))
-	}
 }
 
 func (r reader) mapping(lit *ast.StructLit) *Shape {
@@ -153,6 +133,9 @@ func (r reader) mapping(lit *ast.StructLit) *Shape {
 }
 
 func operands(expr ast.Expr, op token.Token) []ast.Expr {
+	if inner, ok := expr.(*ast.ParenExpr); ok {
+		return operands(inner.X, op)
+	}
 	if binary, ok := expr.(*ast.BinaryExpr); ok && binary.Op == op {
 		return append(operands(binary.X, op), operands(binary.Y, op)...)
 	}

@@ -32,26 +32,15 @@ func (s *Shape) armFor(n *document.Node) *Shape {
 func (s *Shape) Matches(text string) bool {
 	match := func(pattern *regexp.Regexp) bool { return pattern.MatchString(text) }
 	miss := func(pattern *regexp.Regexp) bool { return !match(pattern) }
-	return (s.Choices == nil || slices.Contains(s.Choices, text)) &&
+	return (s.Choices == nil || slices.Contains(s.Choices, text)) && s.withinBounds(&document.Node{Kind: document.String, Text: text}) &&
 		!slices.ContainsFunc(s.Patterns, miss) && !slices.ContainsFunc(s.Forbidden, match)
-}
-
-func (s *Shape) inRange(n *document.Node) bool {
-	var value float64
-	switch number := n.Value().(type) {
-	case int64:
-		value = float64(number)
-	case float64:
-		value = number
-	}
-	return (s.Min == nil || value >= float64(*s.Min)) && (s.Max == nil || value <= float64(*s.Max))
 }
 
 func (c *checker) scalar(s *Shape, expected string, n *document.Node, name string) *document.Node {
 	switch {
 	case n.Kind != document.String && leadingZero.MatchString(n.Text):
 		c.report(n.Position, "%s %s has a leading zero, which YAML reads as octal; remove the zero", name, n.Text)
-	case n.Kind != document.String && !s.inRange(n):
+	case n.Kind != document.String && !s.withinBounds(n):
 		c.report(n.Position, "%s %s is not %s", name, n.Text, expected)
 	case n.Kind != document.String || s.Matches(n.Text):
 		return n

@@ -43,7 +43,7 @@ type Shape struct {
 
 	Choices             []string
 	Patterns, Forbidden []*regexp.Regexp
-	Min, Max            *int64
+	Bounds              []Bound
 
 	// A mapping has either Fields, or Key and Elem. A list has Elem.
 	Fields    []Field

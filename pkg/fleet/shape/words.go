@@ -81,10 +81,10 @@ func (s *Shape) Words() string {
 		return s.Choices[0]
 	case s.Choices != nil:
 		return "one of " + strings.Join(s.Choices, ", ")
+	case s.Bounds != nil:
+		return s.boundWords()
 	case s.Type == document.Bool:
 		return "true or false"
-	case s.Type == document.Int && s.Min != nil && s.Max != nil:
-		return fmt.Sprintf("a whole number from %d to %d", *s.Min, *s.Max)
 	case s.Key != nil:
 		return "a mapping of keys to values"
 	case s.Fields != nil:
