@@ -59,7 +59,8 @@ func (r *Repository) readPatches(ctx context.Context, c *fleet.Cluster, flaws ma
 			if _, missing := errors.AsType[files.NotFetchedError](file.failure); missing {
 				return nil, nil, file.failure
 			}
-			if patch.Patch = file.text; file.failure != nil {
+			patch.Patch = file.text
+			if file.failure != nil {
 				problems = append(problems, child.ProblemAt(patch.Position, "patch: %v", file.failure)...)
 			}
 		}

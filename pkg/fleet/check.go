@@ -114,7 +114,8 @@ func (c *checker) reference(s *source, field, name string, at text.Position) *Cl
 }
 
 func (c *checker) hint(word string, choices func() []string) string {
-	if c.hints++; c.hints > 200 {
+	c.hints++
+	if c.hints > 200 {
 		return ""
 	}
 	return spelling.Hint(word, choices())

@@ -105,7 +105,8 @@ func (c *checker) checkReach(s *source, g *Guardrail, start guarded) {
 			judged[link.Host] = true
 			for _, next := range c.onward(h.guarded, link.Host) {
 				// A policy that is reached twice is taken with all its namespaces, which ends every loop.
-				if visits[next.policy]++; visits[next.policy] == 2 {
+				visits[next.policy]++
+				if visits[next.policy] == 2 {
 					next.patterns = next.policy.Namespaces
 				}
 				if visits[next.policy] <= 2 {

@@ -63,7 +63,8 @@ func (f *Fleet) add(s *source, data []byte) error {
 		}
 		for i := range c.Patches {
 			patch := &c.Patches[i]
-			if patch.Position = s.at("patches", strconv.Itoa(i)); patch.Path != "" {
+			patch.Position = s.at("patches", strconv.Itoa(i))
+			if patch.Path != "" {
 				patch.Path = path.Clean(patch.Path)
 			}
 		}

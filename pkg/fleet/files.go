@@ -62,7 +62,8 @@ func (l *loader) walk(dir string, seen map[string]bool) {
 		if seen[name] || !isDir && !wanted {
 			continue
 		}
-		if seen[name] = true; isDir {
+		seen[name] = true
+		if isDir {
 			l.walk(name, seen)
 		} else if data, err := l.readFile(name); err != nil {
 			l.addForeign(kindFleet, fileProblem(name, "cannot read this file: %s", cause(err)))

@@ -104,7 +104,8 @@ func (l *loader) unify() bool {
 			l.sources, l.byName[s.key()] = append(l.sources, s), s
 		}
 		l.add(s, d.Problems...)
-		if s.node = d.Node; s.node == nil {
+		s.node = d.Node
+		if s.node == nil {
 			l.unread(s.kind.Name + " " + s.name)
 		} else if d.Kind.Many {
 			l.supplyName(s)
@@ -135,11 +136,13 @@ func (l *loader) supplyName(s *source) {
 // keep reports a document's mistakes, and goes on with what is left of it.
 func (l *loader) keep(s *source, checked shape.Checked) {
 	l.add(s, checked.Problems...)
-	if s.node, s.lost = checked.Node, checked.Lost; s.node == nil {
+	s.node, s.lost = checked.Node, checked.Lost
+	if s.node == nil {
 		l.unread(s.kind.Name + " " + s.name)
 	} else if s.name == "" {
 		// The name may have been under a misspelt key.
-		if s.name = s.node.TextAt("metadata", "name"); s.name != "" && l.byName[s.key()] == nil {
+		s.name = s.node.TextAt("metadata", "name")
+		if s.name != "" && l.byName[s.key()] == nil {
 			l.byName[s.key()] = s
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/object/marks"
 )
 
@@ -19,7 +18,7 @@ func TestAcceptedMarksAreActedOn(t *testing.T) {
 
 func TestMisspeltMarkInALabel(t *testing.T) {
 	part := parseManifests("a.yaml", []byte("apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n  labels:\n    exclave.dev/prune: false\n"))
-	flaws := part.Flaws[object.Identity{Kind: "Secret", Name: "a"}]
+	flaws := part.Flaws[part.Objects[0].Identity()]
 	if len(flaws) != 1 || flaws[0].Line != 6 || !strings.Contains(flaws[0].Message, `is "false", and must be disabled`) {
 		t.Errorf("got %v", flaws)
 	}

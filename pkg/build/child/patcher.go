@@ -74,7 +74,8 @@ func (p *patcher) parse(patch fleet.Patch) fleet.Problems {
 		return ProblemAt(patch.Position, "a JSON patch needs a target; add one, such as target: {kind: Deployment, name: web}")
 	case nodes[0].Kind != document.List:
 		var err error
-		if parsed.merges, err = p.factory.SliceFromBytes([]byte(patch.Patch)); err != nil || len(parsed.merges) == 0 {
+		parsed.merges, err = p.factory.SliceFromBytes([]byte(patch.Patch))
+		if err != nil || len(parsed.merges) == 0 {
 			return ProblemAt(patch.Position, "this is neither a JSON patch (a list of op, path and value) nor a strategic merge patch (with apiVersion, kind and metadata.name)")
 		}
 	}

@@ -164,7 +164,8 @@ func encode(node *document.Node) (object.Object, map[string]any, error) {
 		}
 	}
 	var err error
-	if obj.JSON, err = json.Marshal(value); err != nil {
+	obj.JSON, err = json.Marshal(value)
+	if err != nil {
 		return obj, nil, fmt.Errorf("%s holds a number that JSON cannot; put it in quotes", obj.Ref().Quoted())
 	}
 	return obj, value, nil

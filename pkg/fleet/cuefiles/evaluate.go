@@ -70,7 +70,8 @@ func Evaluate(in Input) Result {
 	}
 	own := anonymous([]*ast.File{defaults, definitions(in.Files)})
 	instance := e.instance(slices.Concat(own, []*ast.File{dataFile(in.Documents)}, in.Files))
-	if e.Failed = len(e.Problems) > 0; e.Failed {
+	e.Failed = len(e.Problems) > 0
+	if e.Failed {
 		return e.Result
 	}
 	root := cuecontext.New().BuildInstance(instance)
