@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"syscall"
 	"testing"
-	"time"
 )
 
 // BenchmarkOneObjectCommit changes one of 1,000 objects, in one file or in a file for each app.
@@ -33,16 +32,13 @@ func BenchmarkOneObjectCommit(b *testing.B) {
 			}
 			builder, dir := New(Limits{}), repositoryOf(b, apps)
 			var version int
-			var kustomizeTime time.Duration
 			commit := func() {
 				version++
 				r := load(b, builder, layout{"app/0.yaml": fmt.Sprintf(app, 0, version)}.writeTo(b, dir))
 				renderOf(b, r, "a")
-				kustomizeTime += r.KustomizeTime()["app"]
 				_ = r.Close()
 			}
 			commit()
-			kustomizeTime = 0
 			for b.Loop() {
 				commit()
 			}
@@ -50,8 +46,6 @@ func BenchmarkOneObjectCommit(b *testing.B) {
 			if err := syscall.Getrusage(syscall.RUSAGE_CHILDREN, &children); err != nil {
 				b.Fatal(err)
 			}
-			b.ReportMetric(kustomizeTime.Seconds()*1000/float64(b.N), "kustomize-ms")
-			b.ReportMetric((b.Elapsed()-kustomizeTime).Seconds()*1000/float64(b.N), "rest-ms")
 			b.ReportMetric(float64(children.Maxrss)/1024, "child-MiB")
 		})
 	}

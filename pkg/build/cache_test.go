@@ -8,7 +8,24 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/exclave-dev/exclave/pkg/build/child"
 )
+
+// newKustomizations names the folders whose cached builds have not been seen before.
+func newKustomizations(b *Builder, seen map[*child.Part]bool) string {
+	var folders []string
+	for _, parts := range b.manifests {
+		for _, part := range parts {
+			if part.Unit.Kustomize && !seen[part] {
+				folders = append(folders, filepath.Dir(part.Unit.Path))
+			}
+			seen[part] = true
+		}
+	}
+	slices.Sort(folders)
+	return strings.Join(folders, " ")
+}
 
 func TestBuildsOnlyWhatChanged(t *testing.T) {
 	state := layout{
@@ -23,7 +40,7 @@ func TestBuildsOnlyWhatChanged(t *testing.T) {
 		"next/a.yaml":             configMap("next"),
 		"plain/a.yaml":            configMap("plain"),
 	}
-	builder := New(Limits{})
+	builder, seen := New(Limits{}), map[*child.Part]bool{}
 	for _, step := range []struct {
 		name   string
 		change layout
@@ -48,7 +65,7 @@ func TestBuildsOnlyWhatChanged(t *testing.T) {
 			all.Go(func() { _, _, _ = r.Render(t.Context(), cluster, nil) })
 		}
 		all.Wait()
-		if built := strings.Join(slices.Sorted(maps.Keys(r.KustomizeTime())), " "); built != step.built {
+		if built := newKustomizations(builder, seen); built != step.built {
 			t.Errorf("%s: built %q, want %q", step.name, built, step.built)
 		}
 		if step.holds != "" {
@@ -69,8 +86,8 @@ func TestSharedManifestsAreBuiltOnce(t *testing.T) {
 	r := load(t, New(Limits{}), repositoryOf(t, layout{
 		"clusters/fleet.yaml": fleetOf("manifests: [app]", "manifests: [app]"), "app/kustomization.yaml": "resources: [a.yaml]", "app/a.yaml": configMap("a"),
 	}))
-	first, spent := jsonOf(t, r, "a"), r.KustomizeTime()
-	if jsonOf(t, r, "b") != first || !maps.Equal(r.KustomizeTime(), spent) {
+	first, built := jsonOf(t, r, "a"), r.builder.manifests["app"][0]
+	if jsonOf(t, r, "b") != first || r.builder.manifests["app"][0] != built {
 		t.Error("the second cluster built the folder again")
 	}
 }

@@ -81,9 +81,6 @@ func TestFolder(t *testing.T) {
 	if n := strings.Count(got, "\n"); n != 4 {
 		t.Errorf("%d objects, want 4", n)
 	}
-	if times := r.KustomizeTime(); len(times) != 1 || times["app/web"] <= 0 {
-		t.Errorf("KustomizeTime = %v, want app/web alone", times)
-	}
 }
 
 func TestMistakes(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/exclave-dev/exclave/pkg/build/child"
 	"github.com/exclave-dev/exclave/pkg/build/files"
@@ -50,7 +49,6 @@ func (r *Repository) buildPath(ctx context.Context, name string) (built *builtPa
 		}
 		for i, index := range batch {
 			parts[index] = answer.Parts[i]
-			r.noteTime(answer.Parts[i])
 		}
 	}
 	r.builder.mu.Lock()
@@ -97,18 +95,6 @@ func batches(units []child.Unit, stale []int) (steps [][]int) {
 		steps = append(steps, plain)
 	}
 	return steps
-}
-
-func (r *Repository) noteTime(p *child.Part) {
-	if !p.Unit.Kustomize {
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.kustomizeTime == nil {
-		r.kustomizeTime = map[string]time.Duration{}
-	}
-	r.kustomizeTime[path.Dir(p.Unit.Path)] += p.KustomizeTime
 }
 
 // unitFinder walks a manifests path. As in Flux, a folder with a kustomization

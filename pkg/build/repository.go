@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/exclave-dev/exclave/pkg/build/child"
 	"github.com/exclave-dev/exclave/pkg/build/files"
@@ -33,9 +32,8 @@ type Repository struct {
 	// held is the size of the objects in paths, and of heldCopies.
 	held atomic.Int64
 
-	mu            sync.Mutex
-	kustomizeTime map[string]time.Duration
-	heldCopies    map[patchKey]bool
+	mu         sync.Mutex
+	heldCopies map[patchKey]bool
 }
 
 // Close lets go of the checkout.
@@ -47,14 +45,6 @@ func (r *Repository) Close() error {
 		}
 	})
 	return nil
-}
-
-// KustomizeTime returns kustomize's own time for each kustomization that has
-// been built for this checkout. One that came from the cache is not in it.
-func (r *Repository) KustomizeTime() map[string]time.Duration {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return maps.Clone(r.kustomizeTime)
 }
 
 // Manifests returns a cluster's own manifests, patched, without Exclave's marks.
@@ -93,7 +83,8 @@ func (r *Repository) Render(ctx context.Context, cluster string, live render.Sna
 		if err != nil {
 			return nil, nil, err
 		}
-		if input.Manifests[other] = objects; theirs.HasErrors() {
+		input.Manifests[other] = objects
+		if theirs.HasErrors() {
 			problems = append(problems, theirs...)
 		}
 	}

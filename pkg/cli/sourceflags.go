@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/exclave-dev/exclave/pkg/build"
-	_ "github.com/exclave-dev/exclave/pkg/cli/headstart"
 	"github.com/exclave-dev/exclave/pkg/source"
 )
 

@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -42,7 +41,6 @@ type inspector struct {
 	sorted         bool // by the top kustomization's sortOptions
 	secrets        redactor
 	problems       fleet.Problems
-	spent          time.Duration
 }
 
 func newInspector(from *files.Recorder, top string) *inspector {
@@ -55,7 +53,6 @@ func newInspector(from *files.Recorder, top string) *inspector {
 
 // inspect returns what kustomize is to read in place of a file's data.
 func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
-	defer func(start time.Time) { in.spent += time.Since(start) }(time.Now())
 	role, listed := in.roles[name]
 	kustomization := IsKustomization(name) && !listed
 	in.noteCiphertexts(name, data)
@@ -79,7 +76,8 @@ func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
 			problems = slices.Concat(problems, checkNotEncrypted(node), secretWarnings(node))
 		}
 	}
-	if in.problems = append(in.problems, problems...); role == roleResource && in.problems.HasErrors() {
+	in.problems = append(in.problems, problems...)
+	if role == roleResource && in.problems.HasErrors() {
 		return nil, nil // go on, to find the other files' mistakes in the same run
 	}
 	if problems.HasErrors() {
@@ -100,7 +98,8 @@ func (in *inspector) noteResource(node *document.Node) fleet.Problems {
 			return problems
 		}
 	}
-	if in.resources++; in.resources == MaxObjects+1 {
+	in.resources++
+	if in.resources == MaxObjects+1 {
 		return ProblemAt(FileStart(in.top), "this kustomization %s", refusalObjects)
 	}
 	key := [2]string{node.TextAt("kind"), node.TextAt("metadata", "name")}
@@ -127,7 +126,8 @@ func (in *inspector) inspectInline(text *document.Node) (problems fleet.Problems
 		found = slices.Concat(found, checkNotEncrypted(node), secretWarnings(node))
 	}
 	for _, p := range found {
-		if p.Position = text.Position; strings.Contains(text.Text, "\n") && !p.Warning {
+		p.Position = text.Position
+		if strings.Contains(text.Text, "\n") && !p.Warning {
 			p.Message = "in this block: " + p.Message
 		}
 		problems = append(problems, p)

@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
@@ -35,12 +34,11 @@ func kustomize(from *files.Recorder, file string) *Part {
 	// Its own sorting is a sixth of a large build.
 	options.Reorder = krusty.ReorderOptionNone
 
-	start := time.Now()
 	result, err := krusty.MakeKustomizer(options).Run(&kustomizeFS{from: from, inspector: inspector}, path.Join(mount, path.Dir(file)))
 	if inspector.customSchema {
 		defer openapi.ResetOpenAPI() // it is global, and would shape the next build
 	}
-	part := &Part{Problems: inspector.problems, KustomizeTime: time.Since(start) - inspector.spent}
+	part := &Part{Problems: inspector.problems}
 	if err != nil && !part.Problems.HasErrors() {
 		part.Problems = append(part.Problems, inspector.explain(err)...)
 	}
@@ -116,7 +114,8 @@ func encodeResource(r *resource.Resource) (object.Object, map[string]any, error)
 		}
 	}
 	var err error
-	if obj.JSON, err = r.MarshalJSON(); err != nil {
+	obj.JSON, err = r.MarshalJSON()
+	if err != nil {
 		return obj, nil, err
 	}
 	var value map[string]any

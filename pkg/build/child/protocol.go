@@ -7,7 +7,6 @@ package child
 import (
 	"path"
 	"slices"
-	"time"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
@@ -63,11 +62,10 @@ type Unit struct {
 
 // Part is a built Unit.
 type Part struct {
-	Unit          Unit
-	Objects       []object.Object
-	Problems      fleet.Problems
-	Reads         files.Reads
-	KustomizeTime time.Duration
+	Unit     Unit
+	Objects  []object.Object
+	Problems fleet.Problems
+	Reads    files.Reads
 	// LeftOut counts the objects that are marked as never to be applied.
 	LeftOut int
 	// Flaws holds the problems of single objects, which a Cluster's patches may yet mend.

@@ -1,5 +1,4 @@
-// Package launch starts this program again as a build's child process. It
-// imports only the standard library, so it is ready early in a program's start.
+// Package launch starts this program again as a build's child process.
 package launch
 
 import (
@@ -8,7 +7,6 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
-	"sync/atomic"
 )
 
 // Variable is set in a child's environment, and makes it one.
@@ -23,24 +21,8 @@ type Process struct {
 	command *exec.Cmd
 }
 
-// ahead is the child that Ahead started, until Fast hands it out.
-var ahead atomic.Pointer[Process]
-
-// Ahead starts the child that Fast will return next. One that is never asked
-// for ends with this process.
-func Ahead() {
-	if p, err := Fast(); err == nil {
-		ahead.Store(p)
-	}
-}
-
 // Fast starts a child that spends memory to finish sooner.
-func Fast() (*Process, error) {
-	if p := ahead.Swap(nil); p != nil {
-		return p, nil
-	}
-	return start("GOGC=400")
-}
+func Fast() (*Process, error) { return start("GOGC=400") }
 
 // Lean starts a child that gives up some speed to stay small.
 func Lean() (*Process, error) { return start("GOGC=50") }
@@ -58,10 +40,12 @@ func start(tuning string) (_ *Process, err error) {
 	// The child gets no credentials, no PATH to find programs on, and no folder for temporary files.
 	p.command.Env = []string{Variable + "=1", tuning, "TMPDIR=" + os.DevNull, "CUE_REGISTRY=none"}
 	p.command.Stderr = &p.Crash
-	if p.Stdin, err = p.command.StdinPipe(); err != nil {
+	p.Stdin, err = p.command.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
-	if p.Stdout, err = p.command.StdoutPipe(); err != nil {
+	p.Stdout, err = p.command.StdoutPipe()
+	if err != nil {
 		return nil, err
 	}
 	return p, p.command.Start()

@@ -118,7 +118,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 		was := t.head.Status
 		t.head.Status = state.Status{Reason: state.Progressing, Message: "applying", Since: now, Held: was.Held, LastRepair: was.LastRepair}
 		t.head.Unready.Reason = cmp.Or(t.head.Unready.Reason, state.Progressing)
-		t.log.Info("taking a revision", "revision", t.head.Revision, "objects", len(p.objects), "kustomize", p.revision.kustomizeTime())
+		t.log.Info("taking a revision", "revision", t.head.Revision, "objects", len(p.objects))
 	}
 	if t.damage != nil {
 		t.head.Status.Notice = fmt.Sprintf("%v; it was made anew from Git, and objects that only the old one listed will not be pruned", t.damage)

@@ -87,11 +87,3 @@ func firstError(problems fleet.Problems) string {
 	}
 	return first
 }
-
-// kustomizeTime is kustomize's own time on this revision so far.
-func (r *revision) kustomizeTime() (total time.Duration) {
-	for _, took := range r.repository.KustomizeTime() {
-		total += took
-	}
-	return total
-}

@@ -1,8 +1,6 @@
 package reconcile_test
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -144,19 +142,17 @@ func (r *reconciler) until(name, value string, act func() time.Time) time.Durati
 }
 
 func (r *reconciler) commits() time.Duration {
-	began, kustomize := time.Now(), make([]time.Duration, rounds)
+	began := time.Now()
 	took := median(rounds, func(i int) time.Duration {
 		value := fmt.Sprint("commit-", i)
 		commit := r.git.Commit(r, appFile("a", 0, value))
 		took := r.until("app-0", value, func() time.Time { return callWebhook(r, r.webhook) })
 		r.awaitWritten(commit)
-		kustomize[i] = r.kustomizeTime(commit)
-		return took - kustomize[i]
+		return took
 	})
 	all := r.lab.Cluster("a").Audit(r, began).By(lab.ExclaveUser).Where(func(q lab.Request) bool { return q.Resource != "leases" && q.Verb != "watch" })
 	own := all.Where(func(q lab.Request) bool { return q.Namespace == namespace })
 	r.ReportMetric(milliseconds(took), "commit-ms")
-	r.ReportMetric(milliseconds(median(rounds, func(i int) time.Duration { return kustomize[i] })), "commit-kustomize-ms")
 	r.ReportMetric(float64(len(own))/rounds, "commit-writes")
 	r.ReportMetric(float64(len(all)-len(own))/rounds, "commit-state-requests")
 	return took
@@ -171,19 +167,6 @@ func callWebhook(t testing.TB, address string) time.Time {
 	must.Succeed(t, err)
 	must.Succeed(t, response.Body.Close())
 	return began
-}
-
-func (r *reconciler) kustomizeTime(commit string) time.Duration {
-	for lines := bufio.NewScanner(strings.NewReader(r.process.Log())); lines.Scan(); {
-		var line struct {
-			Cluster, Revision string
-			Kustomize         time.Duration
-		}
-		if json.Unmarshal(lines.Bytes(), &line) == nil && line.Cluster == "a" && strings.HasSuffix(line.Revision, commit) {
-			return line.Kustomize
-		}
-	}
-	return 0
 }
 
 // drift is timed from the answer to an edit. The edit's own time is what one write costs there.
