@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
@@ -34,14 +36,14 @@ type keyPair struct {
 
 // keepSigned has the home sign a certificate for one address, and another halfway through the life of each.
 func (c *certificates) keepSigned(ctx context.Context, port *identity) error {
-	const soonest, latest = time.Second, 10 * time.Minute
 	if port == nil {
 		return nil
 	}
 	if c.stored && !port.isSigned() {
 		port.signed.Set(c.load(ctx, port))
 	}
-	for pause := soonest; ; {
+	backoff := wait.Backoff{Duration: 2 * time.Second, Factor: 2, Jitter: 0.2, Cap: 10 * time.Minute, Steps: math.MaxInt}
+	for delay := backoff.DelayFunc(); ; {
 		if signed, _ := port.signed.Get(); signed != nil {
 			life := signed.Leaf.NotAfter.Sub(signed.Leaf.NotBefore)
 			if !sleep(ctx, max(time.Until(signed.Leaf.NotBefore.Add(life/2)), time.Second)) {
@@ -55,13 +57,12 @@ func (c *certificates) keepSigned(ctx context.Context, port *identity) error {
 			return nil //nolint:nilerr // The agent is stopping.
 		case err == nil:
 			c.report("")
-			pause = soonest
+			delay = backoff.DelayFunc()
 		default:
 			c.link.Log.Warn("cannot get a certificate for the kubelet port", "error", err)
 			c.report(err.Error())
-			pause = min(2*pause, latest)
+			sleep(ctx, delay())
 		}
-		sleep(ctx, pause)
 	}
 }
 
@@ -74,7 +75,8 @@ func (c *certificates) renew(ctx context.Context, port *identity) error {
 		ObjectMeta: metav1.ObjectMeta{GenerateName: contract.LinkName(c.link.ID) + "-", Labels: map[string]string{contract.LinkLabel: c.link.ID}},
 		Spec:       certificatesv1.CertificateSigningRequestSpec{SignerName: c.from.SignerName, Usages: contract.KubeletUsages()},
 	}
-	if request.Spec.Request, err = cert.MakeCSRFromTemplate(key, port.request); err != nil {
+	request.Spec.Request, err = cert.MakeCSRFromTemplate(key, port.request)
+	if err != nil {
 		return err
 	}
 	home := c.link.Home.Client
@@ -96,10 +98,12 @@ func (c *certificates) renew(ctx context.Context, port *identity) error {
 	}
 
 	pair := keyPair{Signer: c.from.SignerName}
-	if pair.Certificate, err = c.awaitSignature(ctx, request.Name); err != nil {
+	pair.Certificate, err = c.awaitSignature(ctx, request.Name)
+	if err != nil {
 		return err
 	}
-	if pair.Key, err = keyutil.MarshalPrivateKeyToPEM(key); err != nil {
+	pair.Key, err = keyutil.MarshalPrivateKeyToPEM(key)
+	if err != nil {
 		return err
 	}
 	signed, err := tls.X509KeyPair(pair.Certificate, pair.Key)
@@ -123,7 +127,8 @@ func usualSigner(version string) string {
 
 // awaitSignature polls, since the right to watch would show a link everybody's requests.
 func (c *certificates) awaitSignature(ctx context.Context, name string) ([]byte, error) {
-	for pause := 50 * time.Millisecond; sleep(ctx, pause); pause = min(pause*3/2, 5*time.Second) {
+	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Cap: 5 * time.Second, Steps: math.MaxInt}
+	for began := time.Now(); sleep(ctx, backoff.Step()); {
 		request, err := c.link.Home.Client.CertificatesV1().CertificateSigningRequests().Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			return nil, errors.New("its CertificateSigningRequest was deleted")
@@ -144,7 +149,7 @@ func (c *certificates) awaitSignature(ctx context.Context, name string) ([]byte,
 			return request.Status.Certificate, nil
 		}
 		// An approver and a signer take a moment, which is no news.
-		if pause > time.Second/2 {
+		if time.Since(began) > 1500*time.Millisecond {
 			c.report(waiting)
 		}
 	}

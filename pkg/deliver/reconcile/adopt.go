@@ -118,7 +118,7 @@ func (t *term) take(ctx context.Context, p *proposal, isNew bool) error {
 		was := t.head.Status
 		t.head.Status = state.Status{Reason: state.Progressing, Message: "applying", Since: now, Held: was.Held, LastRepair: was.LastRepair}
 		t.head.Unready.Reason = cmp.Or(t.head.Unready.Reason, state.Progressing)
-		t.log.Info("taking a revision", "revision", t.head.Revision, "objects", len(p.objects), "kustomize", p.revision.kustomizeTime())
+		t.log.Info("taking a revision", "revision", t.head.Revision, "objects", len(p.objects))
 	}
 	if t.damage != nil {
 		t.head.Status.Notice = fmt.Sprintf("%v; it was made anew from Git, and objects that only the old one listed will not be pruned", t.damage)
@@ -167,7 +167,7 @@ func (t *term) replace(ctx context.Context, f *fleet.Fleet, objects []object.Obj
 
 // want stores a new list of objects, if it differs, and hands it to the applier.
 func (t *term) want(ctx context.Context, objects []object.Object, always bool) error {
-	next := t.inventory.Advance(t.head.Revision, objects).Settle(t.head.Settings.Prune)
+	next := t.inventory.Advance(t.head.Revision, objects).Settle(t.head.Settings.Prune).ForgetPruned(time.Now())
 	if !always && next.SameObjects(t.inventory) {
 		t.reviewChores()
 		return nil
