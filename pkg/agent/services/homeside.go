@@ -49,7 +49,7 @@ func (h *homeSide) sync(ctx context.Context, k key) (time.Duration, error) {
 	l, s := h.link, h.spaces[k.Namespace]
 	cut := isDown(l.Host)
 	if !l.Home.Up() || !s.home.synced() || !cut && !l.Synced() {
-		return unsettled, nil
+		return recheckInterval, nil
 	}
 	existing := slices.DeleteFunc(s.home.slices.By(cluster.ByService, k.Name), func(slice *discoveryv1.EndpointSlice) bool { return !h.wrote(slice) })
 	var far []endpoint
@@ -57,7 +57,7 @@ func (h *homeSide) sync(ctx context.Context, k key) (time.Duration, error) {
 	if h.tunnels() && service != nil && !headless(service) && len(service.Spec.Selector) > 0 && !cut {
 		far = endpointsOf(service, h.members.of(k.Namespace, l.Pairs()))
 	}
-	wanted, again, err := h.tunnel.toHost.lead(ctx, k, service, far, existing)
+	wanted, again, err := h.tunnel.toHost.sync(ctx, k, service, far, existing)
 	if err != nil {
 		return 0, err
 	}

@@ -54,32 +54,32 @@ func (h *hostSide) watch(ctx context.Context, queue priorityqueue.PriorityQueue[
 func (h *hostSide) sync(ctx context.Context, k key) (time.Duration, error) {
 	l, s := h.link, h.spaces[k.Namespace]
 	if !l.Host.Up() || !s.host.synced() {
-		return unsettled, nil
+		return recheckInterval, nil
 	}
 	from, existing := s.source(k.Name), s.host.slices.By(cluster.ByService, k.Name)
 	if isDown(l.Home) {
 		return 0, writeSlices(ctx, l.Host, existing, withoutHome(existing))
 	}
 	if !from.synced() || !l.Synced() {
-		return unsettled, nil
+		return recheckInterval, nil
 	}
 	home := h.carried(from)
 	host, err := h.syncCopy(ctx, s, k.Name, home)
 	refusal, refused := errors.AsType[*link.Refusal](err)
 	switch {
 	case apierrors.IsAlreadyExists(err): // The cache is behind.
-		return unsettled, nil
+		return recheckInterval, nil
 	case err != nil && !refused:
 		return 0, err
 	}
 	h.warn(k, home, cmp.Or(refusal, notCarried(h.config, home, from.Namespace != k.Namespace)))
 
 	wanted, far := h.beyond(from, home, host)
-	led, again, err := h.tunnel.toHome.lead(ctx, k, host, far, existing)
+	tunneled, again, err := h.tunnel.toHome.sync(ctx, k, host, far, existing)
 	if err != nil {
 		return 0, err
 	}
-	if wanted = append(wanted, led...); refused {
+	if wanted = append(wanted, tunneled...); refused {
 		again = cmp.Or(min(again, refusedPause), refusedPause)
 	}
 	for i, slice := range wanted {

@@ -19,7 +19,7 @@ func (d *direction) resolve(ctx context.Context, route string) (k key, to endpoi
 	k = key{Namespace: parts[0], Name: parts[1]}
 	port, id := parts[2], parts[3]
 	// A new leader gets connections before it has read the Services.
-	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, gathering, true, func(context.Context) (found bool, _ error) {
+	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, attachGrace, true, func(context.Context) (found bool, _ error) {
 		stored, _ := d.endpoints.Load(k)
 		endpoints, _ := stored.([]endpoint)
 		to, found = pick(endpoints, id, port)

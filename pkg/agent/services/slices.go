@@ -57,16 +57,16 @@ func realSlice(linkID string, host *corev1.Service, from *discoveryv1.EndpointSl
 
 // tunnelSlice returns the slice that leads to one endpoint, still with its real ports.
 // Each has its own, since ports belong to a slice, and calls are shared out by endpoint.
-func tunnelSlice(linkID string, service *corev1.Service, mouth relay.Pod, e endpoint) *discoveryv1.EndpointSlice {
+func tunnelSlice(linkID string, service *corev1.Service, entryRelay relay.Pod, e endpoint) *discoveryv1.EndpointSlice {
 	family := discoveryv1.AddressTypeIPv4
-	if address, _ := netip.ParseAddr(mouth.IP); address.Is6() {
+	if address, _ := netip.ParseAddr(entryRelay.IP); address.Is6() {
 		family = discoveryv1.AddressTypeIPv6
 	}
 	slice := newSlice(linkID, service, family, e.id)
-	slice.Labels[contract.RelayLabel] = mouth.Name
+	slice.Labels[contract.RelayLabel] = entryRelay.Name
 	slice.Ports = slices.Clone(e.ports)
 	slice.Endpoints = []discoveryv1.Endpoint{{
-		Addresses:  []string{mouth.IP},
+		Addresses:  []string{entryRelay.IP},
 		Conditions: discoveryv1.EndpointConditions{Ready: &e.ready, Serving: &e.serving, Terminating: &e.terminating},
 		TargetRef:  e.pod,
 	}}

@@ -24,7 +24,7 @@ var errUnread = errors.New("the Services have not been read yet")
 // prepare waits a moment for the copies of a pod's Services: its variables are set
 // only once, and DNS remembers that a name was missing. It does not fail the pod for want of one.
 func (c *Carrier) prepare(ctx context.Context, in pods.Input) error {
-	const patience = 2 * time.Second
+	const timeout = 2 * time.Second
 	v, changed := c.view.Get()
 	for ; v == nil || v.spaces[in.Home.Namespace] == nil; v, changed = c.view.Get() {
 		if !watched.Await(ctx, changed) {
@@ -39,7 +39,7 @@ func (c *Carrier) prepare(ctx context.Context, in pods.Input) error {
 		_, warned := v.warned.Load(key{Namespace: s.Namespace, Name: name})
 		return !warned && v.carried(s.source(name)) != nil && s.host.services.Get(s.HostNamespace, name) == nil
 	}
-	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
 		return !slices.ContainsFunc(s.names(), awaited), nil
 	})
 	return nil

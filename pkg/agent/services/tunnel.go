@@ -72,9 +72,9 @@ func target[C io.ReadWriteCloser](dial func(ctx context.Context, route string, f
 	}
 }
 
-// open starts a term of leadership, which the returned function ends.
+// open readies the tunnel when this replica becomes the leader. Call the returned function when it stops leading.
 func (t *tunnel) open(ctx context.Context) (finish func()) {
-	t.toHost.since, t.toHome.since = time.Now(), time.Now()
+	t.toHost.leadingSince, t.toHome.leadingSince = time.Now(), time.Now()
 	t.own.ports = relay.NewPorts(ctx, func(ctx context.Context, client net.Conn, route string) {
 		conn, err := t.dialHost(ctx, route, callers.Source(client.RemoteAddr()))
 		if err == nil {
