@@ -58,7 +58,7 @@ type agent struct {
 	// localView is for the guards of the links whose home this cluster is.
 	localView *guard.View
 	informers cluster.Informers
-	leading   watched.Value[*term] // nil while another replica leads
+	leading   watched.Value[*leadership] // nil while another replica leads
 	links     linkSet
 	admitting atomic.Bool
 	// kubeletPort serves the links whose home dials this process itself.

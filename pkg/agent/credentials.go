@@ -57,7 +57,7 @@ func (a *agent) suppliers(l *link.Link) []*supplier {
 func (s *supplier) run(ctx context.Context) {
 	const interval, timeout = 2 * time.Second, 20 * time.Second
 	var reported kube.Health
-	var complaint string
+	var lastError string
 	for {
 		_, reconfigured := s.link.Configs.Get()
 		health, changed := s.connection.Health.Get()
@@ -69,8 +69,8 @@ func (s *supplier) run(ctx context.Context) {
 		err := s.refresh(attempt, health)
 		cancel()
 		s.link.Findings.Set("token for "+s.connection.Name, link.Finding{Severity: link.Warning, Message: s.shortLived()})
-		if err != nil && ctx.Err() == nil && err.Error() != complaint {
-			complaint = err.Error()
+		if err != nil && ctx.Err() == nil && err.Error() != lastError {
+			lastError = err.Error()
 			s.link.Log.Error("cannot refresh the link's credential", "cluster", s.connection.Name, "error", err)
 			if s.credential == nil {
 				s.connection.Health.Set(kube.Health{Unauthorized: true, Problem: fmt.Sprintf("no credential for %s: %v", s.connection.Name, err)})

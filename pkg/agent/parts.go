@@ -62,7 +62,7 @@ func (a *agent) runPart(ctx context.Context, l *link.Link, part link.Part) {
 		run(ctx)
 		return
 	}
-	_ = a.leading.Each(ctx, func(ctx context.Context, leading *term) error {
+	_ = a.leading.Each(ctx, func(ctx context.Context, leading *leadership) error {
 		if leading != nil {
 			run(kube.WithFence(ctx, leading.allowed))
 		}

@@ -45,6 +45,6 @@ func (a *agent) serveAdmission(ctx context.Context) error {
 	return webhook.Serve(ctx, webhook.Options{
 		Listener: a.Webhook, Local: a.local, External: a.External != nil, Address: a.Address,
 		Home: a.links.home, Ready: func() { a.admitting.Store(true) }, Log: a.Log,
-		Leading: func() (bool, <-chan struct{}) { term, changed := a.leading.Get(); return term != nil, changed },
+		Leading: func() (bool, <-chan struct{}) { leading, changed := a.leading.Get(); return leading != nil, changed },
 	})
 }

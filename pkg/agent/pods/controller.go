@@ -36,8 +36,8 @@ type Controller struct {
 	Steps    []Step
 
 	security  policy.Evaluator
-	quota     *ledger
-	term      term
+	quota     *quotaTracker
+	fencing   fencingToken
 	templates map[string]*cluster.Cache[metav1.PartialObjectMetadata]
 
 	homeNamespaces, hostNamespaces namespaceReader
@@ -46,8 +46,8 @@ type Controller struct {
 	departed sync.Map
 	// started holds the UIDs of the held host pods that have been let start.
 	started sync.Map
-	// doubted is when the home cache was last at risk of having missed something.
-	doubted atomic.Pointer[time.Time]
+	// staleUntil is the last time at which the home cache may have been stale.
+	staleUntil atomic.Pointer[time.Time]
 }
 
 // Run works until ctx ends.
@@ -56,9 +56,9 @@ func (c *Controller) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	c.quota, c.term.link = newLedger(c.Config), c.Link
+	c.quota, c.fencing.link = newQuotaTracker(c.Config), c.Link
 	c.homeNamespaces.cluster, c.hostNamespaces.cluster = c.Link.Home, c.Link.Host
-	c.doubted.Store(new(time.Now()))
+	c.staleUntil.Store(new(time.Now()))
 	c.openTemplates(ctx)
 	return link.Controller[types.NamespacedName]{Name: "pods", Workers: workers, Watch: c.watch, Sync: c.sync}.Run(ctx, c.Link)
 }
@@ -125,7 +125,7 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 		return cutPause, c.syncWithoutHost(ctx, key)
 	}
 	if !l.Home.Up() || !l.Synced() {
-		c.doubted.Store(new(time.Now()))
+		c.staleUntil.Store(new(time.Now()))
 		return cutPause, c.syncWithoutHome(ctx, key)
 	}
 	host := l.HostPod(key.Namespace, key.Name).Decode()
@@ -158,7 +158,7 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 		return 0, c.conclude(ctx, in)
 	case rest:
 		if host == nil && replaceable(in.Home) {
-			return max(time.Until(in.Home.CreationTimestamp.Add(patience)), time.Second), nil
+			return max(time.Until(in.Home.CreationTimestamp.Add(roomTimeout)), time.Second), nil
 		}
 	}
 	return 0, c.release(ctx, host)

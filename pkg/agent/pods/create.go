@@ -56,11 +56,11 @@ func (c *Controller) create(ctx context.Context, in Input) (time.Duration, error
 	return 0, err
 }
 
-// confirmCurrent asks home about a pod from before this leader's term, or before a
+// confirmCurrent asks home about a pod from before this replica led, or before a
 // cut: another leader may since have run it, or a user deleted it.
 func (c *Controller) confirmCurrent(ctx context.Context, home *corev1.Pod) error {
 	const clockSkew = 5 * time.Second
-	if home.CreationTimestamp.After(c.doubted.Load().Add(clockSkew)) {
+	if home.CreationTimestamp.After(c.staleUntil.Load().Add(clockSkew)) {
 		return nil
 	}
 	live, err := c.Link.Home.Client.CoreV1().Pods(home.Namespace).Get(ctx, home.Name, metav1.GetOptions{})
@@ -110,7 +110,7 @@ func (c *Controller) createHostPod(ctx context.Context, in Input) error {
 	if contested(in.Home) {
 		holdUntilBound(in.Home, host)
 	}
-	err = c.term.create(ctx, host)
+	err = c.fencing.create(ctx, host)
 	if err == nil || errors.Is(err, context.Canceled) || isStale(err) {
 		return err
 	}

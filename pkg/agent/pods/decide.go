@@ -32,8 +32,8 @@ const (
 	rest action = "rest"
 )
 
-// patience is how long a pod waits for room on one of the nodes behind its virtual node.
-const patience = 5 * time.Minute
+// roomTimeout is how long a pod waits for room on one of the nodes behind its virtual node.
+const roomTimeout = 5 * time.Minute
 
 // decide is given a home pod of the link and the link's host pod of its name. Either may be nil.
 func decide(in Input, host *corev1.Pod, now time.Time) action {
@@ -60,7 +60,7 @@ func decideAlone(in Input, now time.Time) action {
 	switch home := in.Home; {
 	case home.DeletionTimestamp != nil:
 		return conclude
-	case cluster.Finished(home) && replaceable(home) && (made(home) || now.Sub(home.CreationTimestamp.Time) >= patience):
+	case cluster.Finished(home) && replaceable(home) && (made(home) || now.Sub(home.CreationTimestamp.Time) >= roomTimeout):
 		return conclude // Its controller would leave it lying there. One that was refused first shows why.
 	case cluster.Finished(home):
 		return rest
@@ -92,7 +92,7 @@ func roomDeadline(in Input, host *corev1.Pod) (time.Time, bool) {
 	}
 	waiting := host.Spec.NodeName == "" && scheduled.Reason == corev1.PodReasonUnschedulable && in.Home.Status.Phase == corev1.PodPending &&
 		in.Link.Scheduling != contract.SchedulingHost && in.Offload != nil && in.Offload.HostSchedulerName == ""
-	return scheduled.LastTransitionTime.Add(patience), waiting
+	return scheduled.LastTransitionTime.Add(roomTimeout), waiting
 }
 
 func homeUID(host *corev1.Pod) types.UID {

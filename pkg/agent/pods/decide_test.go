@@ -121,7 +121,7 @@ func TestAPodThatEndedBeforeItVanishedKeepsItsOutcome(t *testing.T) {
 func TestLedgerAdmitsExactlyWhatFits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const quota = 10
-		l := newLedger(&contract.Link{Quota: corev1.ResourceList{"requests.cpu": *resource.NewQuantity(quota, resource.DecimalSI)}})
+		l := newQuotaTracker(&contract.Link{Quota: corev1.ResourceList{"requests.cpu": *resource.NewQuantity(quota, resource.DecimalSI)}})
 		held := map[types.UID]int64{}
 		for range 50 {
 			uid, cpu := rapid.SampledFrom([]types.UID{"a", "b", "c", "d"}).Draw(t, "pod"), rapid.Int64Range(0, 7).Draw(t, "cpu")

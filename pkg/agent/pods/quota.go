@@ -15,9 +15,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// ledger holds a link to its Peering's quota before anything crosses, and with a
+// quotaTracker holds a link to its Peering's quota before anything crosses, and with a
 // clearer reason than the host's own refusal.
-type ledger struct {
+type quotaTracker struct {
 	config *contract.Link
 	// names orders the amounts of each entry.
 	names []corev1.ResourceName
@@ -27,14 +27,14 @@ type ledger struct {
 	total   []resource.Quantity
 }
 
-func newLedger(config *contract.Link) *ledger {
-	return &ledger{
+func newQuotaTracker(config *contract.Link) *quotaTracker {
+	return &quotaTracker{
 		config: config, names: slices.Sorted(maps.Keys(config.Quota)),
 		entries: map[types.UID][]resource.Quantity{}, total: make([]resource.Quantity, len(config.Quota)),
 	}
 }
 
-func (l *ledger) amounts(pod *corev1.Pod) []resource.Quantity {
+func (l *quotaTracker) amounts(pod *corev1.Pod) []resource.Quantity {
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 	amounts := make([]resource.Quantity, len(l.names))
 	for i, name := range l.names {
@@ -50,7 +50,7 @@ func (l *ledger) amounts(pod *corev1.Pod) []resource.Quantity {
 }
 
 // reserve counts a pod against the quota, unless that would pass it.
-func (l *ledger) reserve(homeUID types.UID, pod *corev1.Pod) error {
+func (l *quotaTracker) reserve(homeUID types.UID, pod *corev1.Pod) error {
 	amounts := l.amounts(pod)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -75,7 +75,7 @@ func (l *ledger) reserve(homeUID types.UID, pod *corev1.Pod) error {
 }
 
 // record counts a pod that exists, or with nil stops counting one.
-func (l *ledger) record(homeUID types.UID, pod *corev1.Pod) {
+func (l *quotaTracker) record(homeUID types.UID, pod *corev1.Pod) {
 	var amounts []resource.Quantity
 	if pod != nil {
 		amounts = l.amounts(pod)
@@ -85,7 +85,7 @@ func (l *ledger) record(homeUID types.UID, pod *corev1.Pod) {
 	l.set(homeUID, amounts)
 }
 
-func (l *ledger) set(homeUID types.UID, amounts []resource.Quantity) {
+func (l *quotaTracker) set(homeUID types.UID, amounts []resource.Quantity) {
 	for i, amount := range l.entries[homeUID] {
 		l.total[i].Sub(amount)
 	}

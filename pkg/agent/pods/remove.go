@@ -85,8 +85,8 @@ func (c *Controller) deleteHostPod(ctx context.Context, host *corev1.Pod, grace 
 	return client.IgnoreNotFound(c.Link.Host.Client.CoreV1().Pods(host.Namespace).Delete(ctx, host.Name, options))
 }
 
-// overdue is how long past its grace period a host pod is taken to be stuck.
-const overdue = time.Minute
+// stuckAfter is how long past its grace period a host pod is taken to be stuck.
+const stuckAfter = time.Minute
 
 // passOnDeletion tells a pod's controller that the host is taking the pod away. On
 // a node that has died, the host pod would otherwise be ending for ever.
@@ -95,7 +95,7 @@ func (c *Controller) passOnDeletion(ctx context.Context, home, host *corev1.Pod)
 		return 0, nil
 	}
 	// A pod that runs to completion first gets the time to show how it ended.
-	if wait := time.Until(host.DeletionTimestamp.Add(overdue)); wait > 0 && !replaceable(home) {
+	if wait := time.Until(host.DeletionTimestamp.Add(stuckAfter)); wait > 0 && !replaceable(home) {
 		return wait, nil
 	}
 	options := metav1.NewPreconditionDeleteOptions(string(home.UID))
@@ -110,7 +110,7 @@ func (c *Controller) giveUp(ctx context.Context, in Input, host *corev1.Pod) err
 		}
 	}
 	message := fmt.Sprintf("no single node of %s had room for %v (%s); ask for less, or use nodes.mode Pool or PerNode so that the scheduler sees real sizes",
-		c.Config.Host.Name, patience, condition(&host.Status, corev1.PodScheduled).Message)
+		c.Config.Host.Name, roomTimeout, condition(&host.Status, corev1.PodScheduled).Message)
 	if in.nodeClosed {
 		message = fmt.Sprintf("its node in %s is cordoned or has been deleted; run the pod on another", c.Config.Host.Name)
 	}
@@ -175,7 +175,7 @@ func (c *Controller) confirmGone(ctx context.Context, in Input) (bool, error) {
 	if in.Offload == nil {
 		return true, nil
 	}
-	if _, err := c.term.current(ctx); err != nil {
+	if _, err := c.fencing.current(ctx); err != nil {
 		return false, err
 	}
 	host, err := c.liveHostPod(ctx, in.Offload.HostNamespace, in.Home.Name)

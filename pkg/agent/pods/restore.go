@@ -100,7 +100,7 @@ func (c *Controller) replace(ctx context.Context, in Input, host *corev1.Pod) (t
 	if kind := ownerKind(in.Home); err != nil || host.DeletionTimestamp == nil || kind == "StatefulSet" || kind == "DaemonSet" {
 		return after, err
 	}
-	if wait := time.Until(host.DeletionTimestamp.Add(overdue)); wait > 0 {
+	if wait := time.Until(host.DeletionTimestamp.Add(stuckAfter)); wait > 0 {
 		return wait, nil
 	}
 	return c.passOnDeletion(ctx, in.Home, host)
@@ -139,7 +139,7 @@ func (c *Controller) syncWithoutHome(ctx context.Context, key types.NamespacedNa
 	if err := c.setOwner(ctx, pod); err != nil {
 		return err
 	}
-	if err = c.term.restore(ctx, pod); err == nil {
+	if err = c.fencing.restore(ctx, pod); err == nil {
 		c.Link.Log.Info("restored a pod while home is out of reach", "pod", key)
 	}
 	return client.IgnoreAlreadyExists(err)

@@ -23,8 +23,9 @@ import (
 // longestVoucher keeps a voucher small, since home reads it for every token.
 const longestVoucher = 1000
 
-// voucher lists the pods of one namespace whose tokens home will grant. To check
-// it, home searches the namespace, so each write also lists the pods that will ask next.
+// voucher is an annotation on a ServiceAccount in one home namespace. Before it requests
+// tokens, the agent writes the pods' UIDs there, and an admission policy denies tokens for
+// other pods. Checking a write is costly, so each also lists the pods that will ask next.
 type voucher struct {
 	link      *link.Link
 	namespace string

@@ -36,19 +36,19 @@ func (s *server) publishAll(ctx context.Context, homes map[string]*contract.Stee
 	}
 }
 
-// whileLeading calls run for each of this replica's terms as the leader, until ctx ends.
+// whileLeading calls run each time that this replica becomes the leader, until ctx ends.
 func (s *server) whileLeading(ctx context.Context, run func(context.Context)) {
 	for ctx.Err() == nil {
-		var term task
+		var leading task
 		leads, changed := s.Leading()
 		if leads {
-			term.restart(ctx, run)
+			leading.restart(ctx, run)
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
-		term.stop()
+		leading.stop()
 	}
 }
 

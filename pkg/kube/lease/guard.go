@@ -57,12 +57,15 @@ func (g *guard) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 	record, raw, err := g.Interface.Get(ctx)
 	if apierrors.IsNotFound(err) {
 		// Whether the namespace is there too shows when the Lease is created.
-		g.note(nil)
+		g.endOnFatal(nil)
 		if g.mayStillBeHeld() {
 			return nil, nil, errors.New("the Lease was deleted under its holder")
 		}
-	} else if g.note(err); err == nil {
-		g.notice(record)
+		return record, raw, err
+	}
+	g.endOnFatal(err)
+	if err == nil {
+		g.observe(record)
 		// The election sees a renewal by these bytes, which have whole seconds. Missing
 		// one, it would take a short Lease while its holder still thought itself safe.
 		raw = record.RenewTime.AppendFormat(raw, time.RFC3339Nano)
@@ -75,7 +78,7 @@ func (g *guard) mayStillBeHeld() bool {
 	return g.seen != nil && g.seen.HolderIdentity != "" && g.seen.HolderIdentity != g.options.Identity && time.Since(g.seenAt) < g.options.Duration
 }
 
-func (g *guard) notice(record *resourcelock.LeaderElectionRecord) {
+func (g *guard) observe(record *resourcelock.LeaderElectionRecord) {
 	before := g.seen
 	g.seen, g.seenAt = record, time.Now()
 	holder := record.HolderIdentity
@@ -112,9 +115,10 @@ func (g *guard) write(ctx context.Context, record resourcelock.LeaderElectionRec
 	defer cancel()
 	err := send(ctx, record)
 	if g.endsOnRefusal && record.HolderIdentity != "" {
-		g.noteRefusal(ctx, err)
+		g.endOnRefusal(ctx, err)
 	}
-	if g.note(err); err == nil {
+	g.endOnFatal(err)
+	if err == nil {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.renewed, g.lost = began, g.lost || record.HolderIdentity == ""
@@ -122,7 +126,7 @@ func (g *guard) write(ctx context.Context, record resourcelock.LeaderElectionRec
 	return err
 }
 
-func (g *guard) noteRefusal(ctx context.Context, err error) {
+func (g *guard) endOnRefusal(ctx context.Context, err error) {
 	switch {
 	case kube.RefusedByAdmission(err):
 		g.refusal = fmt.Errorf("keep the Lease: %w", err)
@@ -137,9 +141,9 @@ func (g *guard) noteRefusal(ctx context.Context, err error) {
 	}
 }
 
-// note ends the election on an error that waiting will not mend. The election
+// endOnFatal ends the election on an error that waiting will not fix. The election
 // alone would go on trying, with credentials that may since have rotated.
-func (g *guard) note(err error) {
+func (g *guard) endOnFatal(err error) {
 	switch {
 	case err == nil || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
 		g.answered = time.Now()

@@ -21,9 +21,11 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// term makes host pods under a contract.TermAnnotation. It takes a new one before its
-// first pod, and after any request that may yet arrive, which the host will then refuse.
-type term struct {
+// fencingToken keeps a delayed request from creating a host pod. The token is in
+// contract.TermAnnotation on a ServiceAccount in the host and on each new pod, and the host's
+// admission refuses a pod with any other. A new token is written before the first
+// pod, and after any request that got no answer and so may still arrive.
+type fencingToken struct {
 	link *link.Link
 
 	mu sync.Mutex
@@ -31,7 +33,8 @@ type term struct {
 	token string
 }
 
-func (t *term) create(ctx context.Context, pod *corev1.Pod) error {
+// create makes a host pod under the current token.
+func (t *fencingToken) create(ctx context.Context, pod *corev1.Pod) error {
 	token, err := t.current(ctx)
 	if err != nil {
 		return err
@@ -39,9 +42,9 @@ func (t *term) create(ctx context.Context, pod *corev1.Pod) error {
 	return t.send(ctx, pod, token)
 }
 
-// restore makes a stored pod again during a cut. If no term can begin, it sends an empty one
+// restore makes a stored pod again during a cut. If no token can be written, it sends an empty one
 // and leaves the refusal to the host: a pod that runs for ever cannot do its work twice.
-func (t *term) restore(ctx context.Context, pod *corev1.Pod) error {
+func (t *fencingToken) restore(ctx context.Context, pod *corev1.Pod) error {
 	token, err := t.current(ctx)
 	if err != nil && !errors.As(err, new(*link.Refusal)) {
 		return err
@@ -49,22 +52,22 @@ func (t *term) restore(ctx context.Context, pod *corev1.Pod) error {
 	return t.send(ctx, pod, token)
 }
 
-func (t *term) send(ctx context.Context, pod *corev1.Pod, token string) error {
+func (t *fencingToken) send(ctx context.Context, pod *corev1.Pod, token string) error {
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, contract.TermAnnotation, token)
 	// An API server takes a moment to see a token that has just been written.
 	err := retry.OnError(wait.Backoff{Duration: 2 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: 10}, func(err error) bool { return isStale(err) && t.is(token) }, func() error {
 		_, err := t.link.Host.Client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{})
 		return err
 	})
-	// A host that has lost the account refuses the pod in other words, and the next term says so plainly.
+	// A host that has lost the account refuses the pod in other words, and writing the next token says so plainly.
 	if isStale(err) || mayYetArrive(err) || err != nil && strings.Contains(err.Error(), contract.TermName(t.link.ID)) {
-		t.end(token)
+		t.invalidate(token)
 	}
 	return err
 }
 
-// current begins a term if there is none.
-func (t *term) current(ctx context.Context) (string, error) {
+// current writes a new token if there is none.
+func (t *fencingToken) current(ctx context.Context) (string, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.token != "" {
@@ -83,19 +86,19 @@ func (t *term) current(ctx context.Context) (string, error) {
 	}
 	if err != nil {
 		// Not wrapped: a refusal of this request is no refusal of the pod.
-		return "", errors.New("beginning a term: " + err.Error())
+		return "", errors.New("writing a new fencing token: " + err.Error())
 	}
 	t.token = token
 	return token, nil
 }
 
-func (t *term) is(token string) bool {
+func (t *fencingToken) is(token string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.token == token
 }
 
-func (t *term) end(token string) {
+func (t *fencingToken) invalidate(token string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.token == token {
