@@ -41,11 +41,15 @@ func (c *Client) Follow(ctx context.Context, s Selection, store cache.ReflectorS
 			return c.Streams.Resource(s.Resource).Namespace(s.Namespace).Watch(ctx, narrow(options))
 		},
 	}
+	Reflect(ctx, source, &unstructured.Unstructured{}, store, failed)
+}
+
+// Reflect runs a reflector until ctx ends. Unlike client-go's own loop, it gives each error to failed and logs nothing.
+func Reflect(ctx context.Context, source cache.ListerWatcher, example runtime.Object, store cache.ReflectorStore, failed func(error)) {
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 6, Cap: 10 * time.Second}
 	quiet := logr.Discard()
 	ctx = logr.NewContext(ctx, quiet)
-	reflector := cache.NewReflectorWithOptions(source, &unstructured.Unstructured{}, store,
-		cache.ReflectorOptions{Name: s.Resource.String(), Logger: &quiet, Backoff: new(backoff)})
+	reflector := cache.NewReflectorWithOptions(source, example, store, cache.ReflectorOptions{Logger: &quiet, Backoff: new(backoff)})
 	_ = backoff.DelayWithReset(clock.RealClock{}, time.Minute).Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		if err := reflector.ListAndWatchWithContext(ctx); err != nil && ctx.Err() == nil {
 			failed(err)
