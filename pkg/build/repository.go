@@ -13,6 +13,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/render/sizes"
 )
 
 // Repository is one checkout. Its methods are safe for concurrent use. What it
@@ -104,7 +105,7 @@ func (r *Repository) Render(ctx context.Context, cluster string, live render.Sna
 	if problems = append(problems, more...); problems.HasErrors() {
 		return nil, problems, nil
 	}
-	problems = slices.Concat(problems, patches.unmatched(), render.CheckSizes(c, objects, live))
+	problems = slices.Concat(problems, patches.unmatched(), sizes.Check(c, objects, len(live) > 0))
 	if len(objects) > child.MaxObjects {
 		problems = append(problems, tooManyObjects(c)...)
 	}

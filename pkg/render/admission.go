@@ -8,17 +8,18 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render/link"
 	"github.com/exclave-dev/exclave/pkg/steering"
 )
 
 // admission adds what steers this cluster's pods, when it is a home.
 func (r *renderer) admission() {
-	if len(linksFrom(r.Fleet, r.cluster.Name)) == 0 {
+	if len(link.From(r.Fleet, r.Cluster.Name)) == 0 {
 		return
 	}
-	if r.cluster.Admission == fleet.AdmissionPolicy {
-		for _, policy := range steering.Policies(r.steeringRules(r.cluster.Name)) {
-			r.add(&policy, &admissionv1.MutatingAdmissionPolicyBinding{
+	if r.Cluster.Admission == fleet.AdmissionPolicy {
+		for _, policy := range steering.Policies(r.steeringRules(r.Cluster.Name)) {
+			r.Add(&policy, &admissionv1.MutatingAdmissionPolicyBinding{
 				ObjectMeta: policy.ObjectMeta,
 				Spec:       admissionv1.MutatingAdmissionPolicyBindingSpec{PolicyName: policy.Name},
 			})
@@ -26,8 +27,8 @@ func (r *renderer) admission() {
 		return
 	}
 
-	site := webhookSiteOf(r.Fleet, r.cluster)
-	config := r.steering(r.cluster, site)
+	site := webhookSiteOf(r.Fleet, r.Cluster)
+	config := r.steering(r.Cluster, site)
 	configuration := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{
 		Name: config.ConfigurationName(),
 		// AKS would otherwise add to each namespaceSelector, and the reconciler would undo that without end.
@@ -40,11 +41,11 @@ func (r *renderer) admission() {
 			Namespace: contract.Namespace, Name: contract.AgentName, Port: new(int32(webhookServicePort)), Path: new(contract.WebhookPath(config.Home)),
 		}})
 	case config.Address == "":
-		r.errorf(r.Fleet.Cluster(site.cluster).Position, "Cluster %q needs an address, because it runs the webhook of %q, which runs no pods", site.cluster, config.Home)
+		r.Errorf(r.Fleet.Cluster(site.cluster).Position, "Cluster %q needs an address, because it runs the webhook of %q, which runs no pods", site.cluster, config.Home)
 	default:
 		url := steering.URL(config.Address, strconv.Itoa(contract.WebhookNodePort), config.Home)
 		configuration.Webhooks = steering.Webhooks(config, admissionv1.WebhookClientConfig{URL: &url})
 	}
-	r.add(configuration)
+	r.Add(configuration)
 	r.webhookWriter(config)
 }

@@ -7,10 +7,9 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/render/builtin"
 	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
-
-func hasGlobs(p *fleet.Policy) bool { return slices.ContainsFunc(p.Namespaces, glob.Is) }
 
 // namespacesOf returns a policy's concrete namespaces, sorted: those that it
 // names, and those in Git or in the snapshot that its globs match.
@@ -25,7 +24,7 @@ func (r *renderer) namespacesOf(p *fleet.Policy) []string {
 				continue
 			}
 			if mapped := p.HostNamespace(name); len(validation.IsDNS1123Label(mapped)) > 0 || glob.Reserved(mapped) {
-				r.warnf(p.Position, "OffloadPolicy %q: namespace %q stays at home, because a host cannot call it %q; rename it, or change namespaceMapping", p.Name, name, mapped)
+				r.Warnf(p.Position, "OffloadPolicy %q: namespace %q stays at home, because a host cannot call it %q; rename it, or change namespaceMapping", p.Name, name, mapped)
 				continue
 			}
 			names = append(names, name)
@@ -46,10 +45,10 @@ func (r *renderer) homeNamespaceNames(home string) []string {
 // namespacesIn returns the namespaces that manifests declare or use.
 func namespacesIn(manifests []object.Object) (names []string) {
 	for _, o := range manifests {
-		if key := keyOf(o); key.GroupKind == namespaceKind {
-			names = append(names, key.name)
-		} else if key.namespace != "" {
-			names = append(names, key.namespace)
+		if ref := builtin.RefOf(o); ref.Is("", "Namespace") {
+			names = append(names, ref.Name)
+		} else if ref.Namespace != "" {
+			names = append(names, ref.Namespace)
 		}
 	}
 	return names

@@ -7,28 +7,24 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/text/glob"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/render/builtin"
+	"github.com/exclave-dev/exclave/pkg/render/link"
 )
-
-// shares reports whether hosting.namespaces lets links use a namespace of this cluster's own.
-func (r *renderer) shares(namespace string) bool {
-	return slices.ContainsFunc(r.cluster.Hosting.Namespaces, func(pattern string) bool { return glob.Match(pattern, namespace) })
-}
 
 // ownNamespaces returns the namespaces that Git shows this cluster to use, each with
 // the evidence. The reconciler finds those that exist only in the live cluster.
 func (r *renderer) ownNamespaces() map[string]string {
 	own := map[string]string{metav1.NamespaceDefault: "every cluster has it"}
-	for _, o := range slices.Backward(r.Manifests[r.cluster.Name]) {
-		key := keyOf(o)
-		if key.GroupKind == namespaceKind {
-			own[key.name] = "its manifests declare it at " + o.Position.String()
-		} else if !onlyRestricts(key.GroupKind) {
-			own[key.namespace] = "its manifests put a " + o.Kind + " there at " + o.Position.String()
+	for _, o := range slices.Backward(r.Manifests[r.Cluster.Name]) {
+		ref := builtin.RefOf(o)
+		if ref.Is("", "Namespace") {
+			own[ref.Name] = "its manifests declare it at " + o.Position.String()
+		} else if !onlyRestricts(ref) {
+			own[ref.Namespace] = "its manifests put a " + o.Kind + " there at " + o.Position.String()
 		}
 	}
 	return own
@@ -36,8 +32,8 @@ func (r *renderer) ownNamespaces() map[string]string {
 
 // sentBack is the evidence that this cluster offloads a namespace to a link's home, and so
 // has its own use for it. One that it offloads elsewhere may only be passing through.
-func (r *renderer) sentBack(l *link, namespace string) string {
-	for _, back := range linksFrom(r.Fleet, r.cluster.Name) {
+func (r *renderer) sentBack(l *link.Link, namespace string) string {
+	for _, back := range link.From(r.Fleet, r.Cluster.Name) {
 		for _, name := range back.Policies {
 			if back.Host == l.Home.Name && slices.Contains(r.Fleet.Policy(name).Namespaces, namespace) {
 				return "OffloadPolicy " + name + " has it at home"
@@ -48,14 +44,14 @@ func (r *renderer) sentBack(l *link, namespace string) string {
 }
 
 // onlyRestricts is true of the kinds with which a host adds its terms to a link's namespace.
-func onlyRestricts(kind schema.GroupKind) bool {
-	return slices.Contains([]schema.GroupKind{{Kind: "ResourceQuota"}, {Kind: "LimitRange"}, {Group: networkingv1.GroupName, Kind: "NetworkPolicy"}}, kind)
+func onlyRestricts(ref object.Ref) bool {
+	return ref.Is("", "ResourceQuota") || ref.Is("", "LimitRange") || ref.Is(networkingv1.GroupName, "NetworkPolicy")
 }
 
 // refuseOwnNamespaces takes from each link to this host the namespaces that are the
 // host's own. A collision that Git shows whole is an error. One with a namespace that only
 // the live home has is not, or anyone who can make a namespace there could stop this cluster's builds.
-func (r *renderer) refuseOwnNamespaces(hosted []*link) {
+func (r *renderer) refuseOwnNamespaces(hosted []*link.Link) {
 	if len(hosted) == 0 {
 		return
 	}
@@ -64,17 +60,17 @@ func (r *renderer) refuseOwnNamespaces(hosted []*link) {
 		var granted []contract.Offload
 		for _, o := range l.Offloads {
 			evidence := cmp.Or(own[o.HostNamespace], r.sentBack(l, o.HostNamespace))
-			if evidence == "" || r.shares(o.HostNamespace) {
+			if evidence == "" || l.HostShares(o.HostNamespace) {
 				granted = append(granted, o)
 				continue
 			}
-			policy, report := r.Fleet.Policy(o.Policy), r.warnf
+			policy, report := r.Fleet.Policy(o.Policy), r.Warnf
 			if r.inGit(policy, o.Namespace) {
-				report = r.errorf
+				report = r.Errorf
 			}
 			advice := contract.HostsOwnAdvice(l.Host.Name)
 			report(policy.Position, "OffloadPolicy %q: namespace %q is the host %q's own (%s); %s", o.Policy, o.HostNamespace, l.Host.Name, evidence, advice)
-			l.refused = append(l.refused, o)
+			l.Refused = append(l.Refused, o)
 		}
 		l.Offloads = granted
 	}
@@ -86,17 +82,17 @@ func (r *renderer) inGit(p *fleet.Policy, namespace string) bool {
 }
 
 // grantsRecord adds the host's record of a link's namespaces.
-func (r *renderer) grantsRecord(l *link) {
+func (r *renderer) grantsRecord(l *link.Link) {
 	record := contract.Grants{Version: contract.GrantsVersion, Refused: map[string]string{}}
 	for _, o := range l.Offloads {
 		record.Mapped = append(record.Mapped, o.HostNamespace)
 	}
 	slices.Sort(record.Mapped)
-	for _, o := range l.refused {
+	for _, o := range l.Refused {
 		record.Refused[o.HostNamespace] = "it is the host's own; " + contract.HostsOwnAdvice(l.Host.Name)
 	}
-	r.add(&corev1.ConfigMap{
-		ObjectMeta: l.meta(contract.Namespace, contract.GrantsName(l.ID)),
+	r.Add(&corev1.ConfigMap{
+		ObjectMeta: l.Meta(contract.Namespace, contract.GrantsName(l.ID)),
 		Data:       map[string]string{contract.GrantsKey: contract.ConfigText(&record)},
 	})
 }

@@ -9,10 +9,24 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render/link"
 )
 
+func (r *renderer) resolveLinks() []*link.Link {
+	var links []*link.Link
+	for _, l := range link.At(r.Fleet, r.Cluster.Name) {
+		links = append(links, r.resolve(l))
+	}
+	r.refuseOwnNamespaces(link.WithHost(links, r.Cluster.Name))
+	own := link.WithHome(links, r.Cluster.Name)
+	for _, l := range own {
+		l.Alone, l.HasSiblings = len(own) == 1 && !r.Cluster.RunsPods, len(own) > 1
+	}
+	return links
+}
+
 // resolve turns what the fleet says of a link into its agent's config.
-func (r *renderer) resolve(l *fleet.Link) *link {
+func (r *renderer) resolve(l *fleet.Link) *link.Link {
 	home, host, peering := r.Fleet.Cluster(l.Home), r.Fleet.Cluster(l.Host), r.Fleet.Peering(l.Peering)
 	config := contract.Link{
 		Version: contract.LinkVersion,
@@ -53,7 +67,7 @@ func (r *renderer) resolve(l *fleet.Link) *link {
 		}
 	}
 	slices.SortFunc(config.Offloads, byNamespace)
-	return &link{Link: config, host: host, policies: policies}
+	return &link.Link{Link: config, HostCluster: host, Policies: policies}
 }
 
 func linkEnd(c *fleet.Cluster) contract.Cluster {
@@ -106,13 +120,13 @@ func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
 }
 
 // linkConfig adds the ConfigMap that the link's agent reads.
-func (r *renderer) linkConfig(l *link) {
-	meta := l.meta(contract.Namespace, contract.LinkName(l.ID))
+func (r *renderer) linkConfig(l *link.Link) {
+	meta := l.Meta(contract.Namespace, contract.LinkName(l.ID))
 	meta.Labels[contract.ConfigLabel] = contract.LinkConfig
 	// The agent tells the pods of a refused namespace why they wait.
 	config := l.Link
-	config.Offloads = slices.SortedFunc(slices.Values(slices.Concat(l.Offloads, l.refused)), byNamespace)
-	r.add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: contract.ConfigText(&config)}})
+	config.Offloads = slices.SortedFunc(slices.Values(slices.Concat(l.Offloads, l.Refused)), byNamespace)
+	r.Add(&corev1.ConfigMap{ObjectMeta: meta, Data: map[string]string{contract.LinkKey: contract.ConfigText(&config)}})
 }
 
 func sharesHost(f *fleet.Fleet, l *fleet.Link) bool {
@@ -128,7 +142,7 @@ func hasUnseenPods(f *fleet.Fleet, l *fleet.Link) bool {
 	if f.Cluster(l.Home).RunsPods || contract.Network(f.Peering(l.Peering).Network) != contract.Routed {
 		return false
 	}
-	return slices.ContainsFunc(linksFrom(f, l.Home), func(other fleet.Link) bool {
+	return slices.ContainsFunc(link.From(f, l.Home), func(other fleet.Link) bool {
 		return slices.ContainsFunc(other.Policies, func(policy string) bool { return !slices.Contains(l.Policies, policy) })
 	})
 }

@@ -5,11 +5,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/render/link"
 )
 
 // virtualNodes adds a link's Aggregate or Pool nodes. PerNode nodes follow the
 // host's, so the agent makes those.
-func (r *renderer) virtualNodes(l *link) {
+func (r *renderer) virtualNodes(l *link.Link) {
 	node := func(name, pool string) *corev1.Node {
 		return &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: l.NodeLabels(name, pool)},
@@ -18,10 +19,10 @@ func (r *renderer) virtualNodes(l *link) {
 	}
 	switch l.Nodes.Mode {
 	case contract.NodesAggregate:
-		r.add(node(contract.AggregateNodeName(l.Host.Name), ""))
+		r.Add(node(contract.AggregateNodeName(l.Host.Name), ""))
 	case contract.NodesPool:
 		for _, pool := range l.Nodes.Pools {
-			r.add(node(contract.PoolNodeName(l.Host.Name, pool.Name), pool.Name))
+			r.Add(node(contract.PoolNodeName(l.Host.Name, pool.Name), pool.Name))
 		}
 	case contract.NodesPerNode:
 	}

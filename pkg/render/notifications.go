@@ -17,14 +17,14 @@ const fluxEventPort, fluxWebhookPort, fluxMetricsPort = 9090, 9292, 8080
 // pod, and so closes all that it does not open. It must open what Flux needs too.
 func (r *renderer) notifications() {
 	n := r.Fleet.Notifications
-	if n == nil || !r.is(n.Cluster) {
+	if n == nil || !r.Is(n.Cluster) {
 		return
 	}
 	port := func(number int32) []networkingv1.NetworkPolicyPort {
 		return []networkingv1.NetworkPolicyPort{{Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(number))}}
 	}
 	exclave := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: contract.Namespace}}
-	r.add(&networkingv1.NetworkPolicy{
+	r.Add(&networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Namespace: n.Namespace, Name: "allow-exclave-events"},
 		Spec: networkingv1.NetworkPolicySpec{
 			PodSelector: metav1.LabelSelector{MatchLabels: map[string]string{"app": "notification-controller"}},

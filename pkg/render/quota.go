@@ -7,11 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/render/link"
 )
 
 // quota holds one mapped namespace to the whole of the Peering's quota. A
-// ResourceQuota cannot span namespaces, so quotaShares keeps their sum within it.
-func (r *renderer) quota(l *link, o *contract.Offload) {
+// ResourceQuota cannot span namespaces, so package confine keeps their sum within it.
+func (r *renderer) quota(l *link.Link, o *contract.Offload) {
 	if len(l.Quota) == 0 {
 		return
 	}
@@ -22,11 +23,11 @@ func (r *renderer) quota(l *link, o *contract.Offload) {
 			hard[name] = amount
 		}
 	}
-	meta := l.offloadMeta(o, o.HostNamespace, contract.QuotaName)
-	if r.sharesQuota(l, o) {
+	meta := l.OffloadMeta(o, o.HostNamespace, contract.QuotaName)
+	if l.SharesQuota(o) {
 		meta.Labels[contract.SharedQuotaLabel] = "true"
 	}
-	r.add(&corev1.ResourceQuota{ObjectMeta: meta, Spec: corev1.ResourceQuotaSpec{Hard: hard}})
+	r.Add(&corev1.ResourceQuota{ObjectMeta: meta, Spec: corev1.ResourceQuotaSpec{Hard: hard}})
 
 	// A quota on CPU or memory refuses a container that does not state it.
 	defaults := corev1.LimitRangeItem{
@@ -35,8 +36,8 @@ func (r *renderer) quota(l *link, o *contract.Offload) {
 		Default:        defaultsFor(hard, "1", "1Gi", "limits."),
 	}
 	if len(defaults.DefaultRequest) > 0 {
-		r.add(&corev1.LimitRange{
-			ObjectMeta: l.offloadMeta(o, o.HostNamespace, "exclave"),
+		r.Add(&corev1.LimitRange{
+			ObjectMeta: l.OffloadMeta(o, o.HostNamespace, "exclave"),
 			Spec:       corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{defaults}},
 		})
 	}

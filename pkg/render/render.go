@@ -11,6 +11,12 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/render/confine"
+	"github.com/exclave-dev/exclave/pkg/render/link"
+	"github.com/exclave-dev/exclave/pkg/render/mirror"
+	"github.com/exclave-dev/exclave/pkg/render/output"
+	"github.com/exclave-dev/exclave/pkg/render/rights"
+	"github.com/exclave-dev/exclave/pkg/render/workloads"
 )
 
 // Input is all that a render reads.
@@ -34,20 +40,28 @@ type LiveHome struct {
 	RBAC []object.Object
 }
 
+func (s Snapshot) rbac() map[string][]object.Object {
+	byHome := make(map[string][]object.Object, len(s))
+	for name, home := range s {
+		byHome[name] = home.RBAC
+	}
+	return byHome
+}
+
 // Reads returns the clusters whose manifests a cluster's render reads, sorted
 // and with itself among them.
 func Reads(f *fleet.Fleet, cluster string) []string {
 	reads := []string{cluster}
-	for _, l := range linksAt(f, cluster) {
+	for _, l := range link.At(f, cluster) {
 		if slices.ContainsFunc(l.Policies, func(name string) bool {
 			policy := f.Policy(name)
-			return hasGlobs(policy) || policy.RBAC.Mirror && l.Host == cluster
+			return link.HasGlobs(policy) || policy.RBAC.Mirror && l.Host == cluster
 		}) {
 			reads = append(reads, l.Home)
 		}
 	}
 	for _, home := range webhookHomes(f, cluster) {
-		if slices.ContainsFunc(f.Policies, func(p fleet.Policy) bool { return p.Home == home.Name && hasGlobs(&p) }) {
+		if slices.ContainsFunc(f.Policies, func(p fleet.Policy) bool { return p.Home == home.Name && link.HasGlobs(&p) }) {
 			reads = append(reads, home.Name)
 		}
 	}
@@ -63,59 +77,58 @@ func Cluster(in Input, name string) ([]object.Object, fleet.Problems) {
 	if cluster == nil {
 		return nil, fleet.Problems{{Position: in.Fleet.Position, Message: fmt.Sprintf("the fleet has no Cluster %q", name)}}
 	}
+	out := output.New(in.Fleet, cluster)
 	r := &renderer{
-		Input:    in,
-		cluster:  cluster,
-		output:   newOutput(in.Fleet.Name, name),
-		covered:  map[string][]string{},
-		catalogs: map[catalogKey]*catalog{},
+		Set:       out,
+		Manifests: in.Manifests,
+		Live:      in.Live,
+		mirror:    mirror.New(out, in.Manifests, in.Live.rbac()),
+		covered:   map[string][]string{},
 	}
 	for _, manifest := range in.Manifests[name] {
-		r.addManifest(manifest)
+		r.AddManifest(manifest)
 	}
 
 	links := r.resolveLinks()
 	for _, l := range links {
 		r.link(l)
 	}
-	r.confinement(links)
-	r.volumes(links)
+	confine.Links(out, links)
+	r.storageClass(links)
 	r.networkPolicies(links)
 	r.admission()
-	r.agent(links, r.webhookServer())
+	workloads.Agent(out, links, r.webhookServer())
 	r.notifications()
 	r.systemNamespace()
-	return r.finish(cluster.Position)
+	return r.Finish()
 }
 
 // renderer holds one cluster's render while it is made.
 type renderer struct {
-	Input
-	*output
-	cluster *fleet.Cluster
-	// covered caches each policy's concrete namespaces, and catalogs each home's RBAC.
-	covered  map[string][]string
-	catalogs map[catalogKey]*catalog
+	*output.Set
+	Manifests map[string][]object.Object
+	Live      Snapshot
+	mirror    *mirror.Renderer
+	// covered caches each policy's concrete namespaces.
+	covered map[string][]string
 }
 
 // link adds what this cluster needs for one link, as its home, its host or the
 // place of its agent.
-func (r *renderer) link(l *link) {
-	if r.is(l.Home.Name) {
+func (r *renderer) link(l *link.Link) {
+	if r.Is(l.Home.Name) {
 		r.virtualNodes(l)
 		r.homeNamespaces(l)
-		r.homeIdentity(l)
+		rights.AtHome(r.Set, l)
 	}
-	if r.is(l.Host.Name) {
+	if r.Is(l.Host.Name) {
 		r.mappedNamespaces(l)
-		r.hostIdentity(l)
-		r.mirror(l)
+		rights.InHost(r.Set, l)
+		r.mirror.Link(l)
 	}
-	if r.is(l.configCluster()) {
+	if r.Is(l.ConfigCluster()) {
 		r.linkConfig(l)
 	}
-	r.streams(l)
+	workloads.Streams(r.Set, l)
 	r.services(l)
 }
-
-func (r *renderer) is(cluster string) bool { return r.cluster.Name == cluster }

@@ -9,13 +9,14 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render/link"
 	"github.com/exclave-dev/exclave/pkg/text/glob"
 )
 
 // steeringRules returns a rule for each of a home's policies that covers a namespace, or may come to.
 func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 	carriers := map[string][]fleet.Link{}
-	for _, l := range linksFrom(r.Fleet, home) {
+	for _, l := range link.From(r.Fleet, home) {
 		for _, policy := range l.Policies {
 			carriers[policy] = append(carriers[policy], l)
 		}
@@ -23,7 +24,7 @@ func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 	var rules []contract.SteeringRule
 	for i := range r.Fleet.Policies {
 		p := &r.Fleet.Policies[i]
-		if p.Home != home || len(r.namespacesOf(p)) == 0 && !hasGlobs(p) {
+		if p.Home != home || len(r.namespacesOf(p)) == 0 && !link.HasGlobs(p) {
 			continue
 		}
 		rule := contract.SteeringRule{
@@ -36,7 +37,7 @@ func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 			RescheduleAfter: p.RescheduleAfter,
 			Scheduling:      contract.SchedulingHome,
 		}
-		if hasGlobs(p) {
+		if link.HasGlobs(p) {
 			rule.Globs = slices.DeleteFunc(slices.Clone(p.Namespaces), func(name string) bool { return !glob.Is(name) })
 			rule.LongestMatch = validation.DNS1123LabelMaxLength - len(p.HostNamespace(""))
 		}

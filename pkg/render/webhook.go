@@ -2,9 +2,7 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +12,10 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render/confine"
+	"github.com/exclave-dev/exclave/pkg/render/link"
+	"github.com/exclave-dev/exclave/pkg/render/rbac"
+	"github.com/exclave-dev/exclave/pkg/render/workloads"
 )
 
 const webhookServicePort = 443
@@ -31,7 +33,7 @@ type webhookSite struct {
 // webhookSiteOf keeps a webhook at home if it can run there, so that admission
 // depends on nobody else. Failing that, it prefers any agent to one in a host.
 func webhookSiteOf(f *fleet.Fleet, home *fleet.Cluster) webhookSite {
-	links := linksFrom(f, home.Name)
+	links := link.From(f, home.Name)
 	if len(links) == 0 || home.Admission == fleet.AdmissionPolicy {
 		return webhookSite{}
 	}
@@ -49,7 +51,7 @@ func webhookSiteOf(f *fleet.Fleet, home *fleet.Cluster) webhookSite {
 // webhookHomes returns the homes whose webhook's rules a cluster keeps.
 func webhookHomes(f *fleet.Fleet, cluster string) []*fleet.Cluster {
 	var homes []*fleet.Cluster
-	for _, l := range linksAt(f, cluster) {
+	for _, l := range link.At(f, cluster) {
 		if len(homes) == 0 || homes[len(homes)-1].Name != l.Home {
 			homes = append(homes, f.Cluster(l.Home))
 		}
@@ -60,7 +62,7 @@ func webhookHomes(f *fleet.Fleet, cluster string) []*fleet.Cluster {
 // webhookServer adds what this cluster's agent needs to serve webhooks, and
 // returns how many replicas the webhook of this cluster itself needs.
 func (r *renderer) webhookServer() (replicas int32) {
-	homes := webhookHomes(r.Fleet, r.cluster.Name)
+	homes := webhookHomes(r.Fleet, r.Cluster.Name)
 	if len(homes) == 0 {
 		return 0
 	}
@@ -68,23 +70,23 @@ func (r *renderer) webhookServer() (replicas int32) {
 	for _, home := range homes {
 		site := webhookSiteOf(r.Fleet, home)
 		steering := r.steering(home, site)
-		r.add(steeringConfig(steering))
+		r.Add(steeringConfig(steering))
 		if steering.External {
 			continue // It reads these with its user's kubeconfig.
 		}
 		inPod, published = true, published || site.link != nil
 		if site.link == nil {
-			for _, l := range linksFrom(r.Fleet, home.Name) {
+			for _, l := range link.From(r.Fleet, home.Name) {
 				replicas = max(replicas, r.Fleet.Peering(l.Peering).Agent.Replicas)
 			}
 		}
 	}
 	// The Secret is rendered empty, since the right to create one would give any account's token.
 	meta := metav1.ObjectMeta{Namespace: contract.Namespace, Name: contract.WebhookName}
-	r.add(&corev1.Secret{ObjectMeta: meta, Type: corev1.SecretTypeOpaque})
+	r.Add(&corev1.Secret{ObjectMeta: meta, Type: corev1.SecretTypeOpaque})
 	if inPod {
-		r.add(webhookService(published))
-		r.grant(meta, systemAccount(contract.AgentName), []rbacv1.PolicyRule{allow(read+"update", "", "secrets", contract.WebhookName)})
+		r.Add(webhookService(published))
+		r.Grant(meta, rbac.SystemAccount(contract.AgentName), []rbacv1.PolicyRule{rbac.Allow(rbac.Read+"update", "", "secrets", contract.WebhookName)})
 	}
 	return replicas
 }
@@ -94,7 +96,7 @@ func webhookService(published bool) *corev1.Service {
 		ObjectMeta: metav1.ObjectMeta{Namespace: contract.Namespace, Name: contract.AgentName},
 		Spec: corev1.ServiceSpec{
 			Type:     corev1.ServiceTypeClusterIP,
-			Selector: podsOf(contract.AgentName).MatchLabels,
+			Selector: workloads.PodsOf(contract.AgentName).MatchLabels,
 			Ports: []corev1.ServicePort{{
 				// By name, so that it leads to the pods of both releases during an upgrade.
 				Name: "webhook", Protocol: corev1.ProtocolTCP, Port: webhookServicePort, TargetPort: intstr.FromString("webhook"),
@@ -115,26 +117,8 @@ func (r *renderer) webhookWriter(steering *contract.Steering) {
 		account = contract.LinkName(steering.Link)
 	}
 	meta := metav1.ObjectMeta{Name: contract.WebhookName}
-	r.grant(meta, systemAccount(account), []rbacv1.PolicyRule{
-		allow(read+"update "+amend, admissionv1.GroupName, "mutatingwebhookconfigurations", steering.ConfigurationName()),
+	r.Grant(meta, rbac.SystemAccount(account), []rbacv1.PolicyRule{
+		rbac.Allow(rbac.Read+"update "+rbac.Amend, admissionv1.GroupName, "mutatingwebhookconfigurations", steering.ConfigurationName()),
 	})
-
-	const webhooks, old = "object.?webhooks.orValue([])", "oldObject.?webhooks.orValue([])"
-	same := []string{"w.name == o.name"}
-	for _, field := range []string{
-		"rules", "namespaceSelector", "objectSelector", "matchConditions", "failurePolicy", "timeoutSeconds", "clientConfig.?url", "clientConfig.?service",
-	} {
-		same = append(same, fmt.Sprintf("w.?%[1]s == o.?%[1]s", field))
-	}
-	rule := refuseUnless(fmt.Sprintf("size(%[1]s) == size(%[2]s) && %[1]s.all(w, %[2]s.exists(o, %[3]s))", webhooks, old, strings.Join(same, " && ")),
-		"an agent may change only the CA bundle of its webhooks")
-	if steering.External {
-		rule = refuseUnless(webhooks+".all(w, w.?rules.orValue([]).all(r, r.resources == ['pods'] && r.operations == ['CREATE'] || r.resources == ['daemonsets']))",
-			"an External agent's webhooks may see only new pods and DaemonSets")
-	}
-	r.enforce(meta, admissionv1.ValidatingAdmissionPolicySpec{
-		MatchConstraints: matching(admissionv1.GroupName, []string{"mutatingwebhookconfigurations"}, admissionv1.Update),
-		MatchConditions:  []admissionv1.MatchCondition{{Name: "its-agent-only", Expression: isAccount(account)}},
-		Validations:      []admissionv1.Validation{rule},
-	}, admissionv1.ValidatingAdmissionPolicyBindingSpec{})
+	confine.Webhook(r.Set, meta, account, steering.External)
 }

@@ -45,7 +45,7 @@ func TestBuiltinTablesAreCurrent(t *testing.T) {
 		got, err := os.ReadFile(filepath.Join(dir, name))
 		must.Succeed(t, err)
 		if diff := gocmp.Diff(want, string(got)); diff != "" {
-			t.Errorf("%s is stale; run go generate ./pkg/render (-server +file):\n%s", name, diff)
+			t.Errorf("%s is stale; run go generate ./pkg/render/builtin (-server +file):\n%s", name, diff)
 		}
 	}
 }

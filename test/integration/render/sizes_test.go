@@ -15,6 +15,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/render/sizes"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/must"
 	"github.com/exclave-dev/exclave/test/rendered"
@@ -29,7 +30,7 @@ func TestSizeLimitsAreTheServers(t *testing.T) {
 peerings: p: spec: {home: "home", hosts: names: ["host"]}
 policies: p: spec: {home: "home", namespaces: ["shop"]}`), policies)
 			objects, _ = rendered.Cluster(t, render.Input{Fleet: f}, "home")
-			valid = len(render.CheckSizes(f.Cluster("home"), objects, nil)) == 0
+			valid = len(sizes.Check(f.Cluster("home"), objects, false)) == 0
 			return slices.DeleteFunc(objects, func(o object.Object) bool { return o.Kind != "MutatingWebhookConfiguration" }), valid
 		}
 		most := sort.Search(2000, func(n int) bool { _, valid := configuration(n + 1); return !valid })
@@ -75,7 +76,7 @@ policies: p: spec: {home: "home", namespaces: ["shop"]}`), policies)
 					},
 				},
 			} {
-				problems := render.CheckSizes(&fleet.Cluster{}, []object.Object{rendered.Object(t, o)}, nil)
+				problems := sizes.Check(&fleet.Cluster{}, []object.Object{rendered.Object(t, o)}, false)
 				if err := c.Client.Create(t.Context(), o, client.DryRunAll); (err != nil) != (over == 1) || len(problems) != over {
 					t.Errorf("%s, %d over: Exclave says %v, and the server %.300v", limit, over, problems, err)
 				}
