@@ -7,9 +7,11 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
 // FieldChange is one field's value now and after applying, as JSON. An absent value is nil.
@@ -58,8 +60,63 @@ func mask(live, wanted *unstructured.Unstructured, path ...string) {
 	}
 }
 
-// PlainKey matches a key that a path spells with a dot.
-var PlainKey = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+// plainKey matches a key that a path spells with a dot.
+var plainKey = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)
+
+func fieldStep(key string) string {
+	if plainKey.MatchString(key) {
+		return "." + key
+	}
+	return fmt.Sprintf("[%q]", key)
+}
+
+// FieldPath spells the path of a managed field as a FieldChange does.
+func FieldPath(path fieldpath.Path) string {
+	var text strings.Builder
+	for _, element := range path {
+		switch {
+		case element.FieldName != nil:
+			text.WriteString(fieldStep(*element.FieldName))
+		case element.Key != nil:
+			var pairs []string
+			for _, key := range *element.Key {
+				pairs = append(pairs, key.Name+"="+strings.Trim(string(encode(key.Value.Unstructured())), `"`))
+			}
+			text.WriteString("[" + strings.Join(pairs, ",") + "]")
+		default:
+			text.WriteString(strings.Replace(element.String(), "[=", "[", 1))
+		}
+	}
+	return strings.TrimPrefix(text.String(), ".")
+}
+
+// Overlay puts a stated value over a live one. Items that have names are paired by them, as in Compare.
+func Overlay(live, stated any) any {
+	liveFields, _ := live.(map[string]any)
+	if statedFields, ok := stated.(map[string]any); ok && liveFields != nil {
+		merged := maps.Clone(liveFields)
+		for key, value := range statedFields {
+			merged[key] = Overlay(merged[key], value)
+		}
+		return merged
+	}
+	liveItems, _ := live.([]any)
+	statedItems, _ := stated.([]any)
+	byName := itemsByName(liveItems)
+	if len(byName) == 0 || len(itemsByName(statedItems)) == 0 {
+		return stated
+	}
+	var merged []any
+	for _, item := range statedItems {
+		step, _ := nameStep(item)
+		merged = append(merged, Overlay(byName[step], item))
+		delete(byName, step)
+	}
+	for _, step := range slices.Sorted(maps.Keys(byName)) {
+		merged = append(merged, byName[step])
+	}
+	return merged
+}
 
 func compareValues(path string, from, to any) []FieldChange {
 	if reflect.DeepEqual(from, to) {
@@ -89,7 +146,7 @@ func parts(from, to any) (fromParts, toParts map[string]any, ok bool) {
 	toList, toIsList := to.([]any)
 	switch {
 	case fromIsList && toIsList:
-		fromParts, toParts = ItemsByName(fromList), ItemsByName(toList)
+		fromParts, toParts = itemsByName(fromList), itemsByName(toList)
 		if fromParts != nil && toParts != nil {
 			return fromParts, toParts, true
 		}
@@ -109,28 +166,29 @@ func fieldsByKey(value any) map[string]any {
 	fields, _ := value.(map[string]any)
 	byKey := make(map[string]any, len(fields))
 	for key, child := range fields {
-		if PlainKey.MatchString(key) {
-			byKey["."+key] = child
-		} else {
-			byKey[fmt.Sprintf("[%q]", key)] = child
-		}
+		byKey[fieldStep(key)] = child
 	}
 	return byKey
 }
 
-// ItemsByName returns nil unless each item has a name of its own.
-func ItemsByName(items []any) map[string]any {
+// itemsByName returns nil unless each item has a name of its own.
+func itemsByName(items []any) map[string]any {
 	byName := make(map[string]any, len(items))
 	for _, item := range items {
-		fields, _ := item.(map[string]any)
-		if name, named := fields["name"].(string); named {
-			byName[fmt.Sprintf("[name=%s]", name)] = item
+		if step, named := nameStep(item); named {
+			byName[step] = item
 		}
 	}
 	if len(byName) < len(items) {
 		return nil
 	}
 	return byName
+}
+
+func nameStep(item any) (step string, named bool) {
+	fields, _ := item.(map[string]any)
+	name, named := fields["name"].(string)
+	return "[name=" + name + "]", named
 }
 
 func itemsByIndex(items []any) map[string]any {

@@ -25,8 +25,8 @@ import (
 const (
 	// concurrency keeps an API server busy, and well inside its fairness limits.
 	concurrency = 16
-	// listPatience is how long the kinds that follow one wait for its first list.
-	listPatience = 10 * time.Second
+	// firstListWait is how long the kinds that follow one wait for its first list.
+	firstListWait = 10 * time.Second
 	// listTimeout is when a list that has not come is a failure, and listRestart when it is asked for again.
 	listTimeout = 35 * time.Second
 	listRestart = 2 * time.Minute
@@ -36,6 +36,8 @@ const (
 type Options struct {
 	Fleet string
 	Drift fleet.Drift
+	// Rules is required.
+	Rules Rules
 	// Follow keeps watching after the first list, to see drift and health.
 	Follow bool
 	// Progress, if set, is told of each write of a pass. It is called concurrently.
@@ -83,24 +85,24 @@ type kind struct {
 	unhealthy unhealthySet
 }
 
-// tracked is a wanted object, and how it has fared.
+// tracked is a wanted object, and its state.
 type tracked struct {
 	object.Entry
-	name  types.NamespacedName
-	retry retry
-	fight fight
+	name     types.NamespacedName
+	retry    retry
+	conflict conflictBackoff
 	// drift is empty when all is well.
 	drift string
 	// verified is what a dry run made of a difference that is only reported.
-	verified  verifiedDrift
-	restraint restraint
+	verified verifiedDrift
+	skip     skipReason
 	// last is how the watch saw the object go.
-	last *sighting
+	last *liveObject
 }
 
 // unwritten is true while Git's text of the object has yet to reach the cluster.
 func (t *tracked) unwritten() bool {
-	return (t.AppliedHash == 0 || t.AppliedHash == object.RunCreated) && t.restraint == unrestrained
+	return (t.AppliedHash == 0 || t.AppliedHash == object.RunCreated) && t.skip == notSkipped
 }
 
 // New makes an applier that lives until ctx ends or Close is called.
@@ -163,8 +165,7 @@ func (a *Applier) Want(inv object.Inventory) {
 	}
 }
 
-// compareKinds is Flux's order, but the policies that confine a link's account
-// come before the bindings that empower it.
+// compareKinds is Flux's order, but admission policies come before the bindings whose rights they may limit.
 func compareKinds(a, b schema.GroupVersionKind) int {
 	rank := func(gvk schema.GroupVersionKind) int {
 		switch gvk.Kind {
@@ -186,8 +187,8 @@ func compareKinds(a, b schema.GroupVersionKind) int {
 	return 1
 }
 
-// attach gives the kind its watch. Objects keep their fights from before, so
-// that a commit does not reset the backoff against a rival.
+// attach gives the kind its watch. Objects keep their conflict backoff, so
+// that a commit does not reset it.
 func (k *kind) attach(w *watch, before map[types.NamespacedName]*tracked) {
 	k.watch, k.unhealthy = w, unhealthySet{}
 	k.byName = make(map[types.NamespacedName]*tracked, len(k.objects))
@@ -195,14 +196,14 @@ func (k *kind) attach(w *watch, before map[types.NamespacedName]*tracked) {
 	for _, t := range k.objects {
 		t.name = w.locate(t.Object.Ref())
 		if old := before[t.name]; old != nil {
-			t.fight, t.drift = old.fight, old.drift
+			t.conflict, t.drift = old.conflict, old.drift
 			if old.AppliedHash == t.AppliedHash {
 				t.last, t.verified = old.last, old.verified
 			}
 		}
 		k.byName[t.name], k.unsettled[t] = t, true
 	}
-	w.forgetUnlabelled(func(name types.NamespacedName) bool { return k.byName[name] == nil })
+	w.forgetUnlabeled(func(name types.NamespacedName) bool { return k.byName[name] == nil })
 }
 
 func (w *watch) locate(ref object.Ref) types.NamespacedName {
@@ -217,9 +218,9 @@ func (a *Applier) open(ctx context.Context, k *kind) error {
 	}
 	lifetime, stop := context.WithCancel(a.lifetime)
 	w := &watch{
-		resource: resource, ignore: a.ignore, lifetime: lifetime, stop: stop, notify: a.signal,
+		resource: resource, fields: a.fieldRules(k), lifetime: lifetime, stop: stop, notify: a.signal,
 		opened: time.Now(), awaitedUntil: k.awaitedUntil(), answered: make(chan struct{}),
-		seen: map[types.NamespacedName]*sighting{}, unlabelled: map[types.NamespacedName]*unlabelled{},
+		seen: map[types.NamespacedName]*liveObject{}, unlabeled: map[types.NamespacedName]*unlabeled{},
 	}
 	if !a.options.Follow && !k.leaving {
 		w.notify = func() { stop(); a.signal() }
@@ -228,6 +229,10 @@ func (a *Applier) open(ctx context.Context, k *kind) error {
 	a.watchers.Go(func() { a.client.Follow(lifetime, selection, w, w.fail) })
 	k.attach(w, nil)
 	return nil
+}
+
+func (a *Applier) fieldRules(k *kind) fieldRules {
+	return fieldRules{ignore: a.ignore, shared: a.options.Rules.SharedFields(k.gvk.GroupKind())}
 }
 
 func (a *Applier) signal() {

@@ -3,28 +3,43 @@ package apply
 import (
 	"cmp"
 	"errors"
+	"math"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
+
+const jitter = 0.1
+
+func newBackoff(first time.Duration, factor float64, longest time.Duration) wait.Backoff {
+	return wait.Backoff{Duration: first, Factor: factor, Jitter: jitter, Steps: math.MaxInt, Cap: longest}
+}
 
 // retry spaces out attempts at something that fails.
 type retry struct {
 	err      error
 	failures int
-	at       time.Time
+	backoff  wait.Backoff
+	// at is when to wake for the next attempt. earliest is that without jitter, so
+	// that objects which failed together are tried again in one pass.
+	at, earliest time.Time
 }
 
 func (r *retry) fail(err error) {
-	longest := time.Minute
+	if r.failures == 0 {
+		r.backoff = newBackoff(250*time.Millisecond, 2, time.Minute)
+	}
 	r.err = err
 	if r.waits() {
-		longest = waitInterval
+		r.backoff.Duration = min(r.backoff.Duration, waitInterval)
 	}
-	r.at = time.Now().Add(doubling(250*time.Millisecond, r.failures, longest))
+	now := time.Now()
+	r.earliest = now.Add(r.backoff.Duration)
+	r.at = now.Add(r.backoff.Step())
 	r.failures++
 }
 
@@ -36,25 +51,7 @@ func (r *retry) waits() bool {
 	return waits && r.failures < mostWaits
 }
 
-func (r *retry) due() bool { return !time.Now().Before(r.at) }
-
-// waiting puts off a write or a deletion that nothing has refused. It says what for.
-type waiting string
-
-func (w waiting) Error() string { return string(w) }
-
-// recheck spaces out looks at something that no watch shows.
-type recheck struct {
-	looks int
-	at    time.Time
-}
-
-func (r *recheck) postpone() {
-	r.at = time.Now().Add(doubling(time.Second, r.looks/2, 15*time.Second))
-	r.looks++
-}
-
-func (r *recheck) due() bool { return !time.Now().Before(r.at) }
+func (r *retry) due() bool { return !time.Now().Before(r.earliest) }
 
 // hopeless is true when only a commit or an operator is likely to help. Rights
 // and admission take a moment to follow what was just applied, so even a
@@ -67,51 +64,67 @@ func (r *retry) hopeless() bool {
 	return refused && r.failures >= 3
 }
 
-// fight spaces out repairs of an object that something keeps changing back.
-type fight struct {
-	// field is one of those that the rival changes, once that has been looked into.
-	rival, field string
-	rounds       int
-	last         time.Time
-	delay        time.Duration
+// waiting puts off a write or a deletion that nothing has refused. It says what for.
+type waiting string
+
+func (w waiting) Error() string { return string(w) }
+
+// recheck spaces out looks at something that no watch shows.
+type recheck struct {
+	backoff wait.Backoff
+	at      time.Time
+}
+
+func (r *recheck) postpone() {
+	if r.at.IsZero() {
+		r.backoff = newBackoff(time.Second, math.Sqrt2, 15*time.Second)
+	}
+	r.at = time.Now().Add(r.backoff.Step())
+}
+
+func (r *recheck) due() bool { return !time.Now().Before(r.at) }
+
+// conflictBackoff spaces out repairs of an object that another writer keeps changing back.
+type conflictBackoff struct {
+	fieldConflict
+	repairs int
+	last    time.Time
+	backoff wait.Backoff
+	delay   time.Duration
 }
 
 const (
-	// A person may try a thing many times over; a controller that undoes five repairs is a rival.
-	freeRoundsByHand = 25
-	freeRounds       = 5
-	// truce is how long a repair has to last for the fight to be over.
-	truce = time.Minute
+	// A person may try a thing many times over; a controller that undoes five repairs will not stop.
+	freeRepairsByHand = 25
+	freeRepairs       = 5
+	// resetAfter is how long a repair has to last for the backoff to start over.
+	resetAfter = time.Minute
 )
 
-// heated is true when the next repair may be the one that starts the backoff.
-func (f *fight) heated() bool { return f.rounds >= freeRounds-1 }
+// nearLimit is true when the next repair may be the one that starts the backoff.
+func (c *conflictBackoff) nearLimit() bool { return c.repairs >= freeRepairs-1 }
 
-// round counts a repair of live, which is nil if the object had been deleted.
-func (f *fight) round(live *sighting, over dispute) {
-	if time.Since(f.last) > f.delay+truce {
-		*f = fight{}
+// countRepair counts a repair of live, which is nil if the object had been deleted.
+func (c *conflictBackoff) countRepair(live *liveObject, over fieldConflict) {
+	if time.Since(c.last) > c.delay+resetAfter {
+		*c = conflictBackoff{backoff: newBackoff(time.Second, 2, 5*time.Minute)}
 	}
-	f.rounds++
-	f.last, f.rival, f.field = time.Now(), "something that deletes it", over.field
+	c.repairs++
+	c.last, c.writer, c.field = time.Now(), "something that deletes it", over.field
 	if live != nil {
-		f.rival = cmp.Or(over.writer, live.lastWriter)
+		c.writer = cmp.Or(over.writer, live.lastWriter)
 	}
-	free := freeRounds
-	if live == nil || isHandTool(f.rival) {
-		free = freeRoundsByHand
+	free := freeRepairs
+	if live == nil || isHandTool(c.writer) {
+		free = freeRepairsByHand
 	}
-	if f.rounds >= free {
-		f.delay = doubling(time.Second, f.rounds-free, 5*time.Minute)
+	if c.repairs >= free {
+		c.delay = c.backoff.Step()
 	}
 }
 
-func (f *fight) next() time.Time { return f.last.Add(f.delay) }
+func (c *conflictBackoff) next() time.Time { return c.last.Add(c.delay) }
 
-func (f *fight) due() bool { return !time.Now().Before(f.next()) }
+func (c *conflictBackoff) due() bool { return !time.Now().Before(c.next()) }
 
-func (f *fight) contested() bool { return f.delay > 0 && time.Since(f.next()) < truce }
-
-func doubling(first time.Duration, times int, most time.Duration) time.Duration {
-	return min(first<<min(times, 16), most)
-}
+func (c *conflictBackoff) contested() bool { return c.delay > 0 && time.Since(c.next()) < resetAfter }

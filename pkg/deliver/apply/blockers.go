@@ -20,8 +20,8 @@ func blockingFields(live, stated *unstructured.Unstructured, causes []metav1.Sta
 	root := place{live: live.Object, stated: stated.Object, managers: managersOf(live)}
 	for _, cause := range causes {
 		for _, blocker := range root.blockers(causeStep.FindAllString(cause.Field, -1), cause.Type) {
-			if path, ok := parsePath(blocker.path); ok && len(path) > 1 && blocker.path[0] != "f:metadata" {
-				blockers.Insert(path)
+			if len(blocker.path) > 1 && !startsWith(blocker.path, "metadata") {
+				blockers.Insert(blocker.path)
 			}
 		}
 	}
@@ -33,7 +33,7 @@ var causeStep = regexp.MustCompile(`\[\d+\]|[^.\[\]]+`)
 
 // place is one field, as the cluster has it and as Git states it. Either may be nil.
 type place struct {
-	path         []string
+	path         fieldpath.Path
 	live, stated any
 	managers     []manager
 }
@@ -87,7 +87,7 @@ func (p place) alternatives(refused string, why metav1.CauseType) []place {
 }
 
 func (p place) field(name string) place {
-	return place{append(slices.Clone(p.path), "f:"+name), asMap(p.live)[name], asMap(p.stated)[name], p.managers}
+	return place{childPath(p.path, fieldpath.FieldNameElement(name)), asMap(p.live)[name], asMap(p.stated)[name], p.managers}
 }
 
 // items pairs a list's live items with Git's. Their keys are known from whoever manages them.
@@ -95,9 +95,9 @@ func (p place) items() []place {
 	live := asList(p.live)
 	items := make([]place, len(live))
 	for _, m := range p.managers {
-		for key := range m.fields.at(p.path) {
-			if i := itemIndex(live, key); i >= 0 && strings.HasPrefix(key, "k:") {
-				items[i] = place{append(slices.Clone(p.path), key), live[i], statedItem(asList(p.stated), live[i], key), p.managers}
+		for _, key := range firstElements(subset(m.fields, p.path)) {
+			if i := itemIndex(live, key); i >= 0 && key.Key != nil {
+				items[i] = place{childPath(p.path, key), live[i], statedItem(asList(p.stated), live[i], key), p.managers}
 			}
 		}
 	}
@@ -105,7 +105,7 @@ func (p place) items() []place {
 }
 
 // statedItem finds Git's version of a live item. Git may leave out a key that has a default, such as a port's protocol.
-func statedItem(stated []any, live any, key string) any {
+func statedItem(stated []any, live any, key fieldpath.PathElement) any {
 	for _, item := range stated {
 		filled := map[string]any{"protocol": asMap(live)["protocol"]}
 		maps.Copy(filled, asMap(item))
@@ -114,18 +114,6 @@ func statedItem(stated []any, live any, key string) any {
 		}
 	}
 	return nil
-}
-
-func parsePath(keys []string) (fieldpath.Path, bool) {
-	path := make(fieldpath.Path, len(keys))
-	for i, key := range keys {
-		element, err := fieldpath.DeserializePathElement(key)
-		if err != nil {
-			return nil, false
-		}
-		path[i] = element
-	}
-	return path, true
 }
 
 func asMap(value any) map[string]any { fields, _ := value.(map[string]any); return fields }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 func TestBlockingFields(t *testing.T) {
@@ -44,7 +46,7 @@ spec:
 		stated := parse(t, fromYAML(t, "{kind: Thing, spec: {"+test.stated+"}}"))
 		var got []string
 		for path := range blockingFields(live, stated, []metav1.StatusCause{{Type: test.why, Field: test.field}}).All() {
-			got = append(got, readable(fieldNames(path)))
+			got = append(got, object.FieldPath(path))
 		}
 		if strings.Join(got, " ") != test.want {
 			t.Errorf("%s, refused at %s: got %v, want %s", test.stated, test.field, got, test.want)

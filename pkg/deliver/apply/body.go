@@ -15,7 +15,7 @@ import (
 
 // sendsAsItIs is true of most objects, which are then never decoded.
 func sendsAsItIs(o object.Object, resource kube.Resource) bool {
-	return o.Kind != "Secret" && o.Kind != "Node" && o.Kind != "ClusterRole" &&
+	return o.Kind != "Secret" && o.Kind != "ClusterRole" &&
 		o.APIVersion == resource.GroupVersion().String() &&
 		!bytes.Contains(o.JSON, []byte(`"resourceVersion":`)) && !bytes.Contains(o.JSON, []byte(`"uid":`)) &&
 		!bytes.Contains(o.JSON, []byte(`"managedFields":`)) &&
@@ -76,19 +76,19 @@ func foldStringData(secret *unstructured.Unstructured) {
 }
 
 // needsLive is true when part of the body must repeat what the cluster has.
-func (rules ignoreRules) needsLive(body *unstructured.Unstructured) bool {
-	return isNode(body) || len(rules.pathsFor(body)) > 0
+func (rules fieldRules) needsLive(body *unstructured.Unstructured) bool {
+	return rules.shared.Merge != nil || len(rules.ignore.pathsFor(body)) > 0
 }
 
 // mergeLive copies into body what belongs to others. live is nil for a new object.
-func (rules ignoreRules) mergeLive(body, live *unstructured.Unstructured) error {
-	if isNode(body) {
-		if err := mergeTaints(body, live); err != nil {
+func (rules fieldRules) mergeLive(body, live *unstructured.Unstructured) error {
+	if rules.shared.Merge != nil {
+		if err := rules.shared.Merge(body, live); err != nil {
 			return err
 		}
 	}
 	if live != nil && rules.needsLive(body) {
-		for _, path := range rules.pathsFor(body) {
+		for _, path := range rules.ignore.pathsFor(body) {
 			path.keep(body.Object, live.Object)
 		}
 		body.SetResourceVersion(live.GetResourceVersion())
@@ -105,5 +105,5 @@ func statesReplicas(o object.Object) bool {
 	return stated
 }
 
-// isShared is true of a namespace that Exclave uses but others may have made and labelled.
+// isShared is true of a namespace that Exclave uses but others may have made and labeled.
 func isShared(o object.Object) bool { return o.Generated && o.Ref().Is("", "Namespace") }

@@ -53,7 +53,7 @@ func (a *Applier) Converge(ctx context.Context) Result {
 	pass := pass{Applier: a}
 	for _, k := range a.order {
 		for t := range k.unsettled {
-			if t.AppliedHash == 0 && t.restraint == unrestrained {
+			if t.AppliedHash == 0 && t.skip == notSkipped {
 				pass.total++
 			}
 		}
@@ -145,12 +145,12 @@ func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool
 	}
 	var due []*tracked
 	for t := range k.unsettled {
-		if chosen(t) && p.judge(t, k.watch.get(t.name)) {
+		if chosen(t) && p.assess(t, k.watch.get(t.name)) {
 			due = append(due, t)
 		}
 	}
 	slices.SortFunc(due, func(a, b *tracked) int { return strings.Compare(a.name.String(), b.name.String()) })
-	p.each(due, func(t *tracked) []Change { return p.settle(ctx, k, t) })
+	p.each(due, func(t *tracked) []Change { return p.sync(ctx, k, t) })
 	p.finishRuns(ctx, k, due)
 
 	for t := range k.unsettled {
@@ -164,7 +164,7 @@ func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool
 			}
 		}
 		k.unhealthy.note(t, h)
-		if chosen(t) && certain && !t.unwritten() && t.restraint.describe() == "" && t.retry.err == nil && t.drift == "" && !t.fight.contested() {
+		if chosen(t) && certain && !t.unwritten() && t.skip.describe() == "" && t.retry.err == nil && t.drift == "" && !t.conflict.contested() {
 			delete(k.unsettled, t)
 		}
 	}

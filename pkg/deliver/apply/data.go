@@ -21,41 +21,41 @@ func (p *pruner) keepData() {
 	if p.mode == object.PruneAlways {
 		return
 	}
-	definitions := map[string]*Disposal{}
-	for _, d := range p.disposals {
-		if d.Ref.IsCRD() && (d.Fate == Kept || d.Fate == Released) {
+	definitions := map[string]*PruneResult{}
+	for _, d := range p.results {
+		if d.Ref.IsCRD() && (d.State == Kept || d.State == Released) {
 			definitions[d.Name] = d
 		}
 	}
-	for _, d := range p.disposals {
+	for _, d := range p.results {
 		definition := definitions[d.definition()]
-		if d.Generated || d.Fate != undecided && (d.Fate != Deferred || d.live == nil) {
+		if d.Generated || d.State != undecided && (d.State != Deferred || d.live == nil) {
 			continue
 		}
 		switch {
 		case definition != nil:
-			d.settle(Kept, "its CustomResourceDefinition is kept, and deleting it may delete data"+object.ToGoAhead)
-			if definition.Fate == Released {
+			d.set(Kept, "its CustomResourceDefinition is kept, and deleting it may delete data"+object.ToGoAhead)
+			if definition.State == Released {
 				// It stays in the inventory, for later passes to see.
-				definition.settle(Deferred, "")
+				definition.set(Deferred, "")
 			}
 		case d.live.deletesClaims:
-			d.settle(Kept, "its persistentVolumeClaimRetentionPolicy deletes its claims with it"+object.ToGoAhead)
+			d.set(Kept, "its persistentVolumeClaimRetentionPolicy deletes its claims with it"+object.ToGoAhead)
 		case d.live.unstatedKeys:
-			d.settle(Kept, "it has data that Git never stated"+object.ToGoAhead)
+			d.set(Kept, "it has data that Git never stated"+object.ToGoAhead)
 		}
 	}
 }
 
 // keepOwners holds those of the chosen manifests that own a claim. It takes requests, so it comes just before their deletion.
-func (p *pruner) keepOwners(ctx context.Context, chosen func(*Disposal) bool) {
+func (p *pruner) keepOwners(ctx context.Context, chosen func(*PruneResult) bool) {
 	// A revoked right, and what may refuse a revert, must not depend on a list.
-	candidates := p.undecided(func(d *Disposal) bool { return chosen(d) && !d.Generated && !d.Ref.IsRBAC() && !d.IsAdmission() })
+	candidates := p.undecided(func(d *PruneResult) bool { return chosen(d) && !d.Generated && !d.Ref.IsRBAC() && !d.IsAdmission() })
 	if len(candidates) == 0 || p.mode == object.PruneAlways {
 		return
 	}
 	namespace := candidates[0].live.name.Namespace
-	if slices.ContainsFunc(candidates, func(d *Disposal) bool { return d.live.name.Namespace != namespace }) {
+	if slices.ContainsFunc(candidates, func(d *PruneResult) bool { return d.live.name.Namespace != namespace }) {
 		namespace = metav1.NamespaceAll
 	}
 	owned, err := claimsByOwner(ctx, p.client, namespace)
@@ -69,7 +69,7 @@ func (p *pruner) keepOwners(ctx context.Context, chosen func(*Disposal) bool) {
 }
 
 // definition is the name that the CustomResourceDefinition of the object's kind would have.
-func (d *Disposal) definition() string {
+func (d *PruneResult) definition() string {
 	if d.kind.watch == nil {
 		return ""
 	}

@@ -53,7 +53,7 @@ func (a *Applier) Diff(ctx context.Context) ([]Difference, error) {
 		askers.SetLimit(concurrency)
 		for i, t := range k.objects {
 			live := k.watch.get(t.name)
-			if !t.AppliedHash.Ended() && (driftOf(&t.Entry, live) != "" || live.unstatedKeys || restraintOn(t.Object, live).describe() != "") {
+			if !t.AppliedHash.Ended() && (driftOf(&t.Entry, live) != "" || live.unstatedKeys || skipReasonFor(t.Object, live).describe() != "") {
 				askers.Go(func() (err error) {
 					differences[i], err = a.writer(k, t).preview(ctx)
 					return err
@@ -74,7 +74,7 @@ func absent(t *tracked) Difference {
 }
 
 func (w write) absent() Difference {
-	d := Difference{Ref: w.object.Ref(), Note: restraintOn(w.object, nil).describe()}
+	d := Difference{Ref: w.object.Ref(), Note: skipReasonFor(w.object, nil).describe()}
 	if hasRun := w.repair && w.object.RunsOnce(); d.Note == "" && !hasRun {
 		d.Action = Created
 	}

@@ -1,185 +1,144 @@
 package apply
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/exclave-dev/exclave/pkg/object"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// fieldSet is a managedFields entry's fieldsV1, as decoded with its object.
-type fieldSet map[string]any
+// These functions match a set of managed fields with the values of a decoded object. A nil set is empty.
 
-func (s fieldSet) child(key string) fieldSet {
-	child, _ := s[key].(map[string]any)
-	return child
+// pathOf is the path through fields of these names.
+func pathOf(names ...string) fieldpath.Path {
+	path := make(fieldpath.Path, len(names))
+	for i, name := range names {
+		path[i] = fieldpath.FieldNameElement(name)
+	}
+	return path
+}
+
+// childPath leaves path as it is.
+func childPath(path fieldpath.Path, element fieldpath.PathElement) fieldpath.Path {
+	return append(slices.Clip(path), element)
+}
+
+// startsWith reports whether a path begins with fields of these names.
+func startsWith(path fieldpath.Path, names ...string) bool {
+	return len(path) >= len(names) && path[:len(names)].Equals(pathOf(names...))
+}
+
+// subset returns what a set has below a path.
+func subset(set *fieldpath.Set, path fieldpath.Path) *fieldpath.Set {
+	if set == nil {
+		return fieldpath.NewSet()
+	}
+	for _, element := range path {
+		set = set.WithPrefix(element)
+	}
+	return set
+}
+
+// covers reports whether a set has the path, or anything below it.
+func covers(set *fieldpath.Set, path fieldpath.Path) bool {
+	return set != nil && (set.Has(path) || !subset(set, path).Empty())
+}
+
+// firstElements lists how a set's paths begin.
+func firstElements(set *fieldpath.Set) []fieldpath.PathElement {
+	elements := slices.Collect(set.Members.All())
+	for element := range set.Children.All() {
+		if !set.Members.Has(element) {
+			elements = append(elements, element)
+		}
+	}
+	return elements
 }
 
 // field is one field that a manager owns and an object has.
 type field struct {
-	// path is in fieldsV1's notation, and is valid only during a visit.
-	path  []string
+	path fieldpath.Path
+	// keys is the path as managedFields spells it.
+	keys  []string
 	value any
 }
 
-// at returns what a set holds at a path, or nil.
-func (s fieldSet) at(path []string) fieldSet {
-	for _, key := range path {
-		s = s.child(key)
+// leaves lists each leaf of the set that the object has. Stored fingerprints depend on the order.
+func leaves(set *fieldpath.Set, obj map[string]any) []field {
+	if set == nil {
+		return nil
 	}
-	return s
-}
-
-// overlaps reports whether the two sets own a field together.
-func (s fieldSet) overlaps(other fieldSet) bool {
-	for key := range s {
-		mine, theirs := s.child(key), other.child(key)
-		if theirs != nil && (len(mine) == 0 && len(theirs) == 0 || mine.overlaps(theirs)) {
-			return true
+	var fields []field
+	for path := range set.Leaves().All() {
+		if found, exists := valueAt(obj, path); exists {
+			fields = append(fields, field{path: slices.Clone(path), keys: serialize(path), value: found})
 		}
 	}
-	return false
+	slices.SortFunc(fields, func(a, b field) int { return slices.Compare(a.keys, b.keys) })
+	return fields
 }
 
-// except returns the set, which lies at a path, without the leaves that are chosen.
-func (s fieldSet) except(path []string, chosen func(path []string) bool) fieldSet {
-	rest := fieldSet{}
-	for key := range s {
-		below, at := s.child(key), append(slices.Clone(path), key)
-		if len(below) == 0 && (key == "." || !chosen(at)) {
-			rest[key] = map[string]any{}
-		} else if left := below.except(at, chosen); len(left) > 1 || len(left) == 1 && left["."] == nil {
-			rest[key] = map[string]any(left)
-		}
+func serialize(path fieldpath.Path) []string {
+	keys := make([]string, len(path))
+	for i, element := range path {
+		// Whatever was parsed can be serialized again.
+		keys[i], _ = fieldpath.SerializePathElement(element)
 	}
-	return rest
+	return keys
 }
 
-// readable spells a path as diff does.
-func readable(path []string) string {
-	var text strings.Builder
-	for _, key := range path {
-		form, name, _ := strings.Cut(key, ":")
-		var keys map[string]json.RawMessage
-		switch {
-		case form == "f" && object.PlainKey.MatchString(name):
-			text.WriteString("." + name)
-		case form == "f":
-			fmt.Fprintf(&text, "[%q]", name)
-		case form == "k" && json.Unmarshal([]byte(name), &keys) == nil:
-			var pairs []string
-			for _, key := range slices.Sorted(maps.Keys(keys)) {
-				pairs = append(pairs, key+"="+strings.Trim(string(keys[key]), `"`))
-			}
-			text.WriteString("[" + strings.Join(pairs, ",") + "]")
-		default:
-			text.WriteString("[" + name + "]")
-		}
-	}
-	return strings.TrimPrefix(text.String(), ".")
-}
-
-// valueAt returns what value has at a path, or nil.
-func valueAt(value any, path []string) any {
-	for _, key := range path {
-		value, _ = step(value, key)
-	}
-	return value
-}
-
-// leaves visits, in a fixed order, each leaf of the set that value has.
-func (s fieldSet) leaves(value any, path []string, visit func(field)) {
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		child, found := step(value, key)
-		if !found {
-			continue
-		}
-		if below := s.child(key); len(below) > 0 {
-			below.leaves(child, append(path, key), visit)
+func valueAt(parent any, path fieldpath.Path) (child any, found bool) {
+	for _, element := range path {
+		if element.FieldName != nil {
+			parent, found = asMap(parent)[*element.FieldName]
+		} else if i := itemIndex(asList(parent), element); i >= 0 {
+			parent, found = asList(parent)[i], true
 		} else {
-			visit(field{append(path, key), child})
+			found = false
+		}
+		if !found {
+			return nil, false
 		}
 	}
+	return parent, true
 }
 
-// step follows one fieldsV1 key: a field's name, or a list item's keys, value or index.
-func step(value any, key string) (child any, found bool) {
-	if name, ok := strings.CutPrefix(key, "f:"); ok {
-		fields, _ := value.(map[string]any)
-		child, found = fields[name]
-		return child, found
-	}
-	items, _ := value.([]any)
-	if i := itemIndex(items, key); i >= 0 {
-		return items[i], true
-	}
-	return nil, false
-}
-
-func itemIndex(items []any, key string) int {
-	form, text, _ := strings.Cut(key, ":")
-	switch form {
-	case "k":
-		var keys map[string]json.RawMessage
-		if json.Unmarshal([]byte(text), &keys) != nil {
-			return -1
-		}
+// itemIndex finds a list's item by its keys, value or index, or returns -1.
+func itemIndex(items []any, element fieldpath.PathElement) int {
+	equals := func(have any, want value.Value) bool { return value.Equals(value.NewValueInterface(have), want) }
+	switch {
+	case element.Key != nil:
 		return slices.IndexFunc(items, func(item any) bool {
-			fields, _ := item.(map[string]any)
-			for name, want := range keys {
-				if !encodesAs(fields[name], string(want)) {
-					return false
-				}
-			}
-			return true
+			return isMap(item) && !slices.ContainsFunc(*element.Key, func(key value.Field) bool { return !equals(asMap(item)[key.Name], key.Value) })
 		})
-	case "v":
-		return slices.IndexFunc(items, func(item any) bool { return encodesAs(item, text) })
-	case "i":
-		if i, err := strconv.Atoi(text); err == nil && i >= 0 && i < len(items) {
-			return i
-		}
+	case element.Value != nil:
+		return slices.IndexFunc(items, func(item any) bool { return equals(item, *element.Value) })
+	case element.Index != nil && *element.Index >= 0 && *element.Index < len(items):
+		return *element.Index
 	}
 	return -1
 }
 
-func encodesAs(value any, text string) bool {
-	if s, ok := value.(string); ok {
-		var want string
-		return json.Unmarshal([]byte(text), &want) == nil && s == want
-	}
-	encoded, err := json.Marshal(value)
-	return err == nil && string(encoded) == text
-}
-
-// without returns value less what the set owns and keep does not.
-func (s fieldSet) without(value any, keep fieldSet) any {
-	for key := range s {
-		child, found := step(value, key)
+// removeFields removes from parent what set has and keep does not, and returns it.
+func removeFields(parent any, set, keep *fieldpath.Set) any {
+	for _, element := range firstElements(set) {
+		step := fieldpath.Path{element}
+		child, found := valueAt(parent, step)
 		if !found {
 			continue
 		}
-		below, kept := s.child(key), keep.child(key)
-		_, ownsItself := below["."]
-		isItem := !strings.HasPrefix(key, "f:")
-		whole := kept == nil && (len(below) == 0 || ownsItself && isItem)
-		switch parent := value.(type) {
-		case map[string]any:
-			if parent[key[2:]] = below.without(child, kept); whole {
-				delete(parent, key[2:])
-			}
-		case []any:
-			i := itemIndex(parent, key)
-			if whole {
-				value = slices.Delete(parent, i, i+1)
-			} else {
-				parent[i] = below.without(child, kept)
-			}
+		below, isItem := set.WithPrefix(element), element.FieldName == nil
+		whole := !covers(keep, step) && (below.Empty() || isItem && set.Has(step))
+		switch i := itemIndex(asList(parent), element); {
+		case isItem && whole:
+			parent = slices.Delete(asList(parent), i, i+1)
+		case isItem:
+			asList(parent)[i] = removeFields(child, below, subset(keep, step))
+		case whole:
+			delete(asMap(parent), *element.FieldName)
+		default:
+			asMap(parent)[*element.FieldName] = removeFields(child, below, subset(keep, step))
 		}
 	}
-	return value
+	return parent
 }

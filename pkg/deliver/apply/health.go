@@ -8,6 +8,7 @@ import (
 
 	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/exclave-dev/exclave/pkg/object"
 )
@@ -25,12 +26,12 @@ type health struct {
 }
 
 // healthOf is kstatus's verdict, except where that calls a thing Current which has not finished or has failed.
-func healthOf(obj *unstructured.Unstructured, own fieldSet) health {
+func healthOf(obj *unstructured.Unstructured, own *fieldpath.Set) health {
 	ref := object.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind()}
 	spec, status := asMap(obj.Object["spec"]), asMap(obj.Object["status"])
 	if policy, _ := spec["restartPolicy"].(string); ref.IsRun(policy) {
 		h := runHealth(status)
-		if h.outcome == 0 && spec["suspend"] == true && own.child("f:spec").child("f:suspend") != nil {
+		if h.outcome == 0 && spec["suspend"] == true && covers(own, pathOf("spec", "suspend")) {
 			// Git does not want it to run yet.
 			return health{}
 		}

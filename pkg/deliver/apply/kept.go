@@ -23,7 +23,7 @@ func (k keptWithin) Error() string {
 }
 
 // checkNothingKept looks inside a Namespace or a CustomResourceDefinition that is about to be deleted.
-func (p *pruner) checkNothingKept(ctx context.Context, d *Disposal) error {
+func (p *pruner) checkNothingKept(ctx context.Context, d *PruneResult) error {
 	var resources []schema.GroupVersionResource
 	var err error
 	namespace := ""
@@ -48,7 +48,7 @@ func (p *pruner) checkNothingKept(ctx context.Context, d *Disposal) error {
 		for _, object := range list.Items {
 			// What has an owner got its marks by being copied from that.
 			if marks.Of(object.GetLabels(), object.GetAnnotations()).Undeletable() && len(object.GetOwnerReferences()) == 0 && object.GetDeletionTimestamp() == nil {
-				return keptWithin{object.GetAPIVersion(), object.GetKind(), object.GetNamespace(), object.GetName()}
+				return keptWithin{APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (p *pruner) namespacedResources() ([]schema.GroupVersionResource, error) {
 	return resources, nil
 }
 
-func (p *pruner) definedResources(ctx context.Context, d *Disposal) ([]schema.GroupVersionResource, error) {
+func (p *pruner) definedResources(ctx context.Context, d *PruneResult) ([]schema.GroupVersionResource, error) {
 	definition, err := p.get(ctx, d)
 	if definition == nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (p *pruner) definedResources(ctx context.Context, d *Disposal) ([]schema.Gr
 }
 
 // get returns nil for a leftover that has gone meanwhile.
-func (p *pruner) get(ctx context.Context, d *Disposal) (*unstructured.Unstructured, error) {
+func (p *pruner) get(ctx context.Context, d *PruneResult) (*unstructured.Unstructured, error) {
 	live, err := p.client.Dynamic.Resource(d.kind.watch.resource.GroupVersionResource).Namespace(d.live.name.Namespace).Get(ctx, d.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil

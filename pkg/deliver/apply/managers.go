@@ -1,10 +1,13 @@
 package apply
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/object/marks"
@@ -23,7 +26,7 @@ const (
 // manager is one entry of an object's managedFields.
 type manager struct {
 	name, operation, subresource, time string
-	fields                             fieldSet
+	fields                             *fieldpath.Set
 }
 
 func managersOf(object *unstructured.Unstructured) []manager {
@@ -33,9 +36,19 @@ func managersOf(object *unstructured.Unstructured) []manager {
 	for _, item := range entries {
 		entry, _ := item.(map[string]any)
 		text := func(key string) string { s, _ := entry[key].(string); return s }
-		managers = append(managers, manager{text("manager"), text("operation"), text("subresource"), text("time"), fieldSet(entry).child("fieldsV1")})
+		managers = append(managers, manager{text("manager"), text("operation"), text("subresource"), text("time"), parseFields(entry["fieldsV1"])})
 	}
 	return managers
+}
+
+// parseFields returns nil for what is not a set of fields.
+func parseFields(fieldsV1 any) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	encoded, err := json.Marshal(fieldsV1)
+	if !isMap(fieldsV1) || err != nil || set.FromJSON(bytes.NewReader(encoded)) != nil {
+		return nil
+	}
+	return set
 }
 
 func (m manager) isExclave() bool {
@@ -69,29 +82,27 @@ func isHandTool(name string) bool {
 }
 
 // mayBeSetByHand is true of the fields that people set on a live object on purpose.
-// The path is in fieldsV1's notation.
-func mayBeSetByHand(kind string, path []string) bool {
+func (rules fieldRules) mayBeSetByHand(path fieldpath.Path) bool {
 	switch {
-	case len(path) < 2:
+	case len(path) < 2 || path[1].FieldName == nil:
 		return false
-	case path[0] == "f:spec":
-		return len(path) == 2 && (path[1] == "f:replicas" || kind == "Node" && path[1] == "f:unschedulable")
-	case path[0] != "f:metadata":
-		return false
-	case path[1] == "f:finalizers":
+	case startsWith(path, "spec"):
+		name := *path[1].FieldName
+		return len(path) == 2 && (name == "replicas" || slices.Contains(rules.shared.SetByHand, name))
+	case startsWith(path, "metadata", "finalizers"):
 		return true
-	case path[1] != "f:annotations" && path[1] != "f:labels":
+	case !startsWith(path, "metadata", "annotations") && !startsWith(path, "metadata", "labels"):
 		return false
 	case len(path) == 2:
 		// The map itself, which its first key brought with it.
 		return true
 	}
-	key := strings.TrimPrefix(path[2], "f:")
-	return marks.IsKey(key) || key == contract.AdoptAnnotation
+	key := path[2].FieldName
+	return key != nil && (marks.IsKey(*key) || *key == contract.AdoptAnnotation)
 }
 
 // ownFields returns Exclave's fields, or nil when it manages none.
-func ownFields(managers []manager) fieldSet {
+func ownFields(managers []manager) *fieldpath.Set {
 	if i := slices.IndexFunc(managers, manager.isExclave); i >= 0 {
 		return managers[i].fields
 	}

@@ -14,13 +14,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/object/marks"
 )
 
-// sighting is all that is remembered of a live object.
-type sighting struct {
+// liveObject is all that is remembered of a live object.
+type liveObject struct {
 	name            types.NamespacedName
 	uid             types.UID
 	resourceVersion string
@@ -54,29 +55,35 @@ type sighting struct {
 	health
 }
 
-func (s *sighting) tombstone() *sighting {
+func (s *liveObject) tombstone() *liveObject {
 	gone := *s
 	gone.gone = true
 	return &gone
 }
 
+// fieldRules says which of an object's fields are not Exclave's alone.
+type fieldRules struct {
+	ignore ignoreRules
+	shared SharedFields
+}
+
 // observe sums up a live object, and may change it while it does.
-func observe(obj *unstructured.Unstructured, ignore ignoreRules) *sighting {
+func observe(obj *unstructured.Unstructured, rules fieldRules) *liveObject {
 	managers := managersOf(obj)
 	own := ownFields(managers)
-	s := &sighting{
+	s := &liveObject{
 		name:            types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()},
 		uid:             obj.GetUID(),
 		resourceVersion: obj.GetResourceVersion(),
 		createdAt:       obj.GetCreationTimestamp().Unix(),
 		finalizers:      strings.Join(obj.GetFinalizers(), ", "),
-		unstatedKeys:    len(unstatedKeys(obj, own)) > 0,
+		unstatedKeys:    len(unstatedKeys(obj, managers)) > 0,
 		othersKeys:      len(othersKeys(obj, own)) > 0,
 		deletesClaims:   deletesClaims(obj),
 		isToken:         obj.GetKind() == "Secret" && obj.Object["type"] == string(corev1.SecretTypeServiceAccountToken),
 		health:          healthOf(obj, own),
 		managed:         own != nil,
-		ownsReplicas:    own.child("f:spec").child("f:replicas") != nil,
+		ownsReplicas:    covers(own, pathOf("spec", "replicas")),
 		lastWriter:      lastWriter(managers),
 	}
 	if deleted := obj.GetDeletionTimestamp(); deleted != nil {
@@ -84,46 +91,46 @@ func observe(obj *unstructured.Unstructured, ignore ignoreRules) *sighting {
 	}
 	s.readMarks(obj, own)
 
-	for _, path := range ignore.pathsFor(obj) {
+	for _, path := range rules.ignore.pathsFor(obj) {
 		path.remove(obj.Object)
 	}
 	// The UID is a salt: applied hashes are stored where Secrets' values must not be guessable.
 	digest := sha256.New()
 	values := json.NewEncoder(digest)
 	_, _ = io.WriteString(digest, string(s.uid))
-	if isNode(obj) {
-		_ = values.Encode(takeOwnTaints(obj))
+	if rules.shared.TakeOwn != nil {
+		_ = values.Encode(rules.shared.TakeOwn(obj))
 	}
-	own.leaves(obj.Object, nil, func(f field) {
-		_ = values.Encode(f.path)
+	for _, f := range leaves(own, obj.Object) {
+		_ = values.Encode(f.keys)
 		_ = values.Encode(withoutOthers(f, managers))
-	})
+	}
 	s.fingerprint = object.AppliedHash(binary.BigEndian.Uint64(digest.Sum(nil)) | 1)
 
 	for _, m := range managers {
-		s.shared = s.shared || m.isOther() && m.fields.overlaps(own)
+		s.shared = s.shared || m.isOther() && own != nil && m.fields != nil && !m.fields.Intersection(own).Empty()
 		if m.isExclave() {
 			written, _ := time.Parse(time.RFC3339, m.time)
 			s.writtenAt = written.Unix()
 		}
 		if m.byHand() {
 			s.touchedByHand = true
-			m.fields.leaves(obj.Object, nil, func(f field) {
-				s.handAdded = s.handAdded || own.at(f.path) == nil && !mayBeSetByHand(obj.GetKind(), f.path)
-			})
+			for _, f := range leaves(m.fields, obj.Object) {
+				s.handAdded = s.handAdded || !covers(own, f.path) && !rules.mayBeSetByHand(f.path)
+			}
 		}
 	}
 	return s
 }
 
-func (s *sighting) readMarks(object *unstructured.Unstructured, own fieldSet) {
+func (s *liveObject) readMarks(object *unstructured.Unstructured, own *fieldpath.Set) {
 	var paths []string
 	for _, section := range []string{"labels", "annotations"} {
 		for key, value := range asMap(asMap(object.Object["metadata"])[section]) {
 			text, _ := value.(string)
 			mark := marks.Read(key, text)
 			s.marks = s.marks.Union(mark)
-			if mark != (marks.Set{}) && own.at([]string{"f:metadata", "f:" + section, "f:" + key}) == nil {
+			if mark != (marks.Set{}) && !covers(own, pathOf("metadata", section, key)) {
 				s.othersMarks = s.othersMarks.Union(mark)
 				paths = append(paths, "metadata."+section+"."+gjson.Escape(key))
 			}
@@ -134,16 +141,15 @@ func (s *sighting) readMarks(object *unstructured.Unstructured, own fieldSet) {
 }
 
 // othersKeys lists the data of a Secret or ConfigMap that is not Exclave's.
-func othersKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
+func othersKeys(object *unstructured.Unstructured, own *fieldpath.Set) []fieldpath.Path {
 	if object.GetAPIVersion() != "v1" || object.GetKind() != "Secret" && object.GetKind() != "ConfigMap" {
 		return nil
 	}
-	var paths [][]string
+	var paths []fieldpath.Path
 	for _, section := range []string{"data", "binaryData"} {
-		stated := own.child("f:" + section)
 		for key := range asMap(object.Object[section]) {
-			if stated.child("f:"+key) == nil {
-				paths = append(paths, []string{"f:" + section, "f:" + key})
+			if path := pathOf(section, key); !covers(own, path) {
+				paths = append(paths, path)
 			}
 		}
 	}
@@ -151,11 +157,10 @@ func othersKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
 }
 
 // unstatedKeys is othersKeys, unless Exclave made the object and a controller filled them in, and can again.
-func unstatedKeys(object *unstructured.Unstructured, own fieldSet) [][]string {
-	return slices.DeleteFunc(othersKeys(object, own), func(path []string) bool {
-		managers := managersOf(object)
+func unstatedKeys(object *unstructured.Unstructured, managers []manager) []fieldpath.Path {
+	return slices.DeleteFunc(othersKeys(object, ownFields(managers)), func(path fieldpath.Path) bool {
 		return !slices.ContainsFunc(managers, func(m manager) bool { return m.name == inheritedData }) &&
-			slices.ContainsFunc(managers, func(m manager) bool { return m.fields.at(path) != nil && !m.isInherited() })
+			slices.ContainsFunc(managers, func(m manager) bool { return covers(m.fields, path) && !m.isInherited() })
 	})
 }
 
@@ -175,7 +180,7 @@ func withoutOthers(f field, managers []manager) any {
 	}
 	fields = maps.Clone(fields)
 	maps.DeleteFunc(fields, func(name string, _ any) bool {
-		return slices.ContainsFunc(managers, func(m manager) bool { return m.fields.at(f.path).child("f:"+name) != nil })
+		return slices.ContainsFunc(managers, func(m manager) bool { return covers(m.fields, childPath(f.path, fieldpath.FieldNameElement(name))) })
 	})
 	return fields
 }

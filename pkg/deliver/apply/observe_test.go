@@ -60,7 +60,7 @@ func TestWhatIsDrift(t *testing.T) {
 		"beside an ignored field":            {edits: []string{`"size":1`, `"size":2`}, ignore: "/spec/ports/0/name", want: "changed"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ignore := compileIgnore([]fleet.IgnoreRule{{Paths: []string{test.ignore}}})
+			ignore := fieldRules{ignore: compileIgnore([]fleet.IgnoreRule{{Paths: []string{test.ignore}}})}
 			entry := object.Entry{AppliedHash: observe(parse(t, applied), ignore).fingerprint}
 			edited := strings.NewReplacer(test.edits...).Replace(applied)
 			if got := driftOf(&entry, observe(parse(t, edited), ignore)); got != test.want || edited == applied {
@@ -101,10 +101,22 @@ func FuzzObserve(f *testing.F) {
 		if object.UnmarshalJSON([]byte(text)) != nil {
 			t.Skip()
 		}
-		ignore := compileIgnore([]fleet.IgnoreRule{{Paths: []string{path}}})
+		ignore := fieldRules{ignore: compileIgnore([]fleet.IgnoreRule{{Paths: []string{path}}})}
 		if first, second := observe(object.DeepCopy(), ignore), observe(object.DeepCopy(), ignore); *first != *second || first.fingerprint == 0 {
 			t.Errorf("%+v, then %+v", first, second)
 		}
-		dropHandAdded(&object)
+		ignore.dropHandAdded(&object)
 	})
+}
+
+// Clusters store fingerprints, so one that changed would be drift in every object after an upgrade.
+func TestFingerprintsStayAsReleased(t *testing.T) {
+	live := parse(t, `{"apiVersion":"example.com/v1","kind":"Gadget","metadata":{"name":"g","uid":"u1","finalizers":["a/<b>"],"managedFields":[
+{"manager":"exclave","operation":"Apply","fieldsV1":{"f:metadata":{"f:finalizers":{"v:\"a/\\u003cb\\u003e\"":{}}},"f:spec":{"f:a":{"f:b":{}},"f:a-b":{},"f:extras":{},"f:null":{},"f:absent":{},
+"f:ports":{"k:{\"port\":9,\"protocol\":\"TCP\"}":{".":{},"f:port":{}},"k:{\"port\":10000000,\"protocol\":\"TCP\"}":{".":{},"f:port":{},"f:name":{}}},"f:z":{}}}},
+{"manager":"mesh","operation":"Update","fieldsV1":{"f:spec":{"f:extras":{"f:x":{}}}}}
+]},"spec":{"a":{"b":1.5},"a-b":[1],"extras":{"x":1},"null":null,"ports":[{"port":9,"protocol":"TCP"},{"port":10000000,"protocol":"TCP","name":"n"}],"z":"é"}}`)
+	if got := observe(live, fieldRules{}).fingerprint; got != 9587815868767054585 {
+		t.Errorf("got %d", got)
+	}
 }

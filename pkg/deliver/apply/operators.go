@@ -18,14 +18,14 @@ import (
 )
 
 // needsOperator is true of an object whose deletion some workload may have to finish.
-func needsOperator(d *Disposal) bool {
+func needsOperator(d *PruneResult) bool {
 	served := d.Is("networking.k8s.io", "Ingress") || d.Is("", "Service")
 	return !d.Generated && (isCustom(d.Ref) || served && d.live != nil && d.live.finalizers != "")
 }
 
 // lingers is true of an object that has yet to be finalized, now or once it is let go.
-func lingers(d *Disposal) bool {
-	switch d.Fate {
+func lingers(d *PruneResult) bool {
+	switch d.State {
 	case Finalizing:
 		return needsOperator(d) || d.Ref.IsCRD()
 	case Kept, Deferred, Undeletable:
@@ -36,21 +36,21 @@ func lingers(d *Disposal) bool {
 }
 
 // await makes d wait for another leftover, which then counts as awaited.
-func (d *Disposal) await(other *Disposal, why string) {
-	d.settle(Waiting, why)
-	if other.Fate == Kept {
-		d.Fate = Kept
+func (d *PruneResult) await(other *PruneResult, why string) {
+	d.set(Waiting, why)
+	if other.State == Kept {
+		d.State = Kept
 	}
-	if other.Fate == Finalizing {
+	if other.State == Finalizing {
 		other.AwaitedSince = time.Unix(other.live.deletedAt, 0)
 	}
 }
 
 // awaitOwnObjects keeps a definition until the leftovers of its kind have gone.
 func (p *pruner) awaitOwnObjects() {
-	for _, d := range p.undecided(func(d *Disposal) bool { return d.Ref.IsCRD() }) {
-		if i := slices.IndexFunc(p.disposals, func(o *Disposal) bool { return lingers(o) && o.definition() == d.Name }); i >= 0 {
-			d.await(p.disposals[i], "it goes after "+p.disposals[i].String())
+	for _, d := range p.undecided(func(d *PruneResult) bool { return d.Ref.IsCRD() }) {
+		if i := slices.IndexFunc(p.results, func(o *PruneResult) bool { return lingers(o) && o.definition() == d.Name }); i >= 0 {
+			d.await(p.results[i], "it goes after "+p.results[i].String())
 		}
 	}
 }
@@ -66,12 +66,12 @@ type operator struct {
 // keepOperators keeps each workload that may have to finalize a lingering object, and what it runs on.
 // Nothing says whose a finalizer is, so that is any that left Git with the object or may update it.
 func (p *pruner) keepOperators(ctx context.Context) {
-	lingering := slices.DeleteFunc(slices.Clone(p.disposals), func(d *Disposal) bool { return !lingers(d) })
+	lingering := slices.DeleteFunc(slices.Clone(p.results), func(d *PruneResult) bool { return !lingers(d) })
 	if len(lingering) == 0 {
 		return
 	}
-	for _, d := range p.disposals {
-		if d.Generated || !d.Ref.IsWorkload() || d.live == nil || d.Fate != undecided && d.Fate != Deferred && d.Fate != Undeletable {
+	for _, d := range p.results {
+		if d.Generated || !d.Ref.IsWorkload() || d.live == nil || d.State != undecided && d.State != Deferred && d.State != Undeletable {
 			continue
 		}
 		op, err := p.operatorOf(ctx, d)
@@ -79,21 +79,21 @@ func (p *pruner) keepOperators(ctx context.Context) {
 			p.remember(d, Undeletable, err.Error())
 			continue
 		}
-		i := slices.IndexFunc(lingering, func(o *Disposal) bool { return o.LeftAt == d.LeftAt || p.mayFinalize(ctx, d, op, o) })
+		i := slices.IndexFunc(lingering, func(o *PruneResult) bool { return o.LeftAt == d.LeftAt || p.mayFinalize(ctx, d, op, o) })
 		if i < 0 {
 			continue
 		}
 		d.await(lingering[i], "it may be the operator that has to finalize "+lingering[i].String())
 		p.keepNeeds(d, op, lingering[i])
 	}
-	for _, d := range p.undecided(func(d *Disposal) bool { return d.Is("", "Namespace") }) {
-		if i := slices.IndexFunc(lingering, func(o *Disposal) bool { return o.Namespace == d.Name }); i >= 0 {
+	for _, d := range p.undecided(func(d *PruneResult) bool { return d.Is("", "Namespace") }) {
+		if i := slices.IndexFunc(lingering, func(o *PruneResult) bool { return o.Namespace == d.Name }); i >= 0 {
 			d.await(lingering[i], "it goes after "+lingering[i].String())
 		}
 	}
 }
 
-func (p *pruner) operatorOf(ctx context.Context, d *Disposal) (*operator, error) {
+func (p *pruner) operatorOf(ctx context.Context, d *PruneResult) (*operator, error) {
 	if op := p.pruning.operators[d.live.uid]; op != nil {
 		return op, nil
 	}
@@ -116,7 +116,7 @@ func (p *pruner) operatorOf(ctx context.Context, d *Disposal) (*operator, error)
 	}
 	op.needs[object.Ref{Kind: "Namespace", Name: namespace}.Identity()] = true
 	// Its bindings are read once, with the roles that they name.
-	for _, b := range p.disposals {
+	for _, b := range p.results {
 		if !b.Generated && b.live != nil && b.Ref.IsRBAC() && (b.Kind == "RoleBinding" || b.Kind == "ClusterRoleBinding") {
 			if err := p.addBinding(ctx, op, namespace, b); err != nil {
 				return nil, err
@@ -127,7 +127,7 @@ func (p *pruner) operatorOf(ctx context.Context, d *Disposal) (*operator, error)
 	return op, nil
 }
 
-func (p *pruner) addBinding(ctx context.Context, op *operator, namespace string, d *Disposal) error {
+func (p *pruner) addBinding(ctx context.Context, op *operator, namespace string, d *PruneResult) error {
 	live, err := p.get(ctx, d)
 	if live == nil {
 		return err
@@ -149,12 +149,12 @@ func (p *pruner) addBinding(ctx context.Context, op *operator, namespace string,
 }
 
 // liveIdentity leaves out a namespace that Git gave to a kind which has none.
-func (d *Disposal) liveIdentity() object.Identity {
-	return object.Ref{d.APIVersion, d.Kind, d.live.name.Namespace, d.Name}.Identity()
+func (d *PruneResult) liveIdentity() object.Identity {
+	return object.Ref{APIVersion: d.APIVersion, Kind: d.Kind, Namespace: d.live.name.Namespace, Name: d.Name}.Identity()
 }
 
-func (p *pruner) keepNeeds(workload *Disposal, op *operator, lingering *Disposal) {
-	for _, d := range p.undecided(func(d *Disposal) bool { return !d.Generated }) {
+func (p *pruner) keepNeeds(workload *PruneResult, op *operator, lingering *PruneResult) {
+	for _, d := range p.undecided(func(d *PruneResult) bool { return !d.Generated }) {
 		// A Service beside it may be that of a conversion webhook.
 		if op.needs[d.liveIdentity()] || d.Is("", "Service") && d.live.name.Namespace == workload.live.name.Namespace && d.LeftAt == workload.LeftAt {
 			d.await(lingering, "it goes with "+workload.String())
@@ -163,7 +163,7 @@ func (p *pruner) keepNeeds(workload *Disposal, op *operator, lingering *Disposal
 }
 
 // mayFinalize errs on the side of yes, since waiting loses nothing.
-func (p *pruner) mayFinalize(ctx context.Context, workload *Disposal, op *operator, object *Disposal) bool {
+func (p *pruner) mayFinalize(ctx context.Context, workload *PruneResult, op *operator, object *PruneResult) bool {
 	resource := object.kind.watch.resource.GroupResource()
 	if object.Ref.IsCRD() {
 		resource = schema.ParseGroupResource(object.Name)

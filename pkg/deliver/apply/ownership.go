@@ -15,7 +15,7 @@ import (
 // fields that Exclave alone owns and Git does not state, so changing who owns
 // what decides what the next apply removes, and changes no value itself.
 type ownership struct {
-	kind   string
+	rules  fieldRules
 	owners []owner
 }
 
@@ -28,8 +28,8 @@ func (o owner) manager() manager {
 	return manager{name: o.entry.Manager, operation: string(o.entry.Operation), subresource: o.entry.Subresource}
 }
 
-func ownershipOf(live *unstructured.Unstructured) (*ownership, error) {
-	o := &ownership{kind: live.GetKind()}
+func ownershipOf(live *unstructured.Unstructured, rules fieldRules) (*ownership, error) {
+	o := &ownership{rules: rules}
 	for _, entry := range live.GetManagedFields() {
 		set := fieldpath.NewSet()
 		if entry.FieldsV1 != nil {
@@ -92,7 +92,7 @@ func (o *ownership) reclaim() {
 		}
 		kept := fieldpath.NewSet()
 		for path := range o.owners[i].set.All() {
-			if mayBeSetByHand(o.kind, fieldNames(path)) {
+			if o.rules.mayBeSetByHand(path) {
 				kept.Insert(path)
 			} else {
 				exclave.set.Insert(path)
@@ -128,16 +128,6 @@ func (o *ownership) entries() ([]metav1.ManagedFieldsEntry, error) {
 		entries = append(entries, owner.entry)
 	}
 	return entries, nil
-}
-
-// fieldNames spells a path in fieldsV1's notation.
-func fieldNames(path fieldpath.Path) []string {
-	names := make([]string, len(path))
-	for i, element := range path {
-		// Whatever was parsed can be spelt again.
-		names[i], _ = fieldpath.SerializePathElement(element)
-	}
-	return names
 }
 
 // ownershipPatch replaces an object's managedFields, unless it has changed since resourceVersion.

@@ -15,7 +15,7 @@ const (
 // cameByLateWrite tells Exclave's own write from a restored backup, which has Exclave's
 // managedFields too. A backup's are no newer than the pruned object's, and older than its own creation.
 // Those times are in seconds. Within one, what tells is that a backup is created first, and gets them after.
-func cameByLateWrite(p object.Pruned, live *sighting) bool {
+func cameByLateWrite(p object.Pruned, live *liveObject) bool {
 	isNew := live.writtenAt > p.Written || live.writtenAt >= live.createdAt
 	return isNew && live.writtenAt >= live.createdAt-admissionTime && !live.wasUnmanaged
 }
@@ -30,7 +30,7 @@ func (a *Applier) pruneAgain(ctx context.Context) []Change {
 		}
 		k := a.kinds[ref.GVK()]
 		live, _ := a.leftover(ctx, k, ref)
-		if live == nil || live.deletedAt != 0 || live.marks.Undeletable() || !cameByLateWrite(pruned, live) || a.checkUnused(ctx, ref) != nil {
+		if live == nil || live.deletedAt != 0 || live.marks.Undeletable() || !cameByLateWrite(pruned, live) || a.options.Rules.CheckDeletion(ctx, a.client, ref) != nil {
 			continue
 		}
 		if deleted, _ := a.remove(ctx, k, ref, live); deleted {

@@ -19,7 +19,7 @@ func TestABackupIsNoLateWrite(t *testing.T) {
 		"an older backup":                     {1000, 400, 1060, false},
 		"a backup of what was not seen":       {0, 400, 1060, false},
 	} {
-		if got := cameByLateWrite(object.Pruned{Written: test.lastWritten}, &sighting{writtenAt: test.writtenAt, createdAt: test.createdAt}); got != test.want {
+		if got := cameByLateWrite(object.Pruned{Written: test.lastWritten}, &liveObject{writtenAt: test.writtenAt, createdAt: test.createdAt}); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

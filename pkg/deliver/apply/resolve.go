@@ -49,7 +49,7 @@ func (k *kind) awaitedUntil() time.Time {
 	if errors.Is(k.retry.err, errNotListed) {
 		return time.Now().Add(100 * time.Millisecond)
 	}
-	return time.Now().Add(listPatience)
+	return time.Now().Add(firstListWait)
 }
 
 func awaitClosed(ctx context.Context, done <-chan struct{}, until time.Time) bool {

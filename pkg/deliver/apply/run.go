@@ -32,7 +32,7 @@ func withoutTTL(o object.Object) (object.Object, bool) {
 
 // outcome finds out how a run ended that the watch no longer shows. last is how the
 // watch saw it go, if it did. The applied hash is zero if the run has only lost its label.
-func (w write) outcome(ctx context.Context, last *sighting) (object.AppliedHash, *sighting, error) {
+func (w write) outcome(ctx context.Context, last *liveObject) (object.AppliedHash, *liveObject, error) {
 	if last != nil && last.outcome != 0 {
 		return last.outcome, nil, nil
 	}
@@ -41,7 +41,7 @@ func (w write) outcome(ctx context.Context, last *sighting) (object.AppliedHash,
 	case err != nil:
 		return 0, nil, err
 	case live != nil:
-		return 0, observe(live, w.ignore), nil
+		return 0, observe(live, w.fields), nil
 	case last != nil:
 		return object.RunAbandoned, nil, nil
 	case !w.object.Ref().Is("batch", "Job"):

@@ -39,7 +39,7 @@ func (a *Applier) Summary() Summary {
 		s.addKind(k, a.options.Drift.Mode)
 	}
 	if worst, found := a.worst(); found {
-		s.FirstUnhealthy, s.Stalled = object.Finding{worst.Object.Ref().String(), worst.why}, worst.stalled
+		s.FirstUnhealthy, s.Stalled = object.Finding{Object: worst.Object.Ref().String(), Detail: worst.why}, worst.stalled
 		if a.diagnosis.object == worst.Object.Ref() {
 			s.FirstUnhealthy.Detail = cmp.Or(a.diagnosis.trouble, worst.why)
 			s.passAt(a.diagnosis.recheck.at)
@@ -59,7 +59,7 @@ func (s *Summary) addKind(k *kind, mode fleet.DriftMode) {
 			s.add(t, mode)
 		}
 		if k.watch.polled() && len(k.objects) > 0 {
-			s.Unwatched = append(s.Unwatched, object.Finding{"each " + k.gvk.Kind, "the cluster refuses to watch this kind, so it is listed every few seconds"})
+			s.Unwatched = append(s.Unwatched, object.Finding{Object: "each " + k.gvk.Kind, Detail: "the cluster refuses to watch this kind, so it is listed every few seconds"})
 		}
 		return
 	}
@@ -86,31 +86,31 @@ func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
 	if t.unwritten() {
 		s.Unwritten++
 	}
-	if why := t.restraint.describe(); why != "" {
-		s.Unwatched = append(s.Unwatched, object.Finding{ref.String(), why})
+	if why := t.skip.describe(); why != "" {
+		s.Unwatched = append(s.Unwatched, object.Finding{Object: ref.String(), Detail: why})
 	}
 	if t.drift != "" {
-		s.Drifted = append(s.Drifted, object.Finding{ref.String(), t.drift})
+		s.Drifted = append(s.Drifted, object.Finding{Object: ref.String(), Detail: t.drift})
 	}
-	if !t.fight.contested() {
+	if !t.conflict.contested() {
 		return
 	}
-	s.Contested = append(s.Contested, object.Finding{ref.String(), fmt.Sprintf(
+	s.Contested = append(s.Contested, object.Finding{Object: ref.String(), Detail: fmt.Sprintf(
 		"%s keeps changing %s, so repairs are backing off; take the field out of Git, or list it under drift.ignore",
-		cmp.Or(t.fight.rival, "an unnamed writer"), cmp.Or(t.fight.field, "it"))})
+		cmp.Or(t.conflict.writer, "an unnamed writer"), cmp.Or(t.conflict.field, "it"))})
 	if t.drift != "" && t.retry.err == nil && mode != fleet.DriftReport {
-		s.passAt(t.fight.next())
+		s.passAt(t.conflict.next())
 	} else {
-		s.passAt(t.fight.next().Add(truce))
+		s.passAt(t.conflict.next().Add(resetAfter))
 	}
 }
 
 func (s *Summary) failed(ref object.Ref, r retry) {
 	if r.waits() {
-		s.Waiting = append(s.Waiting, object.Finding{ref.String(), r.err.Error()})
+		s.Waiting = append(s.Waiting, object.Finding{Object: ref.String(), Detail: r.err.Error()})
 		s.passAt(r.at)
 	} else if r.err != nil {
-		s.Failed = append(s.Failed, object.Finding{ref.String(), r.err.Error()})
+		s.Failed = append(s.Failed, object.Finding{Object: ref.String(), Detail: r.err.Error()})
 		s.Hopeless = s.Hopeless && r.hopeless()
 		s.Attempts = min(cmp.Or(s.Attempts, r.failures), r.failures)
 		s.passAt(r.at)

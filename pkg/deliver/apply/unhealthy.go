@@ -58,9 +58,9 @@ func (a *Applier) worst() (worst unhealthyObject, found bool) {
 }
 
 // health is what counts of the object towards its cluster's. What Exclave generates counts towards a link's.
-func (t *tracked) health(live *sighting) health {
+func (t *tracked) health(live *liveObject) health {
 	switch {
-	case t.Generated, t.restraint == ignoredInGit, t.restraint == ignoredInCluster, t.unwritten():
+	case t.Generated, t.skip == ignoredInGit, t.skip == ignoredInCluster, t.unwritten():
 		return health{}
 	case live != nil:
 		return live.health
@@ -72,4 +72,22 @@ func (t *tracked) health(live *sighting) health {
 		return health{unhealthy: "how it ended is not known yet"}
 	}
 	return health{}
+}
+
+// UnhealthyObject is a manifest that is written and not healthy.
+type UnhealthyObject struct {
+	object.Finding
+	// AppliedHash changes when the object's content does.
+	AppliedHash object.AppliedHash
+}
+
+// Unhealthy lists what Summary only counts.
+func (a *Applier) Unhealthy() []UnhealthyObject {
+	var all []UnhealthyObject
+	for _, k := range a.order {
+		for _, o := range k.unhealthy.objects {
+			all = append(all, UnhealthyObject{object.Finding{Object: o.Object.Ref().String(), Detail: o.why}, o.AppliedHash})
+		}
+	}
+	return all
 }

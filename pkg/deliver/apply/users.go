@@ -14,7 +14,7 @@ import (
 )
 
 // awaitUsers keeps a ConfigMap or a Secret while pods use it, or a ReplicaSet that may have to replace one does.
-func (p *pruner) awaitUsers(ctx context.Context, batch []*Disposal) {
+func (p *pruner) awaitUsers(ctx context.Context, batch []*PruneResult) {
 	if !batch[0].Is("", "ConfigMap") && !batch[0].Is("", "Secret") || p.dryRun {
 		return
 	}

@@ -18,11 +18,11 @@ import (
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
-// watch holds the latest sighting of each object of one kind that has the
+// watch holds a summary of each object of one kind that has the
 // fleet's label. It is the store of a client-go reflector.
 type watch struct {
 	resource kube.Resource
-	ignore   ignoreRules
+	fields   fieldRules
 	notify   func()
 	lifetime context.Context
 	stop     context.CancelFunc
@@ -33,11 +33,11 @@ type watch struct {
 	answered chan struct{}
 	answer   sync.Once
 
-	mu         sync.Mutex
-	err        error
-	seen       map[types.NamespacedName]*sighting
-	unlabelled map[types.NamespacedName]*unlabelled
-	changed    map[types.NamespacedName]bool
+	mu        sync.Mutex
+	err       error
+	seen      map[types.NamespacedName]*liveObject
+	unlabeled map[types.NamespacedName]*unlabeled
+	changed   map[types.NamespacedName]bool
 	// refusedAt is when the server last gave a list and refused the watch after it.
 	refusedAt time.Time
 }
@@ -77,13 +77,13 @@ func (w *watch) fail(err error) {
 }
 
 // get returns nil for an object that is not there.
-func (w *watch) get(name types.NamespacedName) *sighting {
+func (w *watch) get(name types.NamespacedName) *liveObject {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if s := w.seen[name]; s != nil && !s.gone {
 		return s
 	}
-	if u := w.unlabelled[name]; u != nil {
+	if u := w.unlabeled[name]; u != nil {
 		return u.live
 	}
 	return nil
@@ -98,9 +98,9 @@ func (w *watch) takeChanged() map[types.NamespacedName]bool {
 	return changed
 }
 
-// record keeps a sighting unless it knows a later one: a write's answer and
+// record keeps what was seen unless it knows a later version: a write's answer and
 // the watch's events arrive in any order.
-func (w *watch) record(s *sighting) {
+func (w *watch) record(s *liveObject) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if known := w.seen[s.name]; known != nil {
@@ -114,7 +114,7 @@ func (w *watch) record(s *sighting) {
 }
 
 // takeGone forgets a deletion, which matters only while a write is under way, and returns how the object went.
-func (w *watch) takeGone(name types.NamespacedName) *sighting {
+func (w *watch) takeGone(name types.NamespacedName) *liveObject {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if s := w.seen[name]; s != nil && s.gone {
@@ -139,37 +139,37 @@ func (w *watch) update(change func()) {
 	w.notify()
 }
 
-func (w *watch) sight(item any) *sighting {
+func (w *watch) observe(item any) *liveObject {
 	if object, ok := item.(*unstructured.Unstructured); ok {
-		return observe(object, w.ignore)
+		return observe(object, w.fields)
 	}
-	return item.(*sighting)
+	return item.(*liveObject)
 }
 
 // Transformer lets a streamed list be summed up as it arrives.
 func (w *watch) Transformer() cache.TransformFunc {
-	return func(item any) (any, error) { return w.sight(item), nil }
+	return func(item any) (any, error) { return w.observe(item), nil }
 }
 
 func (w *watch) Add(item any) error { return w.Update(item) }
 
 func (w *watch) Update(item any) error {
-	w.record(w.sight(item))
+	w.record(w.observe(item))
 	w.notify()
 	return nil
 }
 
 func (w *watch) Delete(item any) error {
-	s := w.sight(item)
+	s := w.observe(item)
 	s.gone = true
 	return w.Update(s)
 }
 
 // Replace trusts a list over all else, because a restored etcd counts from lower versions.
 func (w *watch) Replace(items []any, _ string) error {
-	listed := make(map[types.NamespacedName]*sighting, len(items))
+	listed := make(map[types.NamespacedName]*liveObject, len(items))
 	for _, item := range items {
-		s := w.sight(item)
+		s := w.observe(item)
 		listed[s.name] = s
 	}
 	w.update(func() {

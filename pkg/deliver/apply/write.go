@@ -13,9 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	conflicts "k8s.io/client-go/util/retry"
+	clientretry "k8s.io/client-go/util/retry"
 
-	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
@@ -24,7 +23,8 @@ import (
 type write struct {
 	client   *kube.Client
 	resource kube.Resource
-	ignore   ignoreRules
+	rules    Rules
+	fields   fieldRules
 	object   object.Object
 	// repair is true when this text of the object has been written before.
 	repair bool
@@ -34,7 +34,7 @@ type write struct {
 
 // written is what came of a write.
 type written struct {
-	after   *sighting
+	after   *liveObject
 	created bool
 	// leftAlone is true when the object turned out to be there, with a mark against writing it.
 	leftAlone bool
@@ -43,16 +43,16 @@ type written struct {
 }
 
 // run applies the object: in one request, unless fields have to change hands first.
-func (w write) run(ctx context.Context, before *sighting) (result written, err error) {
+func (w write) run(ctx context.Context, before *liveObject) (result written, err error) {
 	defer func() { err = w.explain(err) }()
 	switch {
 	case before != nil:
 		return w.update(ctx, before)
 	case w.object.Generated:
-		if err := w.checkNotTheHosts(ctx); err != nil {
+		if err := w.rules.CheckTakeover(ctx, w.client, w.object.Ref()); err != nil {
 			return written{}, err
 		}
-		return w.update(ctx, &sighting{managed: true})
+		return w.update(ctx, &liveObject{managed: true})
 	}
 	// The watch shows only what has the fleet's label, so the object may be there all the same.
 	marked := w.object.Marks()
@@ -68,8 +68,8 @@ func (w write) run(ctx context.Context, before *sighting) (result written, err e
 	if live == nil {
 		return w.apply(ctx)
 	}
-	before = observe(live, w.ignore)
-	if restraintOn(w.object, before) != unrestrained {
+	before = observe(live, w.fields)
+	if skipReasonFor(w.object, before) != notSkipped {
 		return written{after: before, leftAlone: true}, nil
 	}
 	return w.update(ctx, before)
@@ -89,7 +89,7 @@ func (w write) create(ctx context.Context) (written, error) {
 	if err != nil {
 		return written{}, err
 	}
-	return written{after: observe(returned, w.ignore), created: created}, nil
+	return written{after: observe(returned, w.fields), created: created}, nil
 }
 
 // refusesVersion is for an aggregated API with storage of its own, which need not allow what create does.
@@ -97,7 +97,7 @@ func refusesVersion(err error) bool {
 	return err != nil && strings.Contains(strings.ToLower(err.Error()), "resourceversion")
 }
 
-func (w write) update(ctx context.Context, before *sighting) (written, error) {
+func (w write) update(ctx context.Context, before *liveObject) (written, error) {
 	takeover := !before.managed && !w.object.Generated
 	w.object = sparingMarks(w.object, before)
 	if replace, err := w.mustReplace(ctx, before); replace || err != nil {
@@ -117,7 +117,7 @@ func (w write) update(ctx context.Context, before *sighting) (written, error) {
 		result.created = created
 	}
 	if apierrors.IsInvalid(err) && before.uid != "" {
-		result, err = w.overcome(ctx, before, err)
+		result, err = w.resolveRefusal(ctx, before, err)
 	}
 	if err != nil || !takeover || result.replaced {
 		return result, err
@@ -132,7 +132,7 @@ func (w write) update(ctx context.Context, before *sighting) (written, error) {
 }
 
 // preparations are the changes of ownership that must come before the apply.
-func (w write) preparations(before *sighting, takeover bool) []func(*ownership) {
+func (w write) preparations(before *liveObject, takeover bool) []func(*ownership) {
 	var changes []func(*ownership)
 	if takeover && before.touchedByHand {
 		changes = append(changes, (*ownership).inherit)
@@ -147,20 +147,8 @@ func (w write) preparations(before *sighting, takeover bool) []func(*ownership) 
 	return changes
 }
 
-// checkNotTheHosts keeps a mirror from taking over an account of the host's, and with it that account's rights.
-func (w write) checkNotTheHosts(ctx context.Context) error {
-	if !w.object.Generated || !w.object.Ref().Is("", "ServiceAccount") || w.object.Namespace == contract.Namespace {
-		return nil
-	}
-	live, err := w.get(ctx)
-	if live == nil || live.GetLabels()[contract.LinkLabel] != "" || ownFields(managersOf(live)) != nil {
-		return err
-	}
-	return apierrors.NewBadRequest("the host has an account of its own by this name; rename the one at home, or use namespaceMapping: Prefixed")
-}
-
 func (w write) apply(ctx context.Context) (result written, err error) {
-	err = conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error {
+	err = clientretry.RetryOnConflict(clientretry.DefaultRetry, func() error {
 		body, err := w.body(ctx)
 		if err == nil && w.only != "" {
 			body, err = sjson.SetBytes(body, "metadata.uid", string(w.only))
@@ -170,7 +158,7 @@ func (w write) apply(ctx context.Context) (result written, err error) {
 		}
 		returned, created, err := w.send(ctx, body, false)
 		if err == nil {
-			result = written{after: observe(returned, w.ignore), created: created}
+			result = written{after: observe(returned, w.fields), created: created}
 		}
 		return err
 	})
@@ -178,19 +166,19 @@ func (w write) apply(ctx context.Context) (result written, err error) {
 }
 
 func (w write) body(ctx context.Context) ([]byte, error) {
-	if len(w.ignore) == 0 && sendsAsItIs(w.object, w.resource) {
+	if len(w.fields.ignore) == 0 && w.fields.shared.Merge == nil && sendsAsItIs(w.object, w.resource) {
 		return w.object.JSON, nil
 	}
 	body, err := decodeBody(w.object, w.resource)
 	if err != nil {
 		return nil, err
 	}
-	if w.ignore.needsLive(body) {
+	if w.fields.needsLive(body) {
 		live, err := w.get(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if err := w.ignore.mergeLive(body, live); err != nil {
+		if err := w.fields.mergeLive(body, live); err != nil {
 			return nil, err
 		}
 	}
@@ -242,12 +230,12 @@ func (w write) changeOwners(ctx context.Context, changes ...func(*ownership)) er
 	if len(changes) == 0 {
 		return nil
 	}
-	return conflicts.RetryOnConflict(conflicts.DefaultRetry, func() error {
+	return clientretry.RetryOnConflict(clientretry.DefaultRetry, func() error {
 		live, err := w.get(ctx)
 		if live == nil {
 			return err
 		}
-		owners, err := ownershipOf(live)
+		owners, err := ownershipOf(live, w.fields)
 		if err != nil {
 			return err
 		}

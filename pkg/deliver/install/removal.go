@@ -12,6 +12,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/linkrules"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/kube"
@@ -111,12 +112,12 @@ func decideRemoval(inventory object.Inventory) removal {
 }
 
 func removeGenerated(ctx context.Context, c *kube.Client, fleetName string, objects []object.Leftover) (removed int, err error) {
-	applier := apply.New(ctx, c, apply.Options{Fleet: fleetName})
+	applier := apply.New(ctx, c, apply.Options{Fleet: fleetName, Rules: linkrules.Rules{}})
 	defer applier.Close()
 	inventory := object.Inventory{Leftovers: objects}
 	applier.Want(inventory)
 	for _, removal := range applier.Prune(ctx, inventory, object.PruneAlways, false) {
-		if removal.Fate != apply.Gone {
+		if removal.State != apply.Gone {
 			return removed, fmt.Errorf("delete %s: %s", removal.Ref, removal.Why)
 		}
 		if removal.Deleted {

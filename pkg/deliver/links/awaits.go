@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/linkrules"
 )
 
 // Awaits says which pod a departure still waits for, as far as one cluster can
@@ -19,7 +19,7 @@ import (
 // It returns nothing when the departure is over.
 func Awaits(ctx context.Context, client kubernetes.Interface, d Departure, configs []contract.Link) (string, error) {
 	pods, err := homePods(ctx, client, d)
-	if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !apply.Occupies(pod) }); err == nil && len(pods) == 0 {
+	if pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !linkrules.Occupies(pod) }); err == nil && len(pods) == 0 {
 		pods, err = hostPods(ctx, client, d)
 	}
 	if len(pods) > 0 {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/linkrules"
 	"github.com/exclave-dev/exclave/pkg/deliver/sweep"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
@@ -71,7 +71,7 @@ func sweepLink(ctx context.Context, client *kube.Client, id string) error {
 			continue
 		}
 		pods, err := podsOn(ctx, client, metav1.NamespaceAll, node)
-		if err == nil && !slices.ContainsFunc(pods, apply.Occupies) {
+		if err == nil && !slices.ContainsFunc(pods, linkrules.Occupies) {
 			err = client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID)))
 		}
 		if sweep.IgnoreGone(err) != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/linkrules"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/live"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
@@ -96,7 +97,7 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))
 	inventory := stored.Settle(record.Settings.Prune).Advance(from.name, links.Release(objects, idle))
 
-	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Drift: of.Drift})
+	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Rules: linkrules.Rules{}, Drift: of.Drift})
 	defer applier.Close()
 	applier.Want(inventory)
 	if result.Differences, err = applier.Diff(ctx); err != nil {
@@ -104,11 +105,11 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	}
 	for _, d := range applier.PreviewPrune(ctx, inventory, of.Prune) {
 		switch {
-		case d.Fate == apply.Undeletable:
+		case d.State == apply.Undeletable:
 			return fmt.Errorf("%s: %s", d, d.Why)
-		case d.Fate == apply.Kept, d.Fate == apply.InUse:
+		case d.State == apply.Kept, d.State == apply.InUse:
 			result.Held = append(result.Held, object.Held{Ref: d.Ref, Why: d.Why, Mass: d.Mass})
-		case d.Deleted, d.Fate == apply.Waiting:
+		case d.Deleted, d.State == apply.Waiting:
 			result.Differences = append(result.Differences, apply.Difference{Ref: d.Ref, Action: apply.Deleted, Note: d.Why})
 		}
 	}

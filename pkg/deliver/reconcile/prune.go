@@ -26,9 +26,9 @@ type pruneOutcome struct {
 	awaitedSince time.Time
 }
 
-func (o *pruneOutcome) add(d *apply.Disposal) {
+func (o *pruneOutcome) add(d *apply.PruneResult) {
 	finding := object.Finding{Object: d.String(), Detail: d.Why}
-	switch d.Fate {
+	switch d.State {
 	case apply.Kept, apply.InUse:
 		o.held = append(o.held, finding)
 	case apply.Waiting, apply.Finalizing:
@@ -66,16 +66,16 @@ func (t *term) prune(ctx context.Context) ([]apply.Change, error) {
 		if d.Deleted {
 			changes = append(changes, apply.Change{Ref: d.Ref, Action: apply.Deleted})
 		}
-		if d.Generated && (d.Fate == apply.Gone || d.Fate == apply.Released) {
+		if d.Generated && (d.State == apply.Gone || d.State == apply.Released) {
 			if err := links.Sweep(ctx, t.client, d.Ref, staying()); err != nil {
-				d.Fate, d.Why, d.NextLook = apply.Undeletable, err.Error(), time.Now().Add(choreInterval)
+				d.State, d.Why, d.NextLook = apply.Undeletable, err.Error(), time.Now().Add(choreInterval)
 			}
 		}
-		if d.Fate == apply.Gone {
+		if d.State == apply.Gone {
 			t.inventory.Pruned = append(t.inventory.Pruned, d.Pruned)
 		}
-		settled[d.Ref] = d.Fate == apply.Gone || d.Fate == apply.Released
-		held[d.Ref] = d.Fate == apply.Kept && !d.Mass || d.Fate == apply.Finalizing
+		settled[d.Ref] = d.State == apply.Gone || d.State == apply.Released
+		held[d.Ref] = d.State == apply.Kept && !d.Mass || d.State == apply.Finalizing
 		t.pruning.add(d)
 		t.wakeAt(d.NextLook)
 	}

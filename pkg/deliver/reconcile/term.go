@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/linkrules"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/object"
@@ -219,7 +220,7 @@ func (t *term) mayWrite(v view, p *proposal) bool {
 func (t *term) openApplier(ctx context.Context) {
 	if t.applier == nil {
 		t.applier = apply.New(ctx, t.client, apply.Options{
-			Fleet: t.fleet, Drift: t.head.Settings.Drift, Follow: t.once == nil || t.once.wait,
+			Fleet: t.fleet, Rules: linkrules.Rules{}, Drift: t.head.Settings.Drift, Follow: t.once == nil || t.once.wait,
 			Checkpoint: func(ctx context.Context, hashes object.Hashes) error {
 				t.inventory = t.inventory.WithHashes(hashes)
 				return t.save(ctx)

@@ -15,19 +15,19 @@ import (
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
-// Fate is what has become of a leftover.
-type Fate int
+// PruneState is what has become of a leftover.
+type PruneState int
 
-// The fates. After Gone and Released, a leftover can leave the inventory.
+// The states. After Gone and Released, a leftover can leave the inventory.
 const (
-	undecided Fate = iota
+	undecided PruneState = iota
 	// Gone is not in the cluster any more, or is no longer Exclave's.
 	Gone
 	// Released stays in the cluster.
 	Released
 	// Kept stays until somebody decides otherwise.
 	Kept
-	// InUse is a Node that has pods, or a namespace that has a home's volumes.
+	// InUse is held back by the Rules, until what uses it has gone.
 	InUse
 	// Deferred waits until what is in Git has been written.
 	Deferred
@@ -39,11 +39,11 @@ const (
 	Undeletable
 )
 
-// Disposal is how one leftover stands after a pass.
-type Disposal struct {
+// PruneResult is how one leftover stands after a pass.
+type PruneResult struct {
 	object.Leftover
-	Fate Fate
-	Why  string
+	State PruneState
+	Why   string
 	// Mass is true when it is kept because too much would be deleted with it.
 	Mass bool
 	// Deleted is true when this pass deleted it.
@@ -56,10 +56,10 @@ type Disposal struct {
 	NextLook time.Time
 
 	kind *kind
-	live *sighting
+	live *liveObject
 }
 
-func (d *Disposal) settle(fate Fate, why string) { d.Fate, d.Why = fate, why }
+func (d *PruneResult) set(state PruneState, why string) { d.State, d.Why = state, why }
 
 // pruningCache spares the requests that an earlier pass has made.
 type pruningCache struct {
@@ -72,8 +72,8 @@ type pruningCache struct {
 }
 
 type checkedVerdict struct {
-	fate Fate
-	why  string
+	state PruneState
+	why   string
 	// A verdict of Kept stands until the inventory changes.
 	recheck recheck
 	// unhealthy is how many objects were so then: a rollout that ends is a reason to look again.
@@ -91,49 +91,49 @@ type pruner struct {
 	dryRun  bool
 	summary Summary
 	// refused is true when admission refuses a write.
-	refused   bool
-	disposals []*Disposal
+	refused bool
+	results []*PruneResult
 }
 
 // Prune deletes those leftovers of the inventory given to Want that may go now. One
 // that fails or waits holds up only what it needs in order to go. lockedOut says that
 // admission refuses the writes of Exclave's own state.
-func (a *Applier) Prune(ctx context.Context, inv object.Inventory, mode object.PruneMode, lockedOut bool) []*Disposal {
+func (a *Applier) Prune(ctx context.Context, inv object.Inventory, mode object.PruneMode, lockedOut bool) []*PruneResult {
 	a.openAll(ctx)
 	return (&pruner{Applier: a, mode: mode, summary: a.Summary(), refused: lockedOut}).run(ctx, inv)
 }
 
 // PreviewPrune is Prune with no deletions, as it would go once all of Git was written.
-func (a *Applier) PreviewPrune(ctx context.Context, inv object.Inventory, mode object.PruneMode) []*Disposal {
+func (a *Applier) PreviewPrune(ctx context.Context, inv object.Inventory, mode object.PruneMode) []*PruneResult {
 	a.openAll(ctx)
 	return (&pruner{Applier: a, mode: mode, dryRun: true}).run(ctx, inv)
 }
 
-func (p *pruner) run(ctx context.Context, inv object.Inventory) []*Disposal {
+func (p *pruner) run(ctx context.Context, inv object.Inventory) []*PruneResult {
 	p.sort(ctx, inv)
 	p.keepData()
-	p.delete(ctx, func(d *Disposal) bool { return !d.Generated && d.IsAdmission() })
+	p.delete(ctx, func(d *PruneResult) bool { return !d.Generated && d.IsAdmission() })
 	// An operator's objects go first, then their definitions, and the operator only after both.
 	p.keepOwners(ctx, needsOperator)
 	p.delete(ctx, needsOperator)
 	p.awaitOwnObjects()
-	p.delete(ctx, func(d *Disposal) bool { return d.Ref.IsCRD() })
+	p.delete(ctx, func(d *PruneResult) bool { return d.Ref.IsCRD() })
 	p.keepOperators(ctx)
-	rest := func(*Disposal) bool { return true }
+	rest := func(*PruneResult) bool { return true }
 	p.keepOwners(ctx, rest)
 	p.delete(ctx, rest)
-	return p.disposals
+	return p.results
 }
 
 // sort decides all that Git and the watches can tell, and lists the leftovers in the reverse of the order of writing.
 func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
 	plan := inv.DecidePrune(p.mode)
-	planned := make(map[object.Ref]Disposal, len(inv.Leftovers))
+	planned := make(map[object.Ref]PruneResult, len(inv.Leftovers))
 	for _, ref := range plan.Release {
-		planned[ref] = Disposal{Fate: Released}
+		planned[ref] = PruneResult{State: Released}
 	}
 	for _, held := range plan.Held {
-		planned[held.Ref] = Disposal{Fate: Kept, Why: held.Why, Mass: held.Mass}
+		planned[held.Ref] = PruneResult{State: Kept, Why: held.Why, Mass: held.Mass}
 	}
 	policyUnwritten := false
 	for _, k := range p.order {
@@ -141,24 +141,24 @@ func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
 		policyUnwritten = policyUnwritten || isPolicy && k.hasUnwritten()
 		p.refused = p.refused || !isPolicy && k.isRefused()
 	}
-	byKind := map[*kind][]*Disposal{}
+	byKind := map[*kind][]*PruneResult{}
 	for _, l := range inv.Leftovers {
 		d := planned[l.Ref]
 		d.Leftover, d.kind = l, p.kinds[l.GVK()]
 		if d.Mass && l.IsAdmission() && p.refused {
 			// It may be what refuses the writes, and a revert has to land however much it removes.
-			d.Fate, d.Mass = undecided, false
+			d.State, d.Mass = undecided, false
 		}
-		if d.Fate != Released {
+		if d.State != Released {
 			p.look(ctx, &d)
 		}
-		if d.Fate == undecided && p.summary.Unwritten > 0 && !goesAtOnce(l, p.refused || !policyUnwritten) {
-			d.settle(Deferred, "")
+		if d.State == undecided && p.summary.Unwritten > 0 && !goesAtOnce(l, p.refused || !policyUnwritten) {
+			d.set(Deferred, "")
 		}
 		byKind[d.kind] = append(byKind[d.kind], &d)
 	}
 	for _, k := range slices.Backward(p.order) {
-		p.disposals = append(p.disposals, byKind[k]...)
+		p.results = append(p.results, byKind[k]...)
 	}
 }
 
@@ -187,36 +187,36 @@ func (k *kind) hasUnwritten() bool {
 	return k.watch == nil && len(k.objects) > 0
 }
 
-// look settles a leftover by what its watch shows, and by the verdict of an earlier pass.
-func (p *pruner) look(ctx context.Context, d *Disposal) {
+// look decides a leftover by what its watch shows, and by the verdict of an earlier pass.
+func (p *pruner) look(ctx context.Context, d *PruneResult) {
 	var err error
 	d.live, err = p.leftover(ctx, d.kind, d.Ref)
 	checked := p.pruning.checked[d.Ref]
 	switch {
-	case err != nil && d.Fate == Kept:
+	case err != nil && d.State == Kept:
 	case err != nil:
-		d.settle(Undeletable, err.Error())
+		d.set(Undeletable, err.Error())
 		d.NextLook = time.Now().Add(3 * time.Second)
 	case d.live == nil && d.Mass && d.Ran != (object.Run{}):
 		// The commit may well be reverted, and the run must not then begin again.
 		d.Mass = false
-		d.settle(Deferred, "")
-	case d.live == nil && d.Fate == Kept:
+		d.set(Deferred, "")
+	case d.live == nil && d.State == Kept:
 		d.Mass = false
-		d.settle(Released, "")
+		d.set(Released, "")
 	case d.live == nil, d.live.deletedAt != 0 && d.Generated:
 		p.markGone(d)
 	case d.live.deletedAt != 0:
 		d.Mass = false
-		d.settle(Finalizing, finalizing(d.live))
+		d.set(Finalizing, finalizing(d.live))
 	case !d.Generated && d.live.marks.Undeletable():
 		d.Mass = false
-		d.settle(Released, "")
-	case d.Fate != undecided || checked == nil:
-	case checked.fate == Kept:
-		d.settle(Kept, checked.why)
+		d.set(Released, "")
+	case d.State != undecided || checked == nil:
+	case checked.state == Kept:
+		d.set(Kept, checked.why)
 	case !checked.recheck.due() && checked.unhealthy == p.summary.Unhealthy:
-		d.settle(checked.fate, checked.why)
+		d.set(checked.state, checked.why)
 		d.NextLook = checked.recheck.at
 	}
 	if d.live != nil {
@@ -224,72 +224,72 @@ func (p *pruner) look(ctx context.Context, d *Disposal) {
 	}
 }
 
-func finalizing(live *sighting) string {
+func finalizing(live *liveObject) string {
 	if live.finalizers == "" {
 		return "it is being deleted, after all that is in it"
 	}
 	return "it is being deleted, and waits for the finalizer " + live.finalizers
 }
 
-func (p *pruner) markGone(d *Disposal) {
-	d.settle(Gone, "")
-	d.Pruned = object.Pruned{d.Ref, time.Now().UTC().Truncate(time.Second), p.pruning.written[d.Ref]}
+func (p *pruner) markGone(d *PruneResult) {
+	d.set(Gone, "")
+	d.Pruned = object.Pruned{Ref: d.Ref, At: time.Now().UTC().Truncate(time.Second), Written: p.pruning.written[d.Ref]}
 	if !p.dryRun {
 		p.pruned[d.Ref] = d.Pruned
 	}
 }
 
-// remember settles a leftover by a verdict that took requests to reach.
-func (p *pruner) remember(d *Disposal, fate Fate, why string) {
+// remember decides a leftover by a verdict that took requests to reach.
+func (p *pruner) remember(d *PruneResult, state PruneState, why string) {
 	checked := cmp.Or(p.pruning.checked[d.Ref], &checkedVerdict{})
-	checked.fate, checked.why, checked.unhealthy = fate, why, p.summary.Unhealthy
-	d.settle(fate, why)
-	if fate != Kept {
+	checked.state, checked.why, checked.unhealthy = state, why, p.summary.Unhealthy
+	d.set(state, why)
+	if state != Kept {
 		checked.recheck.postpone()
 		d.NextLook = checked.recheck.at
 	}
 	p.pruning.checked[d.Ref] = checked
 }
 
-func (p *pruner) undecided(chosen func(*Disposal) bool) []*Disposal {
-	return slices.DeleteFunc(slices.Clone(p.disposals), func(d *Disposal) bool { return d.Fate != undecided || !chosen(d) })
+func (p *pruner) undecided(chosen func(*PruneResult) bool) []*PruneResult {
+	return slices.DeleteFunc(slices.Clone(p.results), func(d *PruneResult) bool { return d.State != undecided || !chosen(d) })
 }
 
 // delete goes through the chosen leftovers that are still undecided, a kind at a time.
-func (p *pruner) delete(ctx context.Context, chosen func(*Disposal) bool) {
+func (p *pruner) delete(ctx context.Context, chosen func(*PruneResult) bool) {
 	for rest := p.undecided(chosen); len(rest) > 0; {
-		end := slices.IndexFunc(rest, func(d *Disposal) bool { return d.kind != rest[0].kind })
+		end := slices.IndexFunc(rest, func(d *PruneResult) bool { return d.kind != rest[0].kind })
 		if end < 0 {
 			end = len(rest)
 		}
 		batch := rest[:end]
 		rest = rest[end:]
 		p.awaitUsers(ctx, batch)
-		p.keepConfinement(batch)
-		p.deleteBatch(ctx, slices.DeleteFunc(batch, func(d *Disposal) bool { return d.Fate != undecided }))
+		p.keepPolicies(batch)
+		p.deleteBatch(ctx, slices.DeleteFunc(batch, func(d *PruneResult) bool { return d.State != undecided }))
 	}
 }
 
-// keepConfinement leaves the policies that confine a link's account for as long as its rights could not be taken away.
-func (p *pruner) keepConfinement(batch []*Disposal) {
+// keepPolicies leaves generated admission policies for as long as the generated rights that they limit could not be taken away.
+func (p *pruner) keepPolicies(batch []*PruneResult) {
 	if !batch[0].IsAdmission() {
 		return
 	}
-	i := slices.IndexFunc(p.disposals, func(d *Disposal) bool { return d.Generated && d.Ref.IsRBAC() && d.Fate == Undeletable })
+	i := slices.IndexFunc(p.results, func(d *PruneResult) bool { return d.Generated && d.Ref.IsRBAC() && d.State == Undeletable })
 	for _, d := range batch {
 		if i >= 0 && d.Generated {
-			d.settle(Waiting, "it stays until "+p.disposals[i].String()+" can be deleted")
+			d.set(Waiting, "it stays until "+p.results[i].String()+" can be deleted")
 		}
 	}
 }
 
-func (p *pruner) deleteBatch(ctx context.Context, batch []*Disposal) {
+func (p *pruner) deleteBatch(ctx context.Context, batch []*PruneResult) {
 	errs := make([]error, len(batch))
 	var removers errgroup.Group
 	removers.SetLimit(concurrency)
 	for i, d := range batch {
 		removers.Go(func() error {
-			errs[i] = p.checkUnused(ctx, d.Ref)
+			errs[i] = p.options.Rules.CheckDeletion(ctx, p.client, d.Ref)
 			if errs[i] == nil {
 				errs[i] = p.checkNothingKept(ctx, d)
 			}
@@ -307,13 +307,13 @@ func (p *pruner) deleteBatch(ctx context.Context, batch []*Disposal) {
 		switch {
 		case isKept:
 			p.remember(d, Kept, kept.Error())
-		case errors.Is(errs[i], errInUse):
+		case errors.Is(errs[i], ErrInUse):
 			p.remember(d, InUse, errs[i].Error())
 		case errs[i] != nil:
 			p.remember(d, Undeletable, errs[i].Error())
 		case d.Deleted && !p.dryRun && !d.Generated && (d.live.finalizers != "" || d.Ref.IsCRD()):
 			d.live = cmp.Or(d.kind.watch.get(d.live.name), d.live)
-			d.settle(Finalizing, finalizing(d.live))
+			d.set(Finalizing, finalizing(d.live))
 		default:
 			p.markGone(d)
 		}

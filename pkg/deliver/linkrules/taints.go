@@ -1,4 +1,4 @@
-package apply
+package linkrules
 
 import (
 	"fmt"
@@ -11,10 +11,6 @@ import (
 // taintsAnnotation lists the taints that came from Git. A Node's taints are
 // one atomic list, so its field managers cannot tell them from other controllers'.
 const taintsAnnotation = "exclave.dev/taints"
-
-func isNode(object *unstructured.Unstructured) bool {
-	return object.GetKind() == "Node" && object.GetAPIVersion() == "v1"
-}
 
 func taintsOf(node *unstructured.Unstructured) []any {
 	taints, _, _ := unstructured.NestedSlice(node.Object, "spec", "taints")
@@ -31,7 +27,7 @@ func declares(node *unstructured.Unstructured, taint any) bool {
 }
 
 // takeOwnTaints removes all taints from a node, and returns those that came from Git.
-func takeOwnTaints(node *unstructured.Unstructured) []any {
+func takeOwnTaints(node *unstructured.Unstructured) any {
 	own := slices.DeleteFunc(taintsOf(node), func(taint any) bool { return !declares(node, taint) })
 	unstructured.RemoveNestedField(node.Object, "spec", "taints")
 	slices.SortFunc(own, func(a, b any) int { return strings.Compare(taintName(a), taintName(b)) })

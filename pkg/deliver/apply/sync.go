@@ -17,23 +17,23 @@ type verifiedDrift struct {
 	differs         bool
 }
 
-// judge notes what the watch shows of an object, and reports whether it calls for requests now.
-func (p *pass) judge(t *tracked, live *sighting) bool {
-	t.restraint = restraintOn(t.Object, live)
+// assess notes what the watch shows of an object, and reports whether it calls for requests now.
+func (p *pass) assess(t *tracked, live *liveObject) bool {
+	t.skip = skipReasonFor(t.Object, live)
 	isRun := t.Object.RunsOnce()
 	if isRun && live != nil && live.outcome != 0 && t.AppliedHash != 0 && t.AppliedHash != object.RunCreated && t.AppliedHash != live.outcome {
 		p.newHashes.set(t, live.outcome)
 		p.changes = append(p.changes, Change{Ref: t.Object.Ref(), Action: Confirmed})
 	}
 	switch {
-	case t.restraint != unrestrained, t.AppliedHash.Ended():
+	case t.skip != notSkipped, t.AppliedHash.Ended():
 		t.drift, t.retry = "", retry{}
 		return false
 	case t.unwritten():
 		t.drift = ""
 		return t.retry.due()
 	case isRun && live == nil:
-		return t.retry.due() && t.fight.due()
+		return t.retry.due() && t.conflict.due()
 	}
 	drift, reports := driftOf(&t.Entry, live), p.options.Drift.Mode == fleet.DriftReport
 	if reports && drift != "" && live != nil {
@@ -49,7 +49,7 @@ func (p *pass) judge(t *tracked, live *sighting) bool {
 	if drift == "" {
 		t.retry = retry{}
 	}
-	return drift != "" && !reports && t.retry.due() && t.fight.due()
+	return drift != "" && !reports && t.retry.due() && t.conflict.due()
 }
 
 // noteDrift returns the change to announce, if the drift is new.
@@ -59,11 +59,11 @@ func (t *tracked) noteDrift(drift string) []Change {
 	if was != "" || drift == "" {
 		return nil
 	}
-	return []Change{{t.Object.Ref(), Drifted, drift}}
+	return []Change{{Ref: t.Object.Ref(), Action: Drifted, Detail: drift}}
 }
 
 // driftOf says how an object differs from what was written, or nothing.
-func driftOf(entry *object.Entry, live *sighting) string {
+func driftOf(entry *object.Entry, live *liveObject) string {
 	by := ""
 	if live != nil && live.lastWriter != "" {
 		by = " by " + live.lastWriter
@@ -79,8 +79,8 @@ func driftOf(entry *object.Entry, live *sighting) string {
 	return ""
 }
 
-// settle makes the requests that judge called for.
-func (p *pass) settle(ctx context.Context, k *kind, t *tracked) []Change {
+// sync makes the requests that assess called for.
+func (p *pass) sync(ctx context.Context, k *kind, t *tracked) []Change {
 	live := k.watch.get(t.name)
 	reports := p.options.Drift.Mode == fleet.DriftReport
 	switch {
@@ -97,7 +97,7 @@ func (p *pass) settle(ctx context.Context, k *kind, t *tracked) []Change {
 }
 
 func (a *Applier) writer(k *kind, t *tracked) write {
-	return write{client: a.client, resource: k.watch.resource, ignore: a.ignore, object: t.Object, repair: t.AppliedHash != 0}
+	return write{client: a.client, resource: k.watch.resource, rules: a.options.Rules, fields: k.watch.fields, object: t.Object, repair: t.AppliedHash != 0}
 }
 
 // failed reports whether there is an error, and schedules a retry unless the pass was cut short.
@@ -110,22 +110,22 @@ func (t *tracked) failed(ctx context.Context, err error) bool {
 
 // conclude records how a run ended that has gone. It is never made again.
 func (p *pass) conclude(ctx context.Context, k *kind, t *tracked) []Change {
-	outcome, unlabelled, err := p.writer(k, t).outcome(ctx, t.last)
+	outcome, unlabeled, err := p.writer(k, t).outcome(ctx, t.last)
 	if t.failed(ctx, err) {
 		return nil
 	}
-	if unlabelled == nil {
+	if unlabeled == nil {
 		p.newHashes.set(t, outcome)
 		t.drift, t.retry = "", retry{}
 		return []Change{{Ref: t.Object.Ref(), Action: Confirmed}}
 	}
-	p.followUnlabelled(k.watch, unlabelled)
+	p.followUnlabeled(k.watch, unlabeled)
 	// The next pass sees it, as drift.
 	p.signal()
 	return nil
 }
 
-func (p *pass) verify(ctx context.Context, k *kind, t *tracked, live *sighting) []Change {
+func (p *pass) verify(ctx context.Context, k *kind, t *tracked, live *liveObject) []Change {
 	difference, err := p.writer(k, t).preview(ctx)
 	if t.failed(ctx, err) {
 		return nil
@@ -137,16 +137,16 @@ func (p *pass) verify(ctx context.Context, k *kind, t *tracked, live *sighting) 
 	return t.noteDrift(driftOf(&t.Entry, live))
 }
 
-func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting) []Change {
+func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *liveObject) []Change {
 	w, withheld := p.writer(k, t), false
 	if t.AppliedHash == 0 {
 		w.object, withheld = withoutTTL(t.Object)
 	} else if t.Object.RunsOnce() {
 		w.only = before.uid
 	}
-	var disputed *unstructured.Unstructured
-	if t.drift != "" && t.fight.heated() {
-		disputed, _ = w.get(ctx)
+	var drifted *unstructured.Unstructured
+	if t.drift != "" && t.conflict.nearLimit() {
+		drifted, _ = w.get(ctx)
 	}
 	result, err := put(ctx, k, w, before)
 	if p.options.Progress != nil && t.AppliedHash == 0 {
@@ -156,8 +156,8 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 		return nil
 	}
 	if result.leftAlone {
-		p.followUnlabelled(k.watch, result.after)
-		t.restraint, t.drift, t.retry = restraintOn(t.Object, result.after), "", retry{}
+		p.followUnlabeled(k.watch, result.after)
+		t.skip, t.drift, t.retry = skipReasonFor(t.Object, result.after), "", retry{}
 		return nil
 	}
 	change := Change{Ref: t.Object.Ref(), Action: Updated}
@@ -170,10 +170,10 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 		change.Action = Created
 	}
 	if t.drift != "" {
-		t.fight.round(before, w.disputeOver(ctx, disputed))
+		t.conflict.countRepair(before, w.findConflict(ctx, drifted))
 	}
 	k.watch.record(result.after)
-	k.watch.forgetUnlabelled(func(name types.NamespacedName) bool { return name == t.name })
+	k.watch.forgetUnlabeled(func(name types.NamespacedName) bool { return name == t.name })
 	t.drift, t.retry, t.last = "", retry{}, nil
 	hash := result.after.fingerprint
 	if withheld {
@@ -186,7 +186,7 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *sighting)
 }
 
 // put writes an object, and makes it again if the write had to delete it.
-func put(ctx context.Context, k *kind, w write, before *sighting) (written, error) {
+func put(ctx context.Context, k *kind, w write, before *liveObject) (written, error) {
 	if before != nil {
 		result, err := w.run(ctx, before)
 		if err != nil || !result.replaced {

@@ -25,7 +25,7 @@ type remedy struct {
 }
 
 // remedyFor returns the refusal, or a plainer one, when there is no remedy.
-func (w write) remedyFor(ctx context.Context, before *sighting, refusal error) (remedy, error) {
+func (w write) remedyFor(ctx context.Context, before *liveObject, refusal error) (remedy, error) {
 	// A policy's denial has the same status as a failed validation, and is not to be got round.
 	if strings.Contains(refusal.Error(), "ValidatingAdmissionPolicy") || strings.Contains(refusal.Error(), "admission webhook") {
 		return remedy{}, refusal
@@ -39,7 +39,8 @@ func (w write) remedyFor(ctx context.Context, before *sighting, refusal error) (
 	if err != nil {
 		return remedy{}, err
 	}
-	if r.live, err = w.get(ctx); r.live == nil {
+	r.live, err = w.get(ctx)
+	if r.live == nil {
 		return remedy{}, errors.Join(refusal, err)
 	}
 	r.blockers = blockingFields(r.live, body, causes)
@@ -55,8 +56,8 @@ func (w write) remedyFor(ctx context.Context, before *sighting, refusal error) (
 	return remedy{}, refusal
 }
 
-// overcome removes the fields that are in a manifest's way, or else the whole object if it may.
-func (w write) overcome(ctx context.Context, before *sighting, refusal error) (written, error) {
+// resolveRefusal removes the fields that are in a manifest's way, or else the whole object if it may.
+func (w write) resolveRefusal(ctx context.Context, before *liveObject, refusal error) (written, error) {
 	r, err := w.remedyFor(ctx, before, refusal)
 	if err != nil {
 		return written{}, err
@@ -103,7 +104,7 @@ func (w write) checkSound(ctx context.Context, body *unstructured.Unstructured) 
 	return err
 }
 
-func (w write) mayReplace(live *sighting) bool {
+func (w write) mayReplace(live *liveObject) bool {
 	marked := marksOn(w.object, live)
 	// A run that has begun on this text must not begin again.
 	isRun := w.object.RunsOnce()
@@ -111,7 +112,7 @@ func (w write) mayReplace(live *sighting) bool {
 }
 
 // mustReplace is true of a changed run that the server would accept and never run: a pod with a new image, or a custom one with a new spec.
-func (w write) mustReplace(ctx context.Context, before *sighting) (bool, error) {
+func (w write) mustReplace(ctx context.Context, before *liveObject) (bool, error) {
 	switch {
 	case !w.mayReplace(before):
 		return false, nil
@@ -142,7 +143,7 @@ func (w write) mustReplace(ctx context.Context, before *sighting) (bool, error) 
 }
 
 // replaceUnless deletes the live object, for the caller to make again, unless there is an error to return.
-func (w write) replaceUnless(ctx context.Context, before *sighting, err error) (written, error) {
+func (w write) replaceUnless(ctx context.Context, before *liveObject, err error) (written, error) {
 	if err != nil {
 		return written{}, err
 	}

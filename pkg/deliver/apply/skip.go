@@ -9,11 +9,11 @@ import (
 	"github.com/exclave-dev/exclave/pkg/object/marks"
 )
 
-// restraint is why an object is not written.
-type restraint int
+// skipReason is why an object is not written.
+type skipReason int
 
 const (
-	unrestrained restraint = iota
+	notSkipped skipReason = iota
 	// ignoredInGit and ignoredInCluster say where the mark is that leaves it alone.
 	ignoredInGit
 	ignoredInCluster
@@ -23,7 +23,7 @@ const (
 
 // marksOn adds those that others have put on the live object, which may be nil.
 // Those that Exclave wrote there are an earlier revision's.
-func marksOn(o object.Object, live *sighting) marks.Set {
+func marksOn(o object.Object, live *liveObject) marks.Set {
 	if live == nil || o.Generated {
 		return o.Marks()
 	}
@@ -31,7 +31,7 @@ func marksOn(o object.Object, live *sighting) marks.Set {
 }
 
 // sparingMarks leaves out of a manifest the keys under which others have put a mark that Git lacks.
-func sparingMarks(o object.Object, live *sighting) object.Object {
+func sparingMarks(o object.Object, live *liveObject) object.Object {
 	if marksOn(o, live) == o.Marks() {
 		return o
 	}
@@ -43,7 +43,7 @@ func sparingMarks(o object.Object, live *sighting) object.Object {
 	return o
 }
 
-func restraintOn(o object.Object, live *sighting) restraint {
+func skipReasonFor(o object.Object, live *liveObject) skipReason {
 	switch marked := marksOn(o, live); {
 	case marked.Ignore && live != nil && live.othersMarks.Ignore:
 		return ignoredInCluster
@@ -52,11 +52,11 @@ func restraintOn(o object.Object, live *sighting) restraint {
 	case marked.CreateOnly && live != nil:
 		return alreadyCreated
 	}
-	return unrestrained
+	return notSkipped
 }
 
 // describe is empty for what status need not name.
-func (r restraint) describe() string {
+func (r skipReason) describe() string {
 	switch r {
 	case ignoredInGit:
 		return "a mark in Git turns its reconciling off"
