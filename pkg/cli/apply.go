@@ -56,7 +56,7 @@ type appliedCluster struct {
 	Revision string `json:"revision,omitempty"`
 	Reason   string `json:"reason"`
 	Message  string `json:"message,omitempty"`
-	tally
+	changeCounts
 }
 
 func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
@@ -97,7 +97,7 @@ func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
 
 	results := make([]appliedCluster, len(outcomes))
 	for i, outcome := range outcomes {
-		results[i] = resultOf(outcome, progress.tallies[outcome.Cluster])
+		results[i] = resultOf(outcome, progress.counts[outcome.Cluster])
 	}
 	if c.output.format == "json" {
 		err = printJSON(cmd.OutOrStdout(), results)
@@ -123,18 +123,18 @@ func (c *applyCommand) buildProblems(ctx context.Context, loaded *loadedFleet, o
 	return problems
 }
 
-func resultOf(outcome reconcile.Outcome, changes tally) appliedCluster {
+func resultOf(outcome reconcile.Outcome, changes changeCounts) appliedCluster {
 	status := outcome.Status
 	result := appliedCluster{
 		Cluster: outcome.Cluster, Done: outcome.Done, Revision: outcome.Revision,
-		Reason: string(status.Reason), Message: strings.Join(remarks(status), "; "), tally: changes,
+		Reason: string(status.Reason), Message: strings.Join(statusMessages(status), "; "), changeCounts: changes,
 	}
 	switch {
 	case outcome.Skipped != "":
 		result.Reason, result.Message = "Skipped", outcome.Skipped
 	case outcome.Done && status.Reason == state.Progressing:
 		status.Message = ""
-		result.Reason, result.Message = "Applied", strings.Join(remarks(status), "; ")
+		result.Reason, result.Message = "Applied", strings.Join(statusMessages(status), "; ")
 	case !outcome.Done && status.Reason == state.Ready:
 		result.Reason = string(state.Waiting)
 	}
@@ -142,7 +142,7 @@ func resultOf(outcome reconcile.Outcome, changes tally) appliedCluster {
 }
 
 func printApplied(w io.Writer, results []appliedCluster) {
-	paint := coloursFor(w)
+	paint := colorsFor(w)
 	for _, result := range results {
 		word := paint.green(result.Reason)
 		if !result.Done {

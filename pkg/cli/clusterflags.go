@@ -61,8 +61,8 @@ func clusterNames(f *fleet.Fleet) []string {
 	return names
 }
 
-// dialled is choose without the Pull clusters that --cluster does not name.
-func (f *clusterFlags) dialled(from *fleet.Fleet) ([]*fleet.Cluster, error) {
+// chooseReachable is choose without the Pull clusters that --cluster does not name.
+func (f *clusterFlags) chooseReachable(from *fleet.Fleet) ([]*fleet.Cluster, error) {
 	chosen, err := f.choose(from)
 	return slices.DeleteFunc(chosen, func(c *fleet.Cluster) bool { return c.Delivery == fleet.Pull && !f.named(c.Name) }), err
 }

@@ -15,7 +15,7 @@ import (
 const indent = "      "
 
 func printCompared(w io.Writer, compared []comparedCluster) {
-	paint := coloursFor(w)
+	paint := colorsFor(w)
 	labels := map[string]string{
 		"create": paint.green("+ create"), "update": paint.yellow("~ update"), "prune": paint.red("- prune "),
 		"hold": "! hold  ", "leave": "= leave ",
@@ -36,7 +36,7 @@ func printCompared(w io.Writer, compared []comparedCluster) {
 	}
 }
 
-func printField(w io.Writer, field object.FieldChange, paint colours) {
+func printField(w io.Writer, field object.FieldChange, paint colors) {
 	var from, to string
 	if json.Unmarshal(field.From, &from) != nil || json.Unmarshal(field.To, &to) != nil || !strings.Contains(from+to, "\n") {
 		value := func(encoded json.RawMessage) string {

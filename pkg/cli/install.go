@@ -94,7 +94,7 @@ func (c *installCommand) run(cmd *cobra.Command, args []string) error {
 func (c *installCommand) plan(cmd *cobra.Command, f *fleet.Fleet) (_ *install.Plan, err error) {
 	r := c.request
 	r.Fleet, r.Named = f, c.clusters.names
-	r.Selected, err = c.clusters.dialled(f)
+	r.Selected, err = c.clusters.chooseReachable(f)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (c *installCommand) print(cmd *cobra.Command, plan *install.Plan) error {
 // printOutcomes prints a line for each cluster, and fails if any of them did.
 func printOutcomes(cmd *cobra.Command, outcomes []install.Outcome) error {
 	var failed, notRunning int
-	paint := coloursFor(cmd.OutOrStdout())
+	paint := colorsFor(cmd.OutOrStdout())
 	for _, o := range outcomes {
 		text := o.Summary
 		if o.Err != nil {

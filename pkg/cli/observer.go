@@ -42,7 +42,7 @@ func (o *reconcileObserver) Changed(cluster string, changes []apply.Change) {
 		}
 		o.log.Log(context.Background(), level, string(change.Action), "cluster", cluster, "object", change.String())
 	}
-	var sum tally
+	var sum changeCounts
 	if sum.add(changes); sum.Created+sum.Updated > 0 {
 		o.log.Info(sum.String(), "cluster", cluster)
 	}

@@ -124,7 +124,7 @@ func (c *planCommand) print(w io.Writer, result *plan.Plan) error {
 		_, err := io.WriteString(w, result.Markdown())
 		return err
 	}
-	paint, lines := coloursFor(w), result.Text()
+	paint, lines := colorsFor(w), result.Text()
 	for i, line := range lines {
 		switch {
 		case strings.HasPrefix(line, "  !"), strings.HasPrefix(line, "  ="):

@@ -22,7 +22,7 @@ func sortProblems(problems fleet.Problems) fleet.Problems {
 
 // printProblems prints one problem a line, as file:line:column: message.
 func printProblems(w io.Writer, problems fleet.Problems) {
-	paint := coloursFor(w)
+	paint := colorsFor(w)
 	for _, p := range sortProblems(problems) {
 		place, message := paint.bold(phrase.OneLine(p.Position.String())+":"), phrase.OneLine(p.Message)
 		if p.Warning {

@@ -23,17 +23,17 @@ type progress struct {
 	quit    chan struct{}
 	drawing sync.WaitGroup
 
-	mu      sync.Mutex
-	doing   map[string]string
-	tallies map[string]tally
+	mu     sync.Mutex
+	doing  map[string]string
+	counts map[string]changeCounts
 }
 
 func startProgress(w io.Writer) *progress {
-	p := &progress{w: w, quit: make(chan struct{}), doing: map[string]string{}, tallies: map[string]tally{}}
+	p := &progress{w: w, quit: make(chan struct{}), doing: map[string]string{}, counts: map[string]changeCounts{}}
 	if isTerminal(w) {
 		p.drawing.Go(p.redraw)
 	} else {
-		p.drawing.Go(p.narrate)
+		p.drawing.Go(p.printLines)
 	}
 	return p
 }
@@ -48,9 +48,9 @@ func (*progress) Event(notify.Event) {}
 func (p *progress) Changed(cluster string, changes []apply.Change) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	sum := p.tallies[cluster]
+	sum := p.counts[cluster]
 	sum.add(changes)
-	p.tallies[cluster] = sum
+	p.counts[cluster] = sum
 }
 
 func (p *progress) Progress(cluster, doing string) {
@@ -80,7 +80,7 @@ func (p *progress) each(tick time.Duration, show func(lines []string)) {
 	}
 }
 
-func (p *progress) narrate() {
+func (p *progress) printLines() {
 	var said []string
 	p.each(time.Second, func(lines []string) {
 		for _, line := range lines {

@@ -32,7 +32,7 @@ func newStatusCommand() *cobra.Command {
 	var c statusCommand
 	cmd := &cobra.Command{
 		Use:   "status [SOURCE]",
-		Short: "Show how each cluster and link stands",
+		Short: "Show the status of each cluster and link",
 		Long: `Status reads what each cluster stores of itself. It needs only to read ConfigMaps
 and Leases in exclave-system, and Nodes in a home. It works while Git is down or
 its newest commit is broken. The exit status is 1 if a cluster or a link is

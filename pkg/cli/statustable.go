@@ -18,7 +18,7 @@ import (
 )
 
 func printStatus(w io.Writer, report status.Fleet) {
-	paint := coloursFor(w)
+	paint := colorsFor(w)
 	heading := report.Source
 	if report.Revision != "" {
 		heading += " is at " + reconcile.Short(report.Revision)
@@ -38,7 +38,7 @@ func printStatus(w io.Writer, report status.Fleet) {
 	rows := [][]string{{"CLUSTER", "REVISION", paint.paint("39", "READY"), "DRIFT", "HELD BY", "SINCE", "WHY"}}
 	var details []string
 	for _, c := range report.Clusters {
-		why := remarks(c.Status)
+		why := statusMessages(c.Status)
 		if !c.Ready {
 			why = slices.Concat([]string{string(c.Reason)}, why)
 			if len(why) > 1 {
@@ -85,8 +85,8 @@ func printStatus(w io.Writer, report status.Fleet) {
 	}
 }
 
-// remarks is all that a status has to say, the most pressing first.
-func remarks(status state.Status) []string {
+// statusMessages is all that a status has to say, the most pressing first.
+func statusMessages(status state.Status) []string {
 	said := []string{status.Message, status.Behind, status.Notice, status.Contested.String()}
 	if status.Held.Count > 0 && status.Reason != state.PruneHeld {
 		said = append(said, "not pruned: "+status.Held.String())

@@ -46,7 +46,7 @@ func (c *uninstallCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	defer loaded.Close()
 	u := install.Uninstaller{Fleet: loaded.Fleet, Dialer: c.dialer, Timeout: c.timeout, Force: c.force, Log: plainLogger(cmd.ErrOrStderr())}
-	u.Clusters, err = c.clusters.dialled(u.Fleet)
+	u.Clusters, err = c.clusters.chooseReachable(u.Fleet)
 	if err != nil {
 		return err
 	}

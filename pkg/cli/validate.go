@@ -85,7 +85,7 @@ func (c *validateCommand) run(cmd *cobra.Command, args []string) error {
 		printProblems(cmd.OutOrStdout(), result.Problems)
 	}
 	if c.output.format != "json" {
-		cmd.PrintErrln(result.summary(coloursFor(cmd.ErrOrStderr())))
+		cmd.PrintErrln(result.summary(colorsFor(cmd.ErrOrStderr())))
 	}
 	if err == nil && !result.Valid {
 		return errFinding
@@ -93,7 +93,7 @@ func (c *validateCommand) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func (v validation) summary(paint colours) string {
+func (v validation) summary(paint colors) string {
 	var mistakes, warnings int
 	for _, problem := range v.Problems {
 		if problem.Warning {

@@ -20,12 +20,12 @@ import (
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
-// tokenPatience is how long a cluster's token controller gets to fill in a Secret.
-const tokenPatience = 5 * time.Second
+// tokenTimeout is how long a cluster's token controller gets to fill in a Secret.
+const tokenTimeout = 5 * time.Second
 
-// enrol makes the account in another cluster, and leaves its kubeconfig with the
+// grantAccess makes the account in another cluster, and leaves its kubeconfig with the
 // reconcilers. The user's own credentials never get there.
-func (in Installer) enrol(ctx context.Context, into *kube.Client, c *fleet.Cluster) error {
+func (in Installer) grantAccess(ctx context.Context, into *kube.Client, c *fleet.Cluster) error {
 	remote, err := in.Dialer.Dial(ctx, kube.AddressOf(c))
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (in Installer) token(ctx context.Context, c *kube.Client, name string) (str
 	var secret *corev1.Secret
 	if err := poll(ctx, func() (_ string, err error) {
 		secret, err = c.CoreV1().Secrets(contract.Namespace).Get(ctx, account, metav1.GetOptions{})
-		if err == nil && len(secret.Data[corev1.ServiceAccountTokenKey]) == 0 && time.Since(began) < tokenPatience {
+		if err == nil && len(secret.Data[corev1.ServiceAccountTokenKey]) == 0 && time.Since(began) < tokenTimeout {
 			return "the Secret " + account + " is empty", nil
 		}
 		return "", err

@@ -42,7 +42,7 @@ func TestPullLinks(t *testing.T) {
 	}
 }
 
-func TestRolloutObstacle(t *testing.T) {
+func TestRolloutBlocker(t *testing.T) {
 	rolledOut := appsv1.DeploymentStatus{ObservedGeneration: 2, Replicas: 2, UpdatedReplicas: 2, AvailableReplicas: 2}
 	container := func(status corev1.ContainerStatus) corev1.PodStatus {
 		return corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{status}}
@@ -68,7 +68,7 @@ func TestRolloutObstacle(t *testing.T) {
 	} {
 		deployment := &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(2))}, Status: c.deployment}
 		deployment.Generation = 2
-		if got := rolloutObstacle(deployment, []corev1.Pod{{Status: c.pod}}); !strings.Contains(got, want) || (got == "") != (want == "") {
+		if got := rolloutBlocker(deployment, []corev1.Pod{{Status: c.pod}}); !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

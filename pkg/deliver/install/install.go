@@ -55,7 +55,7 @@ func (in Installer) Install(ctx context.Context) ([]Outcome, error) {
 	remotes := in.Remotes()
 	outcomes := make([]Outcome, len(remotes))
 	inParallel(remotes, func(i int, c *fleet.Cluster) {
-		err := within(ctx, in.Timeout, func(ctx context.Context) error { return in.enrol(ctx, into, c) })
+		err := within(ctx, in.Timeout, func(ctx context.Context) error { return in.grantAccess(ctx, into, c) })
 		outcomes[i] = Outcome{Cluster: c.Name, Summary: "account " + accountName(in.Into) + " is ready", Err: err}
 	})
 	outcomes = append(outcomes, in.issueCredentials(ctx, into)...)

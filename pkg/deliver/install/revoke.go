@@ -13,9 +13,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/sweep"
 )
 
-// stopPatience is how long the reconcilers' pods get to end. One on a dead node
+// podStopTimeout is how long the reconcilers' pods get to end. One on a dead node
 // never does, and is stopped by the loss of its account instead.
-const stopPatience = 30 * time.Second
+const podStopTimeout = 30 * time.Second
 
 var installedKinds = []schema.GroupVersionKind{
 	{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "ClusterRoleBinding"},
@@ -36,7 +36,7 @@ func (u Uninstaller) stopReconcilers(ctx context.Context, l *leaver) error {
 	began := time.Now()
 	return poll(ctx, func() (string, error) {
 		pods, err := reconcilerPods(ctx, l.client)
-		if len(pods) > 0 && time.Since(began) < min(stopPatience, u.Timeout/2) {
+		if len(pods) > 0 && time.Since(began) < min(podStopTimeout, u.Timeout/2) {
 			return "pod " + pods[0].Name + " has not stopped", nil
 		}
 		return "", err

@@ -20,7 +20,7 @@ func awaitRollout(ctx context.Context, c *kube.Client) error {
 			return "", err
 		}
 		pods, err := reconcilerPods(ctx, c)
-		return rolloutObstacle(deployment, pods), err
+		return rolloutBlocker(deployment, pods), err
 	})
 }
 
@@ -32,8 +32,8 @@ func reconcilerPods(ctx context.Context, c *kube.Client) ([]corev1.Pod, error) {
 	return pods.Items, nil
 }
 
-// rolloutObstacle says why the reconcilers are not all running, or nothing if they are.
-func rolloutObstacle(d *appsv1.Deployment, pods []corev1.Pod) string {
+// rolloutBlocker says why the reconcilers are not all running, or nothing if they are.
+func rolloutBlocker(d *appsv1.Deployment, pods []corev1.Pod) string {
 	want, status := *d.Spec.Replicas, d.Status
 	if status.ObservedGeneration >= d.Generation && status.Replicas == want && status.UpdatedReplicas == want && status.AvailableReplicas == want {
 		return ""
@@ -44,14 +44,14 @@ func rolloutObstacle(d *appsv1.Deployment, pods []corev1.Pod) string {
 		}
 	}
 	for _, pod := range pods {
-		if why := podObstacle(pod.Status); why != "" {
+		if why := podBlocker(pod.Status); why != "" {
 			return fmt.Sprintf("pod %s: %s", pod.Name, why)
 		}
 	}
 	return fmt.Sprintf("%d of %d reconcilers are available; see `kubectl -n %s describe pods`", status.AvailableReplicas, want, contract.Namespace)
 }
 
-func podObstacle(status corev1.PodStatus) string {
+func podBlocker(status corev1.PodStatus) string {
 	for _, condition := range status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			return condition.Message

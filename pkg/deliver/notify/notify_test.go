@@ -149,14 +149,14 @@ func TestStoppingSendsWhatItCanAndCountsTheRest(t *testing.T) {
 func TestOneObjectDoesNotFlood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n, receiver, _ := start(t, http.StatusAccepted)
-		fight := func(rounds int) {
+		driftAndRepair := func(rounds int) {
 			for range rounds {
 				n.Send(Event{Cluster: "a", Reason: "DriftDetected", Message: "drift"})
 				n.Send(Event{Cluster: "a", Reason: "DriftRepaired", Message: "repaired"})
 				time.Sleep(time.Second)
 			}
 		}
-		fight(100)
+		driftAndRepair(100)
 		n.Send(Event{Cluster: "b", Reason: "DriftDetected", Message: "drift"})
 		want := append(slices.Repeat([]string{"drift", "repaired"}, mostRepeats), "drift")
 		expect(t, n, receiver, 0, want...)
@@ -165,7 +165,7 @@ func TestOneObjectDoesNotFlood(t *testing.T) {
 		want = append(want, "drift (the last of 97 like it)", "repaired (the last of 97 like it)", "another object")
 		expect(t, n, receiver, 0, want...)
 
-		fight(500)
+		driftAndRepair(500)
 		time.Sleep(repeatWindow)
 		want = append(want, "drift (the last of 200 like it)", "repaired (the last of 200 like it)", "drift (the last of 300 like it)", "repaired (the last of 300 like it)")
 		expect(t, n, receiver, 0, want...)

@@ -23,7 +23,7 @@ func Links(out *output.Set, links []*link.Link) {
 		enforce(out, link.SharedMeta("", "exclave-links"), ownObjectsPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 	}
 	if len(homeOf) > 0 {
-		strays(out)
+		unservedPods(out)
 		enforce(out, link.SharedMeta("", "exclave-certificates"), servingOnlyPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 		out.Add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: link.SharedMeta("", ownPodsName), Spec: ownPodsPolicy()})
 		out.Add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: link.SharedMeta("", vouchedName), Spec: vouchedPolicy()})
@@ -42,6 +42,6 @@ func Links(out *output.Set, links []*link.Link) {
 	}
 	volumeLimits(out, links)
 	networkPolicyLimits(out, links)
-	terms(out, links)
+	fencing(out, links)
 	quotaShares(out, link.WithHost(links, out.Cluster.Name))
 }

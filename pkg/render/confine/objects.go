@@ -104,5 +104,5 @@ func ownPolicyLabels(out *output.Set, l *link.Link) {
 			fmt.Sprintf("object.metadata.labels.all(key, !key.startsWith('%s') || key in [%s] || oldObject != null && key in oldObject.metadata.labels)",
 				contract.PolicyLabelPrefix, strings.Join(own, ", ")),
 			"a link may open its nodes only to the policies that select its host")},
-	}, admissionv1.ValidatingAdmissionPolicyBindingSpec{MatchResources: labelledFor(l)})
+	}, admissionv1.ValidatingAdmissionPolicyBindingSpec{MatchResources: withLinkLabel(l)})
 }

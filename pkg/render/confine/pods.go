@@ -12,10 +12,10 @@ import (
 	"github.com/exclave-dev/exclave/pkg/render/output"
 )
 
-// A request for a token names a pod without showing it, and a policy can find a
-// pod only by being evaluated once for every pod in the namespace. So that a burst
-// does not pay that for each token, a link first lists many pods on its voucher,
-// which takes one search, and a token then needs only a look at the voucher.
+// A TokenRequest names a pod without showing it, and a policy can find a pod only by being
+// evaluated once for every pod in the namespace. So that a burst does not pay that for each token,
+// the agent first writes many pods' UIDs to an annotation on a ServiceAccount, its voucher.
+// One policy checks that write, and another denies tokens for the pods that it does not list.
 const (
 	ownPodsName = "exclave-link-pods"
 	vouchedName = "exclave-link-tokens"
@@ -51,7 +51,7 @@ func vouchedPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 
 func vouchedBinding(l *link.Link) admissionv1.ValidatingAdmissionPolicyBindingSpec {
 	return admissionv1.ValidatingAdmissionPolicyBindingSpec{
-		MatchResources: labelledFor(l),
+		MatchResources: withLinkLabel(l),
 		ParamRef:       &admissionv1.ParamRef{Name: contract.VoucherName(l.ID), ParameterNotFoundAction: new(admissionv1.DenyAction)},
 	}
 }
@@ -76,10 +76,10 @@ func ownPodsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 
 // ownPodsBinding leaves out the pods that are known to be the link's.
 func ownPodsBinding(l *link.Link) admissionv1.ValidatingAdmissionPolicyBindingSpec {
-	return admissionv1.ValidatingAdmissionPolicyBindingSpec{MatchResources: labelledFor(l), ParamRef: othersThan(contract.ServedByLabel, l.ID)}
+	return admissionv1.ValidatingAdmissionPolicyBindingSpec{MatchResources: withLinkLabel(l), ParamRef: othersThan(contract.ServedByLabel, l.ID)}
 }
 
-// labelledFor selects the requests that carry the link's label, which all of the link's must.
-func labelledFor(l *link.Link) *admissionv1.MatchResources {
+// withLinkLabel selects the requests that carry the link's label, which all of the link's must.
+func withLinkLabel(l *link.Link) *admissionv1.MatchResources {
 	return &admissionv1.MatchResources{ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{contract.LinkLabel: l.ID}}}
 }

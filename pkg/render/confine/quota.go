@@ -24,7 +24,7 @@ func quotaShares(out *output.Set, hosted []*link.Link) {
 			if o := &l.Offloads[i]; l.SharesQuota(o) {
 				divided = true
 				bind(out, l.OffloadMeta(o, "", "exclave-shares-"+l.ID+"."+o.HostNamespace), sharesName, admissionv1.ValidatingAdmissionPolicyBindingSpec{
-					MatchResources: labelledFor(l),
+					MatchResources: withLinkLabel(l),
 					ParamRef:       &admissionv1.ParamRef{Namespace: o.HostNamespace, Name: contract.QuotaName, ParameterNotFoundAction: new(admissionv1.AllowAction)},
 				})
 			}
@@ -33,7 +33,7 @@ func quotaShares(out *output.Set, hosted []*link.Link) {
 			continue
 		}
 		inUse = true
-		quotas := labelledFor(l)
+		quotas := withLinkLabel(l)
 		quotas.ObjectSelector.MatchLabels[contract.SharedQuotaLabel] = "true"
 		bind(out, l.Meta("", "exclave-quota-"+l.ID), withinShareName, admissionv1.ValidatingAdmissionPolicyBindingSpec{
 			MatchResources: quotas,

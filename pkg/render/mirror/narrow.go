@@ -56,32 +56,32 @@ func (n narrowing) split(group, resource string, names, verbs []string) {
 	known := builtin.Resources()
 	switch {
 	case group == "*":
-		n.left.add(unknown, resource, nil, beyond(permitted, rest)...)
+		n.left.add(unknown, resource, nil, deniedVerbs(permitted, rest)...)
 		for group := range n.groups {
 			if known[group] == nil || isPattern(resource) || slices.Contains(known[group], resource) {
 				n.split(group, resource, names, rest)
 			}
 		}
-	case isPattern(resource) && known[group] != nil && !n.wholly(group):
-		n.left.add(group, unknown, nil, beyond(permitted, rest)...)
+	case isPattern(resource) && known[group] != nil && !n.coversGroup(group):
+		n.left.add(group, unknown, nil, deniedVerbs(permitted, rest)...)
 		for _, name := range known[group] {
 			if coversResource(resource, name) {
 				n.split(group, name, names, rest)
 			}
 		}
 	default:
-		n.left.add(group, resource, nil, beyond(permitted, rest)...)
+		n.left.add(group, resource, nil, deniedVerbs(permitted, rest)...)
 	}
 }
 
-// wholly reports whether one limit holds for every resource of a group.
-func (ls limits) wholly(group string) bool {
+// coversGroup reports whether one limit holds for every resource of a group.
+func (ls limits) coversGroup(group string) bool {
 	first := slices.IndexFunc(ls, func(l limit) bool { return l.group == group })
 	return first >= 0 && ls[first].resource == "*"
 }
 
-// beyond names the verbs that are left out, with "*" spelt out.
-func beyond(permitted, verbs []string) []string {
+// deniedVerbs names the verbs that are left out, with "*" spelt out.
+func deniedVerbs(permitted, verbs []string) []string {
 	if !slices.Contains(verbs, "*") {
 		return verbs
 	}

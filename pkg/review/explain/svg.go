@@ -66,13 +66,13 @@ func (c *canvas) band(p *Picture, arrows []arrow) {
 		} else {
 			c.line(`<path d="M%d %dV%d" stroke="%s" stroke-width="1.5"/>`, trunkX, lastY, y, accent)
 		}
-		colour, dashes := accent, ""
+		color, dashes := accent, ""
 		if a.dashed {
-			colour, dashes = faint, ` stroke-dasharray="5 4"`
+			color, dashes = faint, ` stroke-dasharray="5 4"`
 		}
 		c.write(trunkX+padding, c.y, terms, faint, "")
-		c.line(`<path d="M%d %dH%d" stroke="%s" stroke-width="1.5"%s/>`, trunkX, y, hostX-8, colour, dashes)
-		c.line(`<path d="M%d %dl-9 -5v10z" fill="%s"/>`, hostX, y, colour)
+		c.line(`<path d="M%d %dH%d" stroke="%s" stroke-width="1.5"%s/>`, trunkX, y, hostX-8, color, dashes)
+		c.line(`<path d="M%d %dl-9 -5v10z" fill="%s"/>`, hostX, y, color)
 		// The next terms may start beside this box, as long as the next box starts below it.
 		bottom := c.box(hostX, boxTop, p.boxes[a.to], "#dafbe1") + gap
 		c.y, lastY = bottom, y
@@ -97,13 +97,13 @@ func (c *canvas) box(x, y int, b box, fill string) int {
 }
 
 // write returns where the lines end.
-func (c *canvas) write(x, y int, lines []string, colour, attributes string) int {
+func (c *canvas) write(x, y int, lines []string, color, attributes string) int {
 	if attributes != "" {
 		attributes = " " + attributes
 	}
 	for _, line := range lines {
 		y += lineHeight
-		c.line(`<text x="%d" y="%d" fill="%s"%s>%s</text>`, x, y-4, colour, attributes, html.EscapeString(line))
+		c.line(`<text x="%d" y="%d" fill="%s"%s>%s</text>`, x, y-4, color, attributes, html.EscapeString(line))
 	}
 	return y
 }

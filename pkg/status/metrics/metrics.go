@@ -56,7 +56,7 @@ func (m *Collector) Collect(out chan<- prometheus.Metric) {
 	}
 	for name, standing := range standings {
 		status, cluster := standing.Status, prometheus.Labels{"cluster": name}
-		gauge("exclave_cluster_info", "The revision that a cluster is on, and how it stands.", 1,
+		gauge("exclave_cluster_info", "The revision that a cluster is on, and its status.", 1,
 			prometheus.Labels{"cluster": name, "revision": standing.Revision, "reason": string(status.Reason)})
 		gauge("exclave_cluster_ready", "1 if a cluster is Ready on its revision.", one(status.Reason == state.Ready), cluster)
 		gauge("exclave_cluster_suspended", "1 if a cluster is suspended.", one(status.Reason == state.Suspended), cluster)

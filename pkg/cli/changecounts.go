@@ -7,15 +7,15 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 )
 
-// tally counts what was done to one cluster's objects.
-type tally struct {
+// changeCounts counts what was done to one cluster's objects.
+type changeCounts struct {
 	Created  int `json:"created"`
 	Updated  int `json:"updated"`
 	Repaired int `json:"repaired"`
 	Deleted  int `json:"deleted"`
 }
 
-func (t *tally) add(changes []apply.Change) {
+func (t *changeCounts) add(changes []apply.Change) {
 	for _, change := range changes {
 		switch change.Action {
 		case apply.Created:
@@ -31,7 +31,7 @@ func (t *tally) add(changes []apply.Change) {
 	}
 }
 
-func (t tally) String() string {
+func (t changeCounts) String() string {
 	var parts []string
 	for i, n := range []int{t.Created, t.Updated, t.Repaired, t.Deleted} {
 		if n > 0 {

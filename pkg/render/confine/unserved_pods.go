@@ -12,9 +12,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/render/output"
 )
 
-// strays keeps a pod off the nodes of a link that does not serve its namespace. The link
+// unservedPods keeps a pod off the nodes of a link that does not serve its namespace. The link
 // cannot see such a pod, so nothing would say why it does not start, or finish its deletion.
-func strays(out *output.Set) {
+func unservedPods(out *output.Set) {
 	binding := admissionv1.ValidatingAdmissionPolicyBindingSpec{ParamRef: &admissionv1.ParamRef{
 		Selector:                &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: contract.LinkLabel, Operator: metav1.LabelSelectorOpExists}}},
 		ParameterNotFoundAction: new(admissionv1.AllowAction),
