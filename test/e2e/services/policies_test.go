@@ -57,6 +57,9 @@ func (w *tunnels) ingress(t *testing.T) {
 		from.refused(t, "near.pay")
 		from.refused(t, "far.pay")
 	}
+	if answer, err := fromNode(t, w.east, "pay", "near")(); err == nil {
+		t.Errorf("the host's node got past the policy, to %s", answer)
+	}
 	policies, err := w.east.Clientset.NetworkingV1().NetworkPolicies("pay").List(t.Context(), metav1.ListOptions{})
 	Must(t, err)
 	made := Await(t, w.east, "pay", "far", Ready).CreationTimestamp
@@ -106,6 +109,8 @@ func (w *tunnels) hostsOwnPods(t *testing.T) {
 	// Its policy has apiAccess: None, though another on the link has Home.
 	w.prefixed.prints(t, callAPI(relay), "refused")
 	w.hub.prints(t, "nslookup -type=a every.shop.svc.cluster.local. "+relay+" | grep -o REFUSED", "REFUSED")
+	// What the relay would have said is no secret: it has its answers from the host's DNS.
+	w.hub.prints(t, "nslookup -type=a every.shop.svc.cluster.local. | awk '/^Address: / {print $2}'", Await(t, w.east, "shop", "every", Exists[corev1.Service]).Spec.ClusterIP)
 
 	w.prefixed.prints(t, get("desk", 1), "desk")
 	desk := Await(t, w.east, "home-office", "desk", Exists[corev1.Service]).Spec.ClusterIP

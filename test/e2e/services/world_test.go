@@ -72,12 +72,11 @@ func get(name string, times int) string {
 	return fmt.Sprintf("for i in $(seq %d); do timeout 5 wget -qO- http://%s/ || { echo failed; break; }; done", times, name)
 }
 
-// keepCalling calls a Service from a cluster's node, each time anew, until stop is
-// called. stop fails the test if any call did, and returns the distinct answers.
-func keepCalling(t *testing.T, c *lab.Cluster, namespace, name string) (stop func() []string) {
+// fromNode returns what calls a Service from a cluster's node, each time anew, as a pod on the node's network would.
+func fromNode(t *testing.T, c *lab.Cluster, namespace, name string) func() (string, error) {
 	address := Await(t, c, namespace, name, Exists[corev1.Service]).Spec.ClusterIP
 	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: c.Dial, DisableKeepAlives: true}}
-	call := func() (string, error) {
+	return func() (string, error) {
 		response, err := client.Get("http://" + address + "/")
 		if err != nil {
 			return "", err
@@ -86,6 +85,12 @@ func keepCalling(t *testing.T, c *lab.Cluster, namespace, name string) (stop fun
 		body, err := io.ReadAll(response.Body)
 		return strings.TrimSpace(string(body)), err
 	}
+}
+
+// keepCalling calls a Service from a cluster's node until stop is called.
+// stop fails the test if any call did, and returns the distinct answers.
+func keepCalling(t *testing.T, c *lab.Cluster, namespace, name string) (stop func() []string) {
+	call := fromNode(t, c, namespace, name)
 	lab.Eventually(t, name+" to answer in "+c.Name, func() error { _, err := call(); return err })
 	ctx, cancel := context.WithCancel(t.Context())
 	answers := map[string]int{}
