@@ -56,9 +56,10 @@ func TestTheReleasedVersionUpgradesWithItsPodsUndisturbed(t *testing.T) {
 	declare := func(image string) {
 		must.Succeed(t, os.MkdirAll(filepath.Join(dir, "clusters"), 0o755))
 		must.Succeed(t, os.WriteFile(filepath.Join(dir, "clusters", "fleet.yaml"), []byte(
-			Document("Fleet", "upgraded", "image: "+image)+Document("Cluster", "hq", "")+Document("Cluster", "east", "address: "+east.Address)+
+			Document("Fleet", "upgraded", "image: "+image)+Document("Cluster", "hq", "address: "+hq.Address)+Document("Cluster", "east", "")+
 				// A second home makes east keep its homes apart.
-				Document("Cluster", "front", "runsPods: false")+Document("Peering", "rival", "home: front, hosts: {names: [east]}, agent: {runIn: Host, replicas: 1}")+
+				Document("Cluster", "front", "runsPods: false")+
+				Document("Peering", "rival", "home: front, hosts: {names: [east]}, agent: {runIn: Cluster, cluster: hq}")+
 				Document("Peering", "out", "home: hq, hosts: {names: [east]}")+
 				Document("OffloadPolicy", "shop", "home: hq, namespaces: [shop], placement: HostsOnly")+
 				Document("Peering", "back", "home: east, hosts: {names: [hq]}, nodes: {mode: PerNode, selector: {names: [hq-1]}}, agent: {runIn: Host, replicas: 1}")+
