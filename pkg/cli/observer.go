@@ -23,10 +23,14 @@ func (o *reconcileObserver) Event(event notify.Event) {
 	if event.Failure {
 		level = slog.LevelError
 	}
-	attributes := []slog.Attr{slog.String("cluster", event.Cluster), slog.String("reason", event.Reason)}
-	if event.Cluster == "" {
-		attributes = attributes[1:]
+	var attributes []slog.Attr
+	if event.Cluster != "" {
+		attributes = append(attributes, slog.String("cluster", event.Cluster))
 	}
+	if event.App != "" {
+		attributes = append(attributes, slog.String("app", event.App))
+	}
+	attributes = append(attributes, slog.String("reason", event.Reason))
 	o.log.LogAttrs(context.Background(), level, event.Message, attributes...)
 	if o.flux != nil {
 		o.flux.Send(event)

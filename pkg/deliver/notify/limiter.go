@@ -8,15 +8,15 @@ import (
 const (
 	// repeatWindow is as long as the one in which notification-controller drops repeats.
 	repeatWindow = 5 * time.Minute
-	// In one window, a cluster sends the same event mostRepeats times at once,
+	// In one window, a cluster or an App sends the same event mostRepeats times at once,
 	// and mostOfAReason events that differ only in their messages.
 	mostRepeats, mostOfAReason = 3, 20
 )
 
 // limiter keeps an object that drifts or fails again and again from flooding the
 // receiver. Repeats are held back and merged, never simply dropped, because the
-// last event decides a commit's status. It has a window for each cluster.
-type limiter map[string]*window
+// last event decides a commit's status. It has a window for each subject.
+type limiter map[subject]*window
 
 type window struct {
 	ends time.Time
@@ -37,11 +37,11 @@ type eventKey struct {
 
 // admit returns the events to queue now, and how many were lost by merging unlike ones.
 func (l limiter) admit(event *pending) (due []*pending, lost int) {
-	due = l.expire(event.Cluster, event.at)
-	w := l[event.Cluster]
+	due = l.expire(event.subject(), event.at)
+	w := l[event.subject()]
 	if w == nil {
 		w = &window{ends: event.at.Add(repeatWindow), sent: map[eventKey]int{}}
-		l[event.Cluster] = w
+		l[event.subject()] = w
 	}
 	ofReason := eventKey{revision: event.Revision, reason: event.Reason, failure: event.Failure}
 	exact := ofReason
@@ -54,34 +54,34 @@ func (l limiter) admit(event *pending) (due []*pending, lost int) {
 	}
 	w.sent[exact]++
 	w.sent[ofReason]++
-	// What was held goes first, to keep the cluster's events in order.
+	// What was held goes first, to keep the subject's events in order.
 	return append(append(due, w.flush()...), event), 0
 }
 
 // release returns what was held in the windows that have ended.
 func (l limiter) release(now time.Time) (due []*pending) {
-	for cluster := range l {
-		due = append(due, l.expire(cluster, now)...)
+	for about := range l {
+		due = append(due, l.expire(about, now)...)
 	}
 	slices.SortStableFunc(due, func(a, b *pending) int { return a.at.Compare(b.at) })
 	return due
 }
 
-// expire ends a cluster's window if its time has come. What was still repeating starts the next one at its limit.
-func (l limiter) expire(cluster string, now time.Time) []*pending {
-	w := l[cluster]
+// expire ends a subject's window if its time has come. What was still repeating starts the next one at its limit.
+func (l limiter) expire(about subject, now time.Time) []*pending {
+	w := l[about]
 	if w == nil || now.Before(w.ends) {
 		return nil
 	}
 	if len(w.held) == 0 {
-		delete(l, cluster)
+		delete(l, about)
 		return nil
 	}
 	next := &window{ends: now.Add(repeatWindow), sent: map[eventKey]int{}}
 	for _, held := range w.held {
 		next.sent[held.key] = w.sent[held.key]
 	}
-	l[cluster] = next
+	l[about] = next
 	return w.flush()
 }
 

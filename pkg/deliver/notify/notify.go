@@ -22,10 +22,12 @@ const (
 	shutdownGrace = 2 * time.Second
 )
 
-// Event is something that happened to a cluster, or to the fleet.
+// Event is something that happened to an App, to a cluster, or to the fleet.
 type Event struct {
 	// Cluster is empty for the fleet.
-	Cluster  string
+	Cluster string
+	// App is empty for the cluster itself and its manifests.
+	App      string
 	Revision string
 	Reason   string
 	Message  string
@@ -34,6 +36,11 @@ type Event struct {
 	// reconciler. Otherwise the event is never taken for a repeat.
 	Token string
 }
+
+// subject is what an event is about. Flux keeps a commit status for each.
+type subject struct{ cluster, app string }
+
+func (e Event) subject() subject { return subject{e.Cluster, e.App} }
 
 // pending is an event that the receiver has not taken yet.
 type pending struct {
@@ -115,7 +122,7 @@ func (n *Notifier) drain(ctx context.Context, now time.Time) {
 		err := n.deliver(ctx, next)
 		if errors.Is(err, errRejected) {
 			n.dropped.Add(1)
-			n.log.Error("an event is dropped", "cluster", next.Cluster, "reason", next.Reason, "error", err)
+			n.log.Error("an event is dropped", "cluster", next.Cluster, "app", next.App, "reason", next.Reason, "error", err)
 		} else if err != nil {
 			return
 		}

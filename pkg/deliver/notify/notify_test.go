@@ -225,6 +225,57 @@ func TestAFullQueueLosesTheOldestOfTheNoisiestCluster(t *testing.T) {
 	})
 }
 
+func TestEachAppHasAnObjectOfItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, receiver, _ := start(t, http.StatusAccepted)
+		for _, event := range []Event{{}, {Cluster: "a"}, {Cluster: "a-b"}, {Cluster: "a", App: "b-c"}, {Cluster: "a-b", App: "c"}} {
+			n.Send(event)
+		}
+		synctest.Wait()
+		var got []string
+		for _, event := range receiver.events {
+			got = append(got, event.InvolvedObject.Name+" "+event.Metadata["exclave.dev/app"])
+		}
+		if diff := cmp.Diff([]string{"exclave-fleet ", "exclave-a ", "exclave-a-b ", "exclave-a.b-c b-c", "exclave-a-b.c c"}, got); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestAppsDoNotHoldEachOtherBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, receiver, _ := start(t, http.StatusAccepted)
+		var want []string
+		for i := range 2 * mostOfAReason {
+			n.Send(Event{Cluster: "a", App: fmt.Sprint("app-", i), Reason: "Ready", Message: "Ready"})
+			want = append(want, "Ready")
+		}
+		expect(t, n, receiver, 0, want...)
+	})
+}
+
+func TestAFullQueueKeepsEachAppsLastEvent(t *testing.T) {
+	const apps = 500
+	for clusters, wantLost := range map[int]int{4: 0, 10: 0, 11: 1000, 21: 21*apps - 1} {
+		var q queue
+		lost := 0
+		for i := range clusters * apps {
+			for _, reason := range []string{"Progressing", "Ready"} {
+				lost += q.push(&pending{Event: Event{Cluster: fmt.Sprint(i / apps), App: fmt.Sprint(i % apps), Reason: reason}})
+			}
+		}
+		ready := 0
+		for ; len(q.events) > 0; q.pop() {
+			if q.events[0].Reason == "Ready" {
+				ready++
+			}
+		}
+		if ready != clusters*apps || lost != wantLost || len(q.newest) > 0 {
+			t.Errorf("%d clusters: %d Apps are reported Ready, %d events are lost, and %d subjects are still counted", clusters, ready, lost, len(q.newest))
+		}
+	}
+}
+
 func TestAnAddressMustBeAURL(t *testing.T) {
 	if _, err := New("notification-controller:80", slog.New(slog.DiscardHandler)); err == nil {
 		t.Error("it was accepted")

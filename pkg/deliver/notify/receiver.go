@@ -73,11 +73,19 @@ func (r *receiver) post(ctx context.Context, event *pending) error {
 	return fmt.Errorf("the receiver answered %s", response.Status)
 }
 
+// objectName is the name that an Alert selects. No cluster's name has a dot, so no two subjects share one.
+func (s subject) objectName() string {
+	if s.app != "" {
+		return "exclave-" + s.cluster + "." + s.app
+	}
+	return "exclave-" + cmp.Or(s.cluster, "fleet")
+}
+
 func (r *receiver) encode(event *pending) eventv1.Event {
 	encoded := eventv1.Event{
 		// An Alert accepts only Flux's own kinds.
 		InvolvedObject: corev1.ObjectReference{
-			APIVersion: "exclave.dev/v1alpha1", Kind: "Kustomization", Namespace: contract.Namespace, Name: "exclave-" + cmp.Or(event.Cluster, "fleet"),
+			APIVersion: "exclave.dev/v1alpha1", Kind: "Kustomization", Namespace: contract.Namespace, Name: event.subject().objectName(),
 		},
 		Severity: eventv1.EventSeverityInfo, Timestamp: metav1.NewTime(event.at),
 		Reason: event.Reason, Action: "Reconcile", Message: event.Message,
@@ -89,6 +97,9 @@ func (r *receiver) encode(event *pending) eventv1.Event {
 	}
 	if event.merged > 0 {
 		encoded.Message += fmt.Sprintf(" (the last of %d like it)", event.merged+1)
+	}
+	if event.App != "" {
+		encoded.Metadata["exclave.dev/app"] = event.App
 	}
 	if event.Revision != "" {
 		encoded.Metadata["exclave.dev/revision"] = event.Revision
