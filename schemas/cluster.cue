@@ -29,15 +29,10 @@ package fleet
 		address?: #HostAddress
 		// Files, folders or kustomizations to apply to it too.
 		manifests?: [...#RepositoryPath]
-		// Kustomize patches, over its `manifests` and over what Exclave generates.
-		patches?: [...{
-			// A strategic merge patch or a JSON patch, as text. Give this or `path`.
-			patch?: #NonEmpty
-			// A file that holds the patch.
-			path?: #RepositoryPath
-			// The objects to patch.
-			target?: #PatchTarget @default("the object that the patch names")
-		}]
+		// Kustomize patches, over its `manifests` and over what Exclave generates. They do not reach its Apps.
+		patches?: [...#Patch]
+		// Values for `${NAME}` in those of its Apps that substitute. An App's own win. `${EXCLAVE_CLUSTER}` is its name.
+		variables?: #Variables
 		// Its pod ranges. A `Routed` link needs them, and they must not overlap.
 		podCIDRs?: [...#AddressRange]
 		// The domain of its Services' DNS names, as its kubelets have it.
@@ -70,16 +65,29 @@ package fleet
 			// Whether they are undone, or only reported.
 			mode: *"Repair" | "Report"
 			// Fields that are left to others.
-			ignore?: [...{
-				// The objects whose fields are ignored.
-				target?: #PatchTarget @default("every object")
-				// The fields.
-				paths!: [#JSONPointer, ...#JSONPointer]
-			}]
+			ignore?: [...#IgnoreRule]
 		}
 		// What happens to objects that leave Git. `Guarded` holds back Namespaces, CRDs, volumes, and a revision that would delete over half of the `manifests`.
 		prune: *"Guarded" | "Always" | "Never"
 	}
+}
+
+// A kustomize patch.
+#Patch: {
+	// A strategic merge patch or a JSON patch, as text. Give this or `path`.
+	patch?: #NonEmpty
+	// A file that holds the patch.
+	path?: #RepositoryPath
+	// The objects to patch.
+	target?: #PatchTarget @default("the object that the patch names")
+}
+
+// Leaves some fields to others.
+#IgnoreRule: {
+	// The objects whose fields are ignored.
+	target?: #PatchTarget @default("every object")
+	// The fields.
+	paths!: [#JSONPointer, ...#JSONPointer]
 }
 
 // Picks objects as the target of a kustomize patch does. All the parts that are given must match.

@@ -2,7 +2,8 @@ package fleet
 
 // An @expect attribute says in words what a constraint allows, for error
 // messages and the reference. A @default attribute does so for a default that
-// is no plain value.
+// is no plain value. @asWritten takes a number or a boolean as its text, so that
+// 1.10 keeps its zero. @unsupported gives the reason why some fields are refused.
 
 // What names and marks a document.
 #Metadata: {
@@ -14,9 +15,9 @@ package fleet
 	annotations?: {[#LabelKey]: string}
 }
 
-// Picks clusters or nodes. All the parts that are given must match, so `{}` picks all.
+// Picks clusters, nodes or Apps. All the parts that are given must match, so `{}` picks all.
 #Selector: {
-	// Only these, by name. An unknown cluster is an error.
+	// Only these, by name. An unknown cluster or App is an error.
 	names?: [#DNSName, ...#DNSName]
 	// Labels that must have these values.
 	matchLabels?: #LabelMap

@@ -1,6 +1,6 @@
 package fleet
 
-// A rule that the policies of some namespaces must keep. It fails validation, where a selector would only filter.
+// A rule that some Apps, or the policies of some namespaces, must keep. It fails validation, where a selector would only filter.
 #Guardrail: {
 	// The version of this schema.
 	apiVersion: "exclave.dev/v1alpha1"
@@ -8,7 +8,7 @@ package fleet
 	kind: "Guardrail"
 	// Its name, labels and annotations.
 	metadata: #Metadata
-	// The namespaces, and their rules.
+	// What it guards, and the rules.
 	spec: {
 		// The namespaces that it guards. One that matches no policy is an error.
 		namespaces?: [#NamespaceGlob, ...#NamespaceGlob] @default("all")
@@ -20,6 +20,8 @@ package fleet
 		apiAccess?: [#APIAccessMode, ...#APIAccessMode]
 		// `cluster`, or a label that every host must carry. After the loss of any one cluster, or of all that share a value of the label, they still have a host and its agent.
 		surviveLossOf?: #LabelKey
+		// Apps that must have a `serviceAccount`, by their own names and labels. `namespaces` does not narrow it.
+		requireServiceAccountFor?: #Selector
 	}
 }
 

@@ -9,22 +9,24 @@ package fleet
 
 fleet?: #Fleet
 clusters: [Name=string]: #Cluster & {metadata: name: Name}
+apps: [Name=string]: #App & {metadata: name: Name}
 peerings: [Name=string]: #Peering & {metadata: name: Name}
 policies: [Name=string]: #OffloadPolicy & {metadata: name: Name}
 guardrails: [Name=string]: #Guardrail & {metadata: name: Name}
 
 // cue vet unifies each YAML or JSON document with the root.
-kind?: "Fleet" | "Cluster" | "Peering" | "OffloadPolicy" | "Guardrail"
+kind?: "Fleet" | "Cluster" | "App" | "Peering" | "OffloadPolicy" | "Guardrail"
 if kind != _|_ {
 	if kind == "Fleet" {#Fleet}
 	if kind == "Cluster" {#Cluster}
+	if kind == "App" {#App}
 	if kind == "Peering" {#Peering}
 	if kind == "OffloadPolicy" {#OffloadPolicy}
 	if kind == "Guardrail" {#Guardrail}
 }
 if kind == _|_ {
-	[!~"^(fleet|clusters|peerings|policies|guardrails|kind)$"]: error("a CUE file fills only fleet, clusters, peerings, policies and guardrails, and a YAML document needs a kind")
+	[!~"^(fleet|clusters|apps|peerings|policies|guardrails|kind)$"]: error("a CUE file fills only fleet, clusters, apps, peerings, policies and guardrails, and a YAML document needs a kind")
 }
 
 // #Document is any one YAML or JSON document.
-#Document: #Fleet | #Cluster | #Peering | #OffloadPolicy | #Guardrail
+#Document: #Fleet | #Cluster | #App | #Peering | #OffloadPolicy | #Guardrail

@@ -26,6 +26,9 @@ type checker struct {
 	// hints counts the searches for a near name, each of which reads every name.
 	hints int
 
+	// appClusters holds the clusters of each App whose selector is as the user meant it.
+	appClusters map[*App][]*Cluster
+
 	// peered holds each home's hosts, Retired ones included, with their peering.
 	peered map[string]map[string]*Peering
 	// unsureHomes holds the homes that may have more hosts than peered shows.
@@ -42,7 +45,7 @@ func newChecker(l *loader, f *Fleet) *checker {
 	c := &checker{
 		loader: l, fleet: f, labelsSure: !l.mayExist(kindCluster), byLabel: map[label][]*Cluster{},
 		peered: map[string]map[string]*Peering{}, unsureHomes: map[string]bool{}, homeLinks: map[string][]*Link{},
-		policyLinks: map[*Policy][]*Link{}, offloads: map[string]*glob.Index[offload]{},
+		policyLinks: map[*Policy][]*Link{}, offloads: map[string]*glob.Index[offload]{}, appClusters: map[*App][]*Cluster{},
 	}
 	for i := range f.Clusters {
 		cluster := &f.Clusters[i]
@@ -57,6 +60,7 @@ func newChecker(l *loader, f *Fleet) *checker {
 
 func (c *checker) run() {
 	each(c.fleet.Clusters, c.checkCluster)
+	c.checkApps()
 	each(c.fleet.Peerings, c.checkPeering)
 	c.resolveLinks()
 	each(c.fleet.Policies, c.checkPolicy)

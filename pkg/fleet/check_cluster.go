@@ -16,25 +16,10 @@ import (
 
 func (c *checker) checkCluster(cluster *Cluster) {
 	s := c.source(kindCluster, cluster.Name)
-	listed := map[string]bool{}
-	for _, manifest := range cluster.Manifests {
-		c.checkPath(s, "manifests", manifest.Path, manifest.Position)
-		if listed[manifest.Path] {
-			c.fail(s, manifest.Position, "manifests lists %s twice; remove one", shape.Quote(manifest.Path))
-		}
-		listed[manifest.Path] = true
-	}
-	for i, patch := range cluster.Patches {
-		if (patch.Patch == "") == (patch.Path == "") && s.sure("patches") {
-			c.fail(s, patch.Position, "a patch needs exactly one of patch (its text) and path (its file)")
-		} else if patch.Path != "" {
-			c.checkPath(s, "a patch's path", patch.Path, s.at("patches", strconv.Itoa(i), "path"))
-		}
-		c.checkTarget(s, patch.Target, "patches", strconv.Itoa(i), "target")
-	}
-	for i, rule := range cluster.Drift.Ignore {
-		c.checkTarget(s, rule.Target, "drift", "ignore", strconv.Itoa(i), "target")
-	}
+	c.checkPaths(s, "manifests", cluster.Manifests)
+	c.checkPatches(s, cluster.Patches, "patches")
+	c.checkVariables(s, cluster.Variables, "variables")
+	c.checkIgnoreRules(s, cluster.Drift.Ignore)
 	for i, endpoint := range cluster.Endpoints {
 		if parsed, err := url.Parse(endpoint); err != nil || parsed.Hostname() == "" {
 			c.fail(s, s.at("endpoints", strconv.Itoa(i)), "endpoints %s is not a URL; write it as https://HOST:PORT", shape.Quote(endpoint))
@@ -50,6 +35,34 @@ func (c *checker) checkCluster(cluster *Cluster) {
 		} else if prefix != prefix.Masked() {
 			c.fail(s, at, "podCIDRs %q does not start at the start of its range; did you mean %q?", written, prefix.Masked())
 		}
+	}
+}
+
+func (c *checker) checkPatches(s *source, patches []Patch, path ...string) {
+	for i, patch := range patches {
+		if (patch.Patch == "") == (patch.Path == "") && s.sure(path[0]) {
+			c.fail(s, patch.Position, "a patch needs exactly one of patch (its text) and path (its file)")
+		} else if patch.Path != "" {
+			c.checkPath(s, "a patch's path", patch.Path, s.at(under(path, strconv.Itoa(i), "path")...))
+		}
+		c.checkTarget(s, patch.Target, under(path, strconv.Itoa(i), "target")...)
+	}
+}
+
+func (c *checker) checkIgnoreRules(s *source, rules []IgnoreRule) {
+	for i, rule := range rules {
+		c.checkTarget(s, rule.Target, "drift", "ignore", strconv.Itoa(i), "target")
+	}
+}
+
+func (c *checker) checkPaths(s *source, field string, files []Manifest) {
+	listed := map[string]bool{}
+	for _, file := range files {
+		c.checkPath(s, field, file.Path, file.Position)
+		if listed[file.Path] {
+			c.fail(s, file.Position, "%s lists %s twice; remove one", field, shape.Quote(file.Path))
+		}
+		listed[file.Path] = true
 	}
 }
 

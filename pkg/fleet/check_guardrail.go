@@ -47,6 +47,7 @@ func (c *checker) checkGuardrails() {
 			each(c.fleet.Policies, func(p *Policy) { covered[p.Name] = p.Namespaces })
 		}
 		c.checkGuardrail(s, g, covered)
+		c.checkAccounts(s, g)
 	})
 }
 
@@ -59,10 +60,10 @@ func narrower(a, b string) string {
 }
 
 func (c *checker) checkGuardrail(s *source, g *Guardrail, covered map[string][]string) {
-	if g.HomeMustMatch == nil && g.HostsMustMatch == nil && g.APIAccess == nil && g.SurviveLossOf == "" && len(s.lost) == 0 {
-		c.warn(s, s.at(), "it has no rule; add homeMustMatch, hostsMustMatch, apiAccess or surviveLossOf")
+	if !g.GuardsPolicies() && g.RequireServiceAccountFor == nil && len(s.lost) == 0 {
+		c.warn(s, s.at(), "it has no rule; add homeMustMatch, hostsMustMatch, apiAccess, surviveLossOf or requireServiceAccountFor")
 	}
-	homeSure, hostsSure := c.checkSelector(s, "homeMustMatch", g.HomeMustMatch), c.checkSelector(s, "hostsMustMatch", g.HostsMustMatch)
+	homeSure, hostsSure := c.checkSelector(s, g.HomeMustMatch, "homeMustMatch"), c.checkSelector(s, g.HostsMustMatch, "hostsMustMatch")
 	for _, name := range slices.Sorted(maps.Keys(covered)) {
 		p, at := c.fleet.Policy(name), c.source(kindPolicy, name)
 		if home := c.fleet.Cluster(p.Home); homeSure && home != nil && c.breaks(g.HomeMustMatch, home) {

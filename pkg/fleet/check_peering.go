@@ -14,7 +14,7 @@ func (c *checker) checkPeering(p *Peering) {
 	c.checkNodes(s, &p.Nodes)
 	c.checkAgent(s, p)
 	home := c.reference(s, "home", p.Home, s.at("home"))
-	sure := c.checkSelector(s, "hosts", &p.Hosts) && c.picksAll(&p.Hosts)
+	sure := c.checkSelector(s, &p.Hosts, "hosts") && c.picksAll(&p.Hosts)
 	if i := slices.Index(p.Hosts.Names, p.Home); i >= 0 {
 		c.fail(s, s.at("hosts", "names", strconv.Itoa(i)), "hosts.names includes the home %q, which cannot be its own host; remove it", p.Home)
 		sure = false

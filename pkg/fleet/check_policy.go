@@ -17,7 +17,7 @@ func (c *checker) checkPolicy(p *Policy) {
 	c.checkServices(s, p)
 	c.checkHostServices(s, p)
 	c.claimNamespaces(s, p)
-	sure := c.checkSelector(s, "hosts", p.Hosts) && c.picksAll(p.Hosts)
+	sure := c.checkSelector(s, p.Hosts, "hosts") && c.picksAll(p.Hosts)
 	home := c.reference(s, "home", p.Home, s.at("home"))
 	if home == nil || !s.sure("hosts") {
 		return

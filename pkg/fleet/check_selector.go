@@ -8,13 +8,13 @@ import (
 )
 
 // checkSelector checks a selector of clusters, and reports whether it is as the user meant it.
-func (c *checker) checkSelector(s *source, field string, selector *Selector) bool {
+func (c *checker) checkSelector(s *source, selector *Selector, path ...string) bool {
 	if selector == nil {
-		return s.sure(field)
+		return s.sure(path[0])
 	}
-	sure := c.checkExpressions(s, selector.MatchExpressions, field) && s.sure(field)
+	sure := c.checkExpressions(s, selector.MatchExpressions, path...) && s.sure(path[0])
 	for i, name := range selector.Names {
-		sure = c.reference(s, field+".names", name, s.at(field, "names", strconv.Itoa(i))) != nil && sure
+		sure = c.reference(s, path[len(path)-1]+".names", name, s.at(under(path, "names", strconv.Itoa(i))...)) != nil && sure
 	}
 	return sure
 }

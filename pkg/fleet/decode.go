@@ -58,18 +58,16 @@ func (f *Fleet) add(s *source, data []byte) error {
 		if err := unmarshal(s, data, &c.Meta, &spec); err != nil {
 			return err
 		}
-		for i, written := range spec.Manifests {
-			c.Manifests = append(c.Manifests, Manifest{path.Clean(written), s.at("manifests", strconv.Itoa(i))})
-		}
-		for i := range c.Patches {
-			patch := &c.Patches[i]
-			patch.Position = s.at("patches", strconv.Itoa(i))
-			if patch.Path != "" {
-				patch.Path = path.Clean(patch.Path)
-			}
-		}
+		c.Manifests = s.files(spec.Manifests, "manifests")
+		s.placePatches(c.Patches, "patches")
 		c.StatePosition = s.at("state")
 		f.Clusters = append(f.Clusters, c)
+	case kindApp:
+		app, err := decodeApp(s, data)
+		if err != nil {
+			return err
+		}
+		f.Apps = append(f.Apps, app)
 	case kindPeering:
 		p := Peering{HostsPosition: s.at("hosts")}
 		if err := unmarshal(s, data, &p.Meta, &p); err != nil {
@@ -101,6 +99,59 @@ func (f *Fleet) add(s *source, data []byte) error {
 		}
 	}
 	return nil
+}
+
+func decodeApp(s *source, data []byte) (App, error) {
+	var app App
+	spec := struct {
+		*App
+		Path           string   `json:"path"`
+		Components     []string `json:"components"`
+		VariablesFiles []string `json:"variablesFiles"`
+	}{App: &app}
+	if err := unmarshal(s, data, &app.Meta, &spec); err != nil {
+		return App{}, err
+	}
+	app.Path = Manifest{path.Clean(spec.Path), s.at("path")}
+	app.Components, app.VariablesFiles = s.files(spec.Components, "components"), s.files(spec.VariablesFiles, "variablesFiles")
+	s.placeOverridable(&app.Overridable)
+	for i := range app.Overrides {
+		app.Overrides[i].Position = s.at("overrides", strconv.Itoa(i))
+		s.placeOverridable(&app.Overrides[i].Overridable, "overrides", strconv.Itoa(i))
+	}
+	return app, nil
+}
+
+// files gives each path of a list its position. An empty list stays different from none.
+func (s *source) files(written []string, field string) []Manifest {
+	if written == nil {
+		return nil
+	}
+	files := make([]Manifest, len(written))
+	for i, name := range written {
+		files[i] = Manifest{path.Clean(name), s.at(field, strconv.Itoa(i))}
+	}
+	return files
+}
+
+func (s *source) placePatches(patches []Patch, field ...string) {
+	for i := range patches {
+		patch := &patches[i]
+		patch.Position = s.at(under(field, strconv.Itoa(i))...)
+		if patch.Path != "" {
+			patch.Path = path.Clean(patch.Path)
+		}
+	}
+}
+
+func (s *source) placeOverridable(layer *Overridable, field ...string) {
+	s.placePatches(layer.Patches, under(field, "patches")...)
+	for i := range layer.Images {
+		layer.Images[i].Position = s.at(under(field, "images", strconv.Itoa(i))...)
+	}
+	if layer.Ref != "" {
+		layer.RefPosition = s.at(under(field, "ref")...)
+	}
 }
 
 func unmarshal[Spec any](s *source, data []byte, meta *Meta, spec *Spec) error {

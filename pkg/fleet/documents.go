@@ -53,7 +53,7 @@ func skipMessage(n *document.Node) string {
 	if apiVersion := n.TextAt("apiVersion"); apiVersion != "" {
 		what = fmt.Sprintf("kind %s of %s", shape.Quote(n.TextAt("kind")), shape.Quote(apiVersion))
 	}
-	return "skipped " + what + ", and whatever else in this file is not Exclave's; to apply it, list it under a Cluster's manifests"
+	return "skipped " + what + ", and whatever else in this file is not Exclave's; to apply it, list it under a Cluster's manifests, or as an App's path"
 }
 
 // noteUnread reports what could not be read, and remembers the words of those documents.

@@ -21,6 +21,7 @@ type Fleet struct {
 	Notifications    *Notifications `json:"notifications,omitempty"`
 
 	Clusters   []Cluster   `json:"clusters,omitempty"`
+	Apps       []App       `json:"apps,omitempty"`
 	Peerings   []Peering   `json:"peerings,omitempty"`
 	Policies   []Policy    `json:"policies,omitempty"`
 	Guardrails []Guardrail `json:"guardrails,omitempty"`

@@ -19,13 +19,18 @@ func (l *loader) addForeign(unread string, problems ...document.Problem) {
 	l.foreign = append(l.foreign, foreignProblems{problems: problems, unread: unread})
 }
 
-// settleForeign reports on the files that are no manifests, patches or imports.
+// settleForeign reports on the files that are no manifests, patches, variables or imports.
 func (l *loader) settleForeign(f *Fleet) {
 	used := map[string]bool{}
 	for _, name := range l.imported {
 		used[name] = true
 	}
 	if f != nil {
+		for _, app := range f.Apps {
+			for _, name := range app.files() {
+				used[name] = true
+			}
+		}
 		for _, c := range f.Clusters {
 			for _, manifest := range c.Manifests {
 				used[manifest.Path] = true

@@ -49,7 +49,7 @@ type ReflectedKind struct {
 	Resource   string `json:"resource"`
 }
 
-// Guardrail fails validation when the policies of some namespaces break its rules.
+// Guardrail fails validation when some Apps, or the policies of some namespaces, break its rules.
 type Guardrail struct {
 	Meta
 	Namespaces     []string    `json:"namespaces,omitempty"`
@@ -57,6 +57,13 @@ type Guardrail struct {
 	HostsMustMatch *Selector   `json:"hostsMustMatch,omitempty"`
 	APIAccess      []APIAccess `json:"apiAccess,omitempty"`
 	SurviveLossOf  string      `json:"surviveLossOf,omitempty"`
+	// RequireServiceAccountFor picks Apps, whatever Namespaces says.
+	RequireServiceAccountFor *Selector `json:"requireServiceAccountFor,omitempty"`
+}
+
+// GuardsPolicies reports whether it has a rule for the policies of its namespaces.
+func (g *Guardrail) GuardsPolicies() bool {
+	return g.HomeMustMatch != nil || g.HostsMustMatch != nil || g.APIAccess != nil || g.SurviveLossOf != ""
 }
 
 // Placement says where a policy's pods may be scheduled.

@@ -12,6 +12,7 @@ import (
 const (
 	kindFleet     = "Fleet"
 	kindCluster   = "Cluster"
+	kindApp       = "App"
 	kindPeering   = "Peering"
 	kindPolicy    = "OffloadPolicy"
 	kindGuardrail = "Guardrail"

@@ -127,7 +127,7 @@ func (e *evaluation) rootField(field member, near text.Position) {
 	hint := spelling.Hint(field.name, roots)
 	for _, root := range roots {
 		// A singular, or a longer name such as offloadPolicies.
-		if strings.Contains(strings.ToLower(field.name), root[:5]) {
+		if strings.Contains(strings.ToLower(field.name), root[:min(5, len(root)-1)]) {
 			hint = cmp.Or(hint, spelling.Hint(root, roots))
 		}
 	}

@@ -70,6 +70,9 @@ func (c *checker) report(at text.Position, format string, args ...any) {
 
 // value returns what can be kept of n, or nil. key is where its field starts.
 func (c *checker) value(s *Shape, n *document.Node, key text.Position, path string) (kept *document.Node) {
+	if s.AsWritten && n != nil && slices.Contains([]document.Kind{document.Bool, document.Int, document.Float}, n.Kind) {
+		n = &document.Node{Position: n.Position, Kind: document.String, Text: n.Text}
+	}
 	fitting := s
 	if n != nil {
 		fitting = s.armFor(n)

@@ -2,6 +2,7 @@ package shape
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 
 	"cuelang.org/go/cue"
@@ -101,6 +102,7 @@ func (r reader) arm(expr ast.Expr) *Shape {
 			if r.shapes[x.Name] == nil {
 				s := r.shape(definition.Value)
 				s.Name, s.Doc, s.Expect = x.Name[1:], doc(definition), attribute(definition, "expect")
+				s.AsWritten = slices.ContainsFunc(definition.Attrs, func(a *ast.Attribute) bool { return a.Name() == "asWritten" })
 				r.shapes[x.Name] = s
 			}
 			return r.shapes[x.Name]
@@ -112,8 +114,16 @@ func (r reader) arm(expr ast.Expr) *Shape {
 }
 
 func (r reader) mapping(lit *ast.StructLit) *Shape {
-	s := &Shape{Type: document.Map}
+	s := &Shape{Type: document.Map, Unsupported: map[string]string{}}
 	for _, decl := range lit.Elts {
+		if unsupported, ok := decl.(*ast.Attribute); ok {
+			_, body := unsupported.Split()
+			names, why, _ := strings.Cut(must(literal.Unquote(body)), ": ")
+			for name := range strings.FieldsSeq(names) {
+				s.Unsupported[name] = why
+			}
+			continue
+		}
 		field := decl.(*ast.Field)
 		if pattern, ok := field.Label.(*ast.ListLit); ok {
 			s.Key, s.Elem = r.shape(pattern.Elts[0]), r.shape(field.Value)

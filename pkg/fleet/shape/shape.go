@@ -36,6 +36,8 @@ type Shape struct {
 	Doc  string
 	// Expect says in words what the constraints allow.
 	Expect string
+	// AsWritten takes a number or a boolean as the text that it was written with.
+	AsWritten bool
 	// Either holds alternatives of different types. Nothing below is set beside it.
 	Either []*Shape
 	// Type is Float for any number.
@@ -49,6 +51,8 @@ type Shape struct {
 	Fields    []Field
 	Key, Elem *Shape
 	NonEmpty  bool
+	// Unsupported holds, by name, why a field that users may expect is refused.
+	Unsupported map[string]string
 }
 
 // Field is one named field of a mapping.

@@ -61,6 +61,9 @@ func (n *Namespace) describe(t *page, r route) {
 	section("Can reach", reach(p)...)
 	section("If cut off", onDisconnect(p))
 	for _, g := range n.fleet.Guardrails {
+		if !g.GuardsPolicies() {
+			continue
+		}
 		if g.Namespaces == nil || slices.ContainsFunc(g.Namespaces, func(pattern string) bool { return glob.Match(pattern, r.namespace) }) {
 			section("Guardrail", fmt.Sprintf("%s (%s)", g.Name, g.Position))
 		}

@@ -84,7 +84,7 @@ func documentsOf(f *fleet.Fleet) map[string]map[string]map[string]any {
 	documents := map[string]map[string]map[string]any{"Fleet": {}, "Peering": {}, "OffloadPolicy": {}, "Guardrail": {}}
 	if f.Name != "" {
 		own := *f
-		own.Clusters, own.Peerings, own.Policies, own.Guardrails, own.Links = nil, nil, nil, nil, nil
+		own.Clusters, own.Peerings, own.Policies, own.Guardrails, own.Links, own.Apps = nil, nil, nil, nil, nil, nil
 		documents["Fleet"][f.Name] = fieldsOf(own)
 	}
 	for _, peering := range f.Peerings {

@@ -22,6 +22,7 @@ spec:
     - patch: |
         - {op: add, path: /spec/replicas, value: 3}
       target: {group: apps, version: v1, kind: Deployment, namespace: web, name: web.*, labelSelector: app=web, annotationSelector: a=b}
+  variables: {REGION: eu}
   podCIDRs: [10.0.0.0/16, "fd00::/64"]
   clusterDomain: hub.example
   admission: Policy
@@ -95,3 +96,29 @@ spec:
   hostsMustMatch: {matchExpressions: [{key: zone, operator: In, values: [a, b]}]}
   apiAccess: [Host]
   surviveLossOf: zone
+  requireServiceAccountFor: {matchLabels: {team: shop}}
+---
+apiVersion: exclave.dev/v1alpha1
+kind: App
+metadata: {name: shop, labels: {team: shop}}
+spec:
+  clusters: {names: [hub, a]}
+  path: ./shop/
+  ref: v1.2.0
+  namespace: shop
+  components: [components/tls]
+  patches: [{path: patches/shop.yaml}]
+  images: [{name: shop, newName: example.com/shop, newTag: 1.10, digest: "sha256:0123"}]
+  variables: {REPLICAS: 3, DEBUG: true, NAME: shop}
+  variablesFiles: [shop.env]
+  overrides: [{clusters: {names: [a]}, ref: 1234567, suspend: false}]
+  dependsOn: [manifests]
+  health:
+    timeout: 10m
+    checks:
+      - {apiVersion: example.com/v1, kind: Database, current: status.ready, failed: status.failed, inProgress: status.busy}
+  serviceAccount: {namespace: shop, name: deployer}
+  rollout: {soak: 1h, onFailure: Rollback}
+  suspend: true
+  prune: Always
+  drift: {mode: Repair, ignore: [{paths: [/spec/paused]}]}
