@@ -150,7 +150,7 @@ func printApplied(w io.Writer, results []appliedCluster) {
 		}
 		line := paint.bold(result.Cluster) + ": " + word
 		if changed := result.String(); changed != "" || result.Done && result.Revision != "" {
-			line += fmt.Sprintf(" on %s (%s)", phrase.OneLine(reconcile.Short(result.Revision)), cmp.Or(changed, "nothing to change"))
+			line += fmt.Sprintf(" on %s (%s)", phrase.OneLine(phrase.Revision(result.Revision)), cmp.Or(changed, "nothing to change"))
 		}
 		if result.Message != "" {
 			line += ": " + phrase.OneLine(result.Message)

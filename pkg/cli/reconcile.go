@@ -84,12 +84,12 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	options.Builder, options.Interval, options.Log, options.Observer = build.New(c.limits), c.interval, log, observer
 	reconciler := reconcile.New(options)
-	observer.metrics.Standings, c.serving.Webhook.Poll = reconciler.Standings, reconciler.Poll
+	observer.metrics.Statuses, c.serving.Webhook.Poll = reconciler.Statuses, reconciler.Poll
 	if err := ctrlmetrics.Registry.Register(observer.metrics); err != nil {
 		return err
 	}
 	c.serving.Ready = func() error {
-		if poll, _ := reconciler.Standings(); poll.Began.IsZero() {
+		if poll, _ := reconciler.Statuses(); poll.Began.IsZero() {
 			return errors.New("the first poll of Git has not finished")
 		}
 		return nil

@@ -11,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/status"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
@@ -21,7 +20,7 @@ func printStatus(w io.Writer, report status.Fleet) {
 	paint := colorsFor(w)
 	heading := report.Source
 	if report.Revision != "" {
-		heading += " is at " + reconcile.Short(report.Revision)
+		heading += " is at " + phrase.Revision(report.Revision)
 	}
 	if heading = phrase.OneLine(heading); report.Problem != "" {
 		heading += ": " + paint.red(phrase.OneLine(report.Problem))
@@ -61,7 +60,7 @@ func printStatus(w io.Writer, report status.Fleet) {
 		if len(why) > 0 {
 			first = why[0]
 		}
-		rows = append(rows, []string{c.Name, dash(reconcile.Short(c.Revision)), ready(c.Ready, not), drift(c.Status), dash(holder), age(c.Since), phrase.OneLine(first)})
+		rows = append(rows, []string{c.Name, dash(phrase.Revision(c.Revision)), ready(c.Ready, not), drift(c.Status), dash(holder), age(c.Since), phrase.OneLine(first)})
 		for _, more := range why[min(1, len(why)):] {
 			details = append(details, c.Name+": "+more)
 		}

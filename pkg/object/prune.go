@@ -3,6 +3,7 @@ package object
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // PruneMode says what happens to objects that leave Git.
@@ -109,7 +110,7 @@ func (inv Inventory) Settle(mode PruneMode) Inventory {
 
 // Foresee notes on the entries which of them a revision wants kept, for a cluster that may go from
 // its own revision straight to a later one. It reports whether that has changed any.
-func (inv Inventory) Foresee(objects []Object, mode PruneMode) (changed bool) {
+func (inv Inventory) Foresee(objects []Object, mode PruneMode) (_ Inventory, changed bool) {
 	proposed := make(map[Identity]*Object, len(objects))
 	for i, o := range objects {
 		proposed[o.Identity()] = &objects[i]
@@ -119,8 +120,13 @@ func (inv Inventory) Foresee(objects []Object, mode PruneMode) (changed bool) {
 		if next := proposed[entry.Object.Identity()]; next != nil {
 			keep = !bytes.Equal(next.JSON, entry.JSON) && (*next).Marks().Undeletable()
 		}
-		changed = changed || keep != entry.Keep
+		if keep == entry.Keep {
+			continue
+		}
+		if !changed {
+			inv.Entries, changed = slices.Clone(inv.Entries), true
+		}
 		inv.Entries[i].Keep = keep
 	}
-	return changed
+	return inv, changed
 }

@@ -100,10 +100,10 @@ func TestWhatASkippedRevisionKeptIsKept(t *testing.T) {
 	marked := all[1]
 	marked.JSON = []byte(`{"metadata":{"annotations":{"exclave.dev/prune":"disabled"}}}`)
 	inv := Inventory{}.Advance("1", all)
-	inv.Foresee([]Object{marked, all[2]}, PruneNever)
+	inv, _ = inv.Foresee([]Object{marked, all[2]}, PruneNever)
 	inv = inv.Advance("1", all)
-	inv.Foresee(all[2:], PruneGuarded)
-	inv.Foresee(nil, PruneGuarded)
+	inv, _ = inv.Foresee(all[2:], PruneGuarded)
+	inv, _ = inv.Foresee(nil, PruneGuarded)
 	want := Pruning{Release: []Ref{all[0].Ref(), all[1].Ref()}, Delete: []Ref{all[2].Ref(), all[3].Ref()}}
 	if diff := cmp.Diff(want, inv.Advance("4", nil).DecidePrune(PruneGuarded)); diff != "" {
 		t.Error(diff)

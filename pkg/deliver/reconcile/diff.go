@@ -10,8 +10,8 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/linkrules"
-	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/live"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -70,7 +70,7 @@ func (r *Reconciler) readHome(ctx context.Context, f *fleet.Fleet, h home) *home
 }
 
 func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Cluster, read map[string]*homeReading, result *Comparison) error {
-	client, record, err := r.contact(ctx, kube.AddressOf(of))
+	client, record, err := r.connect(ctx, kube.AddressOf(of))
 	if err != nil {
 		return err
 	}
@@ -83,8 +83,9 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 			return fmt.Errorf("it depends on the live namespaces or RBAC of %s: %w", home, err)
 		}
 	}
-	p, err := renderProposal(ctx, from, of, read)
-	if result.BuildFailure = p.failure; err != nil || p.failure != "" {
+	p, _, err := renderProposal(ctx, from, of, read)
+	result.BuildFailure = p.Failure
+	if err != nil || p.Failure != "" {
 		return err
 	}
 	_, record, stored, err := state.Load(ctx, client)
@@ -92,15 +93,15 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 		return err
 	}
 	stored = stored.WithHashes(apply.ClearHashes(stored.Entries, record.Settings.Drift.Ignore, of.Drift.Ignore))
-	screened := links.Screen{Client: client, Host: of.Name, DryRun: true}.Filter(ctx, stored.Objects(), p.objects)
-	objects := links.Retain(from.fleet, stored.Objects(), screened)
-	idle, _ := sortDepartures(ctx, client, links.Departures(objects), links.Configs(objects))
-	inventory := stored.Settle(record.Settings.Prune).Advance(from.name, links.Release(objects, idle))
+	cluster := liveCluster{config: decide.Config{Cluster: of.Name}, client: client, dryRun: true}
+	screened := cluster.Screen(ctx, decide.Screen{Fleet: from.fleet, Previous: stored.Objects(), Next: p.Objects})
+	inventory := stored.Settle(record.Settings.Prune).Advance(from.name, screened.Objects)
 
 	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Rules: linkrules.Rules{}, Drift: of.Drift})
 	defer applier.Close()
 	applier.Want(inventory)
-	if result.Differences, err = applier.Diff(ctx); err != nil {
+	result.Differences, err = applier.Diff(ctx)
+	if err != nil {
 		return err
 	}
 	for _, d := range applier.PreviewPrune(ctx, inventory, of.Prune) {

@@ -28,11 +28,11 @@ type homeReading struct {
 	err      error
 }
 
-// followHome keeps a home's reading on the board. A snapshot does not outlast
+// followHome keeps a home's reading in the shared state. A snapshot does not outlast
 // its watch: another reconciler may since have rendered from a newer one.
 func (r *Reconciler) followHome(ctx context.Context, h home) {
 	post := func(reading *homeReading) {
-		r.board.update(func(v *view) {
+		r.shared.updateView(func(v *view) {
 			if last := v.homes[h.name]; reading.err == nil || last == nil || last.err == nil || last.need != h.need {
 				homes := map[string]*homeReading{}
 				maps.Copy(homes, v.homes)
@@ -40,12 +40,13 @@ func (r *Reconciler) followHome(ctx context.Context, h home) {
 			}
 		})
 	}
-	for delay := time.Second; ctx.Err() == nil; delay = min(2*delay, 30*time.Second) {
-		view, _ := r.board.look()
+	first := backoff(time.Second, 30*time.Second)
+	for retry := first; ctx.Err() == nil; {
+		view, _ := r.shared.view()
 		client, err := r.dialHome(ctx, view.revision.fleet, h.name)
 		if err == nil {
 			err = live.Follow(ctx, client, h.need, func(snapshot render.LiveHome) {
-				delay = time.Second
+				retry = first
 				post(&homeReading{need: h.need, snapshot: snapshot})
 			})
 			client.Close()
@@ -54,7 +55,7 @@ func (r *Reconciler) followHome(ctx context.Context, h home) {
 			r.Log.Warn("cannot read a home's namespaces and RBAC", "cluster", h.name, "error", err)
 			post(&homeReading{need: h.need, err: err})
 		}
-		pause(ctx, delay)
+		pause(ctx, retry.Step())
 	}
 }
 
@@ -68,7 +69,7 @@ func (r *Reconciler) dialHome(ctx context.Context, f *fleet.Fleet, name string) 
 	if r.Choice.MayDial(name, of.Delivery) {
 		var client *kube.Client
 		var record state.Record
-		if client, record, err = r.contact(ctx, kube.AddressOf(of)); err == nil {
+		if client, record, err = r.connect(ctx, kube.AddressOf(of)); err == nil {
 			// A context that leads elsewhere would have that cluster's rights mirrored.
 			if err = r.admit(member{Address: kube.AddressOf(of), fleet: f.Name}, record); err == nil {
 				return client, nil
@@ -85,7 +86,7 @@ func (r *Reconciler) dialHome(ctx context.Context, f *fleet.Fleet, name string) 
 }
 
 func (r *Reconciler) dialAsLink(ctx context.Context, home, host *fleet.Cluster) (*kube.Client, error) {
-	beside, _, err := r.contact(ctx, kube.AddressOf(host))
+	beside, _, err := r.connect(ctx, kube.AddressOf(host))
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 // Inspect reads a cluster's record as a worker would, and writes nothing. It refuses
 // a cluster that holds another's state. The caller closes the client.
 func (r *Reconciler) Inspect(ctx context.Context, fleetName string, address kube.Address) (*kube.Client, state.Record, error) {
-	client, record, err := r.contact(ctx, address)
+	client, record, err := r.connect(ctx, address)
 	if err != nil {
 		return nil, state.Record{}, err
 	}

@@ -17,12 +17,12 @@ import (
 )
 
 // issuer keeps credentials beside the agent of one cluster. It runs apart from
-// the term, because it dials other clusters, and looks at a link only when that
+// the sync, because it dials other clusters, and looks at a link only when that
 // is new, has lost its Secret, is down, or has a new warning.
 type issuer struct {
 	*worker
 	client *kube.Client
-	nudged chan struct{}
+	wake   chan struct{}
 
 	mu    sync.Mutex
 	links map[string]linkEnds
@@ -32,12 +32,12 @@ type linkEnds struct{ home, host string }
 
 // check is how the last look at a link's credentials went.
 type check struct {
-	sickness           string
-	passed, complained bool
+	trouble        string
+	passed, logged bool
 }
 
 func newIssuer(w *worker, client *kube.Client) *issuer {
-	return &issuer{worker: w, client: client, nudged: make(chan struct{}, 1)}
+	return &issuer{worker: w, client: client, wake: make(chan struct{}, 1)}
 }
 
 // serve says which links' agents the cluster has now.
@@ -52,7 +52,7 @@ func (i *issuer) serve(configs []contract.Link) {
 	defer i.mu.Unlock()
 	if !maps.Equal(served, i.links) {
 		i.links = served
-		i.nudge()
+		i.signal()
 	}
 }
 
@@ -62,15 +62,15 @@ func (i *issuer) served() map[string]linkEnds {
 	return i.links
 }
 
-func (i *issuer) nudge() { signal(i.nudged) }
+func (i *issuer) signal() { signal(i.wake) }
 
 func (i *issuer) run(ctx context.Context) {
 	// A cluster with no agent needs no watches.
-	await(ctx, i.nudged)
+	await(ctx, i.wake)
 	var following sync.WaitGroup
 	defer following.Wait()
 	follow := func(resource, labels string) *kube.Mirror {
-		mirror := kube.NewMirror(i.nudge)
+		mirror := kube.NewMirror(i.signal)
 		selection := kube.Selection{Resource: corev1.SchemeGroupVersion.WithResource(resource), Namespace: contract.Namespace, Labels: labels}
 		following.Go(func() { i.client.Follow(ctx, selection, mirror, func(error) {}) })
 		return mirror
@@ -79,35 +79,35 @@ func (i *issuer) run(ctx context.Context) {
 
 	checks := map[string]check{}
 	var retry <-chan time.Time
-	for delay := time.Duration(0); ; {
+	first := backoff(200*time.Millisecond, 30*time.Second)
+	for delays := first; ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-i.nudged:
+		case <-i.wake:
 		case <-retry:
 		}
 		due := maps.Clone(i.served())
 		maps.DeleteFunc(checks, func(id string, _ check) bool { _, served := due[id]; return !served })
 		maps.DeleteFunc(due, func(id string, _ linkEnds) bool {
 			last, report := checks[id], reportOf(reports, id)
-			sickness := report.Message
+			trouble := report.Message
 			// What a link that is down needs, such as its cluster's new address, may come later than its report.
-			news := sickness != "" && (sickness != last.sickness || !report.Ready)
-			checks[id] = check{sickness: sickness, passed: last.passed && !news, complained: last.complained}
+			news := trouble != "" && (trouble != last.trouble || !report.Ready)
+			checks[id] = check{trouble: trouble, passed: last.passed && !news, logged: last.logged}
 			return checks[id].passed && hasCredentials(secrets, id)
 		})
 		if len(due) == 0 {
-			delay, retry = 0, nil
+			delays, retry = first, nil
 			continue
 		}
 		i.issue(ctx, due, checks)
-		delay = min(2*delay+200*time.Millisecond, 30*time.Second)
-		retry = time.After(delay)
+		retry = time.After(delays.Step())
 	}
 }
 
 func (i *issuer) issue(ctx context.Context, due map[string]linkEnds, checks map[string]check) {
-	view, _ := i.board.look()
+	view, _ := i.shared.view()
 	if of := i.declared(view); of == nil || of.Suspend {
 		return
 	}
@@ -116,9 +116,9 @@ func (i *issuer) issue(ctx context.Context, due map[string]linkEnds, checks map[
 	for _, id := range slices.Sorted(maps.Keys(due)) {
 		issued, err := links.Issue(ctx, i.client, due[id].home, due[id].host, reach)
 		last := checks[id]
-		checks[id] = check{sickness: last.sickness, passed: err == nil, complained: err != nil}
+		checks[id] = check{trouble: last.trouble, passed: err == nil, logged: err != nil}
 		switch {
-		case err != nil && ctx.Err() == nil && !last.complained:
+		case err != nil && ctx.Err() == nil && !last.logged:
 			i.log.Warn("a link lacks credentials for now", "link", id, "error", err)
 		case err == nil && issued:
 			i.log.Info("issued a link's credentials", "link", id)

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/live"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -40,8 +41,8 @@ func (c Choice) Serves(of *fleet.Cluster) bool {
 type member struct {
 	kube.Address
 	fleet string
-	// onlooker is true of a cluster that is only read, because a wave waits for it.
-	onlooker bool
+	// readOnly is true of a cluster that is only read, because a wave waits for it.
+	readOnly bool
 }
 
 // membership is what a reconciler runs for one fleet, by name.
@@ -53,14 +54,16 @@ type membership struct {
 }
 
 // awaits reports whether some served cluster waits for this one.
-func (m *membership) awaits(of *fleet.Cluster) bool { return holdsWaves(of) && of.Wave < m.lastWave }
+func (m *membership) awaits(of *fleet.Cluster) bool {
+	return decide.HoldsWaves(of) && of.Wave < m.lastWave
+}
 
 func (c Choice) membership(f *fleet.Fleet) *membership {
 	m := &membership{members: map[string]member{}, homes: map[string]home{}, lastWave: math.MinInt}
 	for i := range f.Clusters {
 		if of := &f.Clusters[i]; c.Serves(of) {
 			m.members[of.Name] = member{Address: kube.AddressOf(of), fleet: f.Name}
-			if ridesWaves(of) && !c.SkipWaves {
+			if decide.RidesWaves(of) && !c.SkipWaves {
 				m.lastWave = max(m.lastWave, of.Wave)
 			}
 		}
@@ -70,7 +73,7 @@ func (c Choice) membership(f *fleet.Fleet) *membership {
 	}
 	for i := range f.Clusters {
 		if of := &f.Clusters[i]; !c.Serves(of) && m.awaits(of) {
-			m.members[of.Name] = member{Address: kube.AddressOf(of), fleet: f.Name, onlooker: true}
+			m.members[of.Name] = member{Address: kube.AddressOf(of), fleet: f.Name, readOnly: true}
 		}
 	}
 	return m

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/exclave-dev/exclave/pkg/build"
+	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/source"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
 // listingTimeout is how long Git may take to say where a ref points.
@@ -23,21 +27,21 @@ type poller struct {
 	why      string
 	// retryAt is when to load that again, if it only ran out of time; zero otherwise.
 	retryAt time.Time
-	retry   backoff
+	retry   wait.Backoff
 }
 
-// poll reads Git at each interval and on request. first, if any, is already on the board.
+// poll reads Git at each interval and on request. first, if any, is already in the shared state.
 func (r *Reconciler) poll(ctx context.Context, first *revision) {
 	p := poller{Reconciler: r, good: first}
 	defer func() { p.good.close() }()
 	var tick <-chan time.Time
-	if r.once == nil {
+	if r.mode == decide.Forever {
 		tick = time.Tick(r.Interval)
 	}
 	for {
 		var retry <-chan time.Time
-		if wait := time.Until(p.retryAt); wait > 0 && r.once == nil {
-			retry = time.After(wait)
+		if delay := time.Until(p.retryAt); delay > 0 && r.mode == decide.Forever {
+			retry = time.After(delay)
 		}
 		select {
 		case <-retry:
@@ -51,12 +55,13 @@ func (r *Reconciler) poll(ctx context.Context, first *revision) {
 }
 
 func (p *poller) look(ctx context.Context) {
-	poll, previous := Poll{Began: time.Now()}, p.good
+	poll, previous := decide.Poll{Began: time.Now()}, p.good
 	problem, err := p.read(ctx)
 	if ctx.Err() != nil && p.good == previous {
 		return
 	}
-	if poll.Problem = problem; err != nil {
+	poll.Problem = problem
+	if err != nil {
 		poll.Problem, poll.CutOff = "Git cannot be read: "+err.Error(), true
 	}
 	var members *membership
@@ -69,8 +74,8 @@ func (p *poller) look(ctx context.Context) {
 			}
 		}
 	}
-	var before Poll
-	p.board.update(func(v *view) {
+	var before decide.Poll
+	p.shared.updateView(func(v *view) {
 		before, v.poll = v.poll, poll
 		if poll.Problem == "" {
 			v.revision, v.confirmed = p.good, poll.Began
@@ -124,19 +129,19 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 
 func (p *poller) reject(id source.Revision, why string, timedOut bool) string {
 	if id != p.rejected {
-		p.retry = backoff{}
+		p.retry = buildBackoff()
 	}
 	p.retryAt = time.Time{}
 	if timedOut {
-		p.retryAt = time.Now().Add(p.retry.next())
+		p.retryAt = time.Now().Add(p.retry.Step())
 	}
-	p.rejected, p.why = id, fmt.Sprintf("%s does not validate: %s", Short(id.String()), why)
+	p.rejected, p.why = id, fmt.Sprintf("%s does not validate: %s", phrase.Revision(id.String()), why)
 	return p.why
 }
 
 // announce speaks for the fleet. Each reconciler sees the same commits, so the
 // tokens are ones that they agree on.
-func (p *poller) announce(before, now Poll) {
+func (p *poller) announce(before, now decide.Poll) {
 	good := ""
 	if p.good != nil {
 		good = p.good.name
@@ -150,6 +155,6 @@ func (p *poller) announce(before, now Poll) {
 			Revision: p.rejected.String(), Reason: "ValidationFailed", Message: now.Problem, Failure: true, Token: good + " " + p.rejected.String(),
 		})
 	default:
-		p.Observer.Event(notify.Event{Revision: good, Reason: "ValidationSucceeded", Message: Short(good) + " was read, and is valid"})
+		p.Observer.Event(notify.Event{Revision: good, Reason: "ValidationSucceeded", Message: phrase.Revision(good) + " was read, and is valid"})
 	}
 }

@@ -11,20 +11,21 @@ import (
 )
 
 const (
-	// contactTimeout is how long a cluster may take over its first answer.
-	contactTimeout = 10 * time.Second
-	// patience is how long Git, or a guess at a cluster, has to itself before the next thing is tried too.
-	patience = 2 * time.Second
+	// connectTimeout is how long a cluster may take over its first answer.
+	connectTimeout = 10 * time.Second
+	// headStart is how long Git, or a guess at a cluster, has to itself before the next thing is tried too.
+	headStart = 2 * time.Second
 )
 
-// recall staffs a reconciler that has never read a valid fleet, from what the clusters remember.
+// recall finds the clusters for a reconciler that has never read a valid fleet, from what the clusters remember.
 func (r *Reconciler) recall(ctx context.Context) {
-	for wait := patience; ctx.Err() == nil; wait = min(2*wait, time.Minute) {
-		waiting, cancel := context.WithTimeout(ctx, wait)
-		seen, changed := r.board.look()
-		for seen.revision == nil && waiting.Err() == nil && (wait > patience || seen.poll.Began.IsZero()) {
+	retry := backoff(headStart, time.Minute)
+	for first := true; ctx.Err() == nil; first = false {
+		waiting, cancel := context.WithTimeout(ctx, retry.Step())
+		seen, changed := r.shared.view()
+		for seen.revision == nil && waiting.Err() == nil && (!first || seen.poll.Began.IsZero()) {
 			await(waiting, changed)
-			seen, changed = r.board.look()
+			seen, changed = r.shared.view()
 		}
 		cancel()
 		if seen.revision != nil {
@@ -32,7 +33,7 @@ func (r *Reconciler) recall(ctx context.Context) {
 		}
 		if members := r.remembered(ctx); len(members) > 0 {
 			r.Log.Warn("no fleet has been read from Git; repairing drift from what each cluster stores", "clusters", len(members))
-			r.board.update(func(v *view) {
+			r.shared.updateView(func(v *view) {
 				if v.revision == nil {
 					v.membership = &membership{members: members}
 				}
@@ -90,23 +91,24 @@ func (r *Reconciler) findOne(ctx context.Context) (state.Record, bool) {
 		}
 		select {
 		case record := <-answers:
-			if pending--; r.recognises(record) {
+			pending--
+			if r.recognizes(record) {
 				return record, true
 			}
-		case <-time.After(patience):
+		case <-time.After(headStart):
 		}
 	}
 	return state.Record{}, false
 }
 
-// recognises is true of state that came from this source, or of a cluster that the user named.
-func (r *Reconciler) recognises(record state.Record) bool {
+// recognizes is true of state that came from this source, or of a cluster that the user named.
+func (r *Reconciler) recognizes(record state.Record) bool {
 	named := slices.Contains(r.Choice.Names, record.Cluster) || record.Cluster == r.Dialer.InCluster
 	return record.Exists && record.Err == nil && r.Choice.MayDial(record.Cluster, record.Settings.Delivery) && (named || record.Source == r.source())
 }
 
 func (r *Reconciler) readAll(ctx context.Context, addresses []kube.Address) []state.Record {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, headStart)
 	defer cancel()
 	var reading sync.WaitGroup
 	records := make([]state.Record, len(addresses))
@@ -118,7 +120,7 @@ func (r *Reconciler) readAll(ctx context.Context, addresses []kube.Address) []st
 }
 
 func (r *Reconciler) read(ctx context.Context, address kube.Address) (state.Record, error) {
-	client, record, err := r.contact(ctx, address)
+	client, record, err := r.connect(ctx, address)
 	if err == nil {
 		client.Close()
 	}

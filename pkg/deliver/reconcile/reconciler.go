@@ -1,6 +1,6 @@
 // Package reconcile makes clusters match Git, once or for ever. A poller reads
 // Git; each cluster has a worker of its own that competes for that cluster's
-// Lease; and all that they share lies on one board. An error is never taken
+// Lease, and then does what package decide says. An error is never taken
 // for an empty fleet, and no cluster waits for another except by its wave.
 package reconcile
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/kube"
@@ -52,15 +53,15 @@ type Observer interface {
 type Reconciler struct {
 	Options
 	identity string
-	board    *board
+	shared   *sharedState
 	polls    chan struct{}
-	// once is set by Apply, whose workers stop when their clusters have settled.
-	once *onceOptions
+	// mode is set by Apply, whose workers stop when their clusters are done.
+	mode decide.Mode
 }
 
 // New makes a reconciler. It dials nothing.
 func New(options Options) *Reconciler {
-	return &Reconciler{Options: options, identity: lease.NewIdentity(), board: newBoard(), polls: make(chan struct{}, 1)}
+	return &Reconciler{Options: options, identity: lease.NewIdentity(), shared: newSharedState(), polls: make(chan struct{}, 1)}
 }
 
 // Identity is this reconciler's name in the Leases that it holds.
@@ -70,12 +71,12 @@ func (r *Reconciler) Identity() string { return r.identity }
 // clusters, since a webhook's call reaches only one reconciler of several.
 func (r *Reconciler) Poll() {
 	signal(r.polls)
-	_, standings := r.Standings()
+	_, statuses := r.Statuses()
 	told := map[string]bool{"": true}
-	for _, standing := range standings {
-		if !told[standing.holder] && standing.Status.Reason != state.Unreachable {
-			told[standing.holder] = true
-			signal(standing.passOn)
+	for _, known := range statuses {
+		if !told[known.holder] && known.Status.Reason != state.Unreachable {
+			told[known.holder] = true
+			signal(known.forwardPoll)
 		}
 	}
 }
@@ -88,17 +89,17 @@ func (r *Reconciler) Run(ctx context.Context) {
 	running.Go(func() { r.poll(ctx, nil) })
 	running.Go(func() { r.recall(ctx) })
 
-	workers := newCrew(ctx, func(ctx context.Context, m member) { r.newWorker(m).run(ctx) })
-	homes := newCrew(ctx, r.followHome)
+	workers := newWorkerSet(ctx, func(ctx context.Context, m member) { r.newWorker(m).run(ctx) })
+	homes := newWorkerSet(ctx, r.followHome)
 	defer workers.wait()
 	defer homes.wait()
-	var staffed *membership
+	var current *membership
 	for ctx.Err() == nil {
-		view, changed := r.board.look()
-		if view.membership != staffed {
-			staffed = view.membership
-			workers.staff(staffed.members)
-			homes.staff(staffed.homes)
+		view, changed := r.shared.view()
+		if view.membership != current {
+			current = view.membership
+			workers.set(current.members)
+			homes.set(current.homes)
 		}
 		await(ctx, changed)
 	}
@@ -110,26 +111,4 @@ func (r *Reconciler) source() state.Source {
 		location = absolute
 	}
 	return state.Source{Location: location, Ref: r.Ref, Path: r.Path}
-}
-
-// signal never waits: a channel of one says that there is something to look at.
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
-func await(ctx context.Context, signalled <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-signalled:
-	}
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
 }

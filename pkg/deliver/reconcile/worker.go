@@ -14,41 +14,41 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/deliver/decide"
+	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/kube/lease"
 )
 
-// errYielded ends the term of a holder that another has asked for the Lease.
-var errYielded = errors.New("gave way to a reconciler")
-
 // worker serves one cluster, in sessions. A session lasts as long as the
-// cluster answers, and holds at most one term of its Lease.
+// cluster answers, and takes its Lease at most once.
 type worker struct {
 	*Reconciler
 	member
 	log       *slog.Logger
-	announcer announcer
+	announcer decide.Announcer
 	// sawCutOff is when the holder was first seen to be cut off from Git.
 	sawCutOff time.Time
-	// memory is nil once another may have served the cluster, or the cluster may have been replaced.
-	memory atomic.Pointer[memory]
+	// memory is the state as this process last held it. It outlasts the Lease, because deleting Exclave's namespace takes
+	// that and the stored state together. It is nil once another may have served the cluster, or the cluster may have been replaced.
+	memory atomic.Pointer[decide.Stored]
 }
 
 func (r *Reconciler) newWorker(m member) *worker {
-	return &worker{Reconciler: r, member: m, log: r.Log.With("cluster", m.Name), announcer: announcer{cluster: m.Name, send: r.Observer.Event}}
+	return &worker{Reconciler: r, member: m, log: r.Log.With("cluster", m.Name), announcer: decide.Announcer{Cluster: m.Name}}
 }
 
 func (w *worker) run(ctx context.Context) {
-	const quickest = 250 * time.Millisecond
-	defer w.board.remove(w.Name)
-	delay := quickest
+	defer w.shared.remove(w.Name)
+	first := backoff(250*time.Millisecond, w.LeaseDuration)
+	retry := first
 	for {
 		began := time.Now()
 		err := w.session(ctx)
-		if time.Since(began) > w.LeaseDuration+contactTimeout {
-			delay = quickest
+		if time.Since(began) > w.LeaseDuration+connectTimeout {
+			retry = first
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -64,20 +64,25 @@ func (w *worker) run(ctx context.Context) {
 		default:
 			w.failed(err)
 		}
-		pause(ctx, delay)
-		delay = min(2*delay, w.LeaseDuration)
+		pause(ctx, retry.Step())
 	}
 }
 
 func (w *worker) failed(err error) {
 	status, revision := statusOfError(err), ""
-	w.board.post(w.Name, func(s *Standing) { s.Status, revision = status, s.Revision })
-	view, _ := w.board.look()
+	w.shared.update(w.Name, func(s *ClusterStatus) { s.Status, revision = status, s.Revision })
+	view, _ := w.shared.view()
 	if view.revision != nil {
 		revision = view.revision.name
 	}
-	if of := w.declared(view); !w.onlooker && (of == nil || of.State != fleet.Lost) {
-		w.announcer.status(revision, status)
+	if of := w.declared(view); !w.readOnly && (of == nil || of.State != fleet.Lost) {
+		w.announce(w.announcer.Status(revision, status))
+	}
+}
+
+func (w *worker) announce(events []notify.Event) {
+	for _, event := range events {
+		w.Observer.Event(event)
 	}
 }
 
@@ -90,7 +95,7 @@ func (w *worker) declared(v view) *fleet.Cluster {
 }
 
 func (w *worker) session(ctx context.Context) error {
-	client, record, err := w.contact(ctx, w.Address)
+	client, record, err := w.connect(ctx, w.Address)
 	if err != nil {
 		w.memory.Store(nil)
 		return err
@@ -100,19 +105,19 @@ func (w *worker) session(ctx context.Context) error {
 		return err
 	}
 	w.see(record)
-	w.announcer.recovered(record.Head)
+	w.announce(w.announcer.Recovered(record.Head))
 
 	var following sync.WaitGroup
 	defer following.Wait()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	head := newHeadWatch(record, w.see, func() { signal(w.polls) })
-	if w.once == nil {
-		following.Go(func() { w.passOnPolls(ctx, client) })
+	if w.mode == decide.Forever {
+		following.Go(func() { w.forwardPolls(ctx, client) })
 		following.Go(func() { head.follow(ctx, client, end) })
 		following.Go(func() { w.followSuspension(ctx, client) })
-	} else if w.onlooker {
-		view, _ := w.board.look()
+	} else if w.readOnly {
+		view, _ := w.shared.view()
 		// An error is in the review, and in the status of the clusters that wait.
 		_ = w.reviewSuspension(ctx, client, view)
 		return nil
@@ -127,7 +132,7 @@ func (w *worker) session(ctx context.Context) error {
 		return err
 	}
 	options := lease.Options{
-		Identity: w.identity, Duration: w.LeaseDuration, Impatient: w.once != nil,
+		Identity: w.identity, Duration: w.LeaseDuration, Impatient: w.mode != decide.Forever,
 		Standby: func(holder string) { w.standBy(ctx, client, head.latest(), holder) },
 	}
 	established := func() bool { return head.latest().Exists || w.memory.Load() != nil }
@@ -140,11 +145,11 @@ func (w *worker) session(ctx context.Context) error {
 	})
 }
 
-// see posts a record on the board, unless this worker is the one that writes it.
+// see shares a record, unless this worker is the one that writes it.
 func (w *worker) see(record state.Record) {
-	w.board.post(w.Name, func(s *Standing) {
+	w.shared.update(w.Name, func(s *ClusterStatus) {
 		if !s.Held {
-			s.Revision, s.Status, s.unready = record.Revision, statusOfRecord(record), record.Unreadiness().Reason
+			s.Revision, s.Status, s.Unready = record.Revision, statusOfRecord(record), record.Unreadiness().Reason
 		}
 	})
 }
@@ -162,10 +167,10 @@ func statusOfRecord(record state.Record) state.Status {
 // awaitWork keeps a worker from touching a cluster for which it has nothing to write.
 func (w *worker) awaitWork(ctx context.Context, head *headWatch) error {
 	for ctx.Err() == nil {
-		view, changed := w.board.look()
-		_, seen := w.board.follow(w.Name)
+		view, changed := w.shared.view()
+		seen := w.shared.nextUpdate(w.Name)
 		of := w.declared(view)
-		if !w.onlooker && (head.latest().Exists || w.memory.Load() != nil || of != nil && !of.Suspend) {
+		if !w.readOnly && (head.latest().Exists || w.memory.Load() != nil || of != nil && !of.Suspend) {
 			return nil
 		}
 		select {

@@ -50,15 +50,10 @@ func explain(err error, redact bool) error {
 type fallback struct {
 	// annotations is nil when there is no record.
 	annotations map[string]string
-	// unfilled is set while the text of some of the record's objects is missing.
-	unfilled *unfilled
+	// outline is set while the text of some of the record's objects is missing.
+	outline *Outline
 	// noted is what this store last put on the Lease.
 	noted string
-}
-
-type unfilled struct {
-	outline object.Inventory
-	stored  []object.Object
 }
 
 // WithFallback returns a cluster's record as the fallback record supersedes it, if there is one that does.
@@ -110,31 +105,22 @@ func (s *Store) loadFallback(ctx context.Context, record Record, inv object.Inve
 	}
 	filled, complete := fillOutline(outline, s.salt, inv.Objects(), nil)
 	if !complete {
-		s.fallback.unfilled = &unfilled{outline: outline, stored: inv.Objects()}
+		s.fallback.outline = &Outline{outline: outline, stored: inv.Objects(), salt: s.salt}
 	}
 	return superseded, filled, nil
 }
 
-// Incomplete is true when the loaded inventory names objects whose text could not
-// be stored. It must be neither applied nor saved before Complete or Restore.
-func (s *Store) Incomplete() bool { return s.fallback.unfilled != nil }
+// Outline is nil unless the loaded inventory names objects whose text could not be stored.
+func (s *Store) Outline() *Outline { return s.fallback.outline }
 
-// Complete returns the loaded inventory with the missing text taken from rendered
-// objects. The caller must advance it to those objects.
-func (s *Store) Complete(rendered []object.Object) object.Inventory {
-	inv, _ := fillOutline(s.fallback.unfilled.outline, s.salt, s.fallback.unfilled.stored, rendered)
-	s.fallback.unfilled = nil
-	return inv
-}
-
-// Restore tells the store that the caller has the whole state in memory, and will save that.
-func (s *Store) Restore(roster PackedRoster) { s.roster, s.fallback.unfilled = roster, nil }
+// Restore tells the store that the caller has the whole state, and will save that with this roster.
+func (s *Store) Restore(roster PackedRoster) { s.roster, s.fallback.outline = roster, nil }
 
 // SaveFallback stores what Save was refused, apart from the objects' text.
 func (s *Store) SaveFallback(ctx context.Context, head Head, inv object.Inventory, refusal string) error {
 	text, err := json.Marshal(head)
 	outline := s.fallback.annotations[outlineAnnotation]
-	if err == nil && !s.Incomplete() {
+	if err == nil && s.fallback.outline == nil {
 		outline, err = packOutline(inv, s.salt)
 	}
 	annotations := map[string]string{headAnnotation: string(text), outlineAnnotation: outline, refusalAnnotation: refusal, baseAnnotation: s.stored.base}
@@ -174,7 +160,7 @@ func (s *Store) showStatus(ctx context.Context, status Status) error {
 		return nil
 	}
 	head.Status = status
-	if err := s.put(ctx, head, s.stored.receipts, s.current); !s.headRefused {
+	if err := s.put(ctx, head, s.stored.hashes, s.current); !s.headRefused {
 		return err
 	}
 	return nil

@@ -51,24 +51,25 @@ func (s *Store) load(ctx context.Context) (Record, object.Inventory, error) {
 	if !record.Exists || record.Err != nil {
 		return record, object.Inventory{}, nil //nolint:nilerr // The record carries it.
 	}
-	s.stored = storedHead{record.Head, stored.BinaryData[receiptsKey], record.base}
+	s.stored = storedHead{record.Head, stored.BinaryData[hashesKey], record.base}
 	// Even damaged chunks stay named, so that the damage shows until it is mended.
 	s.current = strings.Fields(stored.Data[chunksKey])
-	inv, err := s.unpack(packed, stored.BinaryData[receiptsKey])
+	inv, err := s.unpack(packed, stored.BinaryData[hashesKey])
 	if err != nil {
 		record.Err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return record, inv, nil
 }
 
-func (s *Store) unpack(packed map[string][]byte, receipts []byte) (object.Inventory, error) {
+func (s *Store) unpack(packed map[string][]byte, hashes []byte) (object.Inventory, error) {
 	chunks := make([]chunk, len(s.current))
 	for i, name := range s.current {
 		if !s.present[name] {
 			return object.Inventory{}, fmt.Errorf("the Secret %s is missing", chunkSecretName(name))
 		}
 		text, err := inflate(packed[name])
-		if chunks[i] = text; err != nil || len(text) < saltBytes || chunks[i].name() != name {
+		chunks[i] = text
+		if err != nil || len(text) < saltBytes || chunks[i].name() != name {
 			return object.Inventory{}, fmt.Errorf("the Secret %s has been altered", chunkSecretName(name))
 		}
 	}
@@ -77,14 +78,14 @@ func (s *Store) unpack(packed map[string][]byte, receipts []byte) (object.Invent
 		return inv, err
 	}
 	// A save while the chunks were damaged leaves no applied hashes, which only costs a write each.
-	if len(receipts) != 0 && len(receipts) != receiptBytes*len(inv.Entries) {
-		return object.Inventory{}, fmt.Errorf("its head counts %d objects, and its chunks hold %d", len(receipts)/receiptBytes, len(inv.Entries))
+	if len(hashes) != 0 && len(hashes) != hashBytes*len(inv.Entries) {
+		return object.Inventory{}, fmt.Errorf("its head counts %d objects, and its chunks hold %d", len(hashes)/hashBytes, len(inv.Entries))
 	}
-	for i := range len(receipts) / receiptBytes {
-		inv.Entries[i].AppliedHash = object.AppliedHash(binary.BigEndian.Uint64(receipts[i*receiptBytes:]))
+	for i := range len(hashes) / hashBytes {
+		inv.Entries[i].AppliedHash = object.AppliedHash(binary.BigEndian.Uint64(hashes[i*hashBytes:]))
 	}
 	if len(chunks) > 0 {
-		s.salt = slices.Clone(chunks[0][:saltBytes])
+		s.salt = slices.Clone(Salt(chunks[0][:saltBytes]))
 	}
 	return inv, nil
 }

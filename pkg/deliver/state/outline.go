@@ -19,8 +19,19 @@ const (
 	mostOutlineBytes = 170 << 10
 )
 
-// An outline is an inventory with a salted digest and an applied hash in place of each
-// object's text, so that it can be kept outside a Secret.
+// Outline is an inventory with a salted digest and an applied hash in place of each object's
+// text, so that it can be kept outside a Secret. It must be filled before it is applied or saved.
+type Outline struct {
+	outline object.Inventory
+	stored  []object.Object
+	salt    Salt
+}
+
+// Fill returns the inventory with the missing text taken from rendered objects. The caller must advance it to those.
+func (o *Outline) Fill(rendered []object.Object) object.Inventory {
+	inv, _ := fillOutline(o.outline, o.salt, o.stored, rendered)
+	return inv
+}
 
 // packOutline drops the digests if they do not fit. The names alone keep objects from being orphaned.
 func packOutline(inv object.Inventory, salt []byte) (string, error) {
@@ -73,7 +84,7 @@ func fillOutline(outline object.Inventory, salt []byte, stored, rendered []objec
 		stub, _ := base64.RawStdEncoding.DecodeString(string(bytes.Trim(entry.JSON, `"`)))
 		candidates := []object.Object{old[ref.Identity()], fresh[ref.Identity()]}
 		match := slices.IndexFunc(candidates, func(o object.Object) bool {
-			return o.JSON != nil && len(stub) == digestBytes+receiptBytes && bytes.HasPrefix(stub, digestOf(o, salt))
+			return o.JSON != nil && len(stub) == digestBytes+hashBytes && bytes.HasPrefix(stub, digestOf(o, salt))
 		})
 		complete = complete && match >= 0
 		switch {

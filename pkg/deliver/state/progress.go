@@ -31,13 +31,16 @@ func (h Head) Unreadiness() Unready {
 	return h.Unready
 }
 
-// Digest identifies the manifests among some objects. It is salted, since they may hold Secrets.
-func (s *Store) Digest(objects []object.Object) string {
+// Salt goes into each digest of a cluster's objects, since they may hold Secrets.
+type Salt []byte
+
+// Digest identifies the manifests among some objects.
+func (s Salt) Digest(objects []object.Object) string {
 	// Each is summed on its own, so that their order does not matter.
 	var sums []string
 	for _, o := range objects {
 		if !o.Generated {
-			sums = append(sums, string(digestOf(o, s.salt)))
+			sums = append(sums, string(digestOf(o, s)))
 		}
 	}
 	slices.Sort(sums)

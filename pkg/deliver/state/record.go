@@ -19,9 +19,9 @@ import (
 
 // The head's ConfigMap has these beside contract.StateKey.
 const (
-	chunksKey   = "chunks"
-	receiptsKey = "receipts"
-	rosterKey   = "roster"
+	chunksKey = "chunks"
+	hashesKey = "receipts"
+	rosterKey = "roster"
 	// ownerAnnotation repeats the names, so that they outlast damage to the head.
 	ownerAnnotation = "exclave.dev/owner"
 	// successorAnnotation is how a reconciler that reaches Git asks for the Lease.
@@ -85,7 +85,8 @@ func RecordOf(stored *corev1.ConfigMap) Record {
 		PollRequest: stored.Annotations[pollAnnotation], ResourceVersion: stored.ResourceVersion,
 		roster: stored.BinaryData[rosterKey], content: contentOf(stored),
 	}
-	if r.Head, r.Err = ParseHead(stored.Data[contract.StateKey]); r.Err == nil {
+	r.Head, r.Err = ParseHead(stored.Data[contract.StateKey])
+	if r.Err == nil {
 		r.Owner = Owner(r.Fleet, r.Cluster)
 		r.base = fmt.Sprintf("%x", sha256.Sum256([]byte(r.Revision+stored.Data[chunksKey])))
 	}
@@ -93,7 +94,7 @@ func RecordOf(stored *corev1.ConfigMap) Record {
 }
 
 func contentOf(stored *corev1.ConfigMap) [sha256.Size]byte {
-	return sha256.Sum256(slices.Concat([]byte(stored.Data[contract.StateKey]+stored.Data[chunksKey]), stored.BinaryData[receiptsKey]))
+	return sha256.Sum256(slices.Concat([]byte(stored.Data[contract.StateKey]+stored.Data[chunksKey]), stored.BinaryData[hashesKey]))
 }
 
 // Peer is a cluster in a roster.

@@ -24,9 +24,9 @@ import (
 
 const (
 	// chunkLabel is on each chunk's Secret, and holds the chunk's name.
-	chunkLabel   = "exclave.dev/state-chunk"
-	chunkKey     = "chunk.gz"
-	receiptBytes = 8
+	chunkLabel = "exclave.dev/state-chunk"
+	chunkKey   = "chunk.gz"
+	hashBytes  = 8
 )
 
 // Store reads and writes one cluster's state. Only the holder of the Lease writes.
@@ -34,7 +34,7 @@ type Store struct {
 	client          *kube.Client
 	resourceVersion string
 	content         [sha256.Size]byte
-	salt            []byte
+	salt            Salt
 	roster          PackedRoster
 	// current is what the head names, and present is every chunk in the cluster.
 	current []string
@@ -49,16 +49,19 @@ type Store struct {
 
 // storedHead is what the ConfigMap holds.
 type storedHead struct {
-	head     Head
-	receipts []byte
-	base     string
+	head   Head
+	hashes []byte
+	base   string
 }
 
 // Disown makes the next save let go of the objects that were loaded.
-func (s *Store) Disown() { s.current, s.fallback.unfilled = nil, nil }
+func (s *Store) Disown() { s.current, s.fallback.outline = nil, nil }
 
-// SetRoster changes what the next save stores as the roster.
-func (s *Store) SetRoster(roster PackedRoster) { s.roster = roster }
+// Salt returns the salt of what was loaded, or a new one.
+func (s *Store) Salt() Salt { return s.salt }
+
+// SetSalt is for state that is restored from memory, whose digests need their old salt.
+func (s *Store) SetSalt(salt Salt) { s.salt = salt }
 
 // Roster returns what the next save stores as the roster.
 func (s *Store) Roster() PackedRoster { return s.roster }
@@ -73,7 +76,8 @@ func (s *Store) Save(ctx context.Context, head Head, inv object.Inventory) error
 	writers, writing := errgroup.WithContext(ctx)
 	writers.SetLimit(4)
 	for i, c := range chunks {
-		if names[i] = c.name(); !s.present[names[i]] {
+		names[i] = c.name()
+		if !s.present[names[i]] {
 			writers.Go(func() error { return s.createChunk(writing, names[i], c) })
 		}
 	}
@@ -109,18 +113,18 @@ func (s *Store) createChunk(ctx context.Context, name string, c chunk) error {
 }
 
 func (s *Store) swap(ctx context.Context, head Head, inv object.Inventory, chunks []string) error {
-	receipts := make([]byte, 0, receiptBytes*len(inv.Entries))
+	hashes := make([]byte, 0, hashBytes*len(inv.Entries))
 	for _, entry := range inv.Entries {
-		receipts = binary.BigEndian.AppendUint64(receipts, uint64(entry.AppliedHash))
+		hashes = binary.BigEndian.AppendUint64(hashes, uint64(entry.AppliedHash))
 	}
-	if err := s.put(ctx, head, receipts, chunks); err != nil {
+	if err := s.put(ctx, head, hashes, chunks); err != nil {
 		return err
 	}
 	s.pending = nil
 	return s.dropFallback(ctx)
 }
 
-func (s *Store) put(ctx context.Context, head Head, receipts []byte, chunks []string) error {
+func (s *Store) put(ctx context.Context, head Head, hashes []byte, chunks []string) error {
 	text, err := json.MarshalIndent(head, "", "  ")
 	if err != nil {
 		return err
@@ -131,7 +135,7 @@ func (s *Store) put(ctx context.Context, head Head, receipts []byte, chunks []st
 			Annotations: map[string]string{ownerAnnotation: Owner(head.Fleet, head.Cluster)},
 		},
 		Data:       map[string]string{contract.StateKey: string(text), chunksKey: strings.Join(chunks, "\n")},
-		BinaryData: map[string][]byte{receiptsKey: receipts, rosterKey: s.roster},
+		BinaryData: map[string][]byte{hashesKey: hashes, rosterKey: s.roster},
 	}
 	heads := s.client.CoreV1().ConfigMaps(contract.Namespace)
 	var stored *corev1.ConfigMap
@@ -143,7 +147,7 @@ func (s *Store) put(ctx context.Context, head Head, receipts []byte, chunks []st
 	if err == nil {
 		record := RecordOf(stored)
 		s.resourceVersion, s.content, s.current = record.ResourceVersion, record.content, chunks
-		s.stored = storedHead{head, receipts, record.base}
+		s.stored = storedHead{head, hashes, record.base}
 		if record.content != contentOf(next) {
 			err = errMutated
 		}

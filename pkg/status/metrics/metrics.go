@@ -5,6 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 )
@@ -12,8 +13,8 @@ import (
 // Collector reads the status of clusters when it is
 // scraped, so a cluster that leaves Git leaves no stale series.
 type Collector struct {
-	// Standings is the reconciler's.
-	Standings func() (reconcile.Poll, map[string]reconcile.Standing)
+	// Statuses is the reconciler's.
+	Statuses func() (decide.Poll, map[string]reconcile.ClusterStatus)
 	// DroppedEvents counts the events that were never sent to Flux.
 	DroppedEvents func() int64
 
@@ -48,20 +49,20 @@ func (m *Collector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
 	}
 
-	poll, standings := m.Standings()
+	poll, statuses := m.Statuses()
 	if !poll.Began.IsZero() {
 		gauge("exclave_source_up", "1 if the last poll reached Git.", one(!poll.CutOff), nil)
 		gauge("exclave_source_valid", "0 if the newest commit does not validate.", one(poll.CutOff || poll.Problem == ""), nil)
 		gauge("exclave_source_last_poll_timestamp_seconds", "When the last finished poll began.", float64(poll.Began.Unix()), nil)
 	}
-	for name, standing := range standings {
-		status, cluster := standing.Status, prometheus.Labels{"cluster": name}
+	for name, known := range statuses {
+		status, cluster := known.Status, prometheus.Labels{"cluster": name}
 		gauge("exclave_cluster_info", "The revision that a cluster is on, and its status.", 1,
-			prometheus.Labels{"cluster": name, "revision": standing.Revision, "reason": string(status.Reason)})
+			prometheus.Labels{"cluster": name, "revision": known.Revision, "reason": string(status.Reason)})
 		gauge("exclave_cluster_ready", "1 if a cluster is Ready on its revision.", one(status.Reason == state.Ready), cluster)
 		gauge("exclave_cluster_suspended", "1 if a cluster is suspended.", one(status.Reason == state.Suspended), cluster)
 		gauge("exclave_cluster_reachable", "1 if this reconciler reaches a cluster.", one(status.Reason != state.Unreachable), cluster)
-		gauge("exclave_cluster_lease_held", "1 if this reconciler holds a cluster's Lease.", one(standing.Held), cluster)
+		gauge("exclave_cluster_lease_held", "1 if this reconciler holds a cluster's Lease.", one(known.Held), cluster)
 		gauge("exclave_cluster_behind", "1 if what is in Git is not in force in a cluster.", one(status.Behind != ""), cluster)
 		gauge("exclave_cluster_drifted_objects", "Objects that differ from Git and have not been repaired.", float64(status.Drifted.Count), cluster)
 		gauge("exclave_cluster_contested_objects", "Objects that another writer keeps changing.", float64(status.Contested.Count), cluster)

@@ -8,10 +8,10 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -19,12 +19,10 @@ import (
 	"github.com/exclave-dev/exclave/pkg/source"
 )
 
-type onceOptions struct{ wait bool }
-
 // Outcome is how Apply left one cluster.
 type Outcome struct {
 	Cluster string
-	Standing
+	ClusterStatus
 	// Wanted is the revision given to Apply, unless Git had moved on by the time that a Lease was taken.
 	Wanted source.Revision
 	// Skipped says why the cluster was not dialled.
@@ -37,10 +35,13 @@ type Outcome struct {
 // loaded and will close. It returns when each has settled, or ctx has ended.
 // With wait false, waves keep their order but do not wait for health.
 func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *build.Repository, wait bool) []Outcome {
-	r.once = &onceOptions{wait: wait}
+	r.mode = decide.UntilWritten
+	if wait {
+		r.mode = decide.UntilHealthy
+	}
 	first := newRevision(id, repository, nil)
 	all := r.Choice.membership(first.fleet)
-	r.board.update(func(v *view) { v.revision, v.membership = first, all })
+	r.shared.updateView(func(v *view) { v.revision, v.membership = first, all })
 	var polling sync.WaitGroup
 	defer polling.Wait()
 	ctx, end := context.WithCancel(ctx)
@@ -55,7 +56,7 @@ func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *
 			outcomes[of.Name] = Outcome{Cluster: of.Name, Skipped: why, Done: true}
 			delete(members, of.Name)
 			if all.awaits(of) {
-				members[of.Name] = member{Address: kube.AddressOf(of), fleet: first.fleet.Name, onlooker: true}
+				members[of.Name] = member{Address: kube.AddressOf(of), fleet: first.fleet.Name, readOnly: true}
 			}
 		}
 	}
@@ -64,10 +65,10 @@ func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *
 		// The first round may have changed the very namespaces and rights that it read.
 		r.applyEach(ctx, r.reached(members), all.homes)
 	}
-	view, _ := r.board.look()
+	view, _ := r.shared.view()
 	for name, m := range members {
-		if standing := r.board.standing(name); !m.onlooker {
-			outcomes[name] = Outcome{Cluster: name, Standing: standing, Wanted: view.revision.id, Done: standing.passed(view.revision.name, wait)}
+		if known := r.shared.status(name); !m.readOnly {
+			outcomes[name] = Outcome{Cluster: name, ClusterStatus: known, Wanted: view.revision.id, Done: known.Passed(view.revision.name, wait)}
 		}
 	}
 	return slices.SortedFunc(maps.Values(outcomes), func(a, b Outcome) int { return cmp.Compare(a.Cluster, b.Cluster) })
@@ -89,80 +90,36 @@ func (r *Reconciler) skips(of *fleet.Cluster) string {
 // reached narrows members to those that took the revision.
 func (r *Reconciler) reached(members map[string]member) map[string]member {
 	reached := maps.Clone(members)
-	maps.DeleteFunc(reached, func(name string, _ member) bool { return r.board.standing(name).Status.Reason.Failed() })
+	maps.DeleteFunc(reached, func(name string, _ member) bool { return r.shared.status(name).Status.Reason.Failed() })
 	return reached
 }
 
 func (r *Reconciler) applyEach(ctx context.Context, members map[string]member, homes map[string]home) {
-	r.board.update(func(v *view) { v.homes = nil })
+	r.shared.updateView(func(v *view) { v.homes = nil })
 	following, stop := context.WithCancel(ctx)
-	followers := newCrew(following, r.followHome)
+	followers := newWorkerSet(following, r.followHome)
 	defer followers.wait()
 	defer stop()
-	followers.staff(homes)
+	followers.set(homes)
 
 	for name := range members {
-		r.board.post(name, func(s *Standing) { s.final = false })
+		r.shared.update(name, func(s *ClusterStatus) { s.Final = false })
 	}
-	workers := newCrew(ctx, func(ctx context.Context, m member) {
+	workers := newWorkerSet(ctx, func(ctx context.Context, m member) {
 		err := r.newWorker(m).session(ctx)
-		r.board.post(m.Name, func(s *Standing) {
-			s.final = true
+		r.shared.update(m.Name, func(s *ClusterStatus) {
+			s.Final = true
 			switch timedOut := errors.Is(err, context.Cause(ctx)) || errors.Is(err, ctx.Err()); {
 			case err == nil:
 			case ctx.Err() == nil || !timedOut || s.Status.Reason == "":
 				s.Status = statusOfError(err)
-			case !s.Status.Reason.Failed() && !s.settling:
+			case !s.Status.Reason.Failed() && !s.begun:
 				s.Status = state.Status{Reason: state.Unknown, Message: fmt.Sprintf("%v before its turn came", context.Cause(ctx))}
 			}
 		})
 	})
-	workers.staff(members)
+	workers.set(members)
 	workers.wait()
-}
-
-// settled reports whether a term that runs once has done all that it can.
-func (t *term) settled(v view) bool {
-	if t.once == nil {
-		return false
-	}
-	if t.judged == nil {
-		if v.poll.Began.After(t.began) && v.poll.Problem != "" {
-			t.board.post(t.Name, func(s *Standing) { s.Status = state.Status{Reason: state.Refused, Message: v.poll.Problem} })
-			return true
-		}
-		return false
-	}
-	if !t.board.standing(t.Name).settling {
-		t.board.post(t.Name, func(s *Standing) { s.settling = true })
-	}
-	status := t.head.Status
-	if status.Reason == state.Refused {
-		// What was just applied may be about to end the lockout.
-		if t.lockout.state == "" && t.lockout.lease != "" && !t.lockout.lasts(time.Now()) {
-			t.wakeAt(t.lockout.changed.Add(admissionLag))
-		}
-		if !t.store.Incomplete() && !t.lockout.lasts(time.Now()) {
-			return false
-		}
-		status.Reason, _ = t.deliveryReason()
-	}
-	switch {
-	case t.judged.revision != v.revision:
-		return t.head.Settings.Suspend
-	case t.blocker != "":
-		other := t.board.standing(t.blocker)
-		return other.final && !t.passes(v.revision.fleet.Cluster(t.blocker), other, v.revision.name)
-	case status.Reason == state.ApplyFailed && time.Since(t.admissionChanged) < admissionLag:
-		// The refusal may be that of a policy which has just gone.
-		t.wakeAt(t.admissionChanged.Add(admissionLag))
-		return false
-	case status.Reason == state.ApplyFailed:
-		return t.summary.Hopeless || len(t.summary.Failed) == 0 || !t.once.wait && t.summary.Attempts >= 5
-	case status.Reason == state.Progressing:
-		return status.Written && !t.once.wait && !time.Now().Before(t.awaitedUntil())
-	}
-	return true
 }
 
 // IssueCredentials gives each link with a chosen end its credentials, where this
@@ -177,7 +134,7 @@ func (r *Reconciler) IssueCredentials(ctx context.Context, f *fleet.Fleet) map[s
 		}
 		ends := []*fleet.Cluster{f.Cluster(link.Home), f.Cluster(link.Host), f.Cluster(link.AgentCluster)}
 		left := func(of *fleet.Cluster) bool {
-			return r.skips(of) != "" || r.board.standing(of.Name).Status.Reason == state.Unreachable
+			return r.skips(of) != "" || r.shared.status(of.Name).Status.Reason == state.Unreachable
 		}
 		if !slices.ContainsFunc(ends, r.Choice.Serves) || slices.ContainsFunc(ends, left) {
 			continue

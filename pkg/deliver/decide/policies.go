@@ -1,4 +1,4 @@
-package reconcile
+package decide
 
 import (
 	"bytes"
@@ -29,7 +29,7 @@ func policiesAhead(head state.Head, inv object.Inventory, next state.Settings, o
 	})
 	resumes := was.Mode == fleet.DriftReport && next.Drift.Mode != fleet.DriftReport
 	for _, entry := range inv.Entries {
-		ref := entry.Object.Ref()
+		ref := entry.Ref()
 		if entry.Generated || bytes.Equal(proposed[ref.Identity()], entry.JSON) {
 			continue
 		}
@@ -44,15 +44,32 @@ func policiesAhead(head state.Head, inv object.Inventory, next state.Settings, o
 }
 
 // takePolicies puts drift and prune in force, and notes which objects a revision wants kept.
-func (t *term) takePolicies(settings state.Settings, p *proposal) {
-	if !reflect.DeepEqual(settings.Drift, t.head.Settings.Drift) {
-		t.closeApplier()
-		t.inventory = t.inventory.WithHashes(apply.ClearHashes(t.inventory.Entries, t.head.Settings.Drift.Ignore, settings.Drift.Ignore))
-	}
-	t.inventory = t.inventory.Settle(t.head.Settings.Prune)
+func (s *State) takePolicies(settings state.Settings, p *Proposal) {
+	was := s.Head.Settings
+	inv := s.Inventory.WithHashes(apply.ClearHashes(s.Inventory.Entries, was.Drift.Ignore, settings.Drift.Ignore))
 	// What was let go under the old mode must be stored along with the new one.
-	if t.inventory.Foresee(p.objects, p.cluster.Prune) || settings.Prune != t.head.Settings.Prune {
-		t.objectsUnsaved, t.newReceipts = true, true
+	inv, keepsMore := inv.Settle(was.Prune).Foresee(p.Objects, p.Cluster.Prune)
+	s.Inventory, s.saves.objects = inv, s.saves.objects || keepsMore || settings.Prune != was.Prune
+	s.Head.Settings.Drift, s.Head.Settings.Prune = settings.Drift, settings.Prune
+}
+
+func settingsOf(f *fleet.Fleet, c *fleet.Cluster) state.Settings {
+	settings := state.Settings{Delivery: c.Delivery, Drift: fleet.Drift{Mode: c.Drift.Mode}, Prune: c.Prune, States: statesOf(f)}
+	// Empty and absent must compare equal after being stored.
+	settings.Drift.Ignore = append(settings.Drift.Ignore, c.Drift.Ignore...)
+	return settings
+}
+
+func statesOf(f *fleet.Fleet) map[string]fleet.State {
+	var states map[string]fleet.State
+	for _, c := range f.Clusters {
+		if c.State == fleet.Active {
+			continue
+		}
+		if states == nil {
+			states = map[string]fleet.State{}
+		}
+		states[c.Name] = c.State
 	}
-	t.head.Settings.Drift, t.head.Settings.Prune = settings.Drift, settings.Prune
+	return states
 }

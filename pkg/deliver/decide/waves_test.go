@@ -1,4 +1,4 @@
-package reconcile
+package decide
 
 import (
 	"slices"
@@ -45,16 +45,16 @@ func TestBlocker(t *testing.T) {
 
 func TestOnlyReadyOnTheRevisionPassesAWave(t *testing.T) {
 	for _, test := range []struct {
-		standing          Standing
+		progress          Progress
 		strictly, inOrder bool
 	}{
-		{Standing{Revision: "new", Status: state.Status{Reason: state.Ready}}, true, true},
-		{Standing{Revision: "old", Status: state.Status{Reason: state.Ready}}, false, false},
-		{Standing{Revision: "new", Status: state.Status{Reason: state.Unreachable}}, false, false},
-		{Standing{Revision: "new", Status: state.Status{Reason: state.Progressing}}, false, false},
-		{Standing{Revision: "new", Status: state.Status{Reason: state.Progressing, Written: true}}, false, true},
+		{Progress{Revision: "new", Status: state.Status{Reason: state.Ready}}, true, true},
+		{Progress{Revision: "old", Status: state.Status{Reason: state.Ready}}, false, false},
+		{Progress{Revision: "new", Status: state.Status{Reason: state.Unreachable}}, false, false},
+		{Progress{Revision: "new", Status: state.Status{Reason: state.Progressing}}, false, false},
+		{Progress{Revision: "new", Status: state.Status{Reason: state.Progressing, Written: true}}, false, true},
 	} {
-		if test.standing.passed("new", true) != test.strictly || test.standing.passed("new", false) != test.inOrder {
+		if test.progress.Passed("new", true) != test.strictly || test.progress.Passed("new", false) != test.inOrder {
 			t.Errorf("%+v", test)
 		}
 	}

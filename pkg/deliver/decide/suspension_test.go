@@ -1,4 +1,4 @@
-package reconcile
+package decide
 
 import (
 	"strings"
@@ -16,7 +16,7 @@ func TestStillFailing(t *testing.T) {
 		}
 		return all
 	}
-	digest := func(all []object.Object) string { return new(state.Store).Digest(all) }
+	digest := func(all []object.Object) string { return state.Salt{}.Digest(all) }
 	for name, test := range map[string]struct {
 		lastReady, stored, next string
 		failed                  []string
@@ -35,7 +35,7 @@ func TestStillFailing(t *testing.T) {
 		"a build that failed and now builds": {"web1", "web1", "web2", nil, false},
 	} {
 		head := state.Head{LastReady: digest(objects(test.lastReady)), Unready: state.Unready{Objects: test.failed}}
-		if got := stillFailing(head, objects(test.stored), objects(test.next), digest); got != test.want {
+		if got := StillFailing(head, objects(test.stored), objects(test.next), digest); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -56,7 +56,7 @@ func TestAFailureThatNamesNoObjectOutlastsAnUnrelatedEdit(t *testing.T) {
 		"a mass removal, and an edit":      {state.PruneHeld, []object.Object{stored[0], of("Pod", "p2")}, true},
 		"a mass removal, and objects back": {state.PruneHeld, []object.Object{stored[0], stored[1], of("Pod", "r1")}, false},
 	} {
-		if got := stillFailing(state.Head{Unready: state.Unready{Reason: test.reason}}, stored, test.next, new(state.Store).Digest); got != test.want {
+		if got := StillFailing(state.Head{Unready: state.Unready{Reason: test.reason}}, stored, test.next, (state.Salt{}).Digest); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -65,17 +65,17 @@ func TestAFailureThatNamesNoObjectOutlastsAnUnrelatedEdit(t *testing.T) {
 func TestWhenASuspendedClusterLetsARevisionPass(t *testing.T) {
 	suspended := state.Status{Reason: state.Suspended}
 	for name, test := range map[string]struct {
-		standing Standing
+		progress Progress
 		want     bool
 	}{
-		"not before it has been read": {Standing{}, false},
-		"if it was Ready":             {Standing{Status: suspended}, true},
-		"if it cannot be reached":     {Standing{Status: state.Status{Reason: state.Unreachable}}, true},
-		"not before a review":         {Standing{Status: suspended, unready: state.Unhealthy, review: review{revision: "old"}}, false},
-		"not with what failed":        {Standing{Status: suspended, unready: state.Unhealthy, review: review{revision: "new", failing: true}}, false},
-		"without what failed":         {Standing{Status: suspended, unready: state.Unhealthy, review: review{revision: "new"}}, true},
+		"not before it has been read": {Progress{}, false},
+		"if it was Ready":             {Progress{Status: suspended}, true},
+		"if it cannot be reached":     {Progress{Status: state.Status{Reason: state.Unreachable}}, true},
+		"not before a review":         {Progress{Status: suspended, Unready: state.Unhealthy, Review: Review{Revision: "old"}}, false},
+		"not with what failed":        {Progress{Status: suspended, Unready: state.Unhealthy, Review: Review{Revision: "new", Failing: true}}, false},
+		"without what failed":         {Progress{Status: suspended, Unready: state.Unhealthy, Review: Review{Revision: "new"}}, true},
 	} {
-		if got := test.standing.passedSuspended("new"); got != test.want {
+		if got := test.progress.passedSuspended("new"); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}

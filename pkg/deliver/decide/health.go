@@ -1,7 +1,8 @@
-package reconcile
+package decide
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -26,6 +27,14 @@ type healthClock struct {
 	updated time.Time
 	// inherited is the last holder's timers, kept until this one has seen every object.
 	inherited []state.HealthTimer
+	// overdueBefore is true when the last holder stored Unhealthy and no timers, as the first release did.
+	overdueBefore bool
+	// stale is true when the last pass did not list the unhealthy objects.
+	stale bool
+}
+
+func inheritHealth(timers []state.HealthTimer, reason state.Reason) healthClock {
+	return healthClock{inherited: timers, overdueBefore: len(timers) == 0 && reason == state.Unhealthy}
 }
 
 // advanced returns the clock for the objects that are unhealthy now. One that it has no timer for begins at start.
@@ -63,25 +72,43 @@ func (c healthClock) overdue(timeout time.Duration, now time.Time) bool {
 	return len(c.timers) > 0 && !now.Before(c.deadline(timeout))
 }
 
-// timeHealth follows a pass.
-func (t *term) timeHealth() {
-	now := time.Now().UTC()
-	if due := t.health.updated.Add(time.Second); t.summary.Unhealthy > manyUnhealthy && now.Before(due) {
-		t.wakeAt(due)
-		return
+// mostListed is how many unhealthy objects the next pass should list.
+func (c healthClock) mostListed(now time.Time) int {
+	if now.Before(c.updated.Add(time.Second)) {
+		return manyUnhealthy
+	}
+	return math.MaxInt
+}
+
+func (c healthClock) nextUpdate(timeout time.Duration, now time.Time) time.Time {
+	if c.stale {
+		return c.updated.Add(time.Second)
+	}
+	return future(c.deadline(timeout), now)
+}
+
+// afterPass returns the clock for what a pass found.
+func (c healthClock) afterPass(summary apply.Summary, unhealthy []apply.UnhealthyObject, timeout time.Duration, now time.Time) healthClock {
+	if len(unhealthy) < summary.Unhealthy {
+		c.stale = true
+		return c
 	}
 	start := now
-	if len(t.health.inherited) == 0 && t.health.updated.IsZero() && t.saved.Status.Reason == state.Unhealthy {
-		// Older state has no timers.
-		start = now.Add(-t.Timeout)
+	if c.overdueBefore {
+		start = now.Add(-timeout)
 	}
-	t.health = t.health.advanced(t.applier.Unhealthy(), start)
-	t.health.updated = now
-	if t.summary.Unwritten == 0 {
-		t.health.inherited = nil
+	next := c.advanced(unhealthy, start)
+	next.updated = now
+	if summary.Unwritten == 0 {
+		next.inherited = nil
 	}
-	t.head.HealthTimers = slices.Clone(t.health.timers[:min(len(t.health.timers), mostStoredTimers)])
-	if !t.health.overdue(t.Timeout, now) {
-		t.wakeAt(t.health.deadline(t.Timeout))
+	return next
+}
+
+// stored is the timers to keep in the head.
+func (c healthClock) stored() []state.HealthTimer {
+	if c.updated.IsZero() {
+		return c.inherited
 	}
+	return c.timers[:min(len(c.timers), mostStoredTimers)]
 }

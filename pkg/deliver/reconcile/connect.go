@@ -19,9 +19,9 @@ import (
 // errForeign refuses a cluster that holds another's state.
 var errForeign = errors.New("pass --adopt to take it over, or correct the kubeconfig context")
 
-// contact dials a cluster and reads its record. The caller closes the client.
-func (r *Reconciler) contact(ctx context.Context, address kube.Address) (*kube.Client, state.Record, error) {
-	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
+// connect dials a cluster and reads its record. The caller closes the client.
+func (r *Reconciler) connect(ctx context.Context, address kube.Address) (*kube.Client, state.Record, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	began := time.Now()
 	client, err := r.Dialer.Dial(ctx, address)
@@ -34,7 +34,8 @@ func (r *Reconciler) contact(ctx context.Context, address kube.Address) (*kube.C
 	}
 	client.Close()
 	if call, ok := errors.AsType[*url.Error](err); ok {
-		if err = call.Err; call.Timeout() || ctx.Err() != nil {
+		err = call.Err
+		if call.Timeout() || ctx.Err() != nil {
 			err = fmt.Errorf("no answer in %s", time.Since(began).Round(time.Second))
 		}
 	}
@@ -49,7 +50,7 @@ func (r *Reconciler) admit(m member, record state.Record) error {
 	switch own := state.Owner(m.fleet, m.Name); {
 	case errors.Is(record.Err, state.ErrNewer):
 		return record.Err
-	case !record.Exists || record.Owner == own || r.Adopt && !m.onlooker:
+	case !record.Exists || record.Owner == own || r.Adopt && !m.readOnly:
 		return nil
 	case record.Owner == "":
 		return fmt.Errorf("%w, and does not say whose it is; %w", record.Err, errForeign)
@@ -86,7 +87,8 @@ func (r *Reconciler) reacher(f *fleet.Fleet) (reach links.Reach, closeAll func()
 			return nil, errors.New("it is a Pull cluster; run `exclave apply` with a --cluster for each end of the link")
 		case clients[name] == nil && failures[name] == nil:
 			var record state.Record
-			if clients[name], record, failures[name] = r.contact(ctx, kube.AddressOf(of)); failures[name] == nil {
+			clients[name], record, failures[name] = r.connect(ctx, kube.AddressOf(of))
+			if failures[name] == nil {
 				failures[name] = r.admit(member{Address: kube.AddressOf(of), fleet: f.Name}, record)
 			}
 		}

@@ -1,0 +1,143 @@
+// Package decide makes every decision about one cluster, as a pure function. What is
+// stored, proposed and observed, and the time, go in. The next state, the actions to
+// take and a time to wake come out. Package reconcile takes the actions.
+package decide
+
+import (
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/notify"
+)
+
+// Decision is what to do next.
+type Decision struct {
+	State State
+	// Actions are taken in order. If the last has a Result, Decide is called again with it, and the same proposal.
+	Actions []Action
+	// Wake is when to decide again if nothing happens sooner; zero for never.
+	Wake time.Time
+	// Awaits names the other clusters whose next news is a reason to decide again.
+	Awaits []string
+}
+
+// Decide changes none of its arguments. The proposal is nil until Git has been read.
+func Decide(s State, proposal *Proposal, observed Observed, now time.Time) Decision {
+	d := &step{Decision: Decision{State: s}, proposal: proposal, seen: observed, now: now.UTC()}
+	switch result := observed.Result.(type) {
+	case nil:
+		d.begin()
+	case Screened:
+		d.take(result.Objects)
+		d.converge()
+	case Converged:
+		d.afterPass(result)
+	case Saved:
+		d.report(false)
+	}
+	return d.Decision
+}
+
+// step is one call of Decide: its arguments, and the decision so far.
+type step struct {
+	Decision
+	proposal *Proposal
+	seen     Observed
+	now      time.Time
+}
+
+func (d *step) do(actions ...Action) { d.Actions = append(d.Actions, actions...) }
+
+func (d *step) announce(events ...notify.Event) {
+	for _, event := range events {
+		d.do(Announce{event})
+	}
+}
+
+// wakeAt ignores a zero time.
+func (d *step) wakeAt(at time.Time) {
+	if !at.IsZero() && (d.Wake.IsZero() || at.Before(d.Wake)) {
+		d.Wake = at
+	}
+}
+
+// begin follows a wake-up, whatever its cause. With nothing due, the actions make no request.
+func (d *step) begin() {
+	s := &d.State
+	if stop, stops := handover(s.Config, d.seen); stops {
+		d.do(stop)
+		return
+	}
+	s.noticeOutsideChange(d.seen)
+	if objects, needed := d.consider(); needed {
+		d.do(Screen{Fleet: d.proposal.Fleet, Previous: s.Inventory.Objects(), Next: objects, Watched: s.namespacesWatched(d.proposal)})
+		return
+	}
+	d.converge()
+}
+
+// converge asks for a pass, once whatever that will write has been stored.
+func (d *step) converge() {
+	s := &d.State
+	until, waits := s.awaitsGit(d.proposal, d.seen.Git, d.now)
+	if !waits && (s.Head.Settings.Suspend || s.damage != nil || s.Head.Revision == "") {
+		s.pass = nil
+		d.do(Pause{})
+		d.report(true)
+		return
+	}
+	if s.saves.objects {
+		d.do(s.save())
+	}
+	if waits {
+		d.do(Pause{})
+		d.wakeAt(until)
+		d.stopIfDone()
+		return
+	}
+	pass := Converge{
+		Inventory: s.Inventory, Changed: s.inventoryChanged, Settings: s.Head.Settings, Links: s.links.configs,
+		MostUnhealthy: s.health.mostListed(d.now), LockedOut: d.seen.Lockout.cause() != "",
+	}
+	s.inventoryChanged = false
+	if !d.now.Before(s.links.nextCheck) {
+		pass.LostHosts, pass.Departures = s.lostHosts(d.seen.Git), s.links.departures
+	}
+	d.do(pass)
+}
+
+// afterPass takes in what a pass did and found.
+func (d *step) afterPass(result Converged) {
+	s := &d.State
+	s.noteChanges(result, d.now)
+	d.announce(s.Announcer.drift(s.Head.Revision, s.Head.Settings.Drift.Mode, result.Changes)...)
+	if result.Interrupted {
+		return
+	}
+	s.pass = &result.Summary
+	s.health = s.health.afterPass(result.Summary, result.Unhealthy, s.HealthTimeout, d.now)
+	s.Head.HealthTimers = s.health.stored()
+	s.notePruned(result.Pruned)
+	if s.noteLinks(result.Links, d.now) {
+		d.converge()
+		return
+	}
+	d.report(true)
+}
+
+// report brings the status up to date. A transition is stored first, and then published.
+func (d *step) report(maySave bool) {
+	s := &d.State
+	s.updateStatus(d.seen, d.now)
+	if s.saveIsDue(d.seen.Lockout, d.now) && maySave {
+		d.do(s.save())
+		return
+	}
+	d.do(Publish{s.progress()})
+	d.announce(s.statusEvents(d.seen.Lockout)...)
+	d.do(DeleteOldChunks{})
+	for _, at := range s.deadlines(d.seen, d.now) {
+		d.wakeAt(at)
+	}
+	d.Awaits = s.verdict.awaits()
+	d.stopIfDone()
+}

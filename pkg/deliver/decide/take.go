@@ -1,0 +1,212 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/deliver/links"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+)
+
+// screenInterval spaces out looks at refused namespaces, which no watch of the reconciler's shows.
+const screenInterval = 10 * time.Second
+
+// stage is how far a built proposal has come.
+type stage int
+
+const (
+	unjudged stage = iota
+	// unbuildable has no objects, and blocked waits for a wave.
+	unbuildable
+	blocked
+	// admitted is to be screened, and then taken.
+	admitted
+	taken
+)
+
+// verdict is what came of the newest built proposal.
+type verdict struct {
+	proposal     *Proposal
+	stage        stage
+	buildFailure string
+	// blocker is the cluster whose wave holds the proposal back.
+	blocker string
+	// behind says why what is in Git is not in force.
+	behind string
+	// nextScreen is when refused namespaces are next looked at, so that one which the host gives up needs no commit.
+	nextScreen time.Time
+}
+
+func (v verdict) awaits() []string {
+	if v.stage == blocked {
+		return []string{v.blocker}
+	}
+	return nil
+}
+
+// consider judges the proposal. It puts in force what needs no look at the cluster,
+// and returns the objects to screen if there is more.
+func (d *step) consider() (objects []object.Object, screen bool) {
+	s, p := &d.State, d.proposal
+	if s.verdict.stage == taken && len(s.links.refusals) > 0 && !d.now.Before(s.verdict.nextScreen) {
+		s.verdict.stage = admitted
+	}
+	if len(s.links.refusals) > 0 && !d.now.Before(s.verdict.nextScreen) {
+		s.verdict.nextScreen = d.now.Add(screenInterval)
+	}
+	isNew := p != s.verdict.proposal
+	switch {
+	case p == nil, !isNew && (s.verdict.stage == taken || s.verdict.stage == unbuildable):
+		return nil, false
+	case p.Cluster.Suspend:
+		s.Head.Settings.Suspend, s.verdict.behind = true, ""
+		return nil, false
+	case !p.Built:
+		s.takeLost(p.Fleet, d.now)
+		return nil, false
+	case p.Failure != "":
+		s.takeLost(p.Fleet, d.now)
+	}
+	s.Head.Settings.Suspend = false
+	s.verdict = s.judge(p, d.seen.Peer)
+	switch s.verdict.stage {
+	case admitted:
+		return p.over(s.Inventory.Objects()), true
+	case blocked:
+		if s.Head.Revision != "" && isNew {
+			s.takePolicies(policiesAhead(s.Head, s.Inventory, settingsOf(p.Fleet, p.Cluster), p.Objects), p)
+		}
+		return s.changedLinks(p)
+	default:
+		return nil, false
+	}
+}
+
+func (s *State) judge(p *Proposal, peer func(string) Progress) verdict {
+	v := verdict{proposal: p, stage: admitted, buildFailure: p.Failure, behind: p.caveat(), nextScreen: s.verdict.nextScreen}
+	switch inForce := s.Head.Revision == p.Revision; {
+	case p.Failure != "":
+		v.stage = unbuildable
+	case inForce && s.damage == nil && s.Head.Renderer > state.Renderer:
+		v.stage, v.behind = taken, "a later release of Exclave rendered this revision, and this one keeps that"
+	case !inForce:
+		other := blocker(p.Fleet, p.Cluster, func(other *fleet.Cluster) bool { return s.passes(other, peer(other.Name), p.Revision) })
+		if other != nil {
+			v.stage, v.blocker, v.behind = blocked, other.Name, waitingFor(other, peer(other.Name), p.Revision)
+		}
+	}
+	return v
+}
+
+// take puts screened objects in force. A revision is stored before any of its objects
+// is written, so that whoever holds the Lease next neither orphans them nor goes back.
+func (d *step) take(screened []object.Object) {
+	s, p := &d.State, d.proposal
+	s.verdict.nextScreen = d.now.Add(screenInterval)
+	if s.verdict.stage == blocked {
+		s.Head.Settings.States = statesOf(p.Fleet)
+		s.want(screened, false, d.now)
+		return
+	}
+	isNew := s.Head.Revision != p.Revision || s.damage != nil && s.outline == nil
+	if s.outline != nil {
+		s.Inventory, s.damage, s.outline, s.inventoryChanged = s.outline.Fill(p.Objects), nil, nil, true
+	}
+	settings := settingsOf(p.Fleet, p.Cluster)
+	s.takePolicies(settings, p)
+	s.Head.Settings, s.Head.Source, s.Head.Renderer, s.Roster = settings, s.Source, state.Renderer, p.Roster
+	if isNew {
+		was := s.Head.Status
+		s.Head.Revision, s.Head.Taken = p.Revision, d.now
+		s.Head.Status = state.Status{Reason: state.Progressing, Message: "applying", Since: d.now, Held: was.Held, LastRepair: was.LastRepair}
+		s.Head.Unready.Reason = cmp.Or(s.Head.Unready.Reason, state.Progressing)
+		d.do(Took{p.Revision, len(p.Objects)})
+	}
+	if s.damage != nil {
+		s.Head.Status.Notice = fmt.Sprintf("%v; it was made anew from Git, and objects that only the old one listed will not be pruned", s.damage)
+		d.announce(s.Announcer.notice(p.Revision, state.Damaged, s.Head.Status.Notice))
+	}
+	s.want(screened, isNew, d.now)
+	s.damage, s.verdict.stage = nil, taken
+	if isNew {
+		d.do(s.save())
+		d.announce(s.Announcer.revision(p.Revision))
+		d.do(Publish{s.progress()})
+	}
+}
+
+// takeLost marks the fleet's Lost hosts without waiting for a build, which may take minutes or fail.
+func (s *State) takeLost(f *fleet.Fleet, now time.Time) {
+	if s.Head.Revision == "" || s.Head.Settings.Suspend || s.damage != nil {
+		return
+	}
+	for _, host := range f.Clusters {
+		if host.State != fleet.Lost || s.Head.Settings.States[host.Name] == fleet.Lost {
+			continue
+		}
+		states := map[string]fleet.State{}
+		maps.Copy(states, s.Head.Settings.States)
+		states[host.Name], s.Head.Settings.States = fleet.Lost, states
+		s.want(links.MarkLost(s.Inventory.Objects(), s.Cluster, host.Name), false, now)
+	}
+}
+
+// changedLinks lets a change of state past the waves: the links of each cluster
+// whose state has changed are taken from the new revision, and nothing else is.
+func (s *State) changedLinks(p *Proposal) (objects []object.Object, changed bool) {
+	before, after := s.Head.Settings.States, statesOf(p.Fleet)
+	if maps.Equal(before, after) || s.Head.Revision == "" || s.damage != nil {
+		return nil, false
+	}
+	affected := map[string]bool{}
+	for _, c := range p.Fleet.Clusters {
+		if before[c.Name] == after[c.Name] {
+			continue
+		}
+		for _, other := range p.Fleet.Clusters {
+			affected[contract.LinkID(c.Name, other.Name)] = true
+			affected[contract.LinkID(other.Name, c.Name)] = true
+		}
+	}
+	current := s.Inventory.Objects()
+	return links.Graft(current, p.over(current), func(id string) bool { return affected[id] }), true
+}
+
+// want makes objects the wanted ones. It reports whether the inventory is to be stored anew.
+func (s *State) want(objects []object.Object, always bool, now time.Time) (changed bool) {
+	next := s.Inventory.Advance(s.Head.Revision, objects).Settle(s.Head.Settings.Prune).ForgetPruned(now)
+	changed = always || !next.SameObjects(s.Inventory)
+	if changed {
+		s.Inventory, s.digest, s.inventoryChanged, s.saves.objects = next, "", true, true
+	}
+	s.pruning = pruning{}
+	s.reviewLinks()
+	return changed
+}
+
+// over returns the proposal's objects as they should replace those in force.
+// The links of an unread home stay as they are, since its silence revokes nothing.
+func (p *Proposal) over(current []object.Object) []object.Object {
+	if len(p.Unread) == 0 {
+		return p.Objects
+	}
+	inForce, frozen := links.IDs(current), map[string]bool{}
+	for _, link := range p.Fleet.Links {
+		id := contract.LinkID(link.Home, link.Host)
+		frozen[id] = p.Unread[link.Home] != nil && inForce[id]
+	}
+	return links.Graft(p.Objects, current, func(id string) bool { return frozen[id] })
+}
+
+func (p *Proposal) caveat() string {
+	for _, name := range slices.Sorted(maps.Keys(p.Unread)) {
+		return fmt.Sprintf("its links from %s stay as they are, because that home cannot be read: %v", name, p.Unread[name])
+	}
+	return ""
+}

@@ -1,0 +1,155 @@
+package reconcile
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/decide"
+)
+
+// ClusterStatus is what one reconciler knows of a cluster.
+type ClusterStatus struct {
+	decide.Progress
+	// Held is true while this reconciler holds the cluster's Lease.
+	Held bool
+	// holder is the other reconciler that holds it, and forwardPoll tells that one to poll.
+	holder      string
+	forwardPoll chan struct{}
+	// begun is true once Apply has a built proposal for the cluster.
+	begun bool
+	// version is that of the shared state at the last update.
+	version uint64
+}
+
+// view is the part of the shared state that is the same for every cluster.
+type view struct {
+	poll decide.Poll
+	// revision is the last good one, or nil. confirmed is the start of the last poll that led to it.
+	revision   *revision
+	confirmed  time.Time
+	membership *membership
+	// homes is replaced, never changed.
+	homes map[string]*homeReading
+}
+
+func (v view) git() decide.Git {
+	git := decide.Git{Poll: v.poll}
+	if v.revision != nil {
+		git.Revision = v.revision.name
+	}
+	return git
+}
+
+// sharedState is all that a reconciler's goroutines share.
+type sharedState struct {
+	mu          sync.Mutex
+	current     view
+	viewChanged chan struct{}
+	clusters    map[string]ClusterStatus
+	// updates counts the updates of all clusters.
+	updates uint64
+	// waiters is by cluster. With one channel for all, each cluster's news would wake every other's worker.
+	waiters map[string][]chan<- struct{}
+}
+
+func newSharedState() *sharedState {
+	return &sharedState{clusters: map[string]ClusterStatus{}, viewChanged: make(chan struct{}), waiters: map[string][]chan<- struct{}{}}
+}
+
+// view returns the view, and a channel that closes at its next change.
+func (s *sharedState) view() (view, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current, s.viewChanged
+}
+
+func (s *sharedState) updateView(change func(*view)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.current)
+	close(s.viewChanged)
+	s.viewChanged = make(chan struct{})
+}
+
+func (s *sharedState) status(name string) ClusterStatus {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.clusters[name]
+}
+
+func (s *sharedState) progress(name string) decide.Progress { return s.status(name).Progress }
+
+func (s *sharedState) version() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.updates
+}
+
+// notify signals wake when one of some clusters is next updated, or now if one has been since a version.
+func (s *sharedState) notify(wake chan<- struct{}, since uint64, names ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range names {
+		if s.clusters[name].version > since {
+			signal(wake)
+		} else if !slices.Contains(s.waiters[name], wake) {
+			s.waiters[name] = append(s.waiters[name], wake)
+		}
+	}
+}
+
+// nextUpdate returns a channel that is signalled when a cluster is next updated.
+func (s *sharedState) nextUpdate(name string) <-chan struct{} {
+	wake := make(chan struct{}, 1)
+	s.notify(wake, s.version(), name)
+	return wake
+}
+
+func (s *sharedState) update(name string, change func(*ClusterStatus)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status := s.clusters[name]
+	change(&status)
+	s.updates++
+	status.version = s.updates
+	s.clusters[name] = status
+	s.wakeWaiters(name)
+}
+
+// publish is the update of a cluster by the holder of its Lease. It reports whether that was news.
+func (s *sharedState) publish(name string, progress decide.Progress, begun bool) bool {
+	was := s.status(name)
+	progress.Review, progress.Final = was.Review, was.Final
+	if was.begun == begun && reflect.DeepEqual(was.Progress, progress) {
+		return false
+	}
+	s.update(name, func(status *ClusterStatus) {
+		progress.Review = status.Review
+		status.Progress, status.begun = progress, begun
+	})
+	return true
+}
+
+func (s *sharedState) remove(name string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.clusters, name)
+	s.wakeWaiters(name)
+}
+
+func (s *sharedState) wakeWaiters(name string) {
+	for _, wake := range s.waiters[name] {
+		signal(wake)
+	}
+	delete(s.waiters, name)
+}
+
+// Statuses returns the last poll, and what is known of each cluster.
+func (r *Reconciler) Statuses() (decide.Poll, map[string]ClusterStatus) {
+	r.shared.mu.Lock()
+	defer r.shared.mu.Unlock()
+	return r.shared.current.poll, maps.Clone(r.shared.clusters)
+}
