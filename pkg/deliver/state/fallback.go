@@ -28,9 +28,11 @@ const (
 )
 
 // RefusedError is a save that admission refused or altered, or that found no namespace.
-type RefusedError struct{ error }
+type RefusedError struct{ Err error }
 
-func (e RefusedError) Unwrap() error { return e.error }
+func (e RefusedError) Error() string { return e.Err.Error() }
+
+func (e RefusedError) Unwrap() error { return e.Err }
 
 var errMutated = RefusedError{errors.New("a mutating webhook or policy changes its content")}
 

@@ -1,0 +1,245 @@
+package decide
+
+import (
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/notify"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+)
+
+const testTimeout = 5 * time.Minute
+
+type failer interface {
+	Helper()
+	Fatalf(string, ...any)
+}
+
+// world is a model of a fleet, which takes Decide's actions. Its clusters are in waves 0, 1 and so on.
+// At each action it checks what must always hold.
+type world struct {
+	t        failer
+	now      time.Time
+	mode     Mode
+	git      Git
+	commits  int
+	fleet    fleet.Fleet
+	clusters []*model
+}
+
+// model is one cluster, and the holder of its Lease.
+type model struct {
+	name     string
+	state    State
+	proposal *Proposal
+	wake     time.Time
+	stored   Stored
+	progress Progress
+	// live holds each object's text by name. A text with "slow" never becomes healthy, and one with "bad" fails.
+	live    map[string]string
+	events  []notify.Event
+	writes  int
+	saves   int
+	stopped *Stop
+}
+
+func newWorld(t failer, names ...string) *world {
+	w := &world{t: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), fleet: fleet.Fleet{Meta: fleet.Meta{Name: "fleet"}}}
+	for wave, name := range names {
+		w.fleet.Clusters = append(w.fleet.Clusters, fleet.Cluster{Meta: fleet.Meta{Name: name}, Wave: wave, State: fleet.Active, Prune: object.PruneGuarded})
+		w.clusters = append(w.clusters, &model{name: name, live: map[string]string{}, stored: Stored{Salt: state.Salt(name)}})
+		w.restart(w.clusters[wave])
+	}
+	return w
+}
+
+// restart gives a cluster a new holder, which knows only what was stored.
+func (w *world) restart(m *model) {
+	config := Config{Fleet: "fleet", Cluster: m.name, Identity: "me", Began: w.now, Mode: w.mode, HealthTimeout: testTimeout}
+	m.state, m.stopped = Start(config, Loaded{Stored: m.stored}, Announcer{Cluster: m.name}), nil
+}
+
+// objectsOf reads "web=1 db=bad" as two objects and their texts.
+func objectsOf(texts string) (objects []object.Object) {
+	for text := range strings.FieldsSeq(texts) {
+		name, _, _ := strings.Cut(text, "=")
+		objects = append(objects, object.Object{APIVersion: "v1", Kind: "ConfigMap", Name: name, JSON: []byte(text)})
+	}
+	return objects
+}
+
+// commit proposes the same manifests to each cluster, with the fleet as it is now. "broken" does not build.
+func (w *world) commit(manifests string) {
+	w.commits++
+	w.git = Git{Poll: Poll{Began: w.now}, Revision: fmt.Sprint("r", w.commits)}
+	f := w.fleet
+	f.Clusters = slices.Clone(f.Clusters)
+	for i, m := range w.clusters {
+		m.proposal = &Proposal{Revision: w.git.Revision, Fleet: &f, Cluster: &f.Clusters[i], Built: true, Objects: objectsOf(manifests)}
+		if manifests == "broken" {
+			m.proposal.Objects, m.proposal.Failure = nil, "it does not build"
+		}
+	}
+	w.settle()
+}
+
+// settle wakes each cluster until none has news for another.
+func (w *world) settle() {
+	for range 50 {
+		news := false
+		for _, m := range slices.Backward(w.clusters) {
+			before := m.progress
+			w.step(m, Observed{})
+			news = news || !reflect.DeepEqual(before, m.progress)
+		}
+		if !news {
+			return
+		}
+	}
+	w.t.Fatalf("the fleet does not settle")
+}
+
+// pass lets time go by. A cluster is woken only when it asked to be, or another has news.
+func (w *world) pass(duration time.Duration) {
+	for end := w.now.Add(duration); w.now.Before(end); {
+		next, due := end, false
+		for _, m := range w.clusters {
+			if !m.wake.IsZero() && !m.wake.After(next) {
+				next, due = m.wake, true
+			}
+		}
+		if due && !next.After(w.now) {
+			w.t.Fatalf("a cluster asks to wake at %s, and it is %s", next, w.now)
+		}
+		w.now = next
+		if due {
+			w.settle()
+		}
+	}
+}
+
+func (w *world) peer(name string) Progress {
+	m := w.clusters[slices.IndexFunc(w.clusters, func(m *model) bool { return m.name == name })]
+	progress := m.progress
+	if m.proposal != nil && m.proposal.Cluster.Suspend {
+		failing := StillFailing(m.stored.Head, m.stored.Inventory.Objects(), m.proposal.Objects, m.stored.Salt.Digest)
+		progress.Review = Review{Revision: m.proposal.Revision, Failing: failing}
+	}
+	return progress
+}
+
+func (w *world) step(m *model, observed Observed) {
+	for calls := 0; m.stopped == nil; calls++ {
+		if calls > 20 {
+			w.t.Fatalf("%s: deciding does not end", m.name)
+		}
+		observed.Git, observed.Peer = w.git, w.peer
+		before := fmt.Sprintf("%+v", m.state)
+		decision := Decide(m.state, m.proposal, observed, w.now)
+		if after := fmt.Sprintf("%+v", m.state); after != before {
+			w.t.Fatalf("%s: Decide changed its argument\nfrom %s\nto   %s", m.name, before, after)
+		}
+		m.state, m.wake, observed = decision.State, decision.Wake, Observed{Lockout: observed.Lockout}
+		for _, action := range decision.Actions {
+			observed.Result = w.do(m, action)
+		}
+		if observed.Result == nil {
+			return
+		}
+	}
+}
+
+func (w *world) do(m *model, action Action) Result {
+	switch action := action.(type) {
+	case Screen:
+		return Screened{action.Next}
+	case Converge:
+		return w.converge(m, action)
+	case Save:
+		if !action.Objects && !action.Inventory.SameObjects(m.stored.Inventory) {
+			w.t.Fatalf("%s: changed objects are saved as if they were not", m.name)
+		}
+		m.stored.Head, m.stored.Inventory = action.Head, action.Inventory
+		m.saves++
+		return Saved{}
+	case Publish:
+		m.progress = action.Progress
+	case Announce:
+		m.events = append(m.events, action.Event)
+	case Stop:
+		m.stopped, m.progress.Final = &action, true
+	}
+	return nil
+}
+
+func (w *world) converge(m *model, action Converge) Converged {
+	if !action.Inventory.SameObjects(m.stored.Inventory) {
+		w.t.Fatalf("%s: objects are written before they are stored", m.name)
+	}
+	if action.Settings.Suspend {
+		w.t.Fatalf("%s: it is written to while it is suspended", m.name)
+	}
+	result := Converged{Result: apply.Result{Hashes: object.Hashes{}}}
+	for _, entry := range action.Inventory.Entries {
+		text := string(entry.JSON)
+		if m.live[entry.Name] != text {
+			change := apply.Change{Ref: entry.Ref(), Action: apply.Repaired}
+			if entry.AppliedHash == 0 {
+				change.Action = apply.Updated
+			}
+			m.live[entry.Name], m.writes, result.Changes = text, m.writes+1, append(result.Changes, change)
+		}
+		hash := object.AppliedHash(crc32.ChecksumIEEE(entry.JSON) | 1)
+		if entry.AppliedHash != hash {
+			result.Hashes[entry.Identity()] = hash
+		}
+		if bad := strings.Contains(text, "bad"); bad || strings.Contains(text, "slow") {
+			finding := object.Finding{Object: entry.Ref().String(), Detail: text}
+			result.Unhealthy = append(result.Unhealthy, apply.UnhealthyObject{Finding: finding, AppliedHash: hash})
+			result.Summary.Unhealthy, result.Summary.FirstUnhealthy, result.Summary.Stalled = len(result.Unhealthy), finding, result.Summary.Stalled || bad
+		}
+	}
+	plan := action.Inventory.DecidePrune(action.Settings.Prune)
+	for _, l := range action.Inventory.Leftovers {
+		d := &apply.PruneResult{Leftover: l, State: apply.Released}
+		if i := slices.IndexFunc(plan.Held, func(h object.Held) bool { return h.Ref == l.Ref }); i >= 0 {
+			d.State, d.Why, d.Mass = apply.Kept, plan.Held[i].Why, plan.Held[i].Mass
+		} else if slices.Contains(plan.Delete, l.Ref) {
+			d.State, d.Deleted, d.Pruned = apply.Gone, true, object.Pruned{Ref: l.Ref, At: w.now}
+			delete(m.live, l.Name)
+			m.writes++
+		}
+		result.Pruned = append(result.Pruned, d)
+	}
+	return result
+}
+
+// String is the cluster's reason and live objects, as in "Ready db=1 web=1".
+func (m *model) String() string {
+	return strings.Join(append([]string{string(m.progress.Status.Reason)}, slices.Sorted(maps.Values(m.live))...), " ")
+}
+
+func (w *world) expect(clusters ...string) {
+	w.t.Helper()
+	for i, want := range clusters {
+		if m := w.clusters[i]; m.String() != want {
+			w.t.Fatalf("%s is %q (%s; %s), want %q", m.name, m, m.progress.Status.Message, m.progress.Status.Behind, want)
+		}
+	}
+}
+
+func (m *model) reasons() string {
+	var reasons []string
+	for _, event := range m.events {
+		reasons = append(reasons, event.Reason)
+	}
+	return strings.Join(reasons, " ")
+}
