@@ -12,16 +12,16 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// offload is the part that runs pods. Its controllers hold nothing that the
-// clusters do not, so a new config simply starts them again over the same caches.
+// offload is the part that runs pods. A new config starts its controllers again over the
+// same caches, so whatever they cannot read back from the clusters is kept outside them.
 func offload(steps []pods.Step) func(context.Context, *link.Link) error {
 	return func(ctx context.Context, l *link.Link) error {
-		recorder := l.NewRecorder(ctx)
+		recorder, deleted := l.NewRecorder(ctx), pods.WatchDeletedPods(ctx, l)
 		return l.Configs.Each(ctx, func(ctx context.Context, config *contract.Link) error {
 			group, ctx := errgroup.WithContext(ctx)
 			copier := copies.NewCopier(ctx, l, config)
 			nodeController := &nodes.Controller{Link: l, Config: config}
-			podController := &pods.Controller{Link: l, Config: config, Copier: copier, Recorder: recorder, Steps: steps}
+			podController := &pods.Controller{Link: l, Config: config, Copier: copier, Recorder: recorder, Steps: steps, Deleted: deleted}
 			status := &reporter{link: l, config: config, copier: copier, nodes: nodeController}
 			for _, run := range []func(context.Context) error{
 				nodeController.Run, copier.Run, podController.Run, podController.BringEventsHome, podController.Drain, status.run,

@@ -34,6 +34,7 @@ type Controller struct {
 	Copier   *copies.Copier
 	Recorder record.EventRecorder
 	Steps    []Step
+	Deleted  *DeletedPods
 
 	security  policy.Evaluator
 	quota     *quotaTracker
@@ -42,8 +43,6 @@ type Controller struct {
 
 	homeNamespaces, hostNamespaces namespaceReader
 
-	// departed maps a key to its host pod as last seen, which holds its exit codes.
-	departed sync.Map
 	// started holds the UIDs of the held host pods that have been let start.
 	started sync.Map
 	// staleUntil is the last time at which the home cache may have been stale.
@@ -96,13 +95,12 @@ func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 			queue.Add(types.NamespacedName{Namespace: namespace, Name: cmp.Or(now, old).Name})
 		})
 	}
-	watched.Await(ctx, l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
-		if old != nil && old.Link == l.ID && (now == nil || now.UID != old.UID) {
-			key := types.NamespacedName{Namespace: old.HomeNamespace, Name: old.Name}
+	// A deletion is queued only once it is recorded, so that its sync finds the exit codes.
+	c.Deleted.subscribe(queue.Add)
+	watched.Await(ctx, c.Deleted.watching, l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
+		if wasDeleted(l, old, now) {
 			c.quota.record(old.HomeUID, nil)
-			c.departed.Store(key, old)
 			c.started.Delete(old.UID)
-			queue.Add(key)
 		}
 		if now != nil && now.Link == l.ID {
 			c.count(now)
@@ -139,7 +137,7 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 	}
 	next := decide(in, host, time.Now())
 	if host == nil && next != conclude {
-		c.departed.Delete(key)
+		c.Deleted.forget(key)
 	}
 	switch next {
 	case evictOrphan:

@@ -133,11 +133,7 @@ func (c *Controller) conclude(ctx context.Context, in Input) error {
 		return err
 	}
 	if !cluster.Finished(home) {
-		var last *corev1.Pod
-		if stored, ok := c.departed.Load(key); ok && stored.(*cluster.Pod).HomeUID == home.UID {
-			last = stored.(*cluster.Pod).Decode()
-		}
-		status := lostStatus(c.Config, home, last, now())
+		status := lostStatus(c.Config, home, c.Deleted.get(home), now())
 		if _, err := c.writeStatus(ctx, home, status); err != nil {
 			return err
 		}
@@ -145,7 +141,7 @@ func (c *Controller) conclude(ctx context.Context, in Input) error {
 			c.Recorder.Event(home, corev1.EventTypeWarning, status.Reason, status.Message)
 		}
 	}
-	c.departed.Delete(key)
+	c.Deleted.forget(key)
 	if home.DeletionTimestamp == nil && !replaceable(home) {
 		return nil
 	}

@@ -113,6 +113,7 @@ func TestExternalAgent(t *testing.T) {
 	t.Run("a namespace of the host's holds up only its own pods", w.hostsNamespace)
 	t.Run("a pod is removed from a namespace that home has taken back", func(part *testing.T) { w.forgottenNamespace(part, t) })
 	t.Run("a host with no term account takes no pods", w.noTermAccount)
+	t.Run("an exit code outlasts a new config", w.exitCodeAcrossConfigs)
 	t.Run("a new config needs no restart", w.reconfiguration)
 	t.Run("maintenance", func(t *testing.T) {
 		t.Run("a running pod gets its owner", w.adoption)

@@ -90,6 +90,47 @@ func (w *world) cut(t *testing.T) {
 	AwaitGone(t, w.east, &corev1.Pod{}, "kept", "till")
 }
 
+const statusFreeze = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: status-freeze}
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/status], resourceNames: [exits]}]}
+  validations: [{expression: "false"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: status-freeze}
+spec: {policyName: status-freeze, validationActions: [Deny]}
+`
+
+// exitCodeAcrossConfigs has home refuse a pod's status until its host pod has gone, and the link's config has changed.
+func (w *world) exitCodeAcrossConfigs(t *testing.T) {
+	Create(t, w.home, pod("apps", "exits", "", "restartPolicy: Never", ""))
+	Await(t, w.east, "apps", "exits", settled)
+	running := Await(t, w.home, "apps", "exits", Ready)
+	w.home.Apply(t, statusFreeze)
+	lab.Eventually(t, "home to refuse the status", func() error {
+		_, err := w.home.Clientset.CoreV1().Pods("apps").UpdateStatus(t.Context(), running, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}})
+		return Want(err != nil && strings.Contains(err.Error(), "status-freeze"), "it says %v", err)
+	})
+	report(t, w.east, "apps", "exits", exit(3, corev1.PodFailed))
+	must.Succeed(t, w.east.Clientset.CoreV1().Pods("apps").Delete(t.Context(), "exits", *metav1.NewDeleteOptions(0)))
+
+	fleet := w.documents("{mode: Aggregate}")
+	for i := range fleet {
+		fleet[i] = strings.Replace(fleet[i], "quota: {cpu: 12,", "quota: {cpu: 11,", 1)
+	}
+	Apply(t, w.Lab, w.dir, fleet...)
+	Await(t, w.home, "", eastNode, offers("cpu", "11"))
+
+	w.home.Kubectl(t, "delete", "validatingadmissionpolicybinding/status-freeze", "validatingadmissionpolicy/status-freeze").OK(t)
+	ended := Await(t, w.home, "apps", "exits", Phase(corev1.PodFailed))
+	if state := ended.Status.ContainerStatuses[0].State.Terminated; state == nil || state.ExitCode != 3 {
+		t.Errorf("its status is %+v", ended.Status)
+	}
+}
+
 func (w *world) reconfiguration(t *testing.T) {
 	running := Await(t, w.east, "apps", "changes", settled)
 	w.apply(t, "{mode: Pool, pools: [{name: big, selector: {matchLabels: {size: big}}}, {name: small, selector: {names: [small]}}]}",
