@@ -86,7 +86,7 @@ func (r *reporter) observe(state *cluster.Cache[corev1.ConfigMap]) (report, bool
 	nodeProblem, _ := r.nodes.Problem.Get()
 	relays := l.Relays()
 	next := report{
-		problem: cmp.Or(l.HomeProblem(), l.HostProblem(), nodeProblem, relays.Problem, strings.Join(l.Findings.Messages(link.Fault), "; ")),
+		problem: cmp.Or(l.HomeProblem(), l.HostProblem(), l.MissingRight(), nodeProblem, relays.Problem, strings.Join(l.Findings.Messages(link.Fault), "; ")),
 		warning: strings.Join(l.Findings.Messages(link.Warning), "; "),
 	}
 	// Nothing that is left in a Lost host is waited for.

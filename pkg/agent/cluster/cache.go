@@ -40,6 +40,9 @@ func (c *Cache[T]) Problem() string {
 	return problem
 }
 
+// Forbidden reports whether the cluster forbids the cache's list or watch. It is then empty or out of date.
+func (c *Cache[T]) Forbidden() bool { return c.entry.forbidden.Load() }
+
 // OnChange calls handle for each object there is, and then for each change until
 // ctx ends. The old object is nil for a new one, and the new one for a deleted one.
 // The channel is closed when handle has seen all that there was.

@@ -40,8 +40,12 @@ type entry struct {
 	stop     context.CancelFunc
 	// problem is why the last list or watch could not start.
 	problem watched.Value[string]
-	// forbidden is true while a source that is EmptyIfForbidden is empty for that reason.
-	forbidden        atomic.Bool
+	// unlisted is true while a source that is EmptyIfForbidden is empty for that reason.
+	unlisted atomic.Bool
+	// forbidden is true from a request that the cluster forbids until a watch starts.
+	forbidden atomic.Bool
+	// logged is true from an error in the log until a watch starts.
+	logged           atomic.Bool
 	emptyIfForbidden bool
 
 	mu    sync.Mutex
@@ -81,7 +85,9 @@ func (i *Informers) start(ctx context.Context, key informerKey, source Source) *
 	e := &entry{emptyIfForbidden: source.EmptyIfForbidden}
 	e.informer = cache.NewSharedIndexInformerWithOptions(e.listWatch(source), source.Example,
 		cache.SharedIndexInformerOptions{Indexers: source.Indexes, ObjectDescription: key.cluster + " " + key.name})
-	_ = e.informer.SetTransform(source.Slim) // It fails only once the informer runs.
+	// These fail only once the informer runs.
+	_ = e.informer.SetTransform(source.Slim)
+	_ = e.informer.SetWatchErrorHandlerWithContext(e.logFirstError)
 	// One cut would otherwise be logged by every watch that it ends.
 	ctx, e.stop = context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), klog.FromContext(ctx).V(1)))
 	i.running.Go(func() { e.informer.RunWithContext(ctx) })
@@ -90,6 +96,16 @@ func (i *Informers) start(ctx context.Context, key informerKey, source Source) *
 	}
 	i.entries[key] = e
 	return e
+}
+
+// logFirstError takes the place of client-go's handler, which logs every retry.
+func (e *entry) logFirstError(ctx context.Context, reflector *cache.Reflector, err error) {
+	if ctx.Err() != nil || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		return
+	}
+	if !e.logged.Swap(true) {
+		klog.FromContext(ctx).Error(err, "cannot watch, and will keep trying", "what", reflector.TypeDescription())
+	}
 }
 
 func (i *Informers) release(key informerKey, e *entry, c *kube.Connection) {
@@ -115,7 +131,7 @@ func (e *entry) listWatch(source Source) *cache.ListWatch {
 			list, err := borrow(ctx, e, options, source.List)
 			forbidden := source.EmptyIfForbidden && apierrors.IsForbidden(err)
 			if forbidden || err == nil {
-				e.forbidden.Store(forbidden)
+				e.unlisted.Store(forbidden)
 			}
 			if forbidden {
 				return &metainternalversion.List{}, nil
@@ -123,12 +139,14 @@ func (e *entry) listWatch(source Source) *cache.ListWatch {
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			if e.forbidden.Load() && options.SendInitialEvents == nil {
+			if e.unlisted.Load() && options.SendInitialEvents == nil {
 				return nil, e.awaitRight(ctx, source)
 			}
 			events, err := borrow(ctx, e, options, source.Watch)
 			if err == nil {
+				e.unlisted.Store(false)
 				e.forbidden.Store(false)
+				e.logged.Store(false)
 			}
 			return events, err
 		},
@@ -163,7 +181,11 @@ func borrow[T any](ctx context.Context, e *entry, options metav1.ListOptions,
 			case apierrors.IsForbidden(err) && refusals+1 < users:
 				refusals++ // Another link may have the right.
 				continue
-			case apierrors.IsForbidden(err) && e.emptyIfForbidden:
+			case apierrors.IsForbidden(err):
+				e.forbidden.Store(true)
+				if !e.emptyIfForbidden {
+					e.problem.Set(c.Name + ": " + err.Error())
+				}
 				return result, err
 			case c.Up():
 				e.problem.Set(c.Name + ": " + err.Error())

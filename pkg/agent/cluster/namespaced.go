@@ -147,7 +147,13 @@ func (n *Namespaced[T]) Filled() <-chan struct{} { return n.filled }
 // Covers reports whether a namespace has been listed.
 func (n *Namespaced[T]) Covers(namespace string) bool {
 	m := n.member(namespace)
-	return m != nil && m.Synced() && !m.entry.forbidden.Load()
+	return m != nil && m.Synced() && !m.entry.unlisted.Load()
+}
+
+// Forbidden is as a Cache's, for one namespace.
+func (n *Namespaced[T]) Forbidden(namespace string) bool {
+	m := n.member(namespace)
+	return m != nil && m.Forbidden()
 }
 
 // Problem says why the cache is not Synced, if a request has failed.

@@ -109,6 +109,7 @@ func TestExternalAgent(t *testing.T) {
 	t.Run("the link reads only its own", w.readsOnlyItsOwn)
 	t.Run("at rest only Leases are written", w.atRest)
 	t.Run("a cut", w.cut)
+	t.Run("a link that may not list pods is not Ready", w.mayNotListPods)
 	t.Run("a pod can go after its host has given up the namespace", w.givenUp)
 	t.Run("a namespace of the host's holds up only its own pods", w.hostsNamespace)
 	t.Run("a pod is removed from a namespace that home has taken back", func(part *testing.T) { w.forgottenNamespace(part, t) })

@@ -149,6 +149,21 @@ func (w *world) reconfiguration(t *testing.T) {
 	}
 }
 
+func (w *world) mayNotListPods(t *testing.T) {
+	const status = "exclave-status-home-to-east"
+	for _, c := range []*lab.Cluster{w.east, w.home} {
+		c.Kubectl(t, "delete", "rolebinding", "--namespace=quota-a", "exclave-link-home-to-east").OK(t)
+		lab.Eventually(t, "the rights to be gone", func() error {
+			answer := c.Kubectl(t, "auth", "can-i", "watch", "pods", "--namespace=quota-a", "--as="+linkUser)
+			return Want(answer.Code == 1, "%s", answer)
+		})
+		c.Proxy.Drop() // An open watch outlives its right.
+		Await(t, w.home, "exclave-system", status, says("link.json", `"ready":false,"message":"`+c.Name+" forbids the link to list or watch pods in namespace quota-a"))
+	}
+	w.apply(t, "{mode: Aggregate}")
+	Await(t, w.home, "exclave-system", status, says("link.json", `"ready":true`))
+}
+
 // givenUp takes the link's rights as a host does once a namespace has left Git and has no pods there.
 func (w *world) givenUp(t *testing.T) {
 	w.east.Kubectl(t, "delete", "rolebinding", "--namespace=quota-b", "exclave-link-home-to-east").OK(t)
