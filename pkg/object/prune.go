@@ -16,6 +16,9 @@ const (
 	PruneNever   PruneMode = "Never"
 )
 
+// ForAll is the mode of every App.
+func (m PruneMode) ForAll(string) PruneMode { return m }
+
 // smallCluster is the most manifests that Guarded lets one pass delete together.
 const smallCluster = 10
 
@@ -39,8 +42,8 @@ type Pruning struct {
 	Release []Ref
 }
 
-// DecidePrune sorts the leftovers by a cluster's prune mode.
-func (inv Inventory) DecidePrune(mode PruneMode) Pruning {
+// DecidePrune sorts the leftovers by the prune mode of each one's App.
+func (inv Inventory) DecidePrune(modeOf func(app string) PruneMode) Pruning {
 	if len(inv.Leftovers) == 0 {
 		return Pruning{}
 	}
@@ -51,7 +54,7 @@ func (inv Inventory) DecidePrune(mode PruneMode) Pruning {
 
 	var p Pruning
 	for _, l := range inv.Leftovers {
-		switch {
+		switch mode := modeOf(l.App); {
 		case l.Generated && (l.HoldsData() || l.IsIsolation()):
 			p.Release = append(p.Release, l.Ref)
 		case l.Generated:

@@ -70,7 +70,7 @@ func TestDecidePrune(t *testing.T) {
 			for i, objects := range test.revisions {
 				inv = inv.Advance(fmt.Sprint(i), objects)
 			}
-			plan := inv.DecidePrune(test.mode)
+			plan := inv.DecidePrune(test.mode.ForAll)
 			got := counts{Delete: len(plan.Delete), Held: len(plan.Held), Release: len(plan.Release)}
 			got.Mass = len(slices.DeleteFunc(plan.Held, func(h Held) bool { return !h.Mass }))
 			if diff := cmp.Diff(test.want, got); diff != "" {
@@ -83,14 +83,14 @@ func TestDecidePrune(t *testing.T) {
 func TestDeletingSomeByHandReleasesNoOthers(t *testing.T) {
 	inv := Inventory{}.Advance("1", configMaps(0, 20)).Advance("2", configMaps(0, 9))
 	inv.Leftovers = inv.Leftovers[5:]
-	if plan := inv.Advance("3", configMaps(0, 9)).DecidePrune(PruneGuarded); len(plan.Delete) > 0 || len(plan.Held) != 6 {
+	if plan := inv.Advance("3", configMaps(0, 9)).DecidePrune(PruneGuarded.ForAll); len(plan.Delete) > 0 || len(plan.Held) != 6 {
 		t.Errorf("got %+v", plan)
 	}
 }
 
 func TestWhatLeftUnderNeverIsNeverDeleted(t *testing.T) {
 	inv := Inventory{}.Advance("1", configMaps(0, 30)).Advance("2", configMaps(0, 25)).Settle(PruneNever).Advance("3", configMaps(0, 24))
-	if plan := inv.DecidePrune(PruneAlways); len(plan.Delete) != 1 || len(plan.Release) != 5 {
+	if plan := inv.DecidePrune(PruneAlways.ForAll); len(plan.Delete) != 1 || len(plan.Release) != 5 {
 		t.Errorf("got %+v", plan)
 	}
 }
@@ -105,7 +105,7 @@ func TestWhatASkippedRevisionKeptIsKept(t *testing.T) {
 	inv, _ = inv.Foresee(all[2:], PruneGuarded)
 	inv, _ = inv.Foresee(nil, PruneGuarded)
 	want := Pruning{Release: []Ref{all[0].Ref(), all[1].Ref()}, Delete: []Ref{all[2].Ref(), all[3].Ref()}}
-	if diff := cmp.Diff(want, inv.Advance("4", nil).DecidePrune(PruneGuarded)); diff != "" {
+	if diff := cmp.Diff(want, inv.Advance("4", nil).DecidePrune(PruneGuarded.ForAll)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -118,7 +118,7 @@ func TestNoPassDeletesOverHalf(t *testing.T) {
 			left = rapid.IntRange(0, left).Draw(t, "left")
 			inv = inv.Advance(fmt.Sprint(i), configMaps(0, left))
 		}
-		if plan := inv.DecidePrune(PruneGuarded); 2*len(plan.Delete) > count {
+		if plan := inv.DecidePrune(PruneGuarded.ForAll); 2*len(plan.Delete) > count {
 			t.Fatalf("it deletes %d of %d", len(plan.Delete), count)
 		}
 	})

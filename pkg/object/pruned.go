@@ -12,7 +12,8 @@ const PrunedMemory = time.Hour
 // it back, and a lagging watch may have hidden it, so it is deleted again if it shows.
 type Pruned struct {
 	Ref
-	At time.Time
+	App string
+	At  time.Time
 	// Written is when Exclave last changed it, in seconds by the server's clock; zero if it was not seen.
 	Written int64
 }

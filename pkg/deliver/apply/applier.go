@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
@@ -35,7 +34,6 @@ const (
 // Options configure an Applier.
 type Options struct {
 	Fleet string
-	Drift fleet.Drift
 	// Rules is required.
 	Rules Rules
 	// Follow keeps watching after the first list, to see drift and health.
@@ -51,6 +49,7 @@ type Applier struct {
 	client  *kube.Client
 	options Options
 	ignore  ignoreRules
+	apps    map[string]App
 
 	lifetime context.Context
 	end      context.CancelFunc
@@ -109,7 +108,7 @@ func (t *tracked) unwritten() bool {
 func New(ctx context.Context, client *kube.Client, options Options) *Applier {
 	ctx, end := context.WithCancel(ctx)
 	return &Applier{
-		client: client, options: options, ignore: compileIgnore(options.Drift.Ignore),
+		client: client, options: options,
 		lifetime: ctx, end: end, changed: make(chan struct{}, 1), pruned: map[object.Ref]object.Pruned{},
 	}
 }
@@ -124,7 +123,8 @@ func (a *Applier) Close() {
 func (a *Applier) Changed() <-chan struct{} { return a.changed }
 
 // Want sets what the cluster should hold. inv must have the hashes that Converge has returned.
-func (a *Applier) Want(inv object.Inventory) {
+func (a *Applier) Want(inv object.Inventory, apps map[string]App) {
+	a.apps, a.ignore = apps, compileIgnore(apps[""].Drift.Ignore)
 	previous := a.kinds
 	a.kinds, a.order = map[schema.GroupVersionKind]*kind{}, nil
 	kindOf := func(ref object.Ref) *kind {

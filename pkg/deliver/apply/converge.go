@@ -34,6 +34,7 @@ const (
 // Change is one thing that a pass did or found.
 type Change struct {
 	object.Ref
+	App    string
 	Action Action
 	// Detail says how an object drifted.
 	Detail string

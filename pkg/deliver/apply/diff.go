@@ -15,6 +15,7 @@ import (
 // Difference is what applying would do to one object.
 type Difference struct {
 	object.Ref
+	App string
 	// Action is empty when applying would do nothing, and there is only something to say.
 	Action Action
 	Fields []object.FieldChange
@@ -74,7 +75,7 @@ func absent(t *tracked) Difference {
 }
 
 func (w write) absent() Difference {
-	d := Difference{Ref: w.object.Ref(), Note: skipReasonFor(w.object, nil).describe()}
+	d := Difference{Ref: w.object.Ref(), App: w.object.App, Note: skipReasonFor(w.object, nil).describe()}
 	if hasRun := w.repair && w.object.RunsOnce(); d.Note == "" && !hasRun {
 		d.Action = Created
 	}

@@ -16,7 +16,7 @@ import (
 
 // preview says what run would do. A dry run cannot change who owns a field, so what that would do is worked out here.
 func (w write) preview(ctx context.Context) (Difference, error) {
-	d := Difference{Ref: w.object.Ref()}
+	d := Difference{Ref: w.object.Ref(), App: w.object.App}
 	live, err := w.get(ctx)
 	if err != nil {
 		return Difference{}, fmt.Errorf("read %s: %w", d.Ref, w.explain(err))

@@ -98,15 +98,15 @@ type pruner struct {
 // Prune deletes those leftovers of the inventory given to Want that may go now. One
 // that fails or waits holds up only what it needs in order to go. lockedOut says that
 // admission refuses the writes of Exclave's own state.
-func (a *Applier) Prune(ctx context.Context, inv object.Inventory, mode object.PruneMode, lockedOut bool) []*PruneResult {
+func (a *Applier) Prune(ctx context.Context, inv object.Inventory, lockedOut bool) []*PruneResult {
 	a.openAll(ctx)
-	return (&pruner{Applier: a, mode: mode, summary: a.Summary(), refused: lockedOut}).run(ctx, inv)
+	return (&pruner{Applier: a, mode: a.apps[""].Prune, summary: a.summary(), refused: lockedOut}).run(ctx, inv)
 }
 
 // PreviewPrune is Prune with no deletions, as it would go once all of Git was written.
-func (a *Applier) PreviewPrune(ctx context.Context, inv object.Inventory, mode object.PruneMode) []*PruneResult {
+func (a *Applier) PreviewPrune(ctx context.Context, inv object.Inventory) []*PruneResult {
 	a.openAll(ctx)
-	return (&pruner{Applier: a, mode: mode, dryRun: true}).run(ctx, inv)
+	return (&pruner{Applier: a, mode: a.apps[""].Prune, dryRun: true}).run(ctx, inv)
 }
 
 func (p *pruner) run(ctx context.Context, inv object.Inventory) []*PruneResult {
@@ -127,7 +127,7 @@ func (p *pruner) run(ctx context.Context, inv object.Inventory) []*PruneResult {
 
 // sort decides all that Git and the watches can tell, and lists the leftovers in the reverse of the order of writing.
 func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
-	plan := inv.DecidePrune(p.mode)
+	plan := inv.DecidePrune(func(app string) object.PruneMode { return p.apps[app].Prune })
 	planned := make(map[object.Ref]PruneResult, len(inv.Leftovers))
 	for _, ref := range plan.Release {
 		planned[ref] = PruneResult{State: Released}
@@ -233,7 +233,7 @@ func finalizing(live *liveObject) string {
 
 func (p *pruner) markGone(d *PruneResult) {
 	d.set(Gone, "")
-	d.Pruned = object.Pruned{Ref: d.Ref, At: time.Now().UTC().Truncate(time.Second), Written: p.pruning.written[d.Ref]}
+	d.Pruned = object.Pruned{Ref: d.Ref, App: d.App, At: time.Now().UTC().Truncate(time.Second), Written: p.pruning.written[d.Ref]}
 	if !p.dryRun {
 		p.pruned[d.Ref] = d.Pruned
 	}

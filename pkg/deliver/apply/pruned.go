@@ -34,7 +34,7 @@ func (a *Applier) pruneAgain(ctx context.Context) []Change {
 			continue
 		}
 		if deleted, _ := a.remove(ctx, k, ref, live); deleted {
-			changes = append(changes, Change{Ref: ref, Action: Deleted})
+			changes = append(changes, Change{Ref: ref, App: pruned.App, Action: Deleted})
 		}
 	}
 	return changes

@@ -32,11 +32,19 @@ type Summary struct {
 	NextPass time.Time
 }
 
-// Summary costs time for what is unsettled alone.
-func (a *Applier) Summary() Summary {
+// Summaries has a Summary for each App that was given to Want.
+func (a *Applier) Summaries() map[string]Summary {
+	all, summaries := a.summary(), map[string]Summary{}
+	for name := range a.apps {
+		summaries[name] = all
+	}
+	return summaries
+}
+
+func (a *Applier) summary() Summary {
 	s := Summary{Hopeless: true}
 	for _, k := range a.order {
-		s.addKind(k, a.options.Drift.Mode)
+		s.addKind(k, a.apps[""].Drift.Mode)
 	}
 	if worst, found := a.worst(); found {
 		s.FirstUnhealthy, s.Stalled = object.Finding{Object: worst.Object.Ref().String(), Detail: worst.why}, worst.stalled

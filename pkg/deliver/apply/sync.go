@@ -23,7 +23,7 @@ func (p *pass) assess(t *tracked, live *liveObject) bool {
 	isRun := t.Object.RunsOnce()
 	if isRun && live != nil && live.outcome != 0 && t.AppliedHash != 0 && t.AppliedHash != object.RunCreated && t.AppliedHash != live.outcome {
 		p.newHashes.set(t, live.outcome)
-		p.changes = append(p.changes, Change{Ref: t.Object.Ref(), Action: Confirmed})
+		p.changes = append(p.changes, Change{Ref: t.Object.Ref(), App: t.App, Action: Confirmed})
 	}
 	switch {
 	case t.skip != notSkipped, t.AppliedHash.Ended():
@@ -35,7 +35,7 @@ func (p *pass) assess(t *tracked, live *liveObject) bool {
 	case isRun && live == nil:
 		return t.retry.due() && t.conflict.due()
 	}
-	drift, reports := driftOf(&t.Entry, live), p.options.Drift.Mode == fleet.DriftReport
+	drift, reports := driftOf(&t.Entry, live), p.apps[t.App].Drift.Mode == fleet.DriftReport
 	if reports && drift != "" && live != nil {
 		// An edit takes its field from Exclave for good, so only a dry run can tell that it was undone.
 		if t.verified.resourceVersion != live.resourceVersion {
@@ -59,7 +59,7 @@ func (t *tracked) noteDrift(drift string) []Change {
 	if was != "" || drift == "" {
 		return nil
 	}
-	return []Change{{Ref: t.Object.Ref(), Action: Drifted, Detail: drift}}
+	return []Change{{Ref: t.Object.Ref(), App: t.App, Action: Drifted, Detail: drift}}
 }
 
 // driftOf says how an object differs from what was written, or nothing.
@@ -82,7 +82,7 @@ func driftOf(entry *object.Entry, live *liveObject) string {
 // sync makes the requests that assess called for.
 func (p *pass) sync(ctx context.Context, k *kind, t *tracked) []Change {
 	live := k.watch.get(t.name)
-	reports := p.options.Drift.Mode == fleet.DriftReport
+	reports := p.apps[t.App].Drift.Mode == fleet.DriftReport
 	switch {
 	case t.AppliedHash == 0:
 		return p.write(ctx, k, t, live)
@@ -117,7 +117,7 @@ func (p *pass) conclude(ctx context.Context, k *kind, t *tracked) []Change {
 	if unlabeled == nil {
 		p.newHashes.set(t, outcome)
 		t.drift, t.retry = "", retry{}
-		return []Change{{Ref: t.Object.Ref(), Action: Confirmed}}
+		return []Change{{Ref: t.Object.Ref(), App: t.App, Action: Confirmed}}
 	}
 	p.followUnlabeled(k.watch, unlabeled)
 	// The next pass sees it, as drift.
@@ -160,7 +160,7 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *liveObjec
 		t.skip, t.drift, t.retry = skipReasonFor(t.Object, result.after), "", retry{}
 		return nil
 	}
-	change := Change{Ref: t.Object.Ref(), Action: Updated}
+	change := Change{Ref: t.Object.Ref(), App: t.App, Action: Updated}
 	switch {
 	case t.AppliedHash == object.RunCreated, before != nil && before.resourceVersion == result.after.resourceVersion:
 		change.Action = Confirmed

@@ -77,6 +77,7 @@ func (t *tracked) health(live *liveObject) health {
 // UnhealthyObject is a manifest that is written and not healthy.
 type UnhealthyObject struct {
 	object.Finding
+	App string
 	// AppliedHash changes when the object's content does.
 	AppliedHash object.AppliedHash
 }
@@ -86,7 +87,7 @@ func (a *Applier) Unhealthy() []UnhealthyObject {
 	var all []UnhealthyObject
 	for _, k := range a.order {
 		for _, o := range k.unhealthy.objects {
-			all = append(all, UnhealthyObject{object.Finding{Object: o.Object.Ref().String(), Detail: o.why}, o.AppliedHash})
+			all = append(all, UnhealthyObject{object.Finding{Object: o.Object.Ref().String(), Detail: o.why}, o.App, o.AppliedHash})
 		}
 	}
 	return all

@@ -207,7 +207,7 @@ func (w *world) converge(m *model, action Converge) Converged {
 			result.Summary.Unhealthy, result.Summary.FirstUnhealthy, result.Summary.Stalled = len(result.Unhealthy), finding, result.Summary.Stalled || bad
 		}
 	}
-	plan := action.Inventory.DecidePrune(action.Settings.Prune)
+	plan := action.Inventory.DecidePrune(action.Settings.Prune.ForAll)
 	for _, l := range action.Inventory.Leftovers {
 		d := &apply.PruneResult{Leftover: l, State: apply.Released}
 		if i := slices.IndexFunc(plan.Held, func(h object.Held) bool { return h.Ref == l.Ref }); i >= 0 {

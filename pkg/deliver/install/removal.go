@@ -98,7 +98,7 @@ func decideRemoval(inventory object.Inventory) removal {
 	var r removal
 	all := inventory.Advance("", nil)
 	// Pruning knows which generated objects hold data. Nodes go later, with their pods.
-	kept := all.DecidePrune(object.PruneAlways).Release
+	kept := all.DecidePrune(object.PruneAlways.ForAll).Release
 	for _, obj := range all.Leftovers {
 		switch {
 		case !obj.Generated:
@@ -115,8 +115,8 @@ func removeGenerated(ctx context.Context, c *kube.Client, fleetName string, obje
 	applier := apply.New(ctx, c, apply.Options{Fleet: fleetName, Rules: linkrules.Rules{}})
 	defer applier.Close()
 	inventory := object.Inventory{Leftovers: objects}
-	applier.Want(inventory)
-	for _, removal := range applier.Prune(ctx, inventory, object.PruneAlways, false) {
+	applier.Want(inventory, map[string]apply.App{"": {Prune: object.PruneAlways}})
+	for _, removal := range applier.Prune(ctx, inventory, false) {
 		if removal.State != apply.Gone {
 			return removed, fmt.Errorf("delete %s: %s", removal.Ref, removal.Why)
 		}

@@ -97,21 +97,21 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	screened := cluster.Screen(ctx, decide.Screen{Fleet: from.fleet, Previous: stored.Objects(), Next: p.Objects})
 	inventory := stored.Settle(record.Settings.Prune).Advance(from.name, screened.Objects)
 
-	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Rules: linkrules.Rules{}, Drift: of.Drift})
+	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Rules: linkrules.Rules{}})
 	defer applier.Close()
-	applier.Want(inventory)
+	applier.Want(inventory, map[string]apply.App{"": {Drift: of.Drift, Prune: of.Prune}})
 	result.Differences, err = applier.Diff(ctx)
 	if err != nil {
 		return err
 	}
-	for _, d := range applier.PreviewPrune(ctx, inventory, of.Prune) {
+	for _, d := range applier.PreviewPrune(ctx, inventory) {
 		switch {
 		case d.State == apply.Undeletable:
 			return fmt.Errorf("%s: %s", d, d.Why)
 		case d.State == apply.Kept, d.State == apply.InUse:
 			result.Held = append(result.Held, object.Held{Ref: d.Ref, Why: d.Why, Mass: d.Mass})
 		case d.Deleted, d.State == apply.Waiting:
-			result.Differences = append(result.Differences, apply.Difference{Ref: d.Ref, Action: apply.Deleted, Note: d.Why})
+			result.Differences = append(result.Differences, apply.Difference{Ref: d.Ref, App: d.App, Action: apply.Deleted, Note: d.Why})
 		}
 	}
 	return nil

@@ -30,8 +30,9 @@ type liveCluster struct {
 	dryRun bool
 
 	// applier is nil while paused. It was made for drift.
-	applier *apply.Applier
-	drift   fleet.Drift
+	applier   *apply.Applier
+	drift     fleet.Drift
+	pruneMode object.PruneMode
 	// checkpoint is that of the pass under way.
 	checkpoint func(context.Context, object.Hashes) error
 }
@@ -62,10 +63,10 @@ func (c *liveCluster) Converge(ctx, pass context.Context, action decide.Converge
 	result.Pruned = c.prune(ctx, action)
 	for _, d := range result.Pruned {
 		if d.Deleted {
-			result.Changes = append(result.Changes, apply.Change{Ref: d.Ref, Action: apply.Deleted})
+			result.Changes = append(result.Changes, apply.Change{Ref: d.Ref, App: d.App, Action: apply.Deleted})
 		}
 	}
-	result.Summary = c.applier.Summary()
+	result.Summary = c.applier.Summaries()[""]
 	if result.Summary.Unhealthy <= action.MostUnhealthy {
 		result.Unhealthy = c.applier.Unhealthy()
 	}
@@ -76,20 +77,21 @@ func (c *liveCluster) want(ctx context.Context, action decide.Converge) {
 	if !reflect.DeepEqual(action.Settings.Drift, c.drift) {
 		c.Pause()
 	}
-	if c.applier != nil && !action.Changed {
+	if c.applier != nil && !action.Changed && action.Settings.Prune == c.pruneMode {
 		return
 	}
+	c.pruneMode = action.Settings.Prune
 	if c.applier == nil {
 		c.drift = action.Settings.Drift
 		c.applier = apply.New(ctx, c.client, apply.Options{
-			Fleet: c.config.Fleet, Rules: linkrules.Rules{}, Drift: c.drift, Follow: c.config.Mode != decide.UntilWritten,
+			Fleet: c.config.Fleet, Rules: linkrules.Rules{}, Follow: c.config.Mode != decide.UntilWritten,
 			Checkpoint: func(ctx context.Context, hashes object.Hashes) error { return c.checkpoint(ctx, hashes) },
 			Progress: func(done, total int) {
 				c.observer.Progress(c.config.Cluster, fmt.Sprintf("applying %d/%d", done, total))
 			},
 		})
 	}
-	c.applier.Want(action.Inventory)
+	c.applier.Want(action.Inventory, map[string]apply.App{"": {Drift: c.drift, Prune: c.pruneMode}})
 }
 
 func (c *liveCluster) Pause() {
@@ -145,7 +147,7 @@ func (c *liveCluster) prune(ctx context.Context, action decide.Converge) []*appl
 		return nil
 	}
 	staying := sync.OnceValue(func() map[string]bool { return links.IDs(action.Inventory.Objects()) })
-	results := c.applier.Prune(ctx, action.Inventory, action.Settings.Prune, action.LockedOut)
+	results := c.applier.Prune(ctx, action.Inventory, action.LockedOut)
 	for _, d := range results {
 		if !d.Generated || d.State != apply.Gone && d.State != apply.Released {
 			continue

@@ -70,7 +70,7 @@ func split(inv object.Inventory, salt []byte) ([]chunk, error) {
 		}
 	}
 	for _, pruned := range inv.Pruned {
-		if err := lines.Encode(line{Leftover: object.Leftover{Ref: pruned.Ref}, Pruned: pruned.At, Written: pruned.Written}); err != nil {
+		if err := lines.Encode(line{Leftover: object.Leftover{Ref: pruned.Ref, App: pruned.App}, Pruned: pruned.At, Written: pruned.Written}); err != nil {
 			return nil, err
 		}
 	}
@@ -90,7 +90,7 @@ func join(chunks []chunk) (object.Inventory, error) {
 			return object.Inventory{}, errors.New("its chunks do not join up")
 		}
 		if !l.Pruned.IsZero() {
-			inv.Pruned = append(inv.Pruned, object.Pruned{Ref: l.Ref, At: l.Pruned, Written: l.Written})
+			inv.Pruned = append(inv.Pruned, object.Pruned{Ref: l.Ref, App: l.App, At: l.Pruned, Written: l.Written})
 			continue
 		}
 		if l.Object == nil {

@@ -67,7 +67,7 @@ func TestAnOutlineWithNoSaltStillKnowsItsRunsAndItsSize(t *testing.T) {
 	rendered := []object.Object{job}
 	filled, _ := fillOutline(outline, []byte("new"), nil, rendered)
 	next := filled.Advance("next", rendered)
-	if plan := next.DecidePrune(object.PruneGuarded); next.Entries[0].AppliedHash != 4 || len(plan.Held) != 30 {
+	if plan := next.DecidePrune(object.PruneGuarded.ForAll); next.Entries[0].AppliedHash != 4 || len(plan.Held) != 30 {
 		t.Errorf("the Job's hash is %d, and %d manifests are held", next.Entries[0].AppliedHash, len(plan.Held))
 	}
 }

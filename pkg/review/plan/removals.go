@@ -62,7 +62,7 @@ func planRemovals(before, after []object.Object, old map[object.Identity]object.
 			remaining = append(remaining, o)
 		}
 	}
-	pruning := inventory.DecidePrune(mode)
+	pruning := inventory.DecidePrune(mode.ForAll)
 	for _, ref := range pruning.Delete {
 		if why := r.whyHeld(old[ref.Identity()]); why != "" {
 			add(ref, Hold, why)
