@@ -54,7 +54,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newValidateCommand(), newRenderCommand(), newPlanCommand(), newVersionCommand(), newCompletionCommand())
 	root.AddCommand(newAgentCommand(), newRelayCommand(), newApproverCommand())
 	root.AddCommand(newInstallCommand(), newUninstallCommand())
-	root.AddCommand(newDiffCommand(), newApplyCommand(), newReconcileCommand(), newStatusCommand())
+	root.AddCommand(newDiffCommand(), newApplyCommand(), newReconcileCommand(), newStatusCommand(), newHistoryCommand())
 	root.AddCommand(newInitCommand(), newExplainCommand())
 	return root
 }

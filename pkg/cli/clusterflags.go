@@ -21,7 +21,7 @@ type clusterFlags struct {
 func (f *clusterFlags) register(cmd *cobra.Command, from *sourceFlags) {
 	cmd.Flags().StringSliceVar(&f.names, "cluster", nil, "only the cluster of this `name`; may be repeated")
 	cmd.Flags().VarP(&f.selector, "selector", "l", "only the clusters whose labels match, such as tier=store")
-	_ = cmd.RegisterFlagCompletionFunc("cluster", from.completeClusters)
+	_ = cmd.RegisterFlagCompletionFunc("cluster", from.completeNames(clusterNames))
 	_ = cmd.RegisterFlagCompletionFunc("selector", cobra.NoFileCompletions)
 }
 

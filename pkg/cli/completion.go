@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
 )
 
 func newCompletionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish|powershell",
-		Short: "Print a script that completes commands, flags and cluster names",
+		Short: "Print a script that completes commands, flags, and the names of clusters and Apps",
 		Example: `  # In ~/.bashrc; for zsh, the same in ~/.zshrc
   source <(exclave completion bash)
 
@@ -39,20 +41,22 @@ func newCompletionCommand() *cobra.Command {
 	}
 }
 
-// completeClusters offers the names in a local fleet. It dials no Git server, which would stall the shell.
-func (f *sourceFlags) completeClusters(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if from, err := f.open(args); err != nil || from.Remote() {
-		return nil, cobra.ShellCompDirectiveNoFileComp
+// completeNames offers names from a local fleet. It dials no Git server, which would stall the shell.
+func (f *sourceFlags) completeNames(namesIn func(*fleet.Fleet) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if from, err := f.open(args); err != nil || from.Remote() {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		f.options.SkipDigest = true
+		loaded, err := f.loadQuietly(cmd.Context(), args, f.builder())
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		defer loaded.Close()
+		if loaded.Fleet == nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		names := slices.DeleteFunc(namesIn(loaded.Fleet), func(name string) bool { return !strings.HasPrefix(name, prefix) })
+		return names, cobra.ShellCompDirectiveNoFileComp
 	}
-	f.options.SkipDigest = true
-	loaded, err := f.loadQuietly(cmd.Context(), args, f.builder())
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	defer loaded.Close()
-	if loaded.Fleet == nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	names := slices.DeleteFunc(clusterNames(loaded.Fleet), func(name string) bool { return !strings.HasPrefix(name, prefix) })
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

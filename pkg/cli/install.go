@@ -52,7 +52,7 @@ too, and the fleet has no hub to lose.`,
 	flags.StringVar(&c.outputDir, "output-dir", "", "as --export, but write CLUSTER.yaml files to this `folder`")
 	flags.BoolVar(&c.wait, "wait", true, "wait until the reconcilers run")
 	_ = cmd.MarkFlagRequired("into")
-	_ = cmd.RegisterFlagCompletionFunc("into", c.completeClusters)
+	_ = cmd.RegisterFlagCompletionFunc("into", c.completeNames(clusterNames))
 	return cmd
 }
 

@@ -21,6 +21,7 @@ const defaultLeaseDuration = 15 * time.Second
 type reachFlags struct {
 	sourceFlags
 	clusters      clusterFlags
+	apps          appFlag
 	dialer        kube.Dialer
 	timeout       time.Duration
 	adopt         bool

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -21,29 +20,27 @@ type statusCommand struct {
 	reachFlags
 	output outputFlag
 	watch  bool
-
-	// fleet is the last valid one to be read, if any, and revision the last one tried.
-	fleet    *fleet.Fleet
-	revision source.Revision
-	invalid  string
+	lastFleet
 }
 
 func newStatusCommand() *cobra.Command {
 	var c statusCommand
 	cmd := &cobra.Command{
 		Use:   "status [SOURCE]",
-		Short: "Show the status of each cluster and link",
+		Short: "Show the status of each cluster, App and link",
 		Long: `Status reads what each cluster stores of itself. It needs only to read ConfigMaps
 and Leases in exclave-system, and Nodes in a home. It works while Git is down or
-its newest commit is broken. The exit status is 1 if a cluster or a link is
-not Ready.`,
+its newest commit is broken. The exit status is 1 if a cluster, an App or a link
+is neither Ready nor suspended.`,
 		Example: `  exclave status
   exclave status https://github.com/example/fleet --watch
+  exclave status --app checkout
   exclave status -l tier=store -o json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
 	c.register(cmd, 10*time.Second, "how long to wait for Git, and for the clusters")
+	c.apps.register(cmd, &c.sourceFlags)
 	c.output.register(cmd, "text", "json")
 	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "print again whenever something changes")
 	return cmd
@@ -89,7 +86,7 @@ func (c *statusCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func (c *statusCommand) look(cmd *cobra.Command, args []string, from *source.Source, reconciler *reconcile.Reconciler) (status.Fleet, error) {
-	unreadable := c.refresh(cmd, args, from)
+	unreadable := c.refresh(cmd, args, &c.reachFlags, from)
 	if c.fleet != nil {
 		if _, err := c.clusters.choose(c.fleet); err != nil {
 			return status.Fleet{}, err
@@ -97,7 +94,12 @@ func (c *statusCommand) look(cmd *cobra.Command, args []string, from *source.Sou
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
 	defer cancel()
-	report := status.Survey(ctx, reconciler, c.fleet)
+	report := status.Survey(ctx, reconciler, c.fleet, c.apps.chosen)
+	if c.fleet != nil {
+		if err := c.checkApps(report); err != nil {
+			return status.Fleet{}, err
+		}
+	}
 	report.Source, report.Problem = from.String(), c.invalid
 	if unreadable != nil {
 		report.Problem = "it cannot be read: " + unreadable.Error()
@@ -105,34 +107,25 @@ func (c *statusCommand) look(cmd *cobra.Command, args []string, from *source.Sou
 		report.Revision = c.revision.String()
 	}
 	if c.fleet == nil && len(report.Clusters) == 0 {
-		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "no cluster remembers this source; give the URL that the reconciler reads, or name a cluster with --cluster")
-		return report, cmp.Or(unreadable, errFinding)
+		return report, errNotRemembered(cmd, unreadable, c.apps.chosen)
 	}
 	return report, nil
 }
 
-// refresh reads the fleet again if the source has moved.
-func (c *statusCommand) refresh(cmd *cobra.Command, args []string, from *source.Source) error {
-	c.fetchTimeout = c.timeout
-	if c.revision != (source.Revision{}) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
-		defer cancel()
-		if now, err := from.Resolve(ctx); err != nil || now == c.revision {
-			return err
+// checkApps lets --app name an App that has left Git, for as long as a cluster has it.
+func (c *statusCommand) checkApps(report status.Fleet) error {
+	known := appNames(c.fleet)
+	for _, cluster := range report.Clusters {
+		for _, app := range cluster.Apps {
+			known = append(known, app.Name)
 		}
 	}
-	loaded, err := c.loadQuietly(cmd.Context(), args, c.builder())
-	if err != nil {
+	if err := c.apps.check(known); err != nil {
 		return err
 	}
-	defer loaded.Close()
-	c.revision, c.invalid = loaded.checkout.Revision, ""
-	if loaded.Fleet != nil {
-		c.fleet = loaded.Fleet
-		return nil
+	if len(report.Clusters) == 0 && !c.apps.chosen.Has(fleet.ManifestsApp) {
+		return c.apps.errInNoCluster()
 	}
-	c.invalid = "it does not validate"
-	printProblems(cmd.ErrOrStderr(), loaded.Problems)
 	return nil
 }
 

@@ -27,51 +27,38 @@ func printStatus(w io.Writer, report status.Fleet) {
 	}
 	_, _ = fmt.Fprintf(w, "%s\n\n", heading)
 
-	// Each cell of a painted column, its heading too, has codes of one length, so the columns still line up.
-	ready := func(yes bool, no string) string {
-		if yes {
-			return paint.green("True")
-		}
-		return paint.red(no)
-	}
-	rows := [][]string{{"CLUSTER", "REVISION", paint.paint("39", "READY"), "DRIFT", "HELD BY", "SINCE", "WHY"}}
+	rows := [][]string{{"CLUSTER", "REVISION", readyHeading(paint), "DRIFT", "HELD BY", "SINCE", "WHY"}}
 	var details []string
 	for _, c := range report.Clusters {
-		why := statusMessages(c.Status)
-		if !c.Ready {
-			why = slices.Concat([]string{string(c.Reason)}, why)
-			if len(why) > 1 {
-				why = slices.Replace(why, 0, 2, why[0]+": "+why[1])
-			}
-		}
+		why := whyOf(c.Status)
 		// A folder's digest says nothing of a commit.
 		alike := strings.Contains(c.Revision, "sha1:") == strings.Contains(report.Revision, "sha1:")
 		if c.Revision != "" && report.Revision != "" && alike && c.Revision != report.Revision && len(why) == 0 {
 			why = []string{"not on the source's revision"}
 		}
-		holder, not := c.Holder, "False"
+		holder := c.Holder
 		if c.Via != "" {
 			holder = "(via " + c.Via + ")"
 		}
-		if c.Reason == state.Unknown {
-			not = "Unknown"
+		first, more := firstAndRest(why)
+		rows = append(rows, []string{dash(c.Name), dash(phrase.Revision(c.Revision)), readyCell(c.Reason, paint), drift(c), dash(holder), age(c.Since), phrase.OneLine(first)})
+		for _, message := range append(more, namedObjects(c.Status)...) {
+			details = append(details, c.Name+": "+message)
 		}
-		first := ""
-		if len(why) > 0 {
-			first = why[0]
-		}
-		rows = append(rows, []string{c.Name, dash(phrase.Revision(c.Revision)), ready(c.Ready, not), drift(c.Status), dash(holder), age(c.Since), phrase.OneLine(first)})
-		for _, more := range why[min(1, len(why)):] {
-			details = append(details, c.Name+": "+more)
-		}
-		details = append(details, namedObjects(c)...)
 	}
 	printTable(w, rows)
 
+	if apps := foldApps(report.Clusters); len(apps) > 0 {
+		cells, more := appTable(apps, paint)
+		details = append(details, more...)
+		_, _ = fmt.Fprintln(w)
+		printTable(w, cells)
+	}
+
 	if len(report.Links) > 0 {
-		rows = [][]string{{"HOME", "HOST", paint.paint("39", "READY"), "NODES", "SINCE", "WHY"}}
+		rows = [][]string{{"HOME", "HOST", readyHeading(paint), "NODES", "SINCE", "WHY"}}
 		for _, l := range report.Links {
-			rows = append(rows, []string{l.Home, l.Host, ready(l.Ready, "False"), fmt.Sprintf("%d/%d", l.ReadyNodes, l.Nodes), age(l.Since), phrase.OneLine(l.Message)})
+			rows = append(rows, []string{l.Home, l.Host, booleanCell(l.Ready, paint), fmt.Sprintf("%d/%d", l.ReadyNodes, l.Nodes), age(l.Since), phrase.OneLine(l.Message)})
 		}
 		_, _ = fmt.Fprintln(w)
 		printTable(w, rows)
@@ -82,6 +69,43 @@ func printStatus(w io.Writer, report status.Fleet) {
 		}
 		_, _ = fmt.Fprintln(w, phrase.OneLine(detail))
 	}
+}
+
+// readyHeading has color codes as long as those of its column's cells, so that the columns still line up.
+func readyHeading(paint colors) string { return paint.paint("39", "READY") }
+
+func readyCell(reason state.Reason, paint colors) string {
+	if reason == state.Unknown {
+		return paint.red("Unknown")
+	}
+	return booleanCell(reason == state.Ready, paint)
+}
+
+func booleanCell(yes bool, paint colors) string {
+	if yes {
+		return paint.green("True")
+	}
+	return paint.red("False")
+}
+
+// whyOf is statusMessages, led by the reason unless that is Ready.
+func whyOf(status state.Status) []string {
+	why := statusMessages(status)
+	switch {
+	case status.Reason == state.Ready:
+		return why
+	case len(why) == 0:
+		return []string{string(status.Reason)}
+	}
+	why[0] = string(status.Reason) + ": " + why[0]
+	return why
+}
+
+func firstAndRest(messages []string) (string, []string) {
+	if len(messages) == 0 {
+		return "", nil
+	}
+	return messages[0], messages[1:]
 }
 
 // statusMessages is all that a status has to say, the most pressing first.
@@ -105,8 +129,8 @@ func statusMessages(status state.Status) []string {
 	return slices.DeleteFunc(said, func(remark string) bool { return remark == "" })
 }
 
-// namedObjects lists the objects that a remark only counts.
-func namedObjects(c status.Cluster) []string {
+// namedObjects lists the objects that a message only counts.
+func namedObjects(c state.Status) []string {
 	var lines []string
 	for i, findings := range []state.Findings{c.Held, c.Drifted, c.Contested, c.Leaving, c.Deleting, c.Unwatched} {
 		if findings.Count < 2 {
@@ -119,18 +143,23 @@ func namedObjects(c status.Cluster) []string {
 		if more := findings.Count - len(names); more > 0 {
 			names = append(names, fmt.Sprintf("and %d more", more))
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s: %s", c.Name, []string{"held back", "drifted", "contested", "leaving", "deleting", "not watched"}[i], strings.Join(names, ", ")))
+		lines = append(lines, fmt.Sprintf("%s: %s", []string{"held back", "drifted", "contested", "leaving", "deleting", "not watched"}[i], strings.Join(names, ", ")))
 	}
 	return lines
 }
 
-func drift(status state.Status) string {
+// drift covers a cluster's manifests and its Apps.
+func drift(c status.Cluster) string {
+	drifted, repaired := c.Drifted.Count, c.LastRepair.At
+	for _, app := range c.Apps {
+		drifted, repaired = drifted+app.Drifted.Count, later(repaired, app.LastRepair.At)
+	}
 	switch {
-	case status.Drifted.Count > 0:
-		return phrase.Count(status.Drifted.Count, "object")
-	case time.Since(status.LastRepair.At) < 24*time.Hour:
-		return "repaired " + age(status.LastRepair.At) + " ago"
-	case !status.Written:
+	case drifted > 0:
+		return phrase.Count(drifted, "object")
+	case time.Since(repaired) < 24*time.Hour:
+		return "repaired " + age(repaired) + " ago"
+	case !c.Written:
 		return "-"
 	}
 	return "none"

@@ -27,7 +27,11 @@ type Cluster struct {
 	Holder string `json:"holder,omitempty"`
 	// Via is the home at which a Pull cluster reported.
 	Via string `json:"via,omitempty"`
+	// Status is that of its manifests, unless those are settled and an App is not.
 	state.Status
+	// Apps is sorted by name. Of a cluster that reported at a home, it lists only what AppSummary names.
+	Apps       []App            `json:"apps,omitempty"`
+	AppSummary state.AppSummary `json:"appSummary,omitzero"`
 }
 
 // Link is one link's status.
@@ -44,6 +48,6 @@ type Link struct {
 
 // Healthy reports whether everything is Ready, apart from what was suspended on purpose.
 func (f Fleet) Healthy() bool {
-	unready := func(c Cluster) bool { return !c.Ready && c.Reason != state.Suspended }
+	unready := func(c Cluster) bool { return !Settled(c.Reason) }
 	return f.Problem == "" && !slices.ContainsFunc(f.Clusters, unready) && !slices.ContainsFunc(f.Links, func(l Link) bool { return !l.Ready })
 }

@@ -19,18 +19,36 @@ import (
 // concurrentReads is how many clusters are read at once.
 const concurrentReads = 64
 
-// Survey reads the status of a reconciler's chosen clusters and of their links. It reads only
-// ConfigMaps, Leases and Nodes. With no fleet it asks the clusters that remember the source.
-func Survey(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet) Fleet {
+// Survey reads the status of a reconciler's chosen clusters, their chosen Apps, and their links, which
+// belong to the manifests. It reads only ConfigMaps, Leases and Nodes. With no fleet it asks the clusters that remember the source.
+func Survey(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet, apps fleet.AppChoice) Fleet {
 	status := Fleet{Clusters: []Cluster{}, Links: []Link{}}
+	var readings map[string]reading
+	var chosenLinks []Link
 	if f == nil {
-		fleetName, addresses := r.Remembered(ctx)
-		clusters, _ := readAll(ctx, r, fleetName, addresses, nil)
-		for _, name := range slices.Sorted(maps.Keys(clusters)) {
-			status.Clusters = append(status.Clusters, withReadiness(clusters[name]))
-		}
-		return status
+		readings = readRemembered(ctx, r)
+	} else {
+		readings, chosenLinks = readFleet(ctx, r, f)
 	}
+	for _, name := range slices.Sorted(maps.Keys(readings)) {
+		if cluster, hasChosenApps := clusterOf(name, readings[name], f, apps); hasChosenApps {
+			status.Clusters = append(status.Clusters, cluster)
+		}
+	}
+	if apps.Has(fleet.ManifestsApp) {
+		status.Links = append(status.Links, chosenLinks...)
+	}
+	return status
+}
+
+func readRemembered(ctx context.Context, r *reconcile.Reconciler) map[string]reading {
+	fleetName, addresses := r.Remembered(ctx)
+	readings, _ := readAll(ctx, r, fleetName, addresses, nil)
+	return readings
+}
+
+// readFleet returns a reading for each chosen cluster, and the links that have a chosen end.
+func readFleet(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet) (map[string]reading, []Link) {
 	chosen := func(name string) bool { return r.Choice.Matches(name, f.Cluster(name).Labels) }
 	chosenLinks := slices.DeleteFunc(slices.Clone(f.Links), func(link fleet.Link) bool { return !chosen(link.Home) && !chosen(link.Host) })
 	isHome := map[string]bool{}
@@ -43,33 +61,23 @@ func Survey(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet) Fleet 
 			addresses = append(addresses, kube.AddressOf(of))
 		}
 	}
-	clusters, homes := readAll(ctx, r, f.Name, addresses, isHome)
+	readings, homes := readAll(ctx, r, f.Name, addresses, isHome)
 
+	var statuses []Link
 	for _, link := range chosenLinks {
 		health := homes[link.Home].health(link)
-		status.Links = append(status.Links, Link{link.Home, link.Host, link.Peering, health.Ready, health.Message, health.Since, health.Nodes, health.ReadyNodes})
-		if known, ok := clusters[link.Host]; !ok || known.Via != "" && known.Reason == state.Unknown {
-			clusters[link.Host] = overLink(link, health)
+		statuses = append(statuses, Link{link.Home, link.Host, link.Peering, health.Ready, health.Message, health.Since, health.Nodes, health.ReadyNodes})
+		if known, ok := readings[link.Host]; !ok || known.via != "" && known.head.Status.Reason == state.Unknown {
+			readings[link.Host] = overLink(link, health)
 		}
 	}
 	for _, of := range f.Clusters {
-		cluster, ok := clusters[of.Name]
-		if !ok {
-			cluster = Cluster{Name: of.Name, Status: state.Status{Reason: state.Unknown, Message: "it pulls for itself and has no link; name it with --cluster"}}
-		}
-		if of.Suspend && (!cluster.Reason.Failed() || cluster.Reason == state.NotApplied) {
-			cluster.Reason = state.Suspended
-		}
-		if chosen(of.Name) {
-			status.Clusters = append(status.Clusters, withReadiness(cluster))
+		if _, ok := readings[of.Name]; !ok {
+			readings[of.Name] = reading{head: state.Head{Status: state.Status{Reason: state.Unknown, Message: "it pulls for itself and has no link; name it with --cluster"}}}
 		}
 	}
-	return status
-}
-
-func withReadiness(c Cluster) Cluster {
-	c.Ready = c.Reason == state.Ready
-	return c
+	maps.DeleteFunc(readings, func(name string, _ reading) bool { return !chosen(name) })
+	return readings, statuses
 }
 
 // home is a home's view of its links, or why there is none.
@@ -89,54 +97,60 @@ func (h home) health(link fleet.Link) links.Health {
 	return h.Health(contract.LinkID(link.Home, link.Host))
 }
 
-func readAll(ctx context.Context, r *reconcile.Reconciler, fleetName string, addresses []kube.Address, isHome map[string]bool) (map[string]Cluster, map[string]home) {
-	clusters, homes := make([]Cluster, len(addresses)), make([]home, len(addresses))
-	var reading errgroup.Group
-	reading.SetLimit(concurrentReads)
+func readAll(ctx context.Context, r *reconcile.Reconciler, fleetName string, addresses []kube.Address, isHome map[string]bool) (map[string]reading, map[string]home) {
+	clusters, homes := make([]reading, len(addresses)), make([]home, len(addresses))
+	var group errgroup.Group
+	group.SetLimit(concurrentReads)
 	for i, address := range addresses {
-		reading.Go(func() error {
+		group.Go(func() error {
 			clusters[i], homes[i] = readOne(ctx, r, fleetName, address, isHome[address.Name])
 			return nil
 		})
 	}
-	_ = reading.Wait()
-	clustersByName, homesByName := map[string]Cluster{}, map[string]home{}
+	_ = group.Wait()
+	clustersByName, homesByName := map[string]reading{}, map[string]home{}
 	for i, address := range addresses {
 		clustersByName[address.Name], homesByName[address.Name] = clusters[i], homes[i]
 	}
 	return clustersByName, homesByName
 }
 
-func readOne(ctx context.Context, r *reconcile.Reconciler, fleetName string, address kube.Address, isHome bool) (Cluster, home) {
+func readOne(ctx context.Context, r *reconcile.Reconciler, fleetName string, address kube.Address, isHome bool) (reading, home) {
 	client, record, err := r.Inspect(ctx, fleetName, address)
-	cluster := Cluster{Name: address.Name, Revision: record.Revision, Status: reconcile.StatusOf(record, err)}
+	read := reading{head: record.Head}
+	read.head.Status = reconcile.StatusOf(record, err)
 	if err != nil {
-		return cluster, home{err: err}
+		return read, home{err: err}
 	}
 	defer client.Close()
 	holder, err := lease.Holder(ctx, client)
 	if err != nil {
 		holder = "unknown"
 	}
-	cluster.Holder = holder
+	read.holder = holder
+	if record.Err == nil {
+		read.extent = wholeState
+	}
 	if !isHome {
-		return cluster, home{}
+		return read, home{}
 	}
 	view, err := links.ReadHome(ctx, client)
-	return cluster, home{Home: view, read: true, err: err}
+	return read, home{Home: view, read: true, err: err}
 }
 
 // overLink is a Pull host's status as its agent brought it home. Over a link that is down, it is only history.
-func overLink(link fleet.Link, health links.Health) Cluster {
+func overLink(link fleet.Link, health links.Health) reading {
 	head, err := state.ParseHead(health.HostState)
-	cluster := Cluster{Name: link.Host, Via: link.Home, Revision: head.Revision, Status: head.Status}
+	read := reading{head: head, via: link.Home}
 	switch {
 	case !health.Ready:
-		cluster.Status = state.Status{Reason: state.Unknown, Message: "its link is down: " + health.Message, Since: health.Since}
+		read.head.Status = state.Status{Reason: state.Unknown, Message: "its link is down: " + health.Message, Since: health.Since}
 	case health.HostState == "":
-		cluster.Status = state.Status{Reason: state.Unknown, Message: "its status has not come home yet"}
+		read.head.Status = state.Status{Reason: state.Unknown, Message: "its status has not come home yet"}
 	case err != nil:
-		cluster.Status = reconcile.StatusOf(state.Record{}, err)
+		read.head.Status = reconcile.StatusOf(state.Record{}, err)
+	default:
+		read.extent = summaryOnly
 	}
-	return cluster
+	return read
 }

@@ -1,0 +1,119 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+)
+
+// App is one App's status in one cluster.
+type App struct {
+	Name string `json:"name"`
+	// Revision brought the content that is in force, and Ref is the commit that it is pinned to, if any.
+	Revision string `json:"revision,omitempty"`
+	Ref      string `json:"ref,omitempty"`
+	Ready    bool   `json:"ready"`
+	// LeftGit is true of an App that the cluster still has, though Git no longer gives it.
+	LeftGit bool `json:"leftGit,omitempty"`
+	state.Status
+}
+
+// Settled is true of a reason that calls for neither waiting nor mending.
+func Settled(reason state.Reason) bool { return reason == state.Ready || reason == state.Suspended }
+
+// StoredApps returns the chosen ones of the Apps that a cluster stores.
+func StoredApps(stored []state.App, chosen fleet.AppChoice) (apps []App) {
+	for _, app := range stored {
+		if chosen.Has(app.Name) {
+			apps = append(apps, App{
+				Name: app.Name, Revision: app.Version.Revision, Ref: app.Version.Ref, Ready: app.Status.Reason == state.Ready, Status: app.Status,
+			})
+		}
+	}
+	return apps
+}
+
+// Overall is a cluster's status, given that of its manifests and its chosen Apps.
+// While the manifests are settled, it takes the reason of an App that is not, a failed one first.
+func Overall(manifests state.Status, apps []App, chosen fleet.AppChoice) state.Status {
+	overall := manifests
+	if !chosen.Has(fleet.ManifestsApp) && !concernsEveryApp(manifests.Reason) {
+		overall = state.Status{Reason: state.Ready, Since: manifests.Since, Written: true, CutOff: manifests.CutOff}
+	}
+	unsettled := slices.DeleteFunc(slices.Clone(apps), func(app App) bool { return Settled(app.Reason) })
+	if len(unsettled) == 0 || !Settled(overall.Reason) {
+		return overall
+	}
+	first := unsettled[max(0, slices.IndexFunc(unsettled, func(app App) bool { return app.Reason.Failed() }))]
+	overall.Reason, overall.Since, overall.Message = first.Reason, first.Since, "App "+first.Name
+	if len(unsettled) > 1 {
+		overall.Message += fmt.Sprintf(", and %d more not Ready", len(unsettled)-1)
+	}
+	return overall
+}
+
+// concernsEveryApp is true of the reasons that are about the cluster itself.
+func concernsEveryApp(reason state.Reason) bool {
+	return slices.Contains([]state.Reason{state.Unreachable, state.Unknown, state.Refused, state.Damaged, state.NotApplied, state.Suspended}, reason)
+}
+
+// withGit adds the Apps that Git gives a cluster and its state lacks, and what Git says of the others.
+func withGit(apps []App, inGit []fleet.ClusterApp) []App {
+	byName := make(map[string]int, len(apps))
+	for i := range apps {
+		apps[i].LeftGit, byName[apps[i].Name] = true, i
+	}
+	for _, wanted := range inGit {
+		i, stored := byName[wanted.Name]
+		if !stored {
+			i = len(apps)
+			apps = append(apps, App{Name: wanted.Name, Status: state.Status{Reason: state.NotApplied, Message: "it is in Git, and the cluster has not taken it yet"}})
+		}
+		apps[i].LeftGit = false
+		if wanted.Suspend {
+			apps[i].Ready, apps[i].Status = false, suspended(apps[i].Status)
+		}
+	}
+	slices.SortFunc(apps, func(a, b App) int { return strings.Compare(a.Name, b.Name) })
+	return apps
+}
+
+// suspended is the status of what Git suspends, which no reconciler may have stored yet. A failure stays in view.
+func suspended(status state.Status) state.Status {
+	if !status.Reason.Failed() || status.Reason == state.NotApplied {
+		status.Reason = state.Suspended
+	}
+	return status
+}
+
+// summarizedApps returns what a Pull host's summary tells of its chosen Apps. The summary names
+// only those that are not settled, so the others are listed only when they were asked for.
+func summarizedApps(summary state.AppSummary, inGit []fleet.ClusterApp, chosen fleet.AppChoice) (apps []App) {
+	for _, finding := range summary.NotReady.First {
+		if chosen.Has(finding.Object) {
+			reason, message, _ := strings.Cut(finding.Detail, ": ")
+			apps = append(apps, App{Name: finding.Object, Status: state.Status{Reason: state.Reason(cmp.Or(reason, string(state.Unknown))), Message: message}})
+		}
+	}
+	if len(chosen) == 0 {
+		return apps
+	}
+	complete := summary.NotReady.Count == len(summary.NotReady.First) && summary.Count >= len(inGit)
+	for _, wanted := range inGit {
+		switch {
+		case !chosen.Has(wanted.Name) || slices.ContainsFunc(apps, func(app App) bool { return app.Name == wanted.Name }):
+		case wanted.Suspend:
+			apps = append(apps, App{Name: wanted.Name, Status: state.Status{Reason: state.Suspended}})
+		case complete:
+			apps = append(apps, App{Name: wanted.Name, Ready: true, Status: state.Status{Reason: state.Ready}})
+		default:
+			apps = append(apps, App{Name: wanted.Name, Status: state.Status{Reason: state.Unknown, Message: "what came home does not tell; name the cluster with --cluster"}})
+		}
+	}
+	slices.SortFunc(apps, func(a, b App) int { return strings.Compare(a.Name, b.Name) })
+	return apps
+}

@@ -1,0 +1,71 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+)
+
+// reading is what was learned of one cluster, before it is compared with Git.
+type reading struct {
+	// head's Status says why, if the state could not be read.
+	head        state.Head
+	extent      extent
+	holder, via string
+}
+
+// extent is how much of a cluster's state a reading holds.
+type extent int
+
+const (
+	nothing extent = iota
+	// summaryOnly is the head that came home over a link, which does not list the Apps.
+	summaryOnly
+	wholeState
+)
+
+// clusterOf describes the chosen Apps of a cluster, and reports false if it has none of them.
+// The fleet is nil when Git cannot be read.
+func clusterOf(name string, read reading, f *fleet.Fleet, chosen fleet.AppChoice) (Cluster, bool) {
+	c := Cluster{Name: name, Revision: read.head.Revision, Holder: read.holder, Via: read.via}
+	manifests := read.head.Status
+	var inGit []fleet.ClusterApp
+	if f != nil {
+		inGit = f.AppsIn(name)
+		if f.Cluster(name).Suspend {
+			manifests = suspended(manifests)
+		}
+	}
+	chosenInGit := slices.DeleteFunc(slices.Clone(inGit), func(app fleet.ClusterApp) bool { return !chosen.Has(app.Name) })
+	switch read.extent {
+	case wholeState:
+		c.Apps = StoredApps(read.head.Apps, chosen)
+		if f != nil {
+			c.Apps = withGit(c.Apps, chosenInGit)
+		}
+	case summaryOnly:
+		c.Apps = summarizedApps(read.head.AppSummary, inGit, chosen)
+		if len(chosen) == 0 {
+			c.AppSummary = read.head.AppSummary
+		}
+	case nothing:
+	}
+	c.Status = Overall(manifests, c.Apps, chosen)
+	if active := countActive(inGit); read.extent == summaryOnly && len(chosen) == 0 && c.Reason == state.Ready && c.AppSummary.Count < active {
+		c.Reason, c.Message = state.NotApplied, fmt.Sprintf("it has taken %d of the %d Apps that Git gives it", c.AppSummary.Count, len(inGit))
+	}
+	c.Ready = c.Reason == state.Ready
+	mayHaveThem := read.extent == nothing && (f == nil || len(chosenInGit) > 0)
+	return c, chosen.Has(fleet.ManifestsApp) || len(c.Apps) > 0 || mayHaveThem
+}
+
+func countActive(apps []fleet.ClusterApp) (n int) {
+	for _, app := range apps {
+		if !app.Suspend {
+			n++
+		}
+	}
+	return n
+}
