@@ -26,7 +26,7 @@ type Leftover struct {
 	Generated bool   `json:"generated,omitempty"`
 	// LeftAt is the first revision without it.
 	LeftAt string `json:"leftAt,omitempty"`
-	// Among is how many manifests the cluster had before that revision, and
+	// Among is how many manifests its App had before that revision, and
 	// Together how many of those left with it and have not come back to Git.
 	Among    int `json:"among,omitempty"`
 	Together int `json:"together,omitempty"`
@@ -43,17 +43,19 @@ type Inventory struct {
 	Entries   []Entry
 	Leftovers []Leftover
 	Pruned    []Pruned
+	// Previous is the last healthy content of each App that may be rolled back. It is not applied.
+	Previous []Object
 }
 
 // Advance returns the inventory for a revision's objects. Unchanged objects
 // keep their applied hashes, and those that are missing become leftovers.
 func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 	before := make(map[Identity]*Entry, len(inv.Entries))
-	manifests := 0
+	manifests := map[string]int{}
 	for i, entry := range inv.Entries {
 		before[entry.Object.Identity()] = &inv.Entries[i]
 		if !entry.Generated {
-			manifests++
+			manifests[entry.App]++
 		}
 	}
 	ran := map[Identity]Run{}
@@ -81,23 +83,23 @@ func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 	}
 	slices.SortFunc(identities, Identity.Compare)
 
-	next := Inventory{Entries: make([]Entry, 0, len(wanted))}
+	next := Inventory{Entries: make([]Entry, 0, len(wanted)), Previous: inv.Previous}
 	for _, id := range slices.Compact(identities) {
 		next.Entries = append(next.Entries, wanted[id])
 	}
 	var left []Leftover
-	together := 0
+	together := map[string]int{}
 	for _, entry := range inv.Entries {
 		if _, stays := wanted[entry.Object.Identity()]; !stays {
 			keep := entry.Keep || entry.Object.Marks().Undeletable()
-			left = append(left, Leftover{Ref: entry.Object.Ref(), Generated: entry.Generated, LeftAt: revision, Among: manifests, Keep: keep, Ran: entry.LastRun()})
+			left = append(left, Leftover{Ref: entry.Object.Ref(), App: entry.App, Generated: entry.Generated, LeftAt: revision, Among: manifests[entry.App], Keep: keep, Ran: entry.LastRun()})
 			if !entry.Generated && !keep {
-				together++
+				together[entry.App]++
 			}
 		}
 	}
 	for i := range left {
-		left[i].Together = together
+		left[i].Together = together[left[i].App]
 	}
 	next.Leftovers = append(withoutReturned(inv.Leftovers, wanted), left...)
 	countTogether(next.Leftovers, revision)
@@ -107,16 +109,17 @@ func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 
 func withoutReturned(leftovers []Leftover, wanted map[Identity]Entry) []Leftover {
 	var staying []Leftover
-	returned := map[string]int{}
+	type removal struct{ app, revision string }
+	returned := map[removal]int{}
 	for _, l := range leftovers {
 		if _, back := wanted[l.Identity()]; !back {
 			staying = append(staying, l)
 		} else if !l.Generated && !l.Keep {
-			returned[l.LeftAt]++
+			returned[removal{l.App, l.LeftAt}]++
 		}
 	}
 	for i := range staying {
-		staying[i].Together -= returned[staying[i].LeftAt]
+		staying[i].Together -= returned[removal{staying[i].App, staying[i].LeftAt}]
 	}
 	return staying
 }
@@ -133,6 +136,36 @@ func (inv Inventory) Objects() []Object {
 // SameObjects reports whether two inventories want the same, applied hashes aside.
 func (inv Inventory) SameObjects(other Inventory) bool {
 	return slices.EqualFunc(inv.Entries, other.Entries, func(a, b Entry) bool {
-		return a.Generated == b.Generated && bytes.Equal(a.JSON, b.JSON)
+		return a.App == b.App && a.Generated == b.Generated && bytes.Equal(a.JSON, b.JSON)
 	})
+}
+
+// ObjectsOf lists the objects of one App.
+func (inv Inventory) ObjectsOf(app string) (objects []Object) {
+	for _, entry := range inv.Entries {
+		if entry.App == app {
+			objects = append(objects, entry.Object)
+		}
+	}
+	return objects
+}
+
+// Rename gives all that one App has to another.
+func (inv Inventory) Rename(from, to string) Inventory {
+	inv.Entries, inv.Leftovers, inv.Previous = slices.Clone(inv.Entries), slices.Clone(inv.Leftovers), slices.Clone(inv.Previous)
+	rename := func(app *string) {
+		if *app == from {
+			*app = to
+		}
+	}
+	for i := range inv.Entries {
+		rename(&inv.Entries[i].App)
+	}
+	for i := range inv.Leftovers {
+		rename(&inv.Leftovers[i].App)
+	}
+	for i := range inv.Previous {
+		rename(&inv.Previous[i].App)
+	}
+	return inv
 }

@@ -64,7 +64,7 @@ func (inv Inventory) DecidePrune(modeOf func(app string) PruneMode) Pruning {
 			p.Release = append(p.Release, l.Ref)
 		case mode != PruneAlways && l.inMass():
 			p.Held = append(p.Held, Held{Ref: l.Ref, Mass: true, Why: fmt.Sprintf(
-				"pruning removes %d of %d manifests; to go ahead, commit `prune: Always` for this cluster", l.Together, l.Among)})
+				"pruning removes %d of %d manifests; to go ahead, commit `prune: Always` for %s", l.Together, l.Among, l.owner())})
 		case l.Is("", "Namespace") && inhabited[l.Name]:
 			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "Git still has objects in it"})
 		case mode != PruneAlways && l.HoldsData():
@@ -76,49 +76,60 @@ func (inv Inventory) DecidePrune(modeOf func(app string) PruneMode) Pruning {
 	return p
 }
 
-func (l Leftover) inMass() bool { return l.Among > smallCluster && 2*l.Together > l.Among }
+// IsMassRemoval reports whether Guarded refuses to remove so many of some manifests together.
+func IsMassRemoval(removed, among int) bool { return among > smallCluster && 2*removed > among }
 
-// countTogether judges as one the manifests that several revisions have removed and no pass has yet
-// deleted, since the next pass would delete them all. The verdict is stamped on each, so that
+func (l Leftover) owner() string {
+	if l.App == "" {
+		return "this cluster"
+	}
+	return "this App or, if it has left Git, for its cluster"
+}
+
+func (l Leftover) inMass() bool { return IsMassRemoval(l.Together, l.Among) }
+
+// countTogether judges as one the manifests of an App that several revisions have removed and no pass has
+// yet deleted, since the next pass would delete them all. The verdict is stamped on each, so that
 // deleting a few by hand does not release the rest.
 func countTogether(leftovers []Leftover, revision string) {
-	var pending []*Leftover
-	among := 0
+	pending, among := map[string][]*Leftover{}, map[string]int{}
 	for i := range leftovers {
 		l := &leftovers[i]
 		if !l.Generated && !l.Keep && !l.Held && !l.inMass() && (l.LeftAt == revision || !l.HoldsData()) {
-			pending, among = append(pending, l), max(among, l.Among)
+			pending[l.App], among[l.App] = append(pending[l.App], l), max(among[l.App], l.Among)
 		}
 	}
-	if (Leftover{Among: among, Together: len(pending)}).inMass() {
-		for _, l := range pending {
-			l.LeftAt, l.Among, l.Together = revision, among, len(pending)
+	for app, together := range pending {
+		if IsMassRemoval(len(together), among[app]) {
+			for _, l := range together {
+				l.LeftAt, l.Among, l.Together = revision, among[app], len(together)
+			}
 		}
 	}
 }
 
-// Settle lets go of the manifests that left Git under a mode, before another comes into force.
-func (inv Inventory) Settle(mode PruneMode) Inventory {
-	if mode != PruneNever {
-		return inv
-	}
-	leftovers := make([]Leftover, len(inv.Leftovers))
+// Settle lets go of the manifests that left Git under prune: Never, before another mode comes into force.
+func (inv Inventory) Settle(modeOf func(app string) PruneMode) Inventory {
+	inv.Leftovers = slices.Clone(inv.Leftovers)
 	for i, l := range inv.Leftovers {
-		l.Keep = l.Keep || !l.Generated
-		leftovers[i] = l
+		inv.Leftovers[i].Keep = l.Keep || !l.Generated && modeOf(l.App) == PruneNever
 	}
-	inv.Leftovers = leftovers
 	return inv
 }
 
 // Foresee notes on the entries which of them a revision wants kept, for a cluster that may go from
-// its own revision straight to a later one. It reports whether that has changed any.
-func (inv Inventory) Foresee(objects []Object, mode PruneMode) (_ Inventory, changed bool) {
+// its own revision straight to a later one. It looks only at the Apps that modes
+// has, and reports whether it has changed any entry.
+func (inv Inventory) Foresee(objects []Object, modes map[string]PruneMode) (_ Inventory, changed bool) {
 	proposed := make(map[Identity]*Object, len(objects))
 	for i, o := range objects {
 		proposed[o.Identity()] = &objects[i]
 	}
 	for i, entry := range inv.Entries {
+		mode, chosen := modes[entry.App]
+		if !chosen {
+			continue
+		}
 		keep := !entry.Generated && (entry.Keep || mode == PruneNever)
 		if next := proposed[entry.Object.Identity()]; next != nil {
 			keep = !bytes.Equal(next.JSON, entry.JSON) && (*next).Marks().Undeletable()

@@ -89,7 +89,7 @@ func TestDeletingSomeByHandReleasesNoOthers(t *testing.T) {
 }
 
 func TestWhatLeftUnderNeverIsNeverDeleted(t *testing.T) {
-	inv := Inventory{}.Advance("1", configMaps(0, 30)).Advance("2", configMaps(0, 25)).Settle(PruneNever).Advance("3", configMaps(0, 24))
+	inv := Inventory{}.Advance("1", configMaps(0, 30)).Advance("2", configMaps(0, 25)).Settle(PruneNever.ForAll).Advance("3", configMaps(0, 24))
 	if plan := inv.DecidePrune(PruneAlways.ForAll); len(plan.Delete) != 1 || len(plan.Release) != 5 {
 		t.Errorf("got %+v", plan)
 	}
@@ -100,10 +100,10 @@ func TestWhatASkippedRevisionKeptIsKept(t *testing.T) {
 	marked := all[1]
 	marked.JSON = []byte(`{"metadata":{"annotations":{"exclave.dev/prune":"disabled"}}}`)
 	inv := Inventory{}.Advance("1", all)
-	inv, _ = inv.Foresee([]Object{marked, all[2]}, PruneNever)
+	inv, _ = inv.Foresee([]Object{marked, all[2]}, map[string]PruneMode{"": PruneNever})
 	inv = inv.Advance("1", all)
-	inv, _ = inv.Foresee(all[2:], PruneGuarded)
-	inv, _ = inv.Foresee(nil, PruneGuarded)
+	inv, _ = inv.Foresee(all[2:], map[string]PruneMode{"": PruneGuarded})
+	inv, _ = inv.Foresee(nil, map[string]PruneMode{"": PruneGuarded})
 	want := Pruning{Release: []Ref{all[0].Ref(), all[1].Ref()}, Delete: []Ref{all[2].Ref(), all[3].Ref()}}
 	if diff := cmp.Diff(want, inv.Advance("4", nil).DecidePrune(PruneGuarded.ForAll)); diff != "" {
 		t.Error(diff)
@@ -187,5 +187,19 @@ func TestPrunedIsForgottenWhenOldOrBackInGit(t *testing.T) {
 	old := Pruned{Ref: objects[1].Ref(), At: time.Now().Add(-2 * PrunedMemory)}
 	if next := (Inventory{Pruned: []Pruned{back, old, recent}}).Advance("next", objects[:1]).ForgetPruned(time.Now()); !slices.Equal(next.Pruned, []Pruned{recent}) {
 		t.Errorf("it remembers %v", next.Pruned)
+	}
+}
+
+func TestEachAppHasItsOwnGuard(t *testing.T) {
+	of := func(app string, objects []Object) []Object {
+		for i := range objects {
+			objects[i].App = app
+		}
+		return objects
+	}
+	inv := Inventory{}.Advance("1", slices.Concat(of("big", configMaps(0, 50)), of("emptied", configMaps(50, 12)), of("renamed", configMaps(70, 12))))
+	inv = inv.Advance("2", slices.Concat(of("big", configMaps(1, 49)), of("other", configMaps(70, 12))))
+	if plan := inv.DecidePrune(PruneGuarded.ForAll); len(plan.Delete) != 1 || len(plan.Held) != 12 || len(inv.Leftovers) != 13 {
+		t.Errorf("got %+v", plan)
 	}
 }

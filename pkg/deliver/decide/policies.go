@@ -48,7 +48,7 @@ func (s *State) takePolicies(settings state.Settings, p *Proposal) {
 	was := s.Head.Settings
 	inv := s.Inventory.WithHashes(apply.ClearHashes(s.Inventory.Entries, was.Drift.Ignore, settings.Drift.Ignore))
 	// What was let go under the old mode must be stored along with the new one.
-	inv, keepsMore := inv.Settle(was.Prune).Foresee(p.Objects, p.Cluster.Prune)
+	inv, keepsMore := inv.Settle(was.Prune.ForAll).Foresee(p.Objects, map[string]object.PruneMode{"": p.Cluster.Prune})
 	s.Inventory, s.saves.objects = inv, s.saves.objects || keepsMore || settings.Prune != was.Prune
 	s.Head.Settings.Drift, s.Head.Settings.Prune = settings.Drift, settings.Prune
 }

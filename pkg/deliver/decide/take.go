@@ -180,7 +180,7 @@ func (s *State) changedLinks(p *Proposal) (objects []object.Object, changed bool
 
 // want makes objects the wanted ones. It reports whether the inventory is to be stored anew.
 func (s *State) want(objects []object.Object, always bool, now time.Time) (changed bool) {
-	next := s.Inventory.Advance(s.Head.Revision, objects).Settle(s.Head.Settings.Prune).ForgetPruned(now)
+	next := s.Inventory.Advance(s.Head.Revision, objects).Settle(s.Head.Settings.Prune.ForAll).ForgetPruned(now)
 	changed = always || !next.SameObjects(s.Inventory)
 	if changed {
 		s.Inventory, s.digest, s.inventoryChanged, s.saves.objects = next, "", true, true

@@ -95,7 +95,7 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 	stored = stored.WithHashes(apply.ClearHashes(stored.Entries, record.Settings.Drift.Ignore, of.Drift.Ignore))
 	cluster := liveCluster{config: decide.Config{Cluster: of.Name}, client: client, dryRun: true}
 	screened := cluster.Screen(ctx, decide.Screen{Fleet: from.fleet, Previous: stored.Objects(), Next: p.Objects})
-	inventory := stored.Settle(record.Settings.Prune).Advance(from.name, screened.Objects)
+	inventory := stored.Settle(record.Settings.Prune.ForAll).Advance(from.name, screened.Objects)
 
 	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Rules: linkrules.Rules{}})
 	defer applier.Close()

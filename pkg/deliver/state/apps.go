@@ -1,6 +1,7 @@
 package state
 
 import (
+	"sort"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -16,6 +17,41 @@ type App struct {
 	Status Status `json:"status"`
 	// History is the last contents to have been in force, the newest first.
 	History []Release `json:"history,omitempty"`
+
+	// Current is true when the content in force is what the head's Judged revision asks for.
+	// Otherwise one of BuildFailure, WaitsFor and Rollback says why not.
+	Current      bool      `json:"current,omitempty"`
+	BuildFailure string    `json:"buildFailure,omitempty"`
+	WaitsFor     string    `json:"waitsFor,omitempty"`
+	Rollback     *Rollback `json:"rollback,omitempty"`
+	// Removed is true of an App that has left Git, and still has objects.
+	Removed bool `json:"removed,omitempty"`
+
+	// One of ReadySince and UnreadySince is set. New content starts both afresh.
+	ReadySince   time.Time `json:"readySince,omitzero"`
+	UnreadySince time.Time `json:"unreadySince,omitzero"`
+	// Proven is true once the content has been Ready for the whole soak. It then never counts as a failed rollout.
+	Proven bool `json:"proven,omitempty"`
+	// Healthy is what a rollback would put back. Its objects are among the inventory's Previous.
+	Healthy *HealthyVersion `json:"healthy,omitempty"`
+}
+
+// HealthyVersion is an App's last healthy content.
+type HealthyVersion struct {
+	AppVersion
+	Settings fleet.AppSettings `json:"settings"`
+	// Objects is the Digest of its objects, which a fallback record does not hold.
+	Objects string `json:"objects"`
+}
+
+// Rollback remembers content that failed, so that an unrelated commit does not try it again.
+type Rollback struct {
+	Failed AppVersion `json:"failed"`
+	// Settings are those under which it failed. With other health checks or another account it is tried again.
+	Settings fleet.AppSettings `json:"settings"`
+	Why      string            `json:"why"`
+	// In is the cluster of the same wave where it failed; empty for this one.
+	In string `json:"in,omitempty"`
 }
 
 // AppVersion is one content of an App, and where it came from.
@@ -43,4 +79,13 @@ type AppSummary struct {
 	Count int `json:"count"`
 	// NotReady has an App's name as each Object, and "Reason: message" as each Detail. It leaves out suspended Apps.
 	NotReady Findings `json:"notReady,omitzero"`
+}
+
+// FindApp returns the App of a name from a sorted list, or nil.
+func FindApp(apps []App, name string) *App {
+	i := sort.Search(len(apps), func(i int) bool { return apps[i].Name >= name })
+	if i == len(apps) || apps[i].Name != name {
+		return nil
+	}
+	return &apps[i]
 }

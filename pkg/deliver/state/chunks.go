@@ -30,6 +30,8 @@ type line struct {
 	object.Leftover
 	// Object is absent for a leftover.
 	Object json.RawMessage `json:"object,omitempty"`
+	// Previous is true of an object that is kept only for a rollback.
+	Previous bool `json:"previous,omitempty"`
 	// Pruned is set for what is neither wanted nor left over any more.
 	Pruned  time.Time `json:"pruned,omitzero"`
 	Written int64     `json:"written,omitempty"`
@@ -54,14 +56,24 @@ func split(inv object.Inventory, salt []byte) ([]chunk, error) {
 		}
 		text.Reset()
 	}
-	for _, entry := range inv.Entries {
-		ref := entry.Object.Ref()
-		if err := lines.Encode(line{Leftover: object.Leftover{Ref: ref, Generated: entry.Generated, Ran: entry.Ran, Keep: entry.Keep}, Object: entry.JSON}); err != nil {
-			return nil, errors.New(ref.String() + " is not JSON")
-		}
+	cutAfter := func(ref object.Ref) {
 		if crc32.ChecksumIEEE([]byte(ref.String()))%objectsPerChunk == 0 || text.Len() > chunkBytes/2 {
 			cut()
 		}
+	}
+	for _, entry := range inv.Entries {
+		ref := entry.Ref()
+		if err := lines.Encode(line{Leftover: object.Leftover{Ref: ref, App: entry.App, Generated: entry.Generated, Ran: entry.Ran, Keep: entry.Keep}, Object: entry.JSON}); err != nil {
+			return nil, errors.New(ref.String() + " is not JSON")
+		}
+		cutAfter(ref)
+	}
+	cut()
+	for _, o := range inv.Previous {
+		if err := lines.Encode(line{Leftover: object.Leftover{Ref: o.Ref(), App: o.App}, Object: o.JSON, Previous: true}); err != nil {
+			return nil, errors.New(o.Ref().String() + " is not JSON")
+		}
+		cutAfter(o.Ref())
 	}
 	cut()
 	for _, leftover := range inv.Leftovers {
@@ -89,17 +101,17 @@ func join(chunks []chunk) (object.Inventory, error) {
 		if err := lines.Decode(&l); err != nil {
 			return object.Inventory{}, errors.New("its chunks do not join up")
 		}
-		if !l.Pruned.IsZero() {
-			inv.Pruned = append(inv.Pruned, object.Pruned{Ref: l.Ref, App: l.App, At: l.Pruned, Written: l.Written})
-			continue
-		}
-		if l.Object == nil {
+		o := object.Object{APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, App: l.App, Generated: l.Generated, JSON: l.Object}
+		switch {
+		case !l.Pruned.IsZero():
+			inv.Pruned = append(inv.Pruned, object.Pruned{Ref: l.Ref, At: l.Pruned, Written: l.Written})
+		case l.Object == nil:
 			inv.Leftovers = append(inv.Leftovers, l.Leftover)
-			continue
+		case l.Previous:
+			inv.Previous = append(inv.Previous, o)
+		default:
+			inv.Entries = append(inv.Entries, object.Entry{Object: o, Ran: l.Ran, Keep: l.Keep})
 		}
-		inv.Entries = append(inv.Entries, object.Entry{Ran: l.Ran, Keep: l.Keep, Object: object.Object{
-			APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, Generated: l.Generated, JSON: l.Object,
-		}})
 	}
 	return inv, nil
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ const (
 	fallbackName      = contract.StateName + "-fallback"
 	headAnnotation    = "exclave.dev/state"
 	outlineAnnotation = "exclave.dev/inventory"
+	appsAnnotation    = "exclave.dev/apps"
 	refusalAnnotation = "exclave.dev/refusal"
 	// baseAnnotation identifies the ConfigMap's revision and chunks. Once those have moved on, the record is obsolete.
 	baseAnnotation = "exclave.dev/supersedes"
@@ -80,6 +82,10 @@ func getFallback(ctx context.Context, client *kube.Client) (map[string]string, e
 
 func (r Record) supersededBy(annotations map[string]string) Record {
 	head, err := ParseHead(annotations[headAnnotation])
+	if err == nil {
+		apps, _ := base64.StdEncoding.DecodeString(annotations[appsAnnotation]) // withApps finds any damage.
+		head, err = withApps(head, apps)
+	}
 	obsolete := r.Exists && r.base != "" && r.base != annotations[baseAnnotation]
 	if err != nil || obsolete || errors.Is(r.Err, ErrNewer) {
 		return r
@@ -106,8 +112,9 @@ func (s *Store) loadFallback(ctx context.Context, record Record, inv object.Inve
 		return record, object.Inventory{}, nil //nolint:nilerr // The record carries it.
 	}
 	filled, complete := fillOutline(outline, s.salt, inv.Objects(), nil)
+	filled.Previous = inv.Previous
 	if !complete {
-		s.fallback.outline = &Outline{outline: outline, stored: inv.Objects(), salt: s.salt}
+		s.fallback.outline = &Outline{outline: outline, stored: inv.Objects(), previous: inv.Previous, salt: s.salt}
 	}
 	return superseded, filled, nil
 }
@@ -120,12 +127,17 @@ func (s *Store) Restore(roster PackedRoster) { s.roster, s.fallback.outline = ro
 
 // SaveFallback stores what Save was refused, apart from the objects' text.
 func (s *Store) SaveFallback(ctx context.Context, head Head, inv object.Inventory, refusal string) error {
-	text, err := json.Marshal(head)
+	text, headErr := json.Marshal(head)
+	apps, appsErr := packApps(head, mostFallbackAppBytes)
+	err := errors.Join(headErr, appsErr)
 	outline := s.fallback.annotations[outlineAnnotation]
 	if err == nil && s.fallback.outline == nil {
 		outline, err = packOutline(inv, s.salt)
 	}
-	annotations := map[string]string{headAnnotation: string(text), outlineAnnotation: outline, refusalAnnotation: refusal, baseAnnotation: s.stored.base}
+	annotations := map[string]string{
+		headAnnotation: string(text), appsAnnotation: base64.StdEncoding.EncodeToString(apps),
+		outlineAnnotation: outline, refusalAnnotation: refusal, baseAnnotation: s.stored.base,
+	}
 	if err == nil && !maps.Equal(annotations, s.fallback.annotations) {
 		err = s.putFallback(ctx, annotations)
 	}

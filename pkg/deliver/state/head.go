@@ -17,7 +17,7 @@ import (
 
 const (
 	// Version is the format that this release writes, and the newest that it reads.
-	Version = 1
+	Version = 2
 	// Renderer goes up whenever the same commit comes to render differently.
 	// An older reconciler leaves alone what a newer one made of the same commit.
 	Renderer = 2
@@ -48,6 +48,8 @@ type Head struct {
 	LastReady string  `json:"lastReady,omitempty"`
 	Unready   Unready `json:"unready,omitzero"`
 
+	// Judged is the revision with which the Apps were last compared.
+	Judged     string     `json:"judged,omitempty"`
 	AppSummary AppSummary `json:"apps,omitzero"`
 	// Apps is sorted by name, and History is that of the manifests. Both are stored beside the head's text, compressed.
 	Apps    []App     `json:"-"`
@@ -87,6 +89,8 @@ const (
 	Damaged     Reason = "StateDamaged"
 	Refused     Reason = "Refused"
 	RolledBack  Reason = "RolledBack"
+	// Superseded is only ever a release's outcome: other content came before it was Ready or failed.
+	Superseded Reason = "Superseded"
 
 	Unreachable Reason = "Unreachable"
 	NotApplied  Reason = "NotApplied"
@@ -95,7 +99,7 @@ const (
 
 // Failed reports whether a reason needs somebody's attention.
 func (r Reason) Failed() bool {
-	return r != Ready && r != Progressing && r != Waiting && r != Suspended && r != ""
+	return r != Ready && r != Progressing && r != Waiting && r != Suspended && r != Superseded && r != ""
 }
 
 // Status is how a cluster stands. It changes only when something has.

@@ -22,14 +22,15 @@ const (
 // Outline is an inventory with a salted digest and an applied hash in place of each object's
 // text, so that it can be kept outside a Secret. It must be filled before it is applied or saved.
 type Outline struct {
-	outline object.Inventory
-	stored  []object.Object
-	salt    Salt
+	outline          object.Inventory
+	stored, previous []object.Object
+	salt             Salt
 }
 
 // Fill returns the inventory with the missing text taken from rendered objects. The caller must advance it to those.
 func (o *Outline) Fill(rendered []object.Object) object.Inventory {
 	inv, _ := fillOutline(o.outline, o.salt, o.stored, rendered)
+	inv.Previous = o.previous
 	return inv
 }
 
@@ -37,7 +38,7 @@ func (o *Outline) Fill(rendered []object.Object) object.Inventory {
 func packOutline(inv object.Inventory, salt []byte) (string, error) {
 	for _, withDigests := range []bool{true, false} {
 		outline := inv
-		outline.Entries = slices.Clone(inv.Entries)
+		outline.Entries, outline.Previous = slices.Clone(inv.Entries), nil
 		for i, entry := range inv.Entries {
 			// The salt goes with the Secrets, and a Job must not run again for that.
 			outline.Entries[i].Ran = entry.LastRun()
@@ -78,9 +79,14 @@ func fillOutline(outline object.Inventory, salt []byte, stored, rendered []objec
 	old, fresh := byIdentity(stored), byIdentity(rendered)
 	inv, complete = outline, true
 	inv.Entries, inv.Leftovers = nil, slices.Clone(outline.Leftovers)
-	manifests := len(slices.DeleteFunc(slices.Clone(outline.Entries), func(e object.Entry) bool { return e.Generated }))
+	manifests := map[string]int{}
 	for _, entry := range outline.Entries {
-		ref := entry.Object.Ref()
+		if !entry.Generated {
+			manifests[entry.App]++
+		}
+	}
+	for _, entry := range outline.Entries {
+		ref, app := entry.Ref(), entry.App
 		stub, _ := base64.RawStdEncoding.DecodeString(string(bytes.Trim(entry.JSON, `"`)))
 		candidates := []object.Object{old[ref.Identity()], fresh[ref.Identity()]}
 		match := slices.IndexFunc(candidates, func(o object.Object) bool {
@@ -93,9 +99,10 @@ func fillOutline(outline object.Inventory, salt []byte, stored, rendered []objec
 		case candidates[0].JSON != nil:
 			entry.Object = candidates[0]
 		default:
-			inv.Leftovers = append(inv.Leftovers, object.Leftover{Ref: ref, Generated: entry.Generated, Among: manifests, Ran: entry.Ran, Keep: entry.Keep})
+			inv.Leftovers = append(inv.Leftovers, object.Leftover{Ref: ref, App: app, Generated: entry.Generated, Among: manifests[app], Ran: entry.Ran, Keep: entry.Keep})
 			continue
 		}
+		entry.App = app
 		inv.Entries = append(inv.Entries, entry)
 	}
 	return inv, complete

@@ -21,6 +21,7 @@ import (
 const (
 	chunksKey = "chunks"
 	hashesKey = "receipts"
+	appsKey   = "apps"
 	rosterKey = "roster"
 	// ownerAnnotation repeats the names, so that they outlast damage to the head.
 	ownerAnnotation = "exclave.dev/owner"
@@ -87,6 +88,9 @@ func RecordOf(stored *corev1.ConfigMap) Record {
 	}
 	r.Head, r.Err = ParseHead(stored.Data[contract.StateKey])
 	if r.Err == nil {
+		r.Head, r.Err = withApps(r.Head, stored.BinaryData[appsKey])
+	}
+	if r.Err == nil {
 		r.Owner = Owner(r.Fleet, r.Cluster)
 		r.base = fmt.Sprintf("%x", sha256.Sum256([]byte(r.Revision+stored.Data[chunksKey])))
 	}
@@ -94,7 +98,7 @@ func RecordOf(stored *corev1.ConfigMap) Record {
 }
 
 func contentOf(stored *corev1.ConfigMap) [sha256.Size]byte {
-	return sha256.Sum256(slices.Concat([]byte(stored.Data[contract.StateKey]+stored.Data[chunksKey]), stored.BinaryData[hashesKey]))
+	return sha256.Sum256(slices.Concat([]byte(stored.Data[contract.StateKey]+stored.Data[chunksKey]), stored.BinaryData[hashesKey], stored.BinaryData[appsKey]))
 }
 
 // Peer is a cluster in a roster.

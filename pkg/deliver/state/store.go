@@ -129,13 +129,17 @@ func (s *Store) put(ctx context.Context, head Head, hashes []byte, chunks []stri
 	if err != nil {
 		return err
 	}
+	apps, err := packApps(head, mostAppBytes)
+	if err != nil {
+		return fmt.Errorf("store the state: %w", err)
+	}
 	next := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: contract.StateName, ResourceVersion: s.resourceVersion,
 			Annotations: map[string]string{ownerAnnotation: Owner(head.Fleet, head.Cluster)},
 		},
 		Data:       map[string]string{contract.StateKey: string(text), chunksKey: strings.Join(chunks, "\n")},
-		BinaryData: map[string][]byte{hashesKey: hashes, rosterKey: s.roster},
+		BinaryData: map[string][]byte{hashesKey: hashes, rosterKey: s.roster, appsKey: apps},
 	}
 	heads := s.client.CoreV1().ConfigMaps(contract.Namespace)
 	var stored *corev1.ConfigMap
