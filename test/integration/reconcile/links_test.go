@@ -16,6 +16,7 @@ func linking() []scenario {
 	return []scenario{
 		{"credentials", linkCredentials},
 		{"link-address", linkFollowsTheKubeconfig},
+		{"cordon", cordonIsNoDrift},
 		{"leaving", linkLeavesInOrder},
 		{"remapped", remappedNamespace},
 		{"agent-moves", agentMoves},
@@ -85,6 +86,17 @@ func linkCredentials(s *scene) {
 	s.commit(s.fleet(specs{"a": "", "b": ""}, peering("agent: {runIn: Host}")))
 	s.awaitWorkingToken(s.b, "home", s.a)
 	s.awaitExists(s.a, false, "-n", system, "secret", linkSecret)
+}
+
+func cordonIsNoDrift(s *scene) {
+	revision := s.commit(s.fleet(specs{"a": "", "b": ""}, peering("")))
+	s.reconcile()
+	s.awaitReady(revision, s.a)
+	s.a.Kubectl(s, "cordon", "exclave-b").OK(s)
+	s.a.Kubectl(s, "label", "--overwrite", "node", "exclave-b", "type=edited").OK(s)
+	s.eventually("the label to be repaired, and the cordon left", func() error {
+		return equal(s.a.Kubectl(s, "get", "node", "exclave-b", "-o", "jsonpath={.metadata.labels.type} {.spec.unschedulable}").OK(s), "virtual-kubelet true")
+	})
 }
 
 func linkLeavesInOrder(s *scene) {

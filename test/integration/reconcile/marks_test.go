@@ -42,17 +42,17 @@ func marksByHand(s *scene) {
 	s.expectValue(s.a, "theirs", "live")
 
 	began := time.Now()
-	s.patch(s.a, "kubectl-edit", "kept", `{"metadata":{"annotations":{"exclave.dev/prune":"disabled"},"finalizers":["example.com/mine"]}}`)
+	s.patch(s.a, "kubectl-edit", "kept", `{"metadata":{"annotations":{"exclave.dev/adopt-volume":"disk","exclave.dev/prune":"disabled"},"finalizers":["example.com/mine"]}}`)
 	s.patch(s.a, "kubectl-edit", "paused", `{"metadata":{"annotations":{"exclave.dev/reconcile":"disabled"}},"data":{"value":"debug"}}`)
 	s.awaitStatus("marks-by-hand/paused", "marks-by-hand/theirs")
 	s.must(equal(len(s.userWrites(s.rest(s.a, began))), 0))
 	s.exclave("diff").OK(s)
 
 	s.patch(s.a, "kubectl-edit", "argo", `{"metadata":{"annotations":{"argocd.argoproj.io/sync-options":"Replace=true,Prune=false"}}}`)
-	// A repair of something else leaves the mark and the finalizer.
+	// A repair of something else leaves the annotations and the finalizer.
 	s.patch(s.a, "kubectl-edit", "kept", `{"data":{"extra":"x"}}`)
 	s.awaitField("configmap/kept", "{.data}", `{"value":"a"}`)
-	s.expectField("configmap/kept", "{.metadata.annotations}{.metadata.finalizers}", `{"exclave.dev/prune":"disabled"}["example.com/mine"]`)
+	s.expectField("configmap/kept", "{.metadata.annotations}{.metadata.finalizers}", `{"exclave.dev/adopt-volume":"disk","exclave.dev/prune":"disabled"}["example.com/mine"]`)
 
 	s.awaitReady(s.deploy("", settings("paused", "b"), settings("theirs", "b")), s.a)
 	s.expectThere("configmap/kept", "configmap/argo")
