@@ -19,6 +19,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/child"
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/source"
 )
 
 // Builder builds one checkout after another, and reuses what has not changed.
@@ -29,6 +30,10 @@ type Builder struct {
 	open atomic.Int32
 	// mostHeld is the most bytes of built objects that a checkout may have.
 	mostHeld int64
+	// loads numbers the checkouts.
+	loads     atomic.Int64
+	templates templateCache
+	pins      pins
 
 	mu        sync.Mutex
 	fleet     *builtFleet
@@ -49,6 +54,8 @@ func New(limits Limits) *Builder {
 	return &Builder{
 		children:  newPool(limits.withDefaults()),
 		mostHeld:  limits.withDefaults().Memory,
+		templates: templateCache{byPath: map[string]*recent[*template, *template]{}},
+		pins:      pins{byRef: map[string]*pin{}},
 		manifests: map[string][]*child.Part{},
 		patched:   map[patchKey]child.Patched{},
 	}
@@ -58,8 +65,9 @@ func New(limits Limits) *Builder {
 func (b *Builder) Expect() { b.children.warm() }
 
 // Load reads the fleet in a folder of the checkout at dir. Mistakes and limits
-// are the result's Problems; an error means that it could not look.
-func (b *Builder) Load(ctx context.Context, dir, folder string) (*Repository, error) {
+// are the result's Problems; an error means that it could not look. pinned is
+// called for the refs of Apps, when they are first rendered.
+func (b *Builder) Load(ctx context.Context, dir, folder string, pinned source.Pinned) (*Repository, error) {
 	folder = path.Clean(filepath.ToSlash(folder))
 	if !filepath.IsLocal(folder) {
 		return nil, fmt.Errorf("--path %s is outside the repository; give a folder from the repository's root, such as clusters", folder)
@@ -68,26 +76,30 @@ func (b *Builder) Load(ctx context.Context, dir, folder string) (*Repository, er
 	if err != nil {
 		return nil, err
 	}
-	built, err := b.loadFleet(ctx, tree, folder)
+	number := b.loads.Add(1)
+	built, err := b.loadFleet(ctx, tree, number, folder)
 	if err != nil {
 		tree.Close()
 		return nil, err
 	}
+	r := &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, tree: tree, number: number, pinned: pinned, heldCopies: map[patchKey]bool{}}
 	if built.fleet != nil {
 		b.keepOnly(built.fleet)
+		b.templates.keepOnly(built.fleet)
+		r.pins = b.pins.acquire(built.fleet)
 	}
 	b.open.Add(1)
-	return &Repository{Fleet: built.fleet, Problems: built.problems, builder: b, tree: tree, heldCopies: map[patchKey]bool{}}, nil
+	return r, nil
 }
 
-func (b *Builder) loadFleet(ctx context.Context, tree *files.Tree, folder string) (*builtFleet, error) {
+func (b *Builder) loadFleet(ctx context.Context, tree *files.Tree, number int64, folder string) (*builtFleet, error) {
 	b.mu.Lock()
 	last := b.fleet
 	b.mu.Unlock()
 	if last != nil && last.path == folder && last.reads.HoldIn(tree) {
 		return last, nil
 	}
-	answer, err := b.children.ask(ctx, child.Request{Dir: tree.Dir, Fleet: folder})
+	answer, err := b.children.ask(ctx, child.Request{Dir: tree.Dir, Checkout: number, Fleet: folder})
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ func TestBuildsOnlyWhatChanged(t *testing.T) {
 		r := load(t, builder, state.writeTo(t, t.TempDir()))
 		var all sync.WaitGroup
 		for _, cluster := range []string{"a", "b", "c"} {
-			all.Go(func() { _, _, _ = r.Render(t.Context(), cluster, nil) })
+			all.Go(func() { _, _ = r.Render(t.Context(), cluster, nil) })
 		}
 		all.Wait()
 		if built := newKustomizations(builder, seen); built != step.built {

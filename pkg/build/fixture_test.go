@@ -57,7 +57,7 @@ func configMap(name string) string {
 
 func load(t testing.TB, b *Builder, dir string) *Repository {
 	t.Helper()
-	r, err := b.Load(t.Context(), dir, "clusters")
+	r, err := b.Load(t.Context(), dir, "clusters", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +70,8 @@ func load(t testing.TB, b *Builder, dir string) *Repository {
 
 func renderOf(t testing.TB, r *Repository, cluster string) ([]object.Object, fleet.Problems) {
 	t.Helper()
-	objects, problems, err := r.Render(t.Context(), cluster, nil)
+	rendered, err := r.Render(t.Context(), cluster, nil)
+	objects, problems := rendered.Objects, rendered.Problems
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/exclave-dev/exclave/pkg/build/child"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // A child's limit covers one step. But small kustomizations can each repeat one
@@ -21,6 +22,16 @@ func (r *Repository) hold(parts []*child.Part) (bytes int64) {
 	}
 	r.held.Add(bytes)
 	return bytes
+}
+
+// holdObjects counts an App's objects, unless they do not fit.
+func (r *Repository) holdObjects(objects []object.Object) (fit bool) {
+	bytes := r.hold([]*child.Part{{Objects: objects}})
+	if bytes > 0 && r.held.Load() > r.builder.mostHeld {
+		r.held.Add(-bytes)
+		return false
+	}
+	return true
 }
 
 // holdCopies counts the copies that no other render has counted. If they do not

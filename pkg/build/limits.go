@@ -18,7 +18,7 @@ const (
 // Limits bounds the child processes.
 type Limits struct {
 	// Time is the longest that one step may take: the fleet, a kustomization, a
-	// folder of files or a cluster's patches.
+	// folder of files, a cluster's patches or an App.
 	Time time.Duration
 	// Memory is the most bytes that one child may hold.
 	Memory int64

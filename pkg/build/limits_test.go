@@ -74,7 +74,7 @@ func TestNothingOutside(t *testing.T) {
 		_, problems := renderOf(t, load(t, builder, repositoryOf(t, repository)), "a")
 		contains(t, problems, "outside the repository")
 	}
-	if _, err := builder.Load(t.Context(), t.TempDir(), "../x"); err == nil {
+	if _, err := builder.Load(t.Context(), t.TempDir(), "../x", nil); err == nil {
 		t.Error("a --path outside the repository is accepted")
 	}
 }
@@ -138,7 +138,7 @@ func TestTimeAndMemory(t *testing.T) {
 		"time limit of 500ms":     {Limits{Time: 500 * time.Millisecond}, endlessCUE},
 		"memory limit of 100 MiB": {Limits{Memory: 100 << 20, Time: time.Hour}, hungryCUE},
 	} {
-		r, err := New(test.limits).Load(t.Context(), repositoryOf(t, layout{"clusters/x.cue": test.cue}), "clusters")
+		r, err := New(test.limits).Load(t.Context(), repositoryOf(t, layout{"clusters/x.cue": test.cue}), "clusters", nil)
 		if err != nil || r.Fleet != nil {
 			t.Fatalf("Load = %v, %v", r, err)
 		}
@@ -151,7 +151,7 @@ func TestCancelEndsTheChild(t *testing.T) {
 	builder := New(Limits{Time: time.Hour})
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	if _, err := builder.Load(ctx, repositoryOf(t, layout{"clusters/x.cue": endlessCUE}), "clusters"); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := builder.Load(ctx, repositoryOf(t, layout{"clusters/x.cue": endlessCUE}), "clusters", nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("error = %v", err)
 	}
 	contains(t, jsonOf(t, load(t, builder, repositoryOf(t, layout{"app/a.yaml": configMap("a")})), "a"), "ConfigMap")

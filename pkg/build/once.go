@@ -62,3 +62,9 @@ func (o *once[V]) forget(by time.Time, chosen func(V) bool) {
 		}
 	}
 }
+
+// now is get for a value that is worked out at once, and cannot fail.
+func (o *once[V]) now(key string, compute func() V) V {
+	value, _ := o.get(context.Background(), key, func() (V, error) { return compute(), nil })
+	return value
+}

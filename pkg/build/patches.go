@@ -15,7 +15,6 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/child"
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/fleet/document"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
@@ -82,10 +81,7 @@ func (r *Repository) readPatchFile(name string) patchText {
 	if err != nil {
 		return patchText{failure: r.tree.Explain(name, err)}
 	}
-	if text, problems := document.Text(name, data); problems == nil {
-		data = text // otherwise the child says what is wrong with it
-	}
-	return patchText{text: strings.ReplaceAll(string(data), "\r\n", "\n")}
+	return patchText{text: child.PatchText(name, data)}
 }
 
 // filterFor passes every object that a patch can match, and few others.
@@ -138,7 +134,7 @@ func (s *patchSet) apply(ctx context.Context, objects []object.Object, chosen fu
 		s.from.builder.cachePatch(c.key, c.Patched)
 		s.record(&objects[c.index], c.Patched)
 	}
-	objects, problems = distinct(slices.DeleteFunc(objects, func(o object.Object) bool { return o.JSON == nil }))
+	objects, problems = child.Distinct(slices.DeleteFunc(objects, func(o object.Object) bool { return o.JSON == nil }))
 	return objects, append(problems, s.takeFlaws(objects)...), nil
 }
 

@@ -3,13 +3,9 @@ package build
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 
 	"github.com/exclave-dev/exclave/pkg/build/child"
-	"github.com/exclave-dev/exclave/pkg/build/files"
-	"github.com/exclave-dev/exclave/pkg/fleet/document"
 )
 
 // builtPath is one entry of a Cluster's manifests.
@@ -20,11 +16,11 @@ type builtPath struct {
 }
 
 func (r *Repository) buildPath(ctx context.Context, name string) (built *builtPath, err error) {
-	finder := unitFinder{tree: r.tree, visited: map[string]bool{}}
-	if err := finder.find(name); err != nil {
+	all, err := child.FindUnits(r.tree, name)
+	if err != nil {
 		return &builtPath{failure: err.Error()}, nil //nolint:nilerr // A bad path is a mistake in the repository, reported with the others.
 	}
-	parts, stale := r.reuse(name, finder.units)
+	parts, stale := r.reuse(name, all)
 	held := r.hold(parts)
 	defer func() {
 		// A path that fails leaves its room to the others.
@@ -32,12 +28,12 @@ func (r *Repository) buildPath(ctx context.Context, name string) (built *builtPa
 			r.held.Add(-held)
 		}
 	}()
-	for _, batch := range batches(finder.units, stale) {
+	for _, batch := range batches(all, stale) {
 		units := make([]child.Unit, len(batch))
 		for i, index := range batch {
-			units[i] = finder.units[index]
+			units[i] = all[index]
 		}
-		answer, err := r.builder.children.ask(ctx, child.Request{Dir: r.tree.Dir, Units: units})
+		answer, err := r.builder.children.ask(ctx, child.Request{Dir: r.tree.Dir, Checkout: r.number, Units: units})
 		if err != nil {
 			return nil, fmt.Errorf("building %s: %w", name, err)
 		}
@@ -95,66 +91,4 @@ func batches(units []child.Unit, stale []int) (steps [][]int) {
 		steps = append(steps, plain)
 	}
 	return steps
-}
-
-// unitFinder walks a manifests path. As in Flux, a folder with a kustomization
-// is built as one, and is not looked into further.
-type unitFinder struct {
-	tree    *files.Tree
-	visited map[string]bool
-	units   []child.Unit
-}
-
-func (f *unitFinder) find(name string) error {
-	info, err := f.tree.Stat(name)
-	switch {
-	case err != nil:
-		return f.tree.Explain(name, err)
-	case info.IsDir():
-		return f.walk(name)
-	default:
-		f.units = append(f.units, child.Unit{Path: name, Kustomize: child.IsKustomization(name)})
-		return nil
-	}
-}
-
-func (f *unitFinder) walk(dir string) error {
-	actual, err := f.tree.Resolve(dir)
-	if err != nil {
-		return f.tree.Explain(dir, err)
-	}
-	if f.visited[actual] {
-		return nil // symbolic links may lead here twice, or in a circle
-	}
-	f.visited[actual] = true
-	entries, err := f.tree.ReadDir(dir)
-	if err != nil {
-		return f.tree.Explain(dir, err)
-	}
-	if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return child.IsKustomization(e.Name()) }); i >= 0 {
-		return f.find(path.Join(dir, entries[i].Name()))
-	}
-	for _, entry := range entries {
-		name := path.Join(dir, entry.Name())
-		isFolder := entry.IsDir()
-		if document.Ignored(name) {
-			continue
-		}
-		if entry.Type()&fs.ModeSymlink != 0 {
-			// A link that cannot be followed may have stood for a folder of manifests.
-			info, err := f.tree.Stat(name)
-			if err != nil {
-				return f.tree.Explain(name, err)
-			}
-			isFolder = info.IsDir()
-		}
-		if isFolder {
-			if err := f.walk(name); err != nil {
-				return err
-			}
-		} else if document.IsData(name) {
-			f.units = append(f.units, child.Unit{Path: name})
-		}
-	}
-	return nil
 }

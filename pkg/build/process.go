@@ -11,6 +11,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/launch"
 )
 
+// answerTime is how long after its limit a child has to say that an App took too long.
+const answerTime = time.Second
+
 // process is the parent's end of one child.
 type process struct {
 	*launch.Process
@@ -33,25 +36,33 @@ func startProcess(limits Limits) (*process, error) {
 
 // ask runs one step. A process that is not usable afterwards has been ended.
 func (p *process) ask(ctx context.Context, r child.Request, limits Limits) (answer child.Response, usable bool, err error) {
-	step, cancel := context.WithTimeout(ctx, limits.timeFor(r))
+	r.Time = limits.timeFor(r)
+	deadline := r.Time
+	if r.App != nil {
+		deadline += answerTime
+	}
+	step, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
 	spare := context.AfterFunc(step, p.Kill)
 	r.Memory, r.Eager = limits.Memory, limits.Parallel > 1
 	if err = p.requests.Encode(r); err == nil {
 		err = p.answers.Decode(&answer)
 	}
-	if usable = spare() && err == nil; !usable {
+	if usable = spare() && err == nil && !answer.OutOfTime; !usable {
 		p.End()
 	}
 	switch {
 	case err == nil && answer.Error != "":
 		return child.Response{}, usable, errors.New(answer.Error)
-	case err == nil:
+	case err == nil && !answer.OutOfTime:
 		return answer, usable, nil
 	case ctx.Err() != nil:
 		return child.Response{}, false, ctx.Err()
-	case step.Err() != nil:
-		answer = child.Response{Refusal: fmt.Sprintf("%s of %s; simplify it, or raise --build-timeout", tookTooLong, limits.timeFor(r))}
+	case answer.OutOfTime || step.Err() != nil:
+		answer = child.Response{Reads: answer.Reads, Refusal: fmt.Sprintf("%s of %s; simplify it, or raise --build-timeout", tookTooLong, r.Time)}
+		if err != nil {
+			answer.Reads = nil // They may have been cut short.
+		}
 	case p.State().ExitCode() == child.ExitMemory || p.Crash.OutOfMemory:
 		answer = child.Response{Refusal: fmt.Sprintf("needed more than the memory limit of %d MiB; simplify it, or raise --build-memory", limits.Memory>>20)}
 	case p.Crash.Panicked:

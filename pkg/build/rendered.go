@@ -1,6 +1,9 @@
 package build
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
@@ -22,8 +25,8 @@ type Rendered struct {
 // App is one App as built for one cluster.
 type App struct {
 	Name string
-	// Ref is the commit that it is pinned to, if any.
-	Ref string
+	// Ref is what it is pinned to, as the fleet writes it, and Commit is that commit's whole id. Both are "" for the revision's own.
+	Ref, Commit string
 	fleet.AppSettings
 	// Objects each name the App, and carry the fleet's label. It is nil when Problems has errors.
 	Objects  []object.Object
@@ -33,5 +36,43 @@ type App struct {
 	Mentions func(objectName string) bool
 	// UnlikeRefs lists the refs of the App's other clusters at which its path has other
 	// content than here, or does not build. "" stands for the revision's own commit.
+	// One that could not be read this time is not listed, and gives a warning that is TimedOut.
 	UnlikeRefs []string
+}
+
+// UnreadError is the first mistake in a home's Apps.
+type UnreadError struct {
+	Problem fleet.Problem
+	retry   bool
+}
+
+func (e *UnreadError) Error() string { return e.Problem.String() }
+
+func (r *Rendered) addUnread(home string, why *UnreadError) {
+	if r.Unread == nil {
+		r.Unread = map[string]error{}
+	}
+	r.Unread[home] = why
+}
+
+// AllProblems returns the problems of the manifests, and then those of each App.
+func (r Rendered) AllProblems() fleet.Problems {
+	problems := slices.Clone(r.Problems)
+	for _, app := range r.Apps {
+		problems = append(problems, app.Problems...)
+	}
+	return problems
+}
+
+// AllObjects returns Objects, and then those of each App.
+func (r Rendered) AllObjects() []object.Object { return withApps(r.Objects, r.Apps) }
+
+// TimedOut reports whether another render, after ForgetTimeouts, may mend anything in this one.
+func (r Rendered) TimedOut() bool {
+	for _, err := range r.Unread {
+		if unread, ok := errors.AsType[*UnreadError](err); ok && unread.retry {
+			return true
+		}
+	}
+	return TimedOut(r.AllProblems())
 }

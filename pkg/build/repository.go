@@ -12,8 +12,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/files"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
-	"github.com/exclave-dev/exclave/pkg/render"
-	"github.com/exclave-dev/exclave/pkg/render/sizes"
+	"github.com/exclave-dev/exclave/pkg/source"
 )
 
 // Repository is one checkout. Its methods are safe for concurrent use. What it
@@ -23,14 +22,26 @@ type Repository struct {
 	Fleet    *fleet.Fleet
 	Problems fleet.Problems
 
-	builder    *Builder
-	tree       *files.Tree
+	builder *Builder
+	tree    *files.Tree
+	// number tells this checkout from earlier ones in the same folder.
+	number     int64
 	closed     sync.Once
 	paths      once[*builtPath]
 	patchFiles once[patchText]
-	// lent holds the manifests that other clusters' renders read.
-	lent once[*ownManifests]
-	// held is the size of the objects in paths, and of heldCopies.
+	// homes holds what other clusters' renders read of a cluster.
+	homes once[*home]
+
+	pinned    source.Pinned
+	pins      map[string]*pin
+	commits   once[commit]
+	templates once[*template]
+	contents  once[*content]
+	appRefs   once[[]string]
+	// lacking names the clusters in which an App's variable is not set.
+	lacking once[string]
+
+	// held is the size of the objects in paths, templates and contents, and of heldCopies.
 	held atomic.Int64
 
 	mu         sync.Mutex
@@ -38,81 +49,15 @@ type Repository struct {
 }
 
 // Close lets go of the checkout.
-func (r *Repository) Close() error {
+func (r *Repository) Close() (err error) {
 	r.closed.Do(func() {
 		r.tree.Close()
+		err = r.builder.pins.release(r.pins)
 		if r.builder.open.Add(-1) == 0 {
 			r.builder.children.endIdle()
 		}
 	})
-	return nil
-}
-
-// Manifests returns a cluster's own manifests, patched, without Exclave's marks.
-func (r *Repository) Manifests(ctx context.Context, cluster string) ([]object.Object, fleet.Problems, error) {
-	c, err := r.cluster(cluster)
-	if err != nil {
-		return nil, nil, err
-	}
-	own, err := r.lent.get(ctx, cluster, func() (*ownManifests, error) { return r.ownManifests(ctx, c) })
-	if err != nil {
-		return nil, nil, err
-	}
-	return own.objects, own.problems, nil
-}
-
-// Render returns all of a cluster's objects: its manifests and what Exclave
-// generates, patched. When the problems hold an error there are no objects.
-func (r *Repository) Render(ctx context.Context, cluster string, live render.Snapshot) ([]object.Object, fleet.Problems, error) {
-	c, err := r.cluster(cluster)
-	if err != nil {
-		return nil, nil, err
-	}
-	// Manifests are patched before anything is generated from them, so that a
-	// mirror never holds a right that a patch took away at home.
-	own, err := r.ownManifests(ctx, c)
-	if err != nil {
-		return nil, nil, err
-	}
-	problems := slices.Clone(own.problems)
-	input := render.Input{Fleet: r.Fleet, Live: live, Manifests: map[string][]object.Object{cluster: own.objects}}
-	for _, other := range render.Reads(r.Fleet, cluster) {
-		if other == cluster {
-			continue
-		}
-		objects, theirs, err := r.Manifests(ctx, other)
-		if err != nil {
-			return nil, nil, err
-		}
-		input.Manifests[other] = objects
-		if theirs.HasErrors() {
-			problems = append(problems, theirs...)
-		}
-	}
-	if problems.HasErrors() {
-		return nil, problems, nil
-	}
-
-	objects, more := render.Cluster(input, cluster)
-	if problems = append(problems, more...); problems.HasErrors() {
-		return nil, problems, nil
-	}
-	patches := own.patches
-	objects, more, err = patches.apply(ctx, objects, func(o object.Object) bool { return o.Generated })
-	if err != nil {
-		return nil, nil, err
-	}
-	if problems = append(problems, more...); problems.HasErrors() {
-		return nil, problems, nil
-	}
-	problems = slices.Concat(problems, patches.unmatched(), sizes.Check(c, objects, len(live) > 0))
-	if len(objects) > child.MaxObjects {
-		problems = append(problems, tooManyObjects(c)...)
-	}
-	if problems.HasErrors() {
-		return nil, problems, nil
-	}
-	return objects, problems, nil
+	return err
 }
 
 func (r *Repository) cluster(name string) (*fleet.Cluster, error) {
@@ -148,7 +93,7 @@ func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownMa
 	if len(objects) > child.MaxObjects {
 		return &ownManifests{problems: append(problems, tooManyObjects(c)...)}, nil
 	}
-	objects, duplicates := distinct(objects)
+	objects, duplicates := child.Distinct(objects)
 	patches, unreadable, err := r.readPatches(ctx, c, flaws)
 	if err != nil {
 		return nil, err
@@ -162,23 +107,4 @@ func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownMa
 
 func tooManyObjects(c *fleet.Cluster) fleet.Problems {
 	return child.ProblemAt(c.Position, "Cluster %q has more than the limit of 100,000 objects a cluster; move some to another cluster", c.Name)
-}
-
-// distinct drops what overlapping paths list twice, and reports an object that is stated twice.
-func distinct(objects []object.Object) ([]object.Object, fleet.Problems) {
-	first := make(map[object.Identity]int, len(objects))
-	kept := objects[:0]
-	var problems fleet.Problems
-	for _, o := range objects {
-		id := o.Identity()
-		switch i, seen := first[id]; {
-		case !seen:
-			first[id] = len(kept)
-			kept = append(kept, o)
-		case kept[i].Position != o.Position || string(kept[i].JSON) != string(o.JSON):
-			problems = append(problems, child.ProblemAt(o.Position, "%s is a duplicate of the one at %s, in the same cluster; remove one, or change it with a patch",
-				o.Ref().Quoted(), kept[i].Position)...)
-		}
-	}
-	return kept, problems
 }

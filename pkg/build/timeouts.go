@@ -6,19 +6,36 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/source"
 )
 
-// tookTooLong begins the one refusal that may be the machine's fault, and not the repository's.
-const tookTooLong = "took longer than the time limit"
+// These begin the failures that may be the machine's or the network's fault, and not the repository's.
+const (
+	tookTooLong    = "took longer than the time limit"
+	couldNotBeRead = "could not be read this time"
+)
 
-// TimedOut reports whether a step ran out of time, so that another try may succeed.
+func transient(message string) bool {
+	return strings.Contains(message, tookTooLong) || strings.Contains(message, couldNotBeRead)
+}
+
+// worthRetrying also holds for a tag that is missing, since tags are often pushed just after the commit that names them.
+func worthRetrying(message string) bool {
+	return transient(message) || strings.Contains(message, source.ErrNoTag.Error())
+}
+
+// TimedOut reports whether another try may succeed: a step ran out of time, or an App's ref could not be fetched.
 func TimedOut(problems fleet.Problems) bool {
-	return slices.ContainsFunc(problems, func(p fleet.Problem) bool { return strings.Contains(p.Message, tookTooLong) })
+	return slices.ContainsFunc(problems, func(p fleet.Problem) bool { return worthRetrying(p.Message) })
 }
 
 // ForgetTimeouts makes the next render try again what had timed out by some time.
 // Until then a timeout is kept, so that clusters which share a path wait for it once.
 func (r *Repository) ForgetTimeouts(by time.Time) {
-	r.paths.forget(by, func(built *builtPath) bool { return strings.Contains(built.failure, tookTooLong) })
-	r.lent.forget(by, func(own *ownManifests) bool { return TimedOut(own.problems) })
+	r.paths.forget(by, func(built *builtPath) bool { return transient(built.failure) })
+	r.commits.forget(by, func(at commit) bool { return worthRetrying(at.failure) })
+	r.builder.templates.forgetTimeouts(by)
+	r.templates.forget(by, func(t *template) bool { return TimedOut(t.Problems) })
+	r.contents.forget(by, func(built *content) bool { return TimedOut(built.problems) })
+	r.homes.forget(by, func(h *home) bool { return TimedOut(h.problems) || h.unread != nil && h.unread.retry })
 }

@@ -31,7 +31,8 @@ func outcome(t *testing.T, b *Builder, location, ref string) string {
 	if r.Fleet == nil {
 		return fmt.Sprint(r.Problems)
 	}
-	objects, problems, err := r.Render(t.Context(), "a", nil)
+	rendered, err := r.Render(t.Context(), "a", nil)
+	objects, problems := rendered.Objects, rendered.Problems
 	if err != nil {
 		return "error: " + err.Error()
 	}

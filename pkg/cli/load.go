@@ -55,7 +55,7 @@ func (f *sourceFlags) loadQuietly(ctx context.Context, args []string, builder *b
 	if err != nil {
 		return nil, err
 	}
-	repository, err := builder.Load(ctx, checkout.Dir, f.path)
+	repository, err := builder.Load(ctx, checkout.Dir, f.path, from.Pinned(cmp.Or(f.fetchTimeout, defaultFetchTimeout)))
 	if err != nil {
 		return nil, errors.Join(err, checkout.Close())
 	}
@@ -72,7 +72,8 @@ func (l *loadedFleet) renderEach(ctx context.Context, clusters []*fleet.Cluster,
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, cluster := range clusters {
 		group.Go(func() error {
-			objects, problems, err := l.Render(ctx, cluster.Name, nil)
+			rendered, err := l.Render(ctx, cluster.Name, nil)
+			problems := rendered.AllProblems()
 			mu.Lock()
 			for _, problem := range problems {
 				if !found[problem] {
@@ -83,7 +84,7 @@ func (l *loadedFleet) renderEach(ctx context.Context, clusters []*fleet.Cluster,
 			if err != nil || problems.HasErrors() {
 				return err
 			}
-			return use(i, objects)
+			return use(i, rendered.AllObjects())
 		})
 	}
 	err := group.Wait()

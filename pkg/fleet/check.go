@@ -28,6 +28,8 @@ type checker struct {
 
 	// appClusters holds the clusters of each App whose selector is as the user meant it.
 	appClusters map[*App][]*Cluster
+	// compiled holds what is wrong with each CEL expression.
+	compiled map[string]error
 
 	// peered holds each home's hosts, Retired ones included, with their peering.
 	peered map[string]map[string]*Peering
@@ -45,7 +47,8 @@ func newChecker(l *loader, f *Fleet) *checker {
 	c := &checker{
 		loader: l, fleet: f, labelsSure: !l.mayExist(kindCluster), byLabel: map[label][]*Cluster{},
 		peered: map[string]map[string]*Peering{}, unsureHomes: map[string]bool{}, homeLinks: map[string][]*Link{},
-		policyLinks: map[*Policy][]*Link{}, offloads: map[string]*glob.Index[offload]{}, appClusters: map[*App][]*Cluster{},
+		policyLinks: map[*Policy][]*Link{}, offloads: map[string]*glob.Index[offload]{},
+		appClusters: map[*App][]*Cluster{}, compiled: map[string]error{},
 	}
 	for i := range f.Clusters {
 		cluster := &f.Clusters[i]

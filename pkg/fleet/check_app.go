@@ -6,6 +6,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet/shape"
 	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/object/health"
 )
 
 const maxAppsInCluster = 1000
@@ -96,7 +97,20 @@ func (c *checker) checkHealth(s *source, h Health) {
 			c.fail(s, s.at(path...), "health.checks has two checks for %s; merge them", check.Kind)
 		}
 		judged[kind] = true
+		for _, expression := range []label{{"current", check.Current}, {"failed", check.Failed}, {"inProgress", check.InProgress}} {
+			if err := c.compile(expression.value); err != nil {
+				c.fail(s, s.at(under(path, expression.key)...), "health.checks[%d].%s: %v", i, expression.key, err)
+			}
+		}
 	}
+}
+
+// compile compiles each text once, since many Apps may share a check.
+func (c *checker) compile(expression string) error {
+	if _, done := c.compiled[expression]; !done && expression != "" {
+		c.compiled[expression] = health.Compile(expression)
+	}
+	return c.compiled[expression]
 }
 
 // checkAccounts applies a Guardrail's requireServiceAccountFor.

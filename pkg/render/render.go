@@ -22,7 +22,7 @@ import (
 // Input is all that a render reads.
 type Input struct {
 	Fleet *fleet.Fleet
-	// Manifests holds the built manifests of the clusters that Reads names.
+	// Manifests holds the built manifests of the clusters that Reads names, with the objects of their Apps.
 	Manifests map[string][]object.Object
 	Live      Snapshot
 }
@@ -51,11 +51,19 @@ func (s Snapshot) rbac() map[string][]object.Object {
 // Reads returns the clusters whose manifests a cluster's render reads, sorted
 // and with itself among them.
 func Reads(f *fleet.Fleet, cluster string) []string {
-	reads := []string{cluster}
+	reads := append(HomesRead(f, cluster, nil), cluster)
+	slices.Sort(reads)
+	return slices.Compact(reads)
+}
+
+// HomesRead returns the homes from whose manifests a cluster takes namespaces or rights, sorted.
+// It may be one itself. Rights that a policy reads from the live home come from Git only while live lacks that home.
+func HomesRead(f *fleet.Fleet, cluster string, live Snapshot) (reads []string) {
 	for _, l := range link.At(f, cluster) {
+		_, seen := live[l.Home]
 		if slices.ContainsFunc(l.Policies, func(name string) bool {
 			policy := f.Policy(name)
-			return link.HasGlobs(policy) || policy.RBAC.Mirror && l.Host == cluster
+			return link.HasGlobs(policy) || policy.RBAC.Mirror && l.Host == cluster && (policy.RBAC.From == fleet.RBACFromGit || !seen)
 		}) {
 			reads = append(reads, l.Home)
 		}

@@ -63,13 +63,7 @@ func (r *remote) checkout(ctx context.Context) (checkout *Checkout, err error) {
 		if err != nil {
 			return err
 		}
-		request := newRequest(refs, revision, tip)
-		response, err := s.fetch(ctx, request)
-		if err != nil {
-			return fmt.Errorf("fetching %s: %w", revision, err)
-		}
-		defer func() { _ = response.Close() }()
-		pack, err := receivePack(ctx, demultiplex(request, response))
+		pack, err := fetchPack(ctx, s, newRequest(refs, revision, tip))
 		if err != nil {
 			return fmt.Errorf("fetching %s: %w", revision, err)
 		}
@@ -81,6 +75,15 @@ func (r *remote) checkout(ctx context.Context) (checkout *Checkout, err error) {
 		return err
 	})
 	return checkout, err
+}
+
+func fetchPack(ctx context.Context, s session, request *packp.UploadPackRequest) (*pack, error) {
+	response, err := s.fetch(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Close() }()
+	return receivePack(ctx, demultiplex(request, response))
 }
 
 func (r *remote) checkoutChanges(ctx context.Context) (checkout *Checkout, err error) {
@@ -156,9 +159,10 @@ func explain(ctx context.Context, err error, s secrets) error {
 	anonymous := s.username+s.password+s.bearerToken == ""
 	refused := isRefusal(err)
 	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	_, badRef := errors.AsType[RefError](err)
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, badRef, errors.Is(err, ErrNoTag):
+		return err
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return fmt.Errorf("the Git server did not answer in time: %w", ctx.Err())
 	case ctx.Err() != nil:

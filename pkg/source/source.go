@@ -45,6 +45,7 @@ type Source struct {
 type origin interface {
 	resolve(ctx context.Context) (Revision, error)
 	checkout(ctx context.Context) (*Checkout, error)
+	pinned(ctx context.Context, ref string) (*Checkout, error)
 }
 
 // Open understands a location, which is a folder or a Git URL. It dials nothing.

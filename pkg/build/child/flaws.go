@@ -27,11 +27,12 @@ func flawAt(path []string, value, format string, args ...any) []flaw {
 }
 
 // checkObject finds what must not reach a cluster, and what an API server would refuse by name.
-func checkObject(o object.Object, value map[string]any) []flaw {
+// Whether a hook is flawed depends on what the object belongs to, so the caller says.
+func checkObject(o object.Object, value map[string]any, asHook []flaw) []flaw {
 	if encrypted := checkCiphertext(o, value); encrypted != nil {
 		return encrypted // whatever else is wrong may be right once it is decrypted
 	}
-	return slices.Concat(checkName(o, value), checkNamespace(o), checkTextMaps(o, value), checkMarks(value), checkHooks(value))
+	return slices.Concat(checkName(o, value), checkNamespace(o), checkTextMaps(o, value), checkMarks(value), asHook)
 }
 
 // positionIn finds the flawed field in a document, which may be nil. If the
@@ -64,4 +65,10 @@ func mapAt(value map[string]any, path ...string) map[string]any {
 		value, _ = value[key].(map[string]any)
 	}
 	return value
+}
+
+// textAt returns the string under a key, or "".
+func textAt(value map[string]any, key string) string {
+	text, _ := value[key].(string)
+	return text
 }

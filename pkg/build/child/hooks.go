@@ -18,17 +18,18 @@ type hookTool struct {
 	other []string
 }
 
-const argoHook = "argocd.argoproj.io/hook"
+// ArgoHook is the annotation that makes an object a hook of Argo CD's.
+const ArgoHook = "argocd.argoproj.io/hook"
 
 // hookTools has Argo CD first, because it ignores Helm's annotation beside its own.
 var hookTools = []hookTool{
 	{
-		name: "Argo CD", annotation: argoHook,
+		name: "Argo CD", annotation: ArgoHook,
 		atDeploy: []string{"Sync", "Skip"}, ordered: []string{"PreSync", "PostSync"},
 		other: []string{"PreDelete", "PostDelete", "SyncFail"},
 	},
 	{
-		name: "Helm", annotation: "helm.sh/hook",
+		name: "Helm", annotation: helmHook,
 		atDeploy: []string{"crd-install"}, ordered: []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade"},
 		other: []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"},
 	},
@@ -37,10 +38,10 @@ var hookTools = []hookTool{
 // neverApplied reports whether annotations say that an object is not for a cluster.
 func neverApplied(annotations map[string]string) bool {
 	local, marked := annotations[konfig.IgnoredByKustomizeAnnotation]
-	return marked && local != "false" || strings.EqualFold(strings.TrimSpace(annotations[argoHook]), "Skip")
+	return marked && local != "false" || strings.EqualFold(strings.TrimSpace(annotations[ArgoHook]), "Skip")
 }
 
-// checkHooks refuses a hook that must not run when a commit is applied, such as
+// checkHooks refuses a hook of a Cluster's manifests that must not run when a commit is applied, such as
 // one that drops a database on uninstall. The others are applied with the rest.
 func checkHooks(value map[string]any) []flaw {
 	for _, tool := range hookTools {

@@ -40,6 +40,7 @@ type inspector struct {
 	customSchema   bool
 	sorted         bool // by the top kustomization's sortOptions
 	secrets        redactor
+	placeholders   *placeholderIndex
 	problems       fleet.Problems
 }
 
@@ -56,6 +57,7 @@ func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
 	role, listed := in.roles[name]
 	kustomization := IsKustomization(name) && !listed
 	in.noteCiphertexts(name, data)
+	in.placeholders.addFile(name, data)
 	if role == roleSecretData {
 		in.secrets.add(string(data))
 	}
@@ -66,6 +68,7 @@ func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
 	nodes, problems := readDocuments(name, data)
 	for _, node := range nodes {
 		in.secrets.addDocument(node)
+		in.placeholders.addDocument(node)
 		switch {
 		case kustomization:
 			in.kustomizations[path.Dir(name)] = name
@@ -102,9 +105,13 @@ func (in *inspector) noteResource(node *document.Node) fleet.Problems {
 	if in.resources == MaxObjects+1 {
 		return ProblemAt(FileStart(in.top), "this kustomization %s", refusalObjects)
 	}
+	in.addOrigin(node)
+	return secretWarnings(node)
+}
+
+func (in *inspector) addOrigin(node *document.Node) {
 	key := [2]string{node.TextAt("kind"), node.TextAt("metadata", "name")}
 	in.origins[key] = append(in.origins[key], node)
-	return secretWarnings(node)
 }
 
 // origin is an object as it was written, or nil if it was renamed or generated.
@@ -123,6 +130,7 @@ func (in *inspector) inspectInline(text *document.Node) (problems fleet.Problems
 	nodes, found := readDocuments(text.File, []byte(text.Text))
 	for _, node := range nodes {
 		in.secrets.addDocument(node)
+		in.placeholders.addInline(node, text.Position)
 		found = slices.Concat(found, checkNotEncrypted(node), secretWarnings(node))
 	}
 	for _, p := range found {

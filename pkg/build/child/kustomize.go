@@ -2,12 +2,14 @@ package child
 
 import (
 	"cmp"
-	"encoding/json"
+	"errors"
 	"path"
 	"slices"
 	"strings"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -27,53 +29,72 @@ const largeKustomization = 500
 
 // kustomize builds the kustomization in file.
 func kustomize(from *files.Recorder, file string) *Part {
-	inspector := newInspector(from, file)
+	return newInspector(from, file).build().part()
+}
+
+// build builds the inspector's top kustomization.
+func (in *inspector) build() draftSet {
+	return in.run(&kustomizeFS{from: in.from, inspector: in}, path.Join(mount, path.Dir(in.top)))
+}
+
+func (in *inspector) run(fs filesys.FileSystem, dir string) draftSet {
+	result, err := runKustomize(fs, dir)
+	if in.customSchema {
+		defer openapi.ResetOpenAPI() // it is global, and would shape the next build
+	}
+	built := draftSet{problems: in.problems}
+	if err != nil && !built.problems.HasErrors() {
+		built.problems = append(built.problems, in.explain(err)...)
+	}
+	if built.problems.HasErrors() {
+		return built
+	}
+
+	start := FileStart(in.top)
+	for _, r := range result.Resources() {
+		if neverApplied(r.GetAnnotations()) {
+			built.leftOut++
+			continue
+		}
+		object, value, err := encodeResource(r)
+		written := in.origin(object)
+		object.Position = start
+		if written != nil {
+			object.Position = written.Position
+		}
+		if err != nil {
+			built.problems = append(built.problems, ProblemAt(object.Position, "%s: %s", object.Ref().Quoted(), in.secrets.clean(err.Error()))...)
+			continue
+		}
+		if object.APIVersion == "" {
+			built.problems = append(built.problems, ProblemAt(object.Position, "%s has no apiVersion; add it", object.Ref().Quoted())...)
+		}
+		built.drafts = append(built.drafts, draft{object, value, written, func(f flaw) text.Position {
+			return cmp.Or(in.ciphertexts[f.ciphertext], f.positionIn(written, start))
+		}})
+	}
+	if !in.sorted {
+		slices.SortFunc(built.drafts, func(a, b draft) int { return compareObjects(a.Object, b.Object) })
+	}
+	if len(built.drafts) > largeKustomization {
+		built.problems = append(built.problems, WarningAt(start,
+			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests or as Apps, or use a plain folder", len(built.drafts))...)
+	}
+	return built
+}
+
+func runKustomize(fs filesys.FileSystem, dir string) (_ resmap.ResMap, err error) {
+	defer func() {
+		if recover() != nil { // It panics on some well-formed patches.
+			err = errors.New("it crashed; look for a patch or a field that does not fit its object's shape")
+		}
+	}()
 	options := krusty.MakeDefaultOptions()
 	// As in Flux, a kustomization may use any file of the repository.
 	options.LoadRestrictions = types.LoadRestrictionsNone
 	// Its own sorting is a sixth of a large build.
 	options.Reorder = krusty.ReorderOptionNone
-
-	result, err := krusty.MakeKustomizer(options).Run(&kustomizeFS{from: from, inspector: inspector}, path.Join(mount, path.Dir(file)))
-	if inspector.customSchema {
-		defer openapi.ResetOpenAPI() // it is global, and would shape the next build
-	}
-	part := &Part{Problems: inspector.problems}
-	if err != nil && !part.Problems.HasErrors() {
-		part.Problems = append(part.Problems, inspector.explain(err)...)
-	}
-	if part.Problems.HasErrors() {
-		return part
-	}
-
-	for _, r := range result.Resources() {
-		if neverApplied(r.GetAnnotations()) {
-			part.LeftOut++
-			continue
-		}
-		object, value, err := encodeResource(r)
-		written := inspector.origin(object)
-		object.Position = FileStart(file)
-		if written != nil {
-			object.Position = written.Position
-		}
-		if err != nil {
-			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s: %s", object.Ref().Quoted(), inspector.secrets.clean(err.Error()))...)
-		} else if object.APIVersion == "" {
-			part.Problems = append(part.Problems, ProblemAt(object.Position, "%s has no apiVersion; add it", object.Ref().Quoted())...)
-		}
-		part.add(object, checkObject(object, value), func(f flaw) text.Position {
-			return cmp.Or(inspector.ciphertexts[f.ciphertext], f.positionIn(written, FileStart(file)))
-		})
-	}
-	if !inspector.sorted {
-		slices.SortFunc(part.Objects, compareObjects)
-	}
-	if len(part.Objects) > largeKustomization {
-		part.Problems = append(part.Problems, WarningAt(FileStart(file),
-			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests, or use a plain folder", len(part.Objects))...)
-	}
-	return part
+	return krusty.MakeKustomizer(options).Run(fs, dir)
 }
 
 // compareObjects puts kinds in kustomize's usual order.
@@ -119,7 +140,7 @@ func encodeResource(r *resource.Resource) (object.Object, map[string]any, error)
 		return obj, nil, err
 	}
 	var value map[string]any
-	err = json.Unmarshal(obj.JSON, &value)
+	err = utiljson.Unmarshal(obj.JSON, &value) // It keeps every digit of a whole number.
 	return obj, value, err
 }
 
@@ -140,6 +161,6 @@ func (in *inspector) explain(err error) fleet.Problems {
 			message, file = rest, inner
 		}
 	}
-	message = strings.NewReplacer(mount+"/", "", mount, ".", "accumulating resources: ", "", "accumulation err=", "").Replace(message)
+	message = strings.NewReplacer(".."+mount+"/", "", overlayDir+"/", "", mount+"/", "", mount, ".", "accumulating resources: ", "", "accumulation err=", "").Replace(message)
 	return ProblemAt(FileStart(file), "kustomize: %s", in.secrets.clean(message))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/filters/patchjson6902"
 	"sigs.k8s.io/kustomize/api/provider"
@@ -47,6 +48,14 @@ func patchObjects(patches []fleet.Patch, objects []object.Object) (answer Respon
 		answer.Patched = append(answer.Patched, result)
 	}
 	return answer
+}
+
+// PatchText is a patch file's text. If it is in no known encoding, parsing it says so.
+func PatchText(name string, data []byte) string {
+	if text, problems := document.Text(name, data); problems == nil {
+		data = text
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }
 
 func (p *patcher) parse(patch fleet.Patch) fleet.Problems {
@@ -128,7 +137,7 @@ func (p *patcher) patch(obj object.Object) (Patched, fleet.Problems) {
 		return fail(errors.New("it leaves no apiVersion, kind or name"))
 	}
 	result.Object = patched
-	for _, f := range checkObject(patched, value) {
+	for _, f := range checkObject(patched, value, checkHooks(value)) {
 		result.Flaws = append(result.Flaws, f.problemAt(text.Position{}, patched))
 	}
 	return result, nil

@@ -25,28 +25,33 @@ func readPlain(from *files.Recorder, name string) *Part {
 
 func parseManifests(name string, data []byte) *Part {
 	nodes, found := document.ReadAsKubectl(name, data)
-	part := &Part{Problems: asProblems(found)}
+	read := draftsOf(nodes)
+	read.problems = append(asProblems(found), read.problems...)
+	return read.part()
+}
+
+func draftsOf(nodes []*document.Node) (read draftSet) {
 	for _, node := range nodes {
 		if object.GroupOf(node.TextAt("apiVersion")) == contract.Group {
 			continue // the fleet's own documents may sit beside a cluster's manifests
 		}
 		if neverApplied(textsOf(node.Get("metadata", "annotations"))) {
-			part.LeftOut++
+			read.leftOut++
 			continue
 		}
 		if mistakes := checkManifest(node); mistakes.HasErrors() {
-			part.Problems = append(part.Problems, mistakes...)
+			read.problems = append(read.problems, mistakes...)
 			continue
 		}
-		part.Problems = append(part.Problems, secretWarnings(node)...)
+		read.problems = append(read.problems, secretWarnings(node)...)
 		obj, value, err := encode(node)
 		if err != nil {
-			part.Problems = append(part.Problems, ProblemAt(obj.Position, "%v", err)...)
+			read.problems = append(read.problems, ProblemAt(obj.Position, "%v", err)...)
 			continue
 		}
-		part.add(obj, checkObject(obj, value), func(f flaw) text.Position { return f.positionIn(node, obj.Position) })
+		read.drafts = append(read.drafts, draft{obj, value, node, func(f flaw) text.Position { return f.positionIn(node, obj.Position) }})
 	}
-	return part
+	return read
 }
 
 func textsOf(mapping *document.Node) map[string]string {

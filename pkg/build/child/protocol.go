@@ -7,6 +7,7 @@ package child
 import (
 	"path"
 	"slices"
+	"time"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
@@ -23,16 +24,23 @@ const (
 	refusalObjects = "holds more than the limit of 100,000 objects a cluster; move some to another cluster"
 )
 
-// Request is one step: a fleet's folder or some units of the checkout at Dir, or some patches.
+// Request is one step: a fleet's folder, some units or an App of the checkout at Dir; or some patches; or a substitution.
 type Request struct {
 	// Memory is the child's limit in bytes. The first request sets it.
 	Memory int64
 	// Eager lets the child get kustomize ready while it loads a fleet.
 	Eager bool
 
-	Dir   string
-	Fleet string
-	Units []Unit
+	Dir string
+	// Checkout differs whenever the files at Dir may.
+	Checkout int64
+	Fleet    string
+	Units    []Unit
+	App      *AppInput
+	// Time is how long App may take.
+	Time time.Duration
+
+	Substitution *Substitution
 
 	Patches []fleet.Patch
 	Objects []object.Object
@@ -44,6 +52,8 @@ type Response struct {
 	Refusal string
 	// Error is a failure that the repository did not cause.
 	Error string
+	// OutOfTime says that the App is still being built, so the child is of no further use. Reads is what it has read so far.
+	OutOfTime bool
 
 	// Fleet is JSON, which keeps what gob would lose, such as a pointer to a zero value.
 	Fleet    []byte
@@ -51,6 +61,9 @@ type Response struct {
 	Problems fleet.Problems
 	Parts    []*Part
 	Patched  []Patched
+	Template *Template
+	// Filled has an entry for each object of a Substitution, with no JSON for one that is not to be applied.
+	Filled []object.Object
 }
 
 // Unit is the least that is built at a time: one plain file, or one kustomization.

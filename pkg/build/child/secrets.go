@@ -14,6 +14,8 @@ import (
 
 const plainTextAdvice = "is committed in plain text, where all who can read the repository can read it; commit a SealedSecret or an ExternalSecret in its place"
 
+var onlyVariable = regexp.MustCompile(`^\$\{\w+\}$`)
+
 func isSecret(node *document.Node) bool {
 	return node.TextAt("kind") == "Secret" && object.GroupOf(node.TextAt("apiVersion")) == ""
 }
@@ -24,7 +26,7 @@ func secretWarnings(node *document.Node) fleet.Problems {
 	}
 	at, name := node.Position, node.TextAt("metadata", "name")
 	values := append(scalars(node.Get("data")), scalars(node.Get("stringData"))...)
-	if !slices.ContainsFunc(values, func(value string) bool { return ciphertextIn(value) == "" }) {
+	if !slices.ContainsFunc(values, func(value string) bool { return ciphertextIn(value) == "" && !onlyVariable.MatchString(value) }) {
 		return nil
 	}
 	return WarningAt(at, "Secret %q %s", name, plainTextAdvice)

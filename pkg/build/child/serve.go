@@ -49,27 +49,75 @@ func serve() int {
 	if r.Eager && r.Fleet != "" {
 		warming.Go(warmKustomize)
 	}
-	for answers.Encode(handle(r)) == nil {
+	var s server
+	for answers.Encode(s.handle(r)) == nil {
 		r = <-requests
 		warming.Wait() // kustomize keeps global state
 	}
 	return 1
 }
 
-func handle(r Request) Response {
-	if r.Patches != nil {
-		return patchObjects(r.Patches, r.Objects)
+// server keeps the last checkout open, since each of its Apps is a step, and a tree learns about its folders as it goes.
+type server struct {
+	tree     *files.Tree
+	checkout int64
+}
+
+func (s *server) open(r Request) (*files.Tree, error) {
+	if s.tree != nil && s.tree.Dir == r.Dir && s.checkout == r.Checkout {
+		return s.tree, nil
 	}
 	tree, err := files.Open(r.Dir)
 	if err != nil {
-		return Response{Error: err.Error()}
+		return nil, err
 	}
-	defer tree.Close()
-	if r.Fleet == "" {
+	if s.tree != nil {
+		s.tree.Close()
+	}
+	s.tree, s.checkout = tree, r.Checkout
+	return tree, nil
+}
+
+func (s *server) handle(r Request) Response {
+	if r.Patches != nil {
+		return patchObjects(r.Patches, r.Objects)
+	}
+	if r.Substitution != nil {
+		return substitute(r.Substitution)
+	}
+	switch tree, err := s.open(r); {
+	case err != nil:
+		return Response{Error: err.Error()}
+	case r.App != nil:
+		return buildAppInTime(tree, *r.App, r.Time)
+	case r.Fleet != "":
+		return loadFleet(tree, r.Fleet)
+	default:
 		return buildUnits(tree, r.Units)
 	}
+}
+
+// buildAppInTime keeps its own time, so that it can say what a build that takes too long has read.
+func buildAppInTime(tree *files.Tree, input AppInput, limit time.Duration) Response {
+	recorded, done := files.NewRecorder(tree), make(chan *Template, 1)
+	go func() { done <- buildApp(recorded, input) }()
+	select {
+	case <-time.After(limit):
+		return Response{OutOfTime: true, Reads: recorded.SoFar()}
+	case built := <-done:
+		if recorded.NotFetched != nil {
+			return Response{Error: recorded.NotFetched.Error()}
+		}
+		if len(built.Objects) > MaxObjects {
+			return Response{Refusal: refusalObjects, Reads: recorded.Reads}
+		}
+		return Response{Template: built, Reads: recorded.Reads}
+	}
+}
+
+func loadFleet(tree *files.Tree, folder string) Response {
 	recorded := files.NewRecorder(tree)
-	loaded, problems := fleet.Load(recorded, r.Fleet)
+	loaded, problems := fleet.Load(recorded, folder)
 	encoded, err := json.Marshal(loaded)
 	if err = cmp.Or(recorded.NotFetched, err); err != nil {
 		return Response{Error: err.Error()}

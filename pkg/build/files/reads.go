@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"strings"
+	"sync"
 
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
 )
@@ -88,20 +90,35 @@ type Recorder struct {
 	Bytes int
 	// NotFetched is about the first file that was read and that a partial clone lacks.
 	NotFetched error
+	// mu lets SoFar run beside the build.
+	mu sync.Mutex
 }
 
 // NewRecorder starts with nothing asked.
 func NewRecorder(tree *Tree) *Recorder { return &Recorder{tree: tree, Reads: Reads{}} }
 
+func (r *Recorder) note(q question, answer string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Reads[q] = answer
+}
+
+// SoFar returns the reads of a build that is still running.
+func (r *Recorder) SoFar() Reads {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.Reads)
+}
+
 func (r *Recorder) Stat(name string) (fs.FileInfo, error) {
 	info, err := r.tree.Stat(name)
-	r.Reads[question{aspectKind, name}] = kindAnswer(info, err)
+	r.note(question{aspectKind, name}, kindAnswer(info, err))
 	return info, err
 }
 
 func (r *Recorder) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := r.tree.ReadDir(name)
-	r.Reads[question{aspectListing, name}] = listingAnswer(entries, err)
+	r.note(question{aspectListing, name}, listingAnswer(entries, err))
 	return entries, err
 }
 
@@ -114,7 +131,7 @@ func (r *Recorder) ReadFile(name string) ([]byte, error) {
 	if _, again := r.Reads[q]; !again {
 		r.Bytes += len(data)
 	}
-	r.Reads[q] = contentAnswer(data, err)
+	r.note(q, contentAnswer(data, err))
 	if r.Bytes > MaxBytesRead {
 		return nil, tidy(name, ErrReadTooMuch)
 	}
@@ -150,7 +167,7 @@ func (r *Recorder) ReadLink(name string) (string, error) {
 
 func (r *Recorder) Resolve(name string) (string, error) {
 	actual, err := r.tree.Resolve(name)
-	r.Reads[question{aspectTarget, name}] = fmt.Sprint(actual, err)
+	r.note(question{aspectTarget, name}, fmt.Sprint(actual, err))
 	return actual, err
 }
 

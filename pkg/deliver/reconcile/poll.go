@@ -114,7 +114,7 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 	if err != nil {
 		return "", err
 	}
-	repository, err := p.Builder.Load(ctx, checkout.Dir, p.Path)
+	repository, err := p.Builder.Load(ctx, checkout.Dir, p.Path, p.Source.Pinned(p.Timeout))
 	if err != nil {
 		return "", errors.Join(err, checkout.Close())
 	}

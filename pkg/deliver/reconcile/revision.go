@@ -48,7 +48,8 @@ func (r *revision) render(ctx context.Context, cluster string, live render.Snaps
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.current, cancel)()
-	return r.repository.Render(ctx, cluster, live)
+	rendered, err := r.repository.Render(ctx, cluster, live)
+	return rendered.Objects, rendered.Problems, err
 }
 
 // pause waits, but not once the revision is closed.

@@ -123,17 +123,18 @@ func (c *cluster) compare(ctx context.Context, in Input) (fleet.Problems, error)
 	if c.after == nil {
 		return nil, nil
 	}
-	after, problems, err := in.Head.Render(ctx, c.name, nil)
+	head, err := in.Head.Render(ctx, c.name, nil)
+	after, problems := head.AllObjects(), head.AllProblems()
 	if err != nil || problems.HasErrors() {
 		return problems, err
 	}
 	before := after[:0:0]
 	if c.before != nil {
-		var old fleet.Problems
-		if before, old, err = in.Base.Render(ctx, c.name, nil); err != nil {
+		base, err := in.Base.Render(ctx, c.name, nil)
+		if err != nil {
 			return nil, err
 		}
-		c.baseProblem = firstError(old)
+		before, c.baseProblem = base.AllObjects(), firstError(base.AllProblems())
 	}
 	changes, remaining := compareObjects(before, after, c.after.Prune)
 	c.Objects = changes

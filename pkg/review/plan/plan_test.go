@@ -34,7 +34,7 @@ func planOf(t *testing.T, before, after revision) *Plan {
 			os.WriteFile(filepath.Join(dir, "app.yaml"), []byte(r.app), 0o600)); err != nil {
 			t.Fatal(err)
 		}
-		repository, err := builder.Load(t.Context(), dir, "clusters")
+		repository, err := builder.Load(t.Context(), dir, "clusters", nil)
 		if err != nil {
 			t.Fatal(err)
 		}

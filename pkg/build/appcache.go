@@ -1,0 +1,115 @@
+package build
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+)
+
+// recent keeps the values that the newest checkout has used, and those of the one before.
+type recent[K comparable, V any] struct {
+	mu          sync.Mutex
+	now, before map[K]V
+}
+
+func (r *recent[K, V]) get(key K) (V, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if value, found := r.now[key]; found {
+		return value, true
+	}
+	value, found := r.before[key]
+	return value, found
+}
+
+func (r *recent[K, V]) put(key K, value V) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.now == nil {
+		r.now = map[K]V{}
+	}
+	r.now[key] = value
+	delete(r.before, key)
+}
+
+func (r *recent[K, V]) values() []V {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.AppendSeq(slices.Collect(maps.Values(r.now)), maps.Values(r.before))
+}
+
+func (r *recent[K, V]) remove(key K) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.now, key)
+	delete(r.before, key)
+}
+
+// turn starts a new checkout. One that used nothing, because the next came at once, does not count.
+func (r *recent[K, V]) turn() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.now) > 0 {
+		r.before, r.now = r.now, nil
+	}
+}
+
+// templateCache holds the templates of earlier checkouts, by their Apps' paths.
+type templateCache struct {
+	mu     sync.Mutex
+	byPath map[string]*recent[*template, *template]
+}
+
+func (c *templateCache) of(path string) *recent[*template, *template] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byPath[path] == nil {
+		c.byPath[path] = &recent[*template, *template]{}
+	}
+	return c.byPath[path]
+}
+
+// find returns a template that building the input in the tree would give again, or nil.
+func (c *templateCache) find(input appInput, tree *files.Tree) *template {
+	for _, t := range c.of(input.Path.Path).values() {
+		if t.input == input.key && t.reads.HoldIn(tree) {
+			return t
+		}
+	}
+	return nil
+}
+
+func (c *templateCache) keep(path string, t *template) { c.of(path).put(t, t) }
+
+// keepOnly forgets what a new fleet has no use for, and what the last checkout had none for.
+func (c *templateCache) keepOnly(f *fleet.Fleet) {
+	used := map[string]bool{}
+	for i := range f.Apps {
+		used[f.Apps[i].Path.Path] = true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.byPath, func(path string, _ *recent[*template, *template]) bool { return !used[path] })
+	for _, templates := range c.byPath {
+		templates.turn()
+		for _, t := range templates.values() {
+			t.contents.turn()
+		}
+	}
+}
+
+func (c *templateCache) forgetTimeouts(by time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, templates := range c.byPath {
+		for _, t := range templates.values() {
+			if TimedOut(t.Problems) && !t.builtAt.After(by) {
+				templates.remove(t)
+			}
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package child
+
+import (
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/fleet/document"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/render/output"
+)
+
+// AppInput is all that an App's objects depend on, apart from its files and the values of its variables.
+type AppInput struct {
+	FleetName      string
+	Path           fleet.Manifest
+	Namespace      string
+	Components     []fleet.Manifest
+	Patches        []fleet.Patch
+	Images         []fleet.Image
+	Substitute     bool
+	VariablesFiles []fleet.Manifest
+}
+
+// Template is an App that is built, but for its variables. Clusters that differ only in those share one.
+type Template struct {
+	// Objects are finished, except for those that Unfilled names.
+	Objects  []object.Object
+	Unfilled []Unfilled
+	// Uses holds each variable that the objects mention, once for each place.
+	Uses []Use
+	// FileValues holds what the variablesFiles give for those.
+	FileValues map[string]Value
+	Problems   fleet.Problems
+}
+
+// appBuild is one App on its way to a Template.
+type appBuild struct {
+	AppInput
+	from         *files.Recorder
+	placeholders *placeholderIndex
+	// leftOut counts the objects that are never applied.
+	leftOut int
+}
+
+func buildApp(from *files.Recorder, input AppInput) *Template {
+	b := &appBuild{AppInput: input, from: from}
+	if input.Substitute {
+		b.placeholders = newPlaceholderIndex()
+	}
+	values, unreadable := readVariablesFiles(from, input.VariablesFiles)
+	drafts, problems := b.drafts()
+	t := &Template{Problems: append(problems, unreadable...)}
+	if len(drafts)+b.leftOut == 0 && !problems.HasErrors() {
+		t.Problems = append(t.Problems, ProblemAt(b.Path.Position, "%s holds no objects; add a .yaml, .yml or .json manifest, or remove the App to remove what it held", b.Path.Path)...)
+	}
+	for _, d := range drafts {
+		if input.Substitute && t.addUnfilled(d, b.placeholders) {
+			continue
+		}
+		finished, found := finish(d, input.FleetName, func(f flaw, o object.Object) fleet.Problem { return f.problemAt(d.place(f), o) })
+		t.Problems = append(t.Problems, found...)
+		if finished.JSON != nil {
+			t.Objects = append(t.Objects, finished)
+		}
+	}
+	if t.Problems.HasErrors() {
+		return &Template{Problems: t.Problems}
+	}
+	t.FileValues = map[string]Value{}
+	for _, use := range t.Uses {
+		if value, set := values[use.Name]; set {
+			t.FileValues[use.Name] = value
+		}
+	}
+	return t
+}
+
+// drafts reads the App's path, and applies its namespace, components, patches and images.
+func (b *appBuild) drafts() ([]draft, fleet.Problems) {
+	units, err := FindUnits(b.from, b.Path.Path)
+	if err != nil {
+		return nil, ProblemAt(b.Path.Position, "path: %v", err)
+	}
+	if i := slices.IndexFunc(units, isChart); i >= 0 {
+		return nil, ProblemAt(b.Path.Position, "path: %s is a Helm chart's, and Exclave does not render charts; commit the output of `helm template`, and name its folder", units[i].Path)
+	}
+	var plain []draft
+	var kustomizations []string
+	var problems fleet.Problems
+	for _, unit := range units {
+		if unit.Kustomize {
+			kustomizations = append(kustomizations, unit.Path)
+			continue
+		}
+		drafts, found := b.readPlain(unit.Path)
+		plain, problems = append(plain, drafts...), append(problems, found...)
+	}
+	if b.needsOverlay(plain, kustomizations) {
+		if problems.HasErrors() {
+			return nil, problems
+		}
+		drafts, found := b.buildOverlay(plain, kustomizations)
+		return drafts, append(problems, found...)
+	}
+	if b.Namespace != "" {
+		setNamespace(plain, b.Namespace)
+	}
+	drafts := plain
+	for _, file := range kustomizations {
+		inspector := newInspector(b.from, file)
+		inspector.placeholders = b.placeholders
+		built := inspector.build()
+		drafts, problems, b.leftOut = append(drafts, built.drafts...), append(problems, built.problems...), b.leftOut+built.leftOut
+	}
+	return drafts, problems
+}
+
+func isChart(unit Unit) bool {
+	return path.Base(unit.Path) == "Chart.yaml" || strings.HasSuffix(unit.Path, ".tgz")
+}
+
+func (b *appBuild) readPlain(name string) ([]draft, fleet.Problems) {
+	data, err := b.from.ReadFile(name)
+	if err != nil {
+		return nil, ProblemAt(FileStart(name), "%v", b.from.Explain(name, err))
+	}
+	nodes, found := document.ReadAsKubectl(name, data)
+	b.placeholders.addFile(name, data)
+	for i, node := range nodes {
+		b.placeholders.addDocument(node)
+		nodes[i] = withHookName(node)
+	}
+	read := draftsOf(nodes)
+	b.leftOut += read.leftOut
+	return read.drafts, append(asProblems(found), read.problems...)
+}
+
+// finish checks an App's object and gives it the fleet's label. The result has no JSON if it is not to be applied.
+func finish(d draft, fleetName string, describe func(flaw, object.Object) fleet.Problem) (_ object.Object, problems fleet.Problems) {
+	runs, flaws := settleHook(d.value)
+	o := identify(d.Object, d.value)
+	if runs {
+		flaws = append(flaws, checkObject(o, d.value, nil)...)
+	}
+	for _, f := range flaws {
+		problems = append(problems, describe(f, o))
+	}
+	if !runs || problems.HasErrors() {
+		return object.Object{}, problems
+	}
+	encoded, err := json.Marshal(d.value)
+	if err != nil {
+		return object.Object{}, ProblemAt(o.Position, "%s holds a number that JSON cannot; put it in quotes", o.Ref().Quoted())
+	}
+	o.JSON, err = output.WithLabels(encoded, map[string]string{contract.FleetLabel: fleetName})
+	if err != nil {
+		return object.Object{}, ProblemAt(o.Position, "%s: %v", o.Ref().Quoted(), err)
+	}
+	return o, problems
+}
+
+// identify names an object as its value now does.
+func identify(o object.Object, value map[string]any) object.Object {
+	metadata := mapAt(value, "metadata")
+	o.APIVersion, o.Kind = textAt(value, "apiVersion"), textAt(value, "kind")
+	o.Namespace, o.Name = textAt(metadata, "namespace"), textAt(metadata, "name")
+	return o
+}

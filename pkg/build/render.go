@@ -1,0 +1,123 @@
+package build
+
+import (
+	"context"
+	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/build/child"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/render"
+	"github.com/exclave-dev/exclave/pkg/render/sizes"
+)
+
+// home is a cluster's manifests and Apps, as other clusters' renders read them.
+type home struct {
+	objects []object.Object
+	// problems are those of its manifests.
+	problems fleet.Problems
+	unread   *UnreadError
+}
+
+// Manifests returns what Git states for a cluster: its manifests, patched and without Exclave's
+// marks, and the objects of those of its Apps that build. The problems are the manifests'.
+func (r *Repository) Manifests(ctx context.Context, cluster string) ([]object.Object, fleet.Problems, error) {
+	h, err := r.home(ctx, cluster)
+	if err != nil {
+		return nil, nil, err
+	}
+	return h.objects, h.problems, nil
+}
+
+func (r *Repository) home(ctx context.Context, cluster string) (*home, error) {
+	return r.homes.get(ctx, cluster, func() (*home, error) {
+		_, own, apps, err := r.stated(ctx, cluster)
+		if err != nil {
+			return nil, err
+		}
+		return &home{objects: withApps(own.objects, apps), problems: own.problems, unread: firstFailure(apps)}, nil
+	})
+}
+
+// stated builds a cluster's manifests and Apps. Manifests are patched before anything is
+// generated from them, so that a mirror never holds a right that a patch took away at home.
+func (r *Repository) stated(ctx context.Context, cluster string) (*fleet.Cluster, *ownManifests, []App, error) {
+	c, err := r.cluster(cluster)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	own, err := r.ownManifests(ctx, c)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	apps, err := r.buildApps(ctx, c)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	refuseDuplicates(c, own.objects, apps)
+	return c, own, apps, nil
+}
+
+// Render returns all that the checkout asks of a cluster. An App builds, or fails, whatever the manifests and other Apps do.
+func (r *Repository) Render(ctx context.Context, cluster string, live render.Snapshot) (Rendered, error) {
+	c, own, apps, err := r.stated(ctx, cluster)
+	if err != nil {
+		return Rendered{}, err
+	}
+	rendered := Rendered{Problems: slices.Clone(own.problems), Apps: apps}
+	input := render.Input{Fleet: r.Fleet, Live: live, Manifests: map[string][]object.Object{}}
+	unread := map[string]*UnreadError{}
+	for _, other := range render.Reads(r.Fleet, cluster) {
+		if other == cluster {
+			continue
+		}
+		h, err := r.home(ctx, other)
+		if err != nil {
+			return Rendered{}, err
+		}
+		input.Manifests[other], unread[other] = h.objects, h.unread
+		if h.problems.HasErrors() {
+			rendered.Problems = append(rendered.Problems, h.problems...)
+		}
+	}
+	if !rendered.Problems.HasErrors() {
+		objects, problems, err := generate(ctx, input, c, own, apps)
+		if err != nil {
+			return Rendered{}, err
+		}
+		rendered.Problems = append(rendered.Problems, problems...)
+		if !problems.HasErrors() {
+			rendered.Objects = objects
+		}
+	}
+	unread[cluster] = firstFailure(apps)
+	for _, name := range render.HomesRead(r.Fleet, cluster, live) {
+		if unread[name] != nil {
+			rendered.addUnread(name, unread[name])
+		}
+	}
+	return rendered, nil
+}
+
+// generate returns a cluster's manifests and what Exclave generates, patched. It fails the Apps that are in their way.
+func generate(ctx context.Context, input render.Input, c *fleet.Cluster, own *ownManifests, apps []App) ([]object.Object, fleet.Problems, error) {
+	var objects []object.Object
+	var problems fleet.Problems
+	// What an App declares is not generated, so a render is made again once an App has failed.
+	for again := true; again; again = refuseGenerated(c, objects, apps) {
+		input.Manifests[c.Name] = withApps(own.objects, apps)
+		objects, problems = render.Cluster(input, c.Name)
+	}
+	if problems.HasErrors() {
+		return nil, problems, nil
+	}
+	objects, more, err := own.patches.apply(ctx, withoutApps(objects, apps), func(o object.Object) bool { return o.Generated })
+	if problems = append(problems, more...); err != nil || problems.HasErrors() {
+		return nil, problems, err
+	}
+	problems = slices.Concat(problems, own.patches.unmatched(), sizes.Check(c, objects, len(input.Live) > 0))
+	if len(objects) > child.MaxObjects {
+		problems = append(problems, tooManyObjects(c)...)
+	}
+	return objects, problems, nil
+}
