@@ -55,6 +55,15 @@ func (r *Rendered) addUnread(home string, why *UnreadError) {
 	r.Unread[home] = why
 }
 
+// Only returns the objects and problems of the chosen Apps.
+func (r Rendered) Only(chosen fleet.AppChoice) Rendered {
+	if !chosen.Has(fleet.ManifestsApp) {
+		r.Objects, r.Problems = nil, nil
+	}
+	r.Apps = slices.DeleteFunc(slices.Clone(r.Apps), func(app App) bool { return !chosen.Has(app.Name) })
+	return r
+}
+
 // AllProblems returns the problems of the manifests, and then those of each App.
 func (r Rendered) AllProblems() fleet.Problems {
 	problems := slices.Clone(r.Problems)

@@ -119,7 +119,7 @@ func (c *applyCommand) buildProblems(ctx context.Context, loaded *loadedFleet, o
 		}
 	}
 	// An error here is already in the cluster's status.
-	problems, _ := loaded.renderEach(ctx, broken, func(int, []object.Object) error { return nil })
+	problems, _ := loaded.renderEach(ctx, broken, c.apps.chosen, func(int, []object.Object) error { return nil })
 	return problems
 }
 

@@ -62,31 +62,26 @@ func (f *sourceFlags) loadQuietly(ctx context.Context, args []string, builder *b
 	return &loadedFleet{Repository: repository, source: from, checkout: checkout}, nil
 }
 
-// renderEach renders some clusters from Git alone, several at a time, and returns
+// renderEach renders some Apps of some clusters from Git alone, several at a time, and returns
 // all their problems. It calls use, concurrently, for each that builds.
-func (l *loadedFleet) renderEach(ctx context.Context, clusters []*fleet.Cluster, use func(i int, objects []object.Object) error) (fleet.Problems, error) {
+func (l *loadedFleet) renderEach(ctx context.Context, clusters []*fleet.Cluster, apps fleet.AppChoice, use func(i int, objects []object.Object) error) (fleet.Problems, error) {
 	var mu sync.Mutex
-	found := map[fleet.Problem]bool{}
-	var all fleet.Problems
+	found := sharedProblems{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, cluster := range clusters {
 		group.Go(func() error {
 			rendered, err := l.Render(ctx, cluster.Name, nil)
-			problems := rendered.AllProblems()
+			rendered = rendered.Only(apps)
 			mu.Lock()
-			for _, problem := range problems {
-				if !found[problem] {
-					found[problem], all = true, append(all, problem)
-				}
-			}
+			found.add(cluster.Name, rendered)
 			mu.Unlock()
-			if err != nil || problems.HasErrors() {
+			if err != nil || rendered.AllProblems().HasErrors() {
 				return err
 			}
 			return use(i, rendered.AllObjects())
 		})
 	}
 	err := group.Wait()
-	return all, err
+	return found.list(), err
 }

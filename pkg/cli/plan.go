@@ -21,6 +21,7 @@ import (
 type planCommand struct {
 	source   sourceFlags
 	clusters clusterFlags
+	apps     appFlag
 	output   outputFlag
 	base     string
 }
@@ -32,7 +33,7 @@ func newPlanCommand() *cobra.Command {
 		Short: "Say what a change does before it is merged",
 		Long: `Plan compares SOURCE with the same repository at --base, and needs no cluster. Risks
 come first: Secrets that can reach a new host, data that is deleted, pods that move and
-rights that are gained. Then come each cluster's objects and the order of waves.
+rights that are gained. Then come the objects of each cluster and App, and the order of waves.
 
 It exits with 0 whatever the plan holds, and with 1 when SOURCE does not validate.`,
 		Example: `  # What my edits do, before I commit them
@@ -45,6 +46,7 @@ It exits with 0 whatever the plan holds, and with 1 when SOURCE does not validat
 	}
 	c.source.registerOffline(cmd)
 	c.clusters.register(cmd, &c.source)
+	c.apps.register(cmd, &c.source)
 	c.output.register(cmd, "text", "markdown", "json")
 	cmd.Flags().StringVar(&c.base, "base", "", "the branch, tag or commit to compare with (required)")
 	_ = cmd.RegisterFlagCompletionFunc("base", cobra.NoFileCompletions)
@@ -61,7 +63,7 @@ func (c *planCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return fmt.Errorf("--base: %w", err)
 	}
-	in := plan.Input{BaseName: c.base, Chosen: c.clusters.matches}
+	in := plan.Input{BaseName: c.base, Chosen: c.clusters.matches, Apps: c.apps.chosen}
 	if base != nil {
 		defer base.Close()
 		in.Base = base.Repository
@@ -77,6 +79,9 @@ func (c *planCommand) run(cmd *cobra.Command, args []string) error {
 		return errFinding
 	}
 	if _, err := c.clusters.choose(eitherSide(in)); err != nil {
+		return err
+	}
+	if err := c.apps.check(appNames(eitherSide(in))); err != nil {
 		return err
 	}
 	result, problems, err := plan.Compare(ctx, in)
@@ -106,14 +111,15 @@ func (c *planCommand) loadBase(ctx context.Context, args []string, builder *buil
 	return base, nil
 }
 
-// eitherSide holds all that the flags may choose, which includes a cluster that the change removes.
+// eitherSide holds all that the flags may choose, which includes a cluster or an App that the change removes.
 func eitherSide(in plan.Input) *fleet.Fleet {
-	clusters := slices.Clone(in.Head.Fleet.Clusters)
+	clusters, apps := slices.Clone(in.Head.Fleet.Clusters), slices.Clone(in.Head.Fleet.Apps)
 	if in.Base != nil && in.Base.Fleet != nil {
-		clusters = append(clusters, in.Base.Fleet.Clusters...)
+		clusters, apps = append(clusters, in.Base.Fleet.Clusters...), append(apps, in.Base.Fleet.Apps...)
 	}
 	slices.SortFunc(clusters, func(a, b fleet.Cluster) int { return strings.Compare(a.Name, b.Name) })
-	return &fleet.Fleet{Clusters: clusters}
+	slices.SortFunc(apps, func(a, b fleet.App) int { return strings.Compare(a.Name, b.Name) })
+	return &fleet.Fleet{Clusters: clusters, Apps: apps}
 }
 
 func (c *planCommand) print(w io.Writer, result *plan.Plan) error {

@@ -9,9 +9,45 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
+
+// sharedProblems holds each problem once. An App's problem that names its cluster
+// is kept with clusterPlaceholder for that name, beside the clusters that have it.
+type sharedProblems map[fleet.Problem][]string
+
+const clusterPlaceholder = "\x00"
+
+func (found sharedProblems) add(cluster string, rendered build.Rendered) {
+	for _, problem := range rendered.Problems {
+		found[problem] = nil
+	}
+	for _, app := range rendered.Apps {
+		for _, problem := range app.Problems {
+			// One that counts its clusters reads the same in all of them already.
+			if named := fmt.Sprintf("Cluster %q", cluster); !strings.Contains(problem.Message, named+" and ") {
+				problem.Message = strings.ReplaceAll(problem.Message, named, clusterPlaceholder)
+			}
+			found[problem] = append(found[problem], cluster)
+		}
+	}
+}
+
+func (found sharedProblems) list() (problems fleet.Problems) {
+	for problem, clusters := range found {
+		if len(clusters) > 0 {
+			named := fmt.Sprintf("Cluster %q", slices.Min(clusters))
+			if len(clusters) > 1 {
+				named += fmt.Sprintf(" and %d more", len(clusters)-1)
+			}
+			problem.Message = strings.ReplaceAll(problem.Message, clusterPlaceholder, named)
+		}
+		problems = append(problems, problem)
+	}
+	return sortProblems(problems)
+}
 
 // sortProblems orders problems by place, and says each once however many clusters share it.
 func sortProblems(problems fleet.Problems) fleet.Problems {

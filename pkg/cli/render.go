@@ -17,6 +17,7 @@ import (
 type renderCommand struct {
 	source    sourceFlags
 	clusters  clusterFlags
+	apps      appFlag
 	output    outputFlag
 	outputDir string
 }
@@ -27,12 +28,15 @@ func newRenderCommand() *cobra.Command {
 		Use:   "render [SOURCE]",
 		Short: "Print the objects that each cluster gets",
 		Long: `Render prints each cluster's objects: its own manifests and what Exclave generates
-for its links, with its patches applied. The same files give the same bytes. It needs
-no cluster, and gives nothing at all unless every chosen cluster builds.
+for its links, with its patches applied, and then its Apps. The same files give the same
+bytes. It needs no cluster, and gives nothing at all unless all that is chosen builds.
 
 Secrets in the manifests are printed as they are.`,
 		Example: `  # One cluster's objects
   exclave render --cluster gpu-east
+
+  # One App, as each cluster gets it
+  exclave render --app checkout
 
   # A file for each cluster
   exclave render --output-dir rendered`,
@@ -41,6 +45,7 @@ Secrets in the manifests are printed as they are.`,
 	}
 	c.source.registerOffline(cmd)
 	c.clusters.register(cmd, &c.source)
+	c.apps.register(cmd, &c.source)
 	c.output.register(cmd, "yaml")
 	cmd.Flags().StringVar(&c.outputDir, "output-dir", "", "write CLUSTER.yaml files to this `folder` in place of printing")
 	_ = cmd.MarkFlagDirname("output-dir")
@@ -57,8 +62,12 @@ func (c *renderCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	clusters, err = c.apps.narrow(loaded.Fleet, clusters)
+	if err != nil {
+		return err
+	}
 	texts := make([][]byte, len(clusters))
-	problems, err := loaded.renderEach(cmd.Context(), clusters, func(i int, objects []object.Object) (err error) {
+	problems, err := loaded.renderEach(cmd.Context(), clusters, c.apps.chosen, func(i int, objects []object.Object) (err error) {
 		texts[i], err = clusterYAML(clusters[i].Name, objects)
 		return err
 	})
@@ -101,7 +110,11 @@ func clusterYAML(cluster string, objects []object.Object) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %s %q cannot be written as YAML", obj.Position, obj.Kind, obj.Name)
 		}
-		fmt.Fprintf(&text, "---\n# Cluster: %s\n%s", cluster, document)
+		fmt.Fprintf(&text, "---\n# Cluster: %s\n", cluster)
+		if obj.App != "" {
+			fmt.Fprintf(&text, "# App: %s\n", obj.App)
+		}
+		text.Write(document)
 	}
 	return text.Bytes(), nil
 }

@@ -29,9 +29,9 @@ func newValidateCommand() *cobra.Command {
 	var c validateCommand
 	cmd := &cobra.Command{
 		Use:   "validate [SOURCE]",
-		Short: "Report every mistake in a fleet and its manifests",
-		Long: `Validate checks the fleet, builds each cluster's manifests and patches, and reports
-every mistake as file:line:column: message. It needs no cluster.
+		Short: "Report every mistake in a fleet, its manifests and its Apps",
+		Long: `Validate checks the fleet, builds each cluster's manifests, Apps and patches, and
+reports every mistake as file:line:column: message. It needs no cluster.
 
 It exits with 0 when there are at most warnings, and with 1 for a mistake.`,
 		Example: `  # The repository in this folder, as it stands
@@ -65,7 +65,7 @@ func (c *validateCommand) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		var objects atomic.Int64
-		more, err := loaded.renderEach(cmd.Context(), clusters, func(_ int, rendered []object.Object) error {
+		more, err := loaded.renderEach(cmd.Context(), clusters, nil, func(_ int, rendered []object.Object) error {
 			objects.Add(int64(len(rendered)))
 			return nil
 		})

@@ -30,7 +30,7 @@ func StoredApps(stored []state.App, chosen fleet.AppChoice) (apps []App) {
 	for _, app := range stored {
 		if chosen.Has(app.Name) {
 			apps = append(apps, App{
-				Name: app.Name, Revision: app.Version.Revision, Ref: app.Version.Ref, Ready: app.Status.Reason == state.Ready, Status: app.Status,
+				Name: app.Name, Revision: app.Version.Revision, Ref: app.Version.Ref, Ready: app.Status.Reason == state.Ready, LeftGit: app.Removed, Status: app.Status,
 			})
 		}
 	}

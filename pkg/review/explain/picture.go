@@ -1,4 +1,4 @@
-// Package explain describes a fleet for people: who lends to whom, and where one
+// Package explain describes a fleet for people: who lends to whom, where an App goes, and where one
 // namespace can run and why. Clusters that are alike are shown once, so that a
 // large fleet reads like a small one.
 package explain
@@ -91,6 +91,14 @@ type page struct{ strings.Builder }
 
 func (t *page) line(format string, args ...any) {
 	t.WriteString(phrase.OneLine(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// section writes lines under a title, or nothing if there are none.
+func (t *page) section(title string, lines ...string) {
+	for _, line := range lines {
+		t.line("  %-11s %s", title, line)
+		title = ""
+	}
 }
 
 // some lists the first few of many names.

@@ -46,26 +46,20 @@ func (n *Namespace) describe(t *page, r route) {
 	if r.arrivedFrom != "" {
 		t.line("  Pods that arrive from %s travel on from here.", r.arrivedFrom)
 	}
-	section := func(title string, lines ...string) {
-		for _, line := range lines {
-			t.line("  %-11s %s", title, line)
-			title = ""
-		}
-	}
-	section("Pods", podsOf(p.PodSelector))
+	t.section("Pods", podsOf(p.PodSelector))
 	if len(p.KeepTogether) > 0 {
-		section("", "those that share a value of "+strings.Join(p.KeepTogether, " or ")+" go to one host")
+		t.section("", "those that share a value of "+strings.Join(p.KeepTogether, " or ")+" go to one host")
 	}
-	section("Can run in", n.places(r)...)
-	section("Ruled out", n.refusals(r)...)
-	section("Can reach", reach(p)...)
-	section("If cut off", onDisconnect(p))
+	t.section("Can run in", n.places(r)...)
+	t.section("Ruled out", n.refusals(r)...)
+	t.section("Can reach", reach(p)...)
+	t.section("If cut off", onDisconnect(p))
 	for _, g := range n.fleet.Guardrails {
 		if !g.GuardsPolicies() {
 			continue
 		}
 		if g.Namespaces == nil || slices.ContainsFunc(g.Namespaces, func(pattern string) bool { return glob.Match(pattern, r.namespace) }) {
-			section("Guardrail", fmt.Sprintf("%s (%s)", g.Name, g.Position))
+			t.section("Guardrail", fmt.Sprintf("%s (%s)", g.Name, g.Position))
 		}
 	}
 }

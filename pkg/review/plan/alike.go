@@ -22,10 +22,13 @@ func groupClusters(clusters []*cluster, fleets ...*fleet.Fleet) []Group {
 	}
 	var groups []Group
 	for _, c := range clusters {
-		group := c.foldLinks(hostOf)
-		group.Clusters = []string{c.name}
-		groups = append(groups, group)
+		for _, group := range c.groups {
+			group = group.foldLinks(c.name, hostOf)
+			group.Clusters = []string{c.name}
+			groups = append(groups, group)
+		}
 	}
+	slices.SortStableFunc(groups, func(a, b Group) int { return strings.Compare(a.App, b.App) })
 	members := func(g *Group) *[]string { return &g.Clusters }
 	groups = fold(groups, members, func(g Group) (Group, bool) { return g, true })
 	groups = fold(groups, members, func(g Group) (Group, bool) {
@@ -43,11 +46,10 @@ func groupClusters(clusters []*cluster, fleets ...*fleet.Fleet) []Group {
 }
 
 // foldLinks shows once what a home's links to many hosts each bring.
-func (c *cluster) foldLinks(hostOf map[string]string) Group {
-	g := c.Group
+func (g Group) foldLinks(cluster string, hostOf map[string]string) Group {
 	g.Objects, g.Rights = slices.Clone(g.Objects), slices.Clone(g.Rights)
 	for i, o := range g.Objects {
-		if host := hostOf[o.link]; host != "" && host != c.name {
+		if host := hostOf[o.link]; host != "" && host != cluster {
 			g.Objects[i].Hosts = []string{host}
 		}
 	}
@@ -58,7 +60,7 @@ func (c *cluster) foldLinks(hostOf map[string]string) Group {
 		return strings.TrimPrefix(r.Subject.Name, contract.LinkName(""))
 	}
 	for i, r := range g.Rights {
-		if host := hostOf[linkOf(r)]; r.Own && host != "" && host != c.name {
+		if host := hostOf[linkOf(r)]; r.Own && host != "" && host != cluster {
 			g.Rights[i].Hosts = []string{host}
 		}
 	}

@@ -21,6 +21,8 @@ type Input struct {
 	Head *build.Repository
 	// Chosen picks the clusters to plan for.
 	Chosen func(*fleet.Cluster) bool
+	// Apps picks the Apps. What is about no App, such as links, counts as the manifests'.
+	Apps fleet.AppChoice
 }
 
 // Compare plans a change. The problems are Head's; with an error among them there is no plan.
@@ -33,8 +35,10 @@ func Compare(ctx context.Context, in Input) (*Plan, fleet.Problems, error) {
 		found.add(RiskBase, "", "The fleet at %s does not validate (%s), so all is shown as new, and what is pruned is not shown.",
 			name(in.BaseName), name(firstError(in.Base.Problems)))
 	}
+	renamed := findRenames(before, after)
+	in.Apps = renamed.choice(in.Apps)
 	clusters := pairClusters(before, after, in.Chosen)
-	problems, err := compareClusters(ctx, in, clusters)
+	problems, err := compareClusters(ctx, in, clusters, renamed)
 	if err != nil || problems.HasErrors() {
 		return nil, problems, err
 	}
@@ -47,8 +51,8 @@ func Compare(ctx context.Context, in Input) (*Plan, fleet.Problems, error) {
 		return nil, nil, err
 	}
 
-	p := &Plan{Base: in.BaseName, Fleet: compareDocuments(before, after)}
-	changed := slices.DeleteFunc(slices.Clone(clusters), func(c *cluster) bool { return !c.changes() })
+	p := &Plan{Base: in.BaseName, Fleet: compareDocuments(before, after, renamed, in.Apps)}
+	changed := slices.DeleteFunc(slices.Clone(clusters), func(c *cluster) bool { return len(c.groups) == 0 })
 	p.Unchanged, p.Groups = len(clusters)-len(changed), groupClusters(changed, after, before)
 	p.Waves, p.OutsideWaves = orderWaves(changed)
 
@@ -56,32 +60,29 @@ func Compare(ctx context.Context, in Input) (*Plan, fleet.Problems, error) {
 	for _, c := range clusters {
 		planned[c.name] = true
 	}
-	found.ofDocuments(before, after, p.Fleet)
-	found.ofReaches(reachBefore, reachAfter, after, planned)
+	if in.Apps.Has(fleet.ManifestsApp) {
+		found.ofDocuments(before, after, p.Fleet)
+		found.ofReaches(reachBefore, reachAfter, after, planned)
+	}
 	hosts := map[string]bool{}
 	for _, link := range before.Links {
 		hosts[link.Host] = true
 	}
 	for _, c := range changed {
-		found.ofOwnership(c, before, after)
-		if c.after != nil {
+		if in.Apps.Has(fleet.ManifestsApp) {
+			found.ofOwnership(c, before, after)
 			found.ofCluster(c, hosts[c.name])
+		}
+		if c.after != nil {
+			found.ofApps(c)
+			found.ofRights(c)
+			found.ofData(c)
+			found.ofObjects(c)
 		}
 	}
 	p.Risks = found.list()
 	return p, problems, nil
 }
-
-// cluster is one cluster on both sides of a change. One of before and after may be nil.
-type cluster struct {
-	name          string
-	before, after *fleet.Cluster
-	Group
-	// baseProblem says why its manifests did not build before.
-	baseProblem string
-}
-
-func (c *cluster) changes() bool { return c.Action != None || len(c.Objects) > 0 }
 
 func pairClusters(before, after *fleet.Fleet, chosen func(*fleet.Cluster) bool) []*cluster {
 	var names []string
@@ -101,13 +102,13 @@ func pairClusters(before, after *fleet.Fleet, chosen func(*fleet.Cluster) bool) 
 }
 
 // compareClusters fills in each cluster's changes. It holds only a few clusters' objects at a time.
-func compareClusters(ctx context.Context, in Input, clusters []*cluster) (fleet.Problems, error) {
+func compareClusters(ctx context.Context, in Input, clusters []*cluster, renamed renames) (fleet.Problems, error) {
 	problems := make([]fleet.Problems, len(clusters))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i, c := range clusters {
 		group.Go(func() (err error) {
-			problems[i], err = c.compare(ctx, in)
+			problems[i], err = c.compare(ctx, in, renamed)
 			if err != nil {
 				return fmt.Errorf("planning for %s: %w", c.name, err)
 			}
@@ -116,37 +117,4 @@ func compareClusters(ctx context.Context, in Input, clusters []*cluster) (fleet.
 	}
 	err := group.Wait()
 	return slices.Concat(problems...), err
-}
-
-func (c *cluster) compare(ctx context.Context, in Input) (fleet.Problems, error) {
-	c.Action, c.Settings = compareSettings(c.before, c.after)
-	if c.after == nil {
-		return nil, nil
-	}
-	head, err := in.Head.Render(ctx, c.name, nil)
-	after, problems := head.AllObjects(), head.AllProblems()
-	if err != nil || problems.HasErrors() {
-		return problems, err
-	}
-	before := after[:0:0]
-	if c.before != nil {
-		base, err := in.Base.Render(ctx, c.name, nil)
-		if err != nil {
-			return nil, err
-		}
-		before, c.baseProblem = base.AllObjects(), firstError(base.AllProblems())
-	}
-	changes, remaining := compareObjects(before, after, c.after.Prune)
-	c.Objects = changes
-	if slices.ContainsFunc(changes, func(change Change) bool { return isRBAC(change.Kind) }) {
-		c.Rights = compareRights(before, remaining)
-	}
-	return problems, nil
-}
-
-func firstError(problems fleet.Problems) string {
-	if i := slices.IndexFunc(problems, func(p fleet.Problem) bool { return !p.Warning }); i >= 0 {
-		return problems[i].Position.String()
-	}
-	return ""
 }

@@ -18,31 +18,39 @@ func compareSettings(before, after *fleet.Cluster) (Action, []object.FieldChange
 	case after == nil:
 		return Leave, nil
 	}
-	fields := object.Compare(settingsOf(*before), settingsOf(*after))
-	for i, field := range fields {
-		if strings.HasPrefix(field.Path, "patches") { // a patch may hold a Secret's values
-			fields[i] = hide(field)
-		}
-	}
+	fields := hideSecrets(object.Compare(settingsOf(*before), settingsOf(*after)))
 	if len(fields) == 0 {
 		return None, nil
 	}
 	return Update, fields
 }
 
+func hideSecrets(fields []object.FieldChange) []object.FieldChange {
+	for i, field := range fields {
+		if mayHoldSecrets(field.Path) {
+			fields[i] = field.Hide()
+		}
+	}
+	return fields
+}
+
+// mayHoldSecrets is true of the fields whose values can end up in a Secret.
+func mayHoldSecrets(path string) bool {
+	if rest, inOverride := strings.CutPrefix(path, "overrides["); inOverride {
+		_, path, _ = strings.Cut(rest, "].")
+	}
+	return strings.HasPrefix(path, "patches") || strings.HasPrefix(path, "variables") && !strings.HasPrefix(path, "variablesFiles")
+}
+
 // settingsOf is a cluster as its document states it, wherever that is written.
 func settingsOf(c fleet.Cluster) map[string]any {
-	var paths []any
-	for _, manifest := range c.Manifests {
-		paths = append(paths, manifest.Path)
-	}
 	c.Patches = slices.Clone(c.Patches)
 	for i := range c.Patches {
 		c.Patches[i].Position = text.Position{}
 	}
 	settings := fieldsOf(c)
-	if paths != nil {
-		settings["manifests"] = paths
+	if len(c.Manifests) > 0 {
+		settings["manifests"] = pathsOf(c.Manifests)
 	}
 	return settings
 }
@@ -54,10 +62,15 @@ func fieldsOf(document any) map[string]any {
 }
 
 // compareDocuments says how the documents other than Clusters change.
-func compareDocuments(before, after *fleet.Fleet) []Change {
+func compareDocuments(before, after *fleet.Fleet, renamed renames, chosen fleet.AppChoice) []Change {
 	changes := []Change{}
 	old, now := documentsOf(before), documentsOf(after)
-	for _, kind := range []string{"Fleet", "Peering", "OffloadPolicy", "Guardrail"} {
+	old["App"], now["App"] = appDocuments(before, renamed, chosen), appDocuments(after, nil, chosen)
+	kinds := []string{"App"}
+	if chosen.Has(fleet.ManifestsApp) {
+		kinds = []string{"Fleet", "Peering", "OffloadPolicy", "Guardrail", "App"}
+	}
+	for _, kind := range kinds {
 		names := slices.AppendSeq(slices.Collect(maps.Keys(old[kind])), maps.Keys(now[kind]))
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
@@ -68,7 +81,7 @@ func compareDocuments(before, after *fleet.Fleet) []Change {
 			case is == nil:
 				change.Action = Prune
 			default:
-				change.Fields = object.Compare(was, is)
+				change.Fields = compareDocument(kind, was, is)
 				if change.Fields == nil {
 					continue
 				}
@@ -77,6 +90,59 @@ func compareDocuments(before, after *fleet.Fleet) []Change {
 		}
 	}
 	return changes
+}
+
+func compareDocument(kind string, before, after map[string]any) []object.FieldChange {
+	if kind != "App" {
+		return object.Compare(before, after)
+	}
+	// Lists of two lengths would be shown whole, with the variables and patches in them.
+	was, _ := before["overrides"].([]any)
+	is, _ := after["overrides"].([]any)
+	longest := max(len(was), len(is))
+	before["overrides"], after["overrides"] = append(was, make([]any, longest-len(was))...), append(is, make([]any, longest-len(is))...)
+	return hideSecrets(object.Compare(before, after))
+}
+
+// appDocuments returns the fields of each chosen App, by its current name.
+func appDocuments(f *fleet.Fleet, renamed renames, chosen fleet.AppChoice) map[string]map[string]any {
+	documents := map[string]map[string]any{}
+	for _, app := range f.Apps {
+		if !chosen.Has(app.Name) {
+			continue
+		}
+		fields := fieldsOf(app)
+		dropPositions(fields)
+		fields["path"] = app.Path.Path
+		for key, files := range map[string][]fleet.Manifest{"components": app.Components, "variablesFiles": app.VariablesFiles} {
+			if files != nil {
+				fields[key] = pathsOf(files)
+			}
+		}
+		documents[renamed.current(app.Name)] = fields
+	}
+	return documents
+}
+
+// dropPositions removes the places at which an App's or an override's parts are written.
+func dropPositions(fields map[string]any) {
+	delete(fields, "position")
+	delete(fields, "refPosition")
+	for _, key := range []string{"overrides", "patches", "images"} {
+		items, _ := fields[key].([]any)
+		for _, item := range items {
+			part, _ := item.(map[string]any)
+			dropPositions(part)
+		}
+	}
+}
+
+func pathsOf(files []fleet.Manifest) []any {
+	paths := make([]any, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	return paths
 }
 
 // documentsOf returns each document's fields, by kind and name.

@@ -12,11 +12,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
-const hidden = `"***"`
-
 // compareObjects says what the reconciler does to get from one list to the
 // other, and what the cluster then holds.
-func compareObjects(before, after []object.Object, mode object.PruneMode) (changes []Change, remaining []object.Object) {
+func compareObjects(before, after []object.Object, modeOf func(app string) object.PruneMode) (changes []Change, remaining []object.Object) {
 	if slices.EqualFunc(before, after, func(a, b object.Object) bool { return bytes.Equal(a.JSON, b.JSON) }) {
 		return nil, after
 	}
@@ -42,12 +40,12 @@ func compareObjects(before, after []object.Object, mode object.PruneMode) (chang
 		}
 		remaining = append(remaining, o)
 	}
-	removed, staying := planRemovals(before, after, old, inventory, mode)
+	removed, staying := planRemovals(before, after, old, inventory, modeOf)
 	return append(changes, removed...), append(remaining, staying...)
 }
 
 func changeOf(action Action, o object.Object, why string) Change {
-	change := Change{Action: action, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Why: why, generated: o.Generated}
+	change := Change{Action: action, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, Why: why, generated: o.Generated, app: o.App}
 	if o.Generated {
 		change.link = gjson.GetBytes(o.JSON, "metadata.labels."+gjson.Escape(contract.LinkLabel)).Str
 	}
@@ -65,20 +63,10 @@ func compareFields(before, after object.Object) []object.FieldChange {
 	// Annotations may hold a whole earlier manifest, so little of a Secret is shown.
 	for i, field := range fields {
 		if field.Path != "type" && field.Path != "immutable" && !strings.HasPrefix(field.Path, "metadata.labels") {
-			fields[i] = hide(field)
+			fields[i] = field.Hide()
 		}
 	}
 	return fields
-}
-
-func hide(field object.FieldChange) object.FieldChange {
-	if field.From != nil {
-		field.From = json.RawMessage(hidden)
-	}
-	if field.To != nil {
-		field.To = json.RawMessage(hidden)
-	}
-	return field
 }
 
 // decodeObject also opens the JSON in Exclave's own configs, so that a plan names the setting that changed.

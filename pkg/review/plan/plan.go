@@ -1,5 +1,5 @@
 // Package plan says what a change to a repository does, from Git alone: its
-// risks first, then each cluster's objects and rights, and the order of waves.
+// risks first, then the objects and rights of each cluster and App, and the order of waves.
 // Clusters that change in the same way are shown once. A plan holds no Secret's value.
 package plan
 
@@ -14,7 +14,7 @@ type Plan struct {
 	// Base names the revision that the change starts from.
 	Base  string `json:"base"`
 	Risks []Risk `json:"risks"`
-	// Fleet holds the changes to the Fleet, Peering, OffloadPolicy and Guardrail documents.
+	// Fleet holds the changes to the Fleet, Peering, OffloadPolicy, Guardrail and App documents.
 	Fleet  []Change `json:"fleet"`
 	Groups []Group  `json:"groups"`
 	Waves  []Wave   `json:"waves"`
@@ -50,15 +50,26 @@ const (
 	RiskPrune     RiskKind = "prune"
 )
 
-// Group is the clusters that change in one way. Where there are several, each
+// Group is the clusters in which one App, or the rest, changes in one way. Where there are several, each
 // one's own name may be written as <cluster>, and its link's ID as <link>.
 type Group struct {
 	Clusters []string `json:"clusters"`
-	// Action is what happens to the Cluster document.
+	// App is empty for the Cluster document, its manifests and what Exclave generates.
+	App string `json:"app,omitempty"`
+	// Action and Settings are about the Cluster document, or about the App as these clusters have it.
 	Action   Action               `json:"action"`
 	Settings []object.FieldChange `json:"settings,omitempty"`
 	Objects  []Change             `json:"objects,omitempty"`
 	Rights   []Rights             `json:"rights,omitempty"`
+	Moves    []Move               `json:"moves,omitempty"`
+	// Suspended is true of an App that is not written yet.
+	Suspended bool `json:"suspended,omitempty"`
+}
+
+// Move counts the objects that an App takes over from another. That alone writes nothing.
+type Move struct {
+	From    string `json:"from"`
+	Objects int    `json:"objects"`
 }
 
 // Change is what happens to one object or document.
@@ -75,6 +86,9 @@ type Change struct {
 	Why      string   `json:"why,omitempty"`
 	Recreate Recreate `json:"recreate,omitempty"`
 
+	// app owns the object, and mode is its prune mode if the object leaves Git.
+	app  string
+	mode object.PruneMode
 	// link is the ID of the link that the object exists for.
 	link string
 	// loss is what its removal or recreation does to data.

@@ -24,7 +24,7 @@ peerings: p: spec: {home: "hq", hosts: names: ["shop"]}
 	withApp   = `clusters: hq: spec: manifests: ["app.yaml"]` + "\n"
 )
 
-func planOf(t *testing.T, before, after revision) *Plan {
+func planOf(t *testing.T, before, after revision, apps ...string) *Plan {
 	t.Helper()
 	builder := build.New(build.Limits{Parallel: 1})
 	load := func(r revision) *build.Repository {
@@ -41,7 +41,7 @@ func planOf(t *testing.T, before, after revision) *Plan {
 		t.Cleanup(func() { _ = repository.Close() })
 		return repository
 	}
-	in := Input{Base: load(before), BaseName: "main", Head: load(after), Chosen: func(*fleet.Cluster) bool { return true }}
+	in := Input{Base: load(before), BaseName: "main", Head: load(after), Apps: apps, Chosen: func(*fleet.Cluster) bool { return true }}
 	if in.Head.Fleet == nil {
 		t.Fatal(in.Head.Problems)
 	}

@@ -29,7 +29,7 @@ const (
 // removals says what becomes of the objects that leave Git. The reconciler decides
 // the same from the live objects, and so may hold back more.
 type removals struct {
-	mode object.PruneMode
+	modeOf func(app string) object.PruneMode
 	// definitions holds the kinds whose definitions leave, and owners what claims in Git name as their owners.
 	definitions map[schema.GroupKind]bool
 	owners      map[object.Identity]bool
@@ -37,11 +37,11 @@ type removals struct {
 	kept []object.Object
 }
 
-func planRemovals(before, after []object.Object, old map[object.Identity]object.Object, inventory object.Inventory, mode object.PruneMode) (changes []Change, remaining []object.Object) {
+func planRemovals(before, after []object.Object, old map[object.Identity]object.Object, inventory object.Inventory, modeOf func(app string) object.PruneMode) (changes []Change, remaining []object.Object) {
 	if len(inventory.Leftovers) == 0 {
 		return nil, nil
 	}
-	r := removals{mode: mode, definitions: map[schema.GroupKind]bool{}, owners: claimOwners(before)}
+	r := removals{modeOf: modeOf, definitions: map[schema.GroupKind]bool{}, owners: claimOwners(before)}
 	for _, l := range inventory.Leftovers {
 		o := old[l.Identity()]
 		if o.Marks().Undeletable() {
@@ -56,13 +56,13 @@ func planRemovals(before, after []object.Object, old map[object.Identity]object.
 	add := func(ref object.Ref, action Action, why string) {
 		o := old[ref.Identity()]
 		change := changeOf(action, o, why)
-		change.loss, change.leavesGit = r.lossWith(o), true
+		change.loss, change.leavesGit, change.mode = r.lossWith(o), true, modeOf(o.App)
 		changes = append(changes, change)
 		if action == Hold || action == Leave && !o.Generated {
 			remaining = append(remaining, o)
 		}
 	}
-	pruning := inventory.DecidePrune(mode.ForAll)
+	pruning := inventory.DecidePrune(modeOf)
 	for _, ref := range pruning.Delete {
 		if why := r.whyHeld(old[ref.Identity()]); why != "" {
 			add(ref, Hold, why)
@@ -83,7 +83,7 @@ func (r removals) whyReleased(o object.Object) string {
 	switch {
 	case o.Generated:
 		return "it may hold data, so it is never pruned"
-	case r.mode == object.PruneNever:
+	case r.modeOf(o.App) == object.PruneNever:
 		return "prune is Never"
 	}
 	return "it is marked never to be deleted"
@@ -95,7 +95,7 @@ func (r removals) whyHeld(o object.Object) string {
 		return "it holds an object that is marked never to be deleted; to go ahead, delete it by hand"
 	}
 	switch loss := r.lossWith(o); {
-	case r.mode == object.PruneAlways:
+	case r.modeOf(o.App) == object.PruneAlways:
 	case loss == takesClaims:
 		return "deleting it deletes its claims" + object.ToGoAhead
 	case loss == withDefinition:

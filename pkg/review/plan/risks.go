@@ -89,8 +89,11 @@ func paths(fields []object.FieldChange) Sentence {
 }
 
 func (found *risks) ofCluster(c *cluster, isHost bool) {
-	if c.baseProblem != "" {
-		found.add(RiskBase, c.name, "The base does not build for %s (%s), so all there is shown as new, and what is pruned is not shown.", clustersHere, name(c.baseProblem))
+	if c.after == nil {
+		return
+	}
+	if problem := c.baseProblems[""]; problem != "" {
+		found.add(RiskBase, c.name, "The base does not build for %s (%s), so all there is shown as new, and what is pruned is not shown.", clustersHere, name(problem))
 	}
 	if c.before != nil && isHost && c.before.State != c.after.State {
 		switch c.after.State {
@@ -107,13 +110,14 @@ func (found *risks) ofCluster(c *cluster, isHost bool) {
 	case becomesAlways:
 		found.add(RiskData, c.name, "All that earlier revisions held back in %s is deleted, volumes and Namespaces too: prune becomes Always.", clustersHere)
 	}
+}
+
+func (found *risks) ofRights(c *cluster) {
 	for _, rights := range c.Rights {
 		if rights.Gained && !rights.Own {
 			found.add(RiskRights, c.name, "In %s, %s.", clustersHere, rights.sentence(10))
 		}
 	}
-	found.ofData(c)
-	found.ofObjects(c)
 }
 
 // titles names the changes that match.
@@ -126,16 +130,23 @@ func titles(changes []Change, match func(Change) bool) (list []string) {
 	return list
 }
 
-// byWhy names the changes that match, for each reason in turn.
-func byWhy(changes []Change, match func(Change) bool) iter.Seq2[string, []string] {
-	return func(yield func(string, []string) bool) {
-		seen := map[string]bool{}
+// cause is why an object stays, and under which prune mode.
+type cause struct {
+	text string
+	mode object.PruneMode
+}
+
+// byWhy names the changes that match, for each cause in turn.
+func byWhy(changes []Change, match func(Change) bool) iter.Seq2[cause, []string] {
+	return func(yield func(cause, []string) bool) {
+		seen := map[cause]bool{}
 		for _, first := range changes {
-			if seen[first.Why] || !match(first) {
+			why := cause{first.Why, first.mode}
+			if seen[why] || !match(first) {
 				continue
 			}
-			seen[first.Why] = true
-			if !yield(first.Why, titles(changes, func(o Change) bool { return o.Why == first.Why && match(o) })) {
+			seen[why] = true
+			if !yield(why, titles(changes, func(o Change) bool { return cause{o.Why, o.mode} == why && match(o) })) {
 				return
 			}
 		}
@@ -155,13 +166,10 @@ func (found *risks) ofData(c *cluster) {
 	say("Data is deleted in %s, as %s scales down: whenScaled is Delete, which no prune mode holds back.", func(o Change) bool { return o.dropsClaims })
 	say("Data is deleted in %s if an immutable field changes in %s, which a mark then has deleted and made again.", func(o Change) bool { return o.Action == Update && o.loss != noLoss })
 	asksForStorage := func(o Change) bool { return o.Action == Prune && o.loss == mayOwnClaims }
-	if c.after.Prune == object.PruneAlways {
-		say("Data may be deleted in %s, with the claims that belong to %s.", asksForStorage)
-	} else {
-		say("In %s, claims may belong to %s. What owns one is held back, and the rest is deleted.", asksForStorage)
-	}
+	say("Data may be deleted in %s, with the claims that belong to %s.", func(o Change) bool { return asksForStorage(o) && o.mode == object.PruneAlways })
+	say("In %s, claims may belong to %s. What owns one is held back, and the rest is deleted.", func(o Change) bool { return asksForStorage(o) && o.mode != object.PruneAlways })
 	for why, held := range byWhy(c.Objects, heldForClaims) {
-		found.add(RiskData, c.name, "In %s, data would go with %s, which prune: %s holds back: %s.", clustersHere, names(held, 8), c.after.Prune, why)
+		found.add(RiskData, c.name, "In %s, data would go with %s, which prune: %s holds back: %s.", clustersHere, names(held, 8), why.mode, why.text)
 	}
 }
 
@@ -184,10 +192,10 @@ func (found *risks) ofObjects(c *cluster) {
 		found.add(RiskPods, c.name, "In %s, these virtual nodes are cordoned, and deleted once their pods have gone: %s.", clustersHere, names(nodes, 8))
 	}
 	for why, held := range byWhy(c.Objects, func(o Change) bool { return o.Action == Hold && !heldForClaims(o) }) {
-		found.add(RiskHeld, c.name, "In %s, prune: %s holds back %s: %s.", clustersHere, c.after.Prune, names(held, 5), why)
+		found.add(RiskHeld, c.name, "In %s, prune: %s holds back %s: %s.", clustersHere, why.mode, names(held, 5), why.text)
 	}
 	for why, released := range byWhy(c.Objects, func(o Change) bool { return o.Action == Leave && o.leavesGit && !o.generated }) {
-		found.add(RiskHeld, c.name, "In %s, Exclave stops managing %s, and no later commit deletes it: %s.", clustersHere, names(released, 5), why)
+		found.add(RiskHeld, c.name, "In %s, Exclave stops managing %s, and no later commit deletes it: %s.", clustersHere, names(released, 5), why.text)
 	}
 	if rerun := titles(c.Objects, func(o Change) bool { return o.Recreate == RecreateAlways }); rerun != nil {
 		found.add(RiskPods, c.name, "Deleted and run again in %s: %s.", clustersHere, names(rerun, 5))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
@@ -46,10 +48,11 @@ func (p *Plan) summary() Sentence {
 	if p.empty() {
 		return "No changes from " + name(p.Base) + "."
 	}
-	changed := 0
+	clusters := sets.New[string]()
 	for _, group := range p.Groups {
-		changed += len(group.Clusters)
+		clusters.Insert(group.Clusters...)
 	}
+	changed := clusters.Len()
 	return Sentence(fmt.Sprintf("Compared with %s: %s, and changes in %d of %s.",
 		name(p.Base), phrase.Count(len(p.Risks), "risk"), changed, phrase.Count(changed+p.Unchanged, "cluster")))
 }
@@ -85,18 +88,25 @@ func (g Group) heading(mostNames int) Sentence {
 	if len(g.Clusters) > 1 {
 		heading = Sentence(fmt.Sprintf("%d clusters alike (%s)", len(g.Clusters), heading))
 	}
+	if g.App != "" {
+		heading = "App " + name(g.App) + " in " + heading
+	}
 	return heading + ": " + Sentence(strings.Join(totals, ", "))
 }
 
 func (g Group) lines() (lines []string) {
-	switch g.Action {
-	case Add:
-		lines = append(lines, "+ joins the fleet")
-	case Leave:
-		lines = append(lines, "= leaves the fleet, and is left as it is")
-	case Update:
-		lines = append(append(lines, "~ its Cluster document"), fieldLines(g.Settings)...)
-	default:
+	actions := map[Action]string{Add: "+ joins the fleet", Leave: "= leaves the fleet, and is left as it is", Update: "~ its Cluster document"}
+	if g.App != "" {
+		actions = map[Action]string{Add: "+ is new here", Prune: "- no longer goes here", Update: "~ its settings"}
+	}
+	if g.Action != None {
+		lines = append([]string{actions[g.Action]}, fieldLines(g.Settings)...)
+	}
+	if g.Suspended {
+		lines = append(lines, "= is suspended, so nothing is written yet")
+	}
+	for _, move := range g.Moves {
+		lines = append(lines, fmt.Sprintf("= takes over %s from %s, in place", phrase.Count(move.Objects, "object"), name(move.From).plain()))
 	}
 	lines = append(lines, changeLines(g.Objects)...)
 	for _, rights := range g.Rights {
@@ -151,7 +161,7 @@ func fieldLines(fields []object.FieldChange) (lines []string) {
 			change = "set to " + to
 		case field.To == nil:
 			change = "removed, was " + from
-		case from == hidden && to == hidden:
+		case from == object.Hidden && to == object.Hidden:
 			change = "changed"
 		}
 		lines = append(lines, "    "+name(field.Path).plain()+": "+change)

@@ -14,7 +14,7 @@ func orderWaves(clusters []*cluster) ([]Wave, []Exemption) {
 		if c.after == nil {
 			continue
 		}
-		if why := exemption(c.after); why != "" {
+		if why := c.exemption(); why != "" {
 			byReason[why] = append(byReason[why], c.name)
 		} else {
 			byWave[c.after.Wave] = append(byWave[c.after.Wave], c.name)
@@ -30,13 +30,15 @@ func orderWaves(clusters []*cluster) ([]Wave, []Exemption) {
 	return waves, exemptions
 }
 
-func exemption(c *fleet.Cluster) string {
+func (c *cluster) exemption() string {
 	switch {
-	case c.Suspend:
+	case c.after.Suspend:
 		return "suspended, so nothing is written yet"
-	case c.State == fleet.Lost || c.State == fleet.Retired:
-		return string(c.State)
-	case c.Delivery == fleet.Pull:
+	case !slices.ContainsFunc(c.groups, func(g Group) bool { return !g.Suspended }):
+		return "the Apps that change are suspended"
+	case c.after.State == fleet.Lost || c.after.State == fleet.Retired:
+		return string(c.after.State)
+	case c.after.Delivery == fleet.Pull:
 		return "Pull, at its own pace"
 	default:
 		return ""

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/build"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+)
+
+// cluster is one cluster on both sides of a change. One of before and after may be nil.
+type cluster struct {
+	name          string
+	before, after *fleet.Cluster
+	apps          map[string]appPair
+	// Group holds the change to its document, and the objects and rights of all its chosen Apps.
+	Group
+	// groups is the same by App, without those that do not change.
+	groups []Group
+	// baseProblems says, by App, where the base does not build.
+	baseProblems map[string]string
+}
+
+// compare fills in the cluster's changes, and returns the problems of its chosen Apps.
+func (c *cluster) compare(ctx context.Context, in Input, renamed renames) (fleet.Problems, error) {
+	c.Action = None
+	if in.Apps.Has(fleet.ManifestsApp) {
+		c.Action, c.Settings = compareSettings(c.before, c.after)
+	}
+	if c.after == nil {
+		c.groups = c.splitByApp(nil, in.Apps)
+		return nil, nil
+	}
+	head, err := in.Head.Render(ctx, c.name, nil)
+	if err != nil {
+		return nil, err
+	}
+	after, problems := head.AllObjects(), head.Only(in.Apps).AllProblems()
+	if problems.HasErrors() {
+		return problems, nil
+	}
+	var base build.Rendered
+	var baseApps []fleet.ClusterApp
+	if c.before != nil {
+		if base, err = in.Base.Render(ctx, c.name, nil); err != nil {
+			return nil, err
+		}
+		baseApps = in.Base.Fleet.AppsIn(c.name)
+	}
+	c.apps = pairApps(baseApps, in.Head.Fleet.AppsIn(c.name), renamed)
+	c.baseProblems = map[string]string{"": firstError(base.Problems)}
+	for _, app := range base.Apps {
+		c.baseProblems[renamed.current(app.Name)] = firstError(app.Problems)
+	}
+
+	secrets, err := c.secretValues(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+
+	before := base.AllObjects()
+	changes, remaining := compareObjects(before, after, func(app string) object.PruneMode { return c.pruneMode(renamed.current(app)) })
+	for _, change := range changes {
+		if change.leavesGit {
+			change.app = renamed.current(change.app)
+		}
+		if !in.Apps.Has(change.app) {
+			continue
+		}
+		change.Fields = object.HideValues(change.Fields, secrets)
+		c.Objects = append(c.Objects, change)
+	}
+	if slices.ContainsFunc(c.Objects, func(change Change) bool { return isRBAC(change.Kind) }) {
+		c.Rights = compareRights(before, withOthersUnchanged(before, remaining, in.Apps))
+	}
+	c.groups = c.splitByApp(findMoves(before, after, renamed), in.Apps)
+	return problems, nil
+}
+
+// secretValues returns what the cluster's Apps substitute from Secrets, on either side.
+func (c *cluster) secretValues(ctx context.Context, in Input) (secrets []string, _ error) {
+	for _, pair := range c.apps {
+		was, err := in.Base.SecretValues(ctx, pair.before)
+		if err != nil {
+			return nil, err
+		}
+		is, err := in.Head.SecretValues(ctx, pair.after)
+		if err != nil {
+			return nil, err
+		}
+		secrets = slices.Concat(secrets, was, is)
+	}
+	return secrets, nil
+}
+
+// pruneMode is the mode that an App has after the change. One that leaves the cluster keeps its last.
+func (c *cluster) pruneMode(app string) object.PruneMode {
+	switch pair := c.apps[app]; {
+	case pair.after != nil:
+		return pair.after.Prune
+	case pair.before != nil:
+		return pair.before.Prune
+	}
+	return c.after.Prune
+}
+
+// withOthersUnchanged returns what the cluster would hold if only the chosen Apps changed.
+func withOthersUnchanged(before, after []object.Object, chosen fleet.AppChoice) []object.Object {
+	if len(chosen) == 0 {
+		return after
+	}
+	var objects []object.Object
+	owners := map[object.Identity]string{}
+	for _, o := range after {
+		owners[o.Identity()] = o.App
+		if chosen.Has(o.App) {
+			objects = append(objects, o)
+		}
+	}
+	for _, o := range before {
+		owner, stays := owners[o.Identity()]
+		if !stays {
+			owner = o.App
+		}
+		if !chosen.Has(owner) {
+			objects = append(objects, o)
+		}
+	}
+	return objects
+}
+
+func firstError(problems fleet.Problems) string {
+	if i := slices.IndexFunc(problems, func(p fleet.Problem) bool { return !p.Warning }); i >= 0 {
+		return problems[i].Position.String()
+	}
+	return ""
+}
