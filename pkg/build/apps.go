@@ -47,6 +47,7 @@ func (r *Repository) buildApp(ctx context.Context, wanted fleet.ClusterApp) (App
 	if err != nil {
 		return App{}, err
 	}
+	app.from = builtFrom{at.tree, t.reads}
 	app.report(input.placed(t.Problems))
 	if app.Problems.HasErrors() {
 		return app, nil

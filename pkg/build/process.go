@@ -11,8 +11,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/launch"
 )
 
-// answerTime is how long after its limit a child has to say that an App took too long.
-const answerTime = time.Second
+// answerTime is how long after its limit a child has to say that an App took too long. It may have had to start first.
+const answerTime = 5 * time.Second
 
 // process is the parent's end of one child.
 type process struct {

@@ -90,6 +90,15 @@ func (r *Repository) Render(ctx context.Context, cluster string, live render.Sna
 			rendered.Objects = objects
 		}
 	}
+	if rendered.Problems.HasErrors() {
+		rendered.Mentions = r.manifestsMentions(c, own)
+	}
+	for i := range apps {
+		if app := &apps[i]; app.Problems.HasErrors() {
+			wanted, _ := r.Fleet.AppIn(app.Name, cluster)
+			app.Mentions = r.appMentions(wanted, app.from)
+		}
+	}
 	unread[cluster] = firstFailure(apps)
 	for _, name := range render.HomesRead(r.Fleet, cluster, live) {
 		if unread[name] != nil {

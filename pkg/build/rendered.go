@@ -38,6 +38,8 @@ type App struct {
 	// content than here, or does not build. "" stands for the revision's own commit.
 	// One that could not be read this time is not listed, and gives a warning that is TimedOut.
 	UnlikeRefs []string
+
+	from builtFrom
 }
 
 // UnreadError is the first mistake in a home's Apps.

@@ -40,6 +40,7 @@ type Repository struct {
 	appRefs   once[[]string]
 	// lacking names the clusters in which an App's variable is not set.
 	lacking once[string]
+	names   once[names]
 
 	// held is the size of the objects in paths, templates and contents, and of heldCopies.
 	held atomic.Int64
@@ -71,12 +72,14 @@ type ownManifests struct {
 	objects  []object.Object
 	problems fleet.Problems
 	patches  *patchSet
+	// reads holds what was read for each of the Cluster's paths.
+	reads map[string][]files.Reads
 }
 
 func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownManifests, error) {
 	var objects []object.Object
 	var problems fleet.Problems
-	flaws := map[object.Identity]fleet.Problems{}
+	flaws, reads := map[object.Identity]fleet.Problems{}, map[string][]files.Reads{}
 	for _, manifest := range c.Manifests {
 		built, err := r.paths.get(ctx, manifest.Path, func() (*builtPath, error) { return r.buildPath(ctx, manifest.Path) })
 		if err != nil {
@@ -88,10 +91,11 @@ func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownMa
 		for _, part := range built.parts {
 			objects, problems = append(objects, part.Objects...), append(problems, part.Problems...)
 			maps.Copy(flaws, part.Flaws)
+			reads[manifest.Path] = append(reads[manifest.Path], part.Reads)
 		}
 	}
 	if len(objects) > child.MaxObjects {
-		return &ownManifests{problems: append(problems, tooManyObjects(c)...)}, nil
+		return &ownManifests{reads: reads, problems: append(problems, tooManyObjects(c)...)}, nil
 	}
 	objects, duplicates := child.Distinct(objects)
 	patches, unreadable, err := r.readPatches(ctx, c, flaws)
@@ -99,10 +103,10 @@ func (r *Repository) ownManifests(ctx context.Context, c *fleet.Cluster) (*ownMa
 		return nil, err
 	}
 	if problems = slices.Concat(problems, duplicates, unreadable); problems.HasErrors() {
-		return &ownManifests{problems: append(problems, patches.takeFlaws(patches.beyondReach(objects))...)}, nil
+		return &ownManifests{reads: reads, problems: append(problems, patches.takeFlaws(patches.beyondReach(objects))...)}, nil
 	}
 	objects, failed, err := patches.apply(ctx, objects, func(object.Object) bool { return true })
-	return &ownManifests{objects: objects, problems: append(problems, failed...), patches: patches}, err
+	return &ownManifests{reads: reads, objects: objects, problems: append(problems, failed...), patches: patches}, err
 }
 
 func tooManyObjects(c *fleet.Cluster) fleet.Problems {

@@ -23,7 +23,7 @@ func outcome(t *testing.T, b *Builder, location, ref string) string {
 		return "error: " + err.Error()
 	}
 	defer checkout.Close()
-	r, err := b.Load(t.Context(), checkout.Dir, "clusters")
+	r, err := b.Load(t.Context(), checkout.Dir, "clusters", nil)
 	if err != nil {
 		return "error: " + err.Error()
 	}

@@ -116,6 +116,7 @@ func (o *overlay) steps(kustomizations []string) (steps []overlayStep, problems 
 	}
 	k.Namespace = o.Namespace
 	for _, image := range o.Images {
+		o.placeholders.addPart(image.NewName+image.NewTag+image.Digest, image.Position)
 		k.Images = append(k.Images, types.Image{Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, Digest: image.Digest})
 	}
 	return append(steps, overlayStep{k, o.Path.Position}), problems
@@ -141,7 +142,7 @@ func (o *overlay) readPatch(patch fleet.Patch) (types.Patch, fleet.Problems) {
 			o.placeholders.addDocument(node)
 		}
 	}
-	parsed := types.Patch{Patch: patch.Patch}
+	parsed := types.Patch{Patch: markYAML(patch.Patch)}
 	if patch.Target != nil {
 		parsed.Target = new(Selector(patch.Target))
 	}

@@ -1,6 +1,7 @@
 package child
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,6 +59,14 @@ func PatchText(name string, data []byte) string {
 	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }
 
+// markYAML keeps kustomize from reading a list in YAML's flow style as JSON, which it does with all that starts with a bracket.
+func markYAML(patch string) string {
+	if strings.HasPrefix(strings.TrimSpace(patch), "[") && !json.Valid([]byte(patch)) {
+		return "---\n" + patch
+	}
+	return patch
+}
+
 func (p *patcher) parse(patch fleet.Patch) fleet.Problems {
 	nodes, problems := readDocuments(patch.Path, []byte(patch.Patch))
 	for _, node := range nodes {
@@ -72,6 +81,7 @@ func (p *patcher) parse(patch fleet.Patch) fleet.Problems {
 		p.secrets.addDocument(node)
 	}
 	parsed := parsedPatch{Patch: patch}
+	parsed.Patch.Patch = markYAML(patch.Patch)
 	switch {
 	case problems != nil:
 		return problems

@@ -73,8 +73,10 @@ func (t *Template) addUnfilled(d draft, index *placeholderIndex) bool {
 		}
 		return place
 	}
-	rewrite(d.value, nil, func(path []string, key string) string {
-		places[pathKey(append(path, key))] = note(path, key)
+	rewrite(d.value, nil, func(path []string, key string, _ func(string) bool) string {
+		// The value has been noted first, and its place says whether it has quotes.
+		place, entry := note(path, key), pathKey(append(path, key))
+		places[entry] = cmp.Or(places[entry], place)
 		return key
 	}, func(path []string, s string) any {
 		places[pathKey(path)] = note(path, s)
@@ -103,9 +105,12 @@ func usesIn(node parse.Node) (uses []Use) {
 	return uses
 }
 
+// keyRewriter gives a key's new name. taken reports whether its mapping has a name already.
+type keyRewriter func(path []string, key string, taken func(string) bool) string
+
 // rewrite replaces, in place and in order, each key and each string that has a placeholder. Paths
 // are as they were before, with a number for the item of a list. A key's is that of its mapping.
-func rewrite(value any, path []string, key func([]string, string) string, str func([]string, string) any) any {
+func rewrite(value any, path []string, key keyRewriter, str func([]string, string) any) any {
 	switch value := value.(type) {
 	case string:
 		if hasPlaceholder(value) {
@@ -116,15 +121,18 @@ func rewrite(value any, path []string, key func([]string, string) string, str fu
 			value[i] = rewrite(value[i], append(path, strconv.Itoa(i)), key, str)
 		}
 	case map[string]any:
-		renamed := map[string]any{}
+		var unfilled []string
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			value[name] = rewrite(value[name], append(path, name), key, str)
 			if hasPlaceholder(name) {
-				renamed[key(slices.Clone(path), name)] = value[name]
-				delete(value, name)
+				unfilled = append(unfilled, name)
 			}
 		}
-		maps.Copy(value, renamed)
+		for _, name := range unfilled {
+			entry := value[name]
+			delete(value, name)
+			value[key(slices.Clone(path), name, func(other string) bool { _, taken := value[other]; return taken })] = entry
+		}
 	}
 	return value
 }
@@ -136,6 +144,8 @@ type placeholderIndex struct {
 	// lines holds the files that have a variable, in the order of names.
 	lines map[string][]string
 	names []string
+	// parts holds, by variable, where the App's own fields give a part of a string.
+	parts map[string]text.Position
 }
 
 type writtenString struct {
@@ -145,7 +155,7 @@ type writtenString struct {
 }
 
 func newPlaceholderIndex() *placeholderIndex {
-	return &placeholderIndex{byText: map[string][]writtenString{}, lines: map[string][]string{}}
+	return &placeholderIndex{byText: map[string][]writtenString{}, lines: map[string][]string{}, parts: map[string]text.Position{}}
 }
 
 func (x *placeholderIndex) addFile(name string, data []byte) {
@@ -158,6 +168,14 @@ func (x *placeholderIndex) addDocument(node *document.Node) { x.add(node, "", te
 
 // addInline adds YAML that is written as a string at some position.
 func (x *placeholderIndex) addInline(node *document.Node, at text.Position) { x.add(node, "", at) }
+
+func (x *placeholderIndex) addPart(part string, at text.Position) {
+	for _, found := range mention.FindAllStringSubmatch(part, -1) {
+		if x != nil {
+			x.parts[found[2]] = at
+		}
+	}
+}
 
 func (x *placeholderIndex) add(node *document.Node, field string, at text.Position) {
 	if x == nil || node == nil {
@@ -195,9 +213,15 @@ func (x *placeholderIndex) find(d draft, path []string, s string) Place {
 	if same != nil {
 		return same[0].Place
 	}
-	// A generator's file, or an image that was put together from its parts.
+	// It is a generator's data, or kustomize has put it together from parts.
+	for _, found := range mention.FindAllStringSubmatch(s, -1) {
+		if at, given := x.parts[found[2]]; given {
+			return Place{Position: at}
+		}
+	}
+	first, _, _ := strings.Cut(s[strings.Index(s, "$"):], "\n")
 	for _, name := range x.names {
-		if first, _, _ := strings.Cut(s[strings.Index(s, "$"):], "\n"); slices.ContainsFunc(x.lines[name], func(line string) bool { return strings.Contains(line, first) }) {
+		if slices.ContainsFunc(x.lines[name], func(line string) bool { return strings.Contains(line, first) }) {
 			return Place{Position: FileStart(name)}
 		}
 	}

@@ -48,7 +48,7 @@ func (f *filler) fill(fleetName string) (object.Object, fleet.Problems) {
 	if err := utiljson.Unmarshal(f.template.JSON, &value); err != nil {
 		return object.Object{}, ProblemAt(f.template.Position, "%s: %v", f.template.Ref().Quoted(), err)
 	}
-	rewrite(value, nil, f.expand, func(path []string, s string) any { return f.typed(path, s, f.expand(path, s)) })
+	rewrite(value, nil, f.expandKey, func(path []string, s string) any { return f.typed(path, s, f.expand(path, s)) })
 	for _, path := range f.secret {
 		// Names are in every plan, log and event.
 		if slices.Contains([]string{"apiVersion", "kind", "metadata.namespace", "metadata.name", "metadata"}, strings.Join(path, ".")) {
@@ -85,6 +85,14 @@ func (f *filler) expand(path []string, s string) (expanded string) {
 	return expanded
 }
 
+func (f *filler) expandKey(path []string, key string, taken func(string) bool) string {
+	expanded := f.expand(path, key)
+	if taken(expanded) {
+		f.fail(append(path, key), "%s has a key twice once %s is filled in; change one", strings.Join(path, "."), key)
+	}
+	return expanded
+}
+
 // typed gives a filled string the type that its field takes. Where that is not known, as in a
 // custom object, it is read as YAML, which is what Flux does, unless it was written in quotes.
 func (f *filler) typed(path []string, template, filled string) any {
@@ -100,8 +108,9 @@ func (f *filler) typed(path []string, template, filled string) any {
 	if takes == textField || takes == unknownField && quoted {
 		return filled
 	}
+	// Comments, anchors and tags are no part of a value.
 	isCollection := leads && strings.IndexAny(filled, "[{") == 0
-	if !isCollection && strings.ContainsAny(filled, " \t\n&!*#|>[{-") && !strings.HasPrefix(filled, "-") {
+	if !isCollection && strings.ContainsAny(filled, " \t&!*#|>[{") {
 		return filled
 	}
 	node := parseValue(filled)

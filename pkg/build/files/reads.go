@@ -41,6 +41,17 @@ func (r Reads) HoldIn(tree *Tree) bool {
 	return true
 }
 
+// Files lists the files that were read, and are there.
+func (r Reads) Files() (names []string) {
+	for q, answer := range r {
+		// An error's answer is its text, which starts with the operation.
+		if q.Aspect == aspectContent && !strings.HasPrefix(answer, "open ") {
+			names = append(names, q.Name)
+		}
+	}
+	return names
+}
+
 func (t *Tree) answer(q question) string {
 	switch q.Aspect {
 	case aspectKind:
