@@ -31,9 +31,9 @@ type Screened struct{ Objects []object.Object }
 // Converge is one pass: it writes what differs, looks after links, and prunes.
 type Converge struct {
 	Inventory object.Inventory
-	// Changed is true when the inventory wants other objects than at the last pass.
-	Changed  bool
-	Settings state.Settings
+	// Changed is true when the inventory wants other objects than at the last pass, or Apps has changed.
+	Changed bool
+	Apps    map[string]apply.App
 	// Links are those whose agents need credentials.
 	Links []contract.Link
 	// LostHosts have their pods freed, and Departures have theirs counted.
@@ -50,9 +50,10 @@ type Converged struct {
 	apply.Result
 	// Interrupted is true when a new proposal ended the pass. Nothing below is then set.
 	Interrupted bool
-	Summary     apply.Summary
-	Unhealthy   []apply.UnhealthyObject
-	Pruned      []*apply.PruneResult
+	Summaries   map[string]apply.Summary
+	// Unhealthy lists those of the cluster's own manifests.
+	Unhealthy []apply.UnhealthyObject
+	Pruned    []*apply.PruneResult
 	// Links is nil if there was nothing to check.
 	Links *LinkCheck
 }

@@ -4,6 +4,7 @@
 package decide
 
 import (
+	"slices"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
@@ -23,6 +24,7 @@ type Decision struct {
 // Decide changes none of its arguments. The proposal is nil until Git has been read.
 func Decide(s State, proposal *Proposal, observed Observed, now time.Time) Decision {
 	d := &step{Decision: Decision{State: s}, proposal: proposal, seen: observed, now: now.UTC()}
+	d.State.apps = slices.Clone(s.apps)
 	switch result := observed.Result.(type) {
 	case nil:
 		d.begin()
@@ -43,6 +45,8 @@ type step struct {
 	proposal *Proposal
 	seen     Observed
 	now      time.Time
+	// afterSave is what to tell once the contents that were taken have been stored.
+	afterSave []Action
 }
 
 func (d *step) do(actions ...Action) { d.Actions = append(d.Actions, actions...) }
@@ -69,7 +73,7 @@ func (d *step) begin() {
 	}
 	s.noticeOutsideChange(d.seen)
 	if objects, needed := d.consider(); needed {
-		d.do(Screen{Fleet: d.proposal.Fleet, Previous: s.Inventory.Objects(), Next: objects, Watched: s.namespacesWatched(d.proposal)})
+		d.do(Screen{Fleet: d.proposal.Fleet, Previous: s.Inventory.ObjectsOf(""), Next: objects, Watched: s.namespacesWatched(d.proposal)})
 		return
 	}
 	d.converge()
@@ -79,14 +83,20 @@ func (d *step) begin() {
 func (d *step) converge() {
 	s := &d.State
 	until, waits := s.awaitsGit(d.proposal, d.seen.Git, d.now)
-	if !waits && (s.Head.Settings.Suspend || s.damage != nil || s.Head.Revision == "") {
+	if !waits {
+		d.considerApps()
+	}
+	if !waits && s.paused() {
 		s.pass = nil
 		d.do(Pause{})
 		d.report(true)
 		return
 	}
 	if s.saves.objects {
-		d.do(s.save())
+		d.do(s.save(d.now))
+	}
+	if len(d.afterSave) > 0 {
+		d.do(append(d.afterSave, Publish{s.progress()})...)
 	}
 	if waits {
 		d.do(Pause{})
@@ -95,7 +105,7 @@ func (d *step) converge() {
 		return
 	}
 	pass := Converge{
-		Inventory: s.Inventory, Changed: s.inventoryChanged, Settings: s.Head.Settings, Links: s.links.configs,
+		Inventory: s.Inventory, Changed: s.inventoryChanged, Apps: s.applierApps(), Links: s.links.configs,
 		MostUnhealthy: s.health.mostListed(d.now), LockedOut: d.seen.Lockout.cause() != "",
 	}
 	s.inventoryChanged = false
@@ -109,15 +119,21 @@ func (d *step) converge() {
 func (d *step) afterPass(result Converged) {
 	s := &d.State
 	s.noteChanges(result, d.now)
-	d.announce(s.Announcer.drift(s.Head.Revision, s.Head.Settings.Drift.Mode, result.Changes)...)
+	d.announce(s.driftEvents(result.Changes)...)
 	if result.Interrupted {
 		return
 	}
-	s.pass = &result.Summary
-	s.health = s.health.afterPass(result.Summary, result.Unhealthy, s.HealthTimeout, d.now)
+	summary := result.Summaries[""]
+	s.pass = &summary
+	s.health = s.health.afterPass(summary, result.Unhealthy, s.HealthTimeout, d.now)
 	s.Head.HealthTimers = s.health.stored()
-	s.notePruned(result.Pruned)
-	if s.noteLinks(result.Links, d.now) {
+	pruned := s.notePruned(result.Pruned)
+	s.pruning = pruned[""]
+	s.observeApps(result, pruned, d.now)
+	released := s.noteLinks(result.Links, d.now)
+	// What has become Ready may let others go.
+	s.updateStatus(d.seen, d.now)
+	if d.considerApps() || released {
 		d.converge()
 		return
 	}
@@ -129,15 +145,16 @@ func (d *step) report(maySave bool) {
 	s := &d.State
 	s.updateStatus(d.seen, d.now)
 	if s.saveIsDue(d.seen.Lockout, d.now) && maySave {
-		d.do(s.save())
+		d.do(s.save(d.now))
 		return
 	}
 	d.do(Publish{s.progress()})
 	d.announce(s.statusEvents(d.seen.Lockout)...)
+	d.announce(s.appEvents()...)
 	d.do(DeleteOldChunks{})
 	for _, at := range s.deadlines(d.seen, d.now) {
 		d.wakeAt(at)
 	}
-	d.Awaits = s.verdict.awaits()
+	d.Awaits = append(s.apps.awaits(), s.verdict.awaits()...)
 	d.stopIfDone()
 }

@@ -1,9 +1,11 @@
 package decide
 
 import (
+	"slices"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
 )
 
 // mostAttempts is how often apply --wait=false tries a write that may yet succeed.
@@ -17,7 +19,7 @@ func (d *step) stopIfDone() {
 	case s.verdict.stage != unjudged:
 		done, retry := s.done(d.seen, d.now)
 		d.wakeAt(retry)
-		if done {
+		if done && d.appsDone() {
 			d.do(Stop{Done})
 		}
 	case d.seen.Git.failedSince(s.Began):
@@ -43,6 +45,8 @@ func (s *State) done(seen Observed, now time.Time) (done bool, retry time.Time) 
 	switch {
 	case v.proposal.Revision != seen.Git.Revision:
 		return s.Head.Settings.Suspend, time.Time{}
+	case v.stage == unchosen:
+		return true, time.Time{}
 	case v.stage == blocked:
 		other := seen.Peer(v.blocker)
 		return other.Final && !s.passes(v.proposal.Fleet.Cluster(v.blocker), other, v.proposal.Revision), time.Time{}
@@ -56,4 +60,82 @@ func (s *State) done(seen Observed, now time.Time) (done bool, retry time.Time) 
 		return s.Head.Status.Written && s.Mode == UntilWritten && !now.Before(s.pruning.awaitedUntil(s.Mode)), time.Time{}
 	}
 	return true, time.Time{}
+}
+
+// appsDone is true once apply can do no more for any App.
+func (d *step) appsDone() bool {
+	s, done := &d.State, true
+	for i := range s.apps {
+		if a := &s.apps[i]; s.Chooses(a.Name) && !s.Head.Settings.Suspend && s.damage == nil {
+			done = d.appDone(a) && done
+		}
+	}
+	return done
+}
+
+func (d *step) appDone(a *app) bool {
+	s := &d.State
+	switch reason := a.health.reason; {
+	case a.hold.cluster != "" && (!a.hold.final || !a.hold.until.IsZero()):
+		return false
+	case !s.keeps(a) || !a.Current && !a.Removed && a.Rollback == nil:
+		// If it waits for another App, that one keeps apply going.
+		return true
+	case reason == state.ApplyFailed && d.now.Sub(s.admissionChanged) < admissionLag:
+		d.wakeAt(s.admissionChanged.Add(admissionLag))
+		return false
+	case reason == state.ApplyFailed:
+		return a.summary.Hopeless || len(a.summary.Failed) == 0 || a.overdue(d.now) || s.Mode == UntilWritten && a.summary.Attempts >= mostAttempts
+	case reason == state.Progressing:
+		return a.Status.Written && (s.Mode == UntilWritten || a.Rollback != nil) && !d.now.Before(a.pruning.awaitedUntil(s.Mode))
+	case s.Mode == UntilWritten || a.Rollback != nil || !a.Current:
+		return true
+	case reason == state.Unhealthy:
+		return !a.mayRollBack() || a.Proven || a.overdue(d.now) || !a.wasFailing
+	}
+	return a.health.reason != state.Ready || !d.watchedForOthers(a)
+}
+
+// watchedForOthers keeps apply at an App that is Ready: during a soak that a later
+// wave waits for, and while its rollout may yet fail elsewhere in this wave.
+func (d *step) watchedForOthers(a *app) bool {
+	s, p := &d.State, d.State.appsJudged
+	if s.SkipWaves || !RidesWaves(p.Cluster) || !d.now.Before(a.soakEnds()) && !a.mayRollBack() {
+		return false
+	}
+	for i := range p.Fleet.Clusters {
+		other := &p.Fleet.Clusters[i]
+		declared, selected := p.Fleet.AppIn(a.Name, other.Name)
+		if !selected || declared.Suspend || !RidesWaves(other) || other == p.Cluster || slices.Contains(p.app(a.Name).UnlikeRefs, declared.Ref) {
+			continue
+		}
+		if other.Wave > p.Cluster.Wave && other.Wave <= s.LastWave && d.now.Before(a.soakEnds()) {
+			return true
+		}
+		if other.Wave != p.Cluster.Wave || !a.mayRollBack() || a.Version.Revision != p.Revision {
+			continue
+		}
+		progress := d.seen.Peer(other.Name)
+		there := state.FindApp(progress.Apps, a.Name)
+		if !progress.Final && (progress.Judged != p.Revision || there == nil || there.Status.Reason != state.Ready) {
+			d.Awaits = append(d.Awaits, other.Name)
+			return true
+		}
+	}
+	return false
+}
+
+// Applied reports whether all that was chosen of a cluster is as a revision asks, and healthy if that was waited for.
+func (c Config) Applied(p Progress, revision string) bool {
+	needsHealth := c.Mode != UntilWritten
+	if c.Chooses(fleet.ManifestsApp) && !p.Passed(revision, needsHealth) || len(p.Apps) > 0 && p.Judged != revision {
+		return false
+	}
+	if reason := p.Status.Reason; reason == state.Unreachable || reason == state.Refused || reason == state.Damaged || reason == state.Unknown || reason == "" {
+		return false
+	}
+	return !slices.ContainsFunc(p.Apps, func(a state.App) bool {
+		reason := a.Status.Reason
+		return c.Chooses(a.Name) && reason != state.Ready && reason != state.Suspended && (needsHealth || reason != state.Progressing || !a.Status.Written)
+	})
 }

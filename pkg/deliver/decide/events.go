@@ -11,16 +11,17 @@ import (
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
-// Announcer turns one cluster's transitions into events, each once. It outlasts a Lease.
+// Announcer turns the transitions of a cluster, or of one App there, into events, each once. It outlasts a Lease.
 type Announcer struct {
-	Cluster string
+	Cluster, App string
 	// last is the outcome that was last announced, by whichever reconciler.
 	last outcome
 }
 
 type outcome struct {
-	revision string
-	reason   state.Reason
+	// subject is a revision, or the content of an App.
+	subject string
+	reason  state.Reason
 }
 
 // assume takes it that whoever stored a status has announced it. A refusal may not have been stored.
@@ -38,21 +39,25 @@ func (a *Announcer) Recovered(head state.Head) []notify.Event {
 	return a.Status(head.Revision, head.Status)
 }
 
-// revision uses the reason that Flux's commit status providers skip.
-func (a *Announcer) revision(name string) notify.Event {
-	a.last = outcome{name, state.Progressing}
-	return notify.Event{Cluster: a.Cluster, Revision: name, Reason: string(state.Progressing), Message: "applying " + phrase.Revision(name)}
+// applying uses the reason that Flux's commit status providers skip.
+func (a *Announcer) applying(subject, name string) notify.Event {
+	a.last = outcome{subject, state.Progressing}
+	return notify.Event{Cluster: a.Cluster, App: a.App, Revision: name, Reason: string(state.Progressing), Message: "applying " + phrase.Revision(name)}
 }
 
 // Status returns an event if the status is a success or a failure that has not been announced.
 func (a *Announcer) Status(revision string, status state.Status) []notify.Event {
-	now := outcome{revision, status.Reason}
+	return a.status(revision, revision, status)
+}
+
+func (a *Announcer) status(subject, revision string, status state.Status) []notify.Event {
+	now := outcome{subject, status.Reason}
 	stillDown := now.reason == state.Unreachable && a.last.reason == state.Unreachable
 	if now == a.last || stillDown || status.Reason != state.Ready && !status.Reason.Failed() {
 		return nil
 	}
 	a.last = now
-	event := notify.Event{Cluster: a.Cluster, Revision: revision, Reason: string(status.Reason), Message: status.Message, Failure: status.Reason.Failed()}
+	event := notify.Event{Cluster: a.Cluster, App: a.App, Revision: revision, Reason: string(status.Reason), Message: status.Message, Failure: status.Reason.Failed()}
 	if status.Reason == state.Ready {
 		event.Reason, event.Message = "ReconciliationSucceeded", "Ready on "+phrase.Revision(revision)
 	}
@@ -62,7 +67,7 @@ func (a *Announcer) Status(revision string, status state.Status) []notify.Event 
 func (a *Announcer) notice(revision string, reason state.Reason, message string) notify.Event {
 	// Whatever is announced next puts a commit's status right again.
 	a.last = outcome{}
-	return notify.Event{Cluster: a.Cluster, Revision: revision, Reason: string(reason), Message: message, Failure: true}
+	return notify.Event{Cluster: a.Cluster, App: a.App, Revision: revision, Reason: string(reason), Message: message, Failure: true}
 }
 
 func (a *Announcer) drift(revision string, mode fleet.DriftMode, changes []apply.Change) (events []notify.Event) {
@@ -81,13 +86,26 @@ func (a *Announcer) drift(revision string, mode fleet.DriftMode, changes []apply
 		if !failure && a.last.reason == state.Progressing {
 			reason = string(state.Progressing)
 		}
-		events = append(events, notify.Event{Cluster: a.Cluster, Revision: revision, Reason: reason, Message: message, Failure: failure})
+		events = append(events, notify.Event{Cluster: a.Cluster, App: a.App, Revision: revision, Reason: reason, Message: message, Failure: failure})
 	}
 	if len(found) > 0 {
 		add("DriftDetected", fmt.Sprint("drift: ", state.Abridge(found)), mode == fleet.DriftReport)
 	}
 	if len(repaired) > 0 {
 		add("DriftRepaired", fmt.Sprint("repaired: ", state.Abridge(repaired)), false)
+	}
+	return events
+}
+
+func (s *State) driftEvents(changes []apply.Change) []notify.Event {
+	byApp := map[string][]apply.Change{}
+	for _, change := range changes {
+		byApp[change.App] = append(byApp[change.App], change)
+	}
+	events := s.Announcer.drift(s.Head.Revision, s.Head.Settings.Drift.Mode, byApp[""])
+	for i := range s.apps {
+		a := &s.apps[i]
+		events = append(events, a.announced.drift(a.revision(s.Head.Judged), a.Settings.Drift.Mode, byApp[a.Name])...)
 	}
 	return events
 }

@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"slices"
+	"sort"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
@@ -30,9 +32,16 @@ type Config struct {
 	Mode     Mode
 	// SkipWaves has the cluster wait for no other.
 	SkipWaves bool
-	// HealthTimeout is how long a manifest may be unhealthy before that is a failure.
+	// LastWave is the highest in which a cluster of this process waits.
+	LastWave int
+	// Apps narrows the work to those of these names, if there are any.
+	Apps []string
+	// HealthTimeout is how long one of the cluster's own manifests may be unhealthy before that is a failure.
 	HealthTimeout time.Duration
 }
+
+// Chooses reports whether an App, or fleet.ManifestsApp, is to be worked on.
+func (c Config) Chooses(app string) bool { return len(c.Apps) == 0 || slices.Contains(c.Apps, app) }
 
 // Proposal is what a revision asks of one cluster. It is never changed: a new one replaces it.
 type Proposal struct {
@@ -41,12 +50,38 @@ type Proposal struct {
 	Cluster  *fleet.Cluster
 	Roster   state.PackedRoster
 	// Built is false while only the fleet is known, which is enough to suspend.
-	Built   bool
-	Objects []object.Object
-	// Failure says why a build gave no objects.
-	Failure string
+	Built bool
+	// Build is the cluster's manifests and what Exclave generates.
+	Build
+	// Apps is sorted by name.
+	Apps []ProposedApp
 	// Unread holds the homes that the render should have read and could not.
 	Unread map[string]error
+}
+
+// Build is the objects of one App, or why there are none.
+type Build struct {
+	Objects []object.Object
+	Failure string
+	// Mentions, after a failure, reports whether the App's files may state an object of some name.
+	Mentions func(objectName string) bool
+}
+
+// ProposedApp is what a revision asks of one App in the cluster.
+type ProposedApp struct {
+	Name, Ref string
+	Settings  fleet.AppSettings
+	Build
+	// UnlikeRefs lists the refs that pin other clusters to other content.
+	UnlikeRefs []string
+}
+
+// app returns nil for an App that the proposal lacks.
+func (p *Proposal) app(name string) *ProposedApp {
+	if i := sort.Search(len(p.Apps), func(i int) bool { return p.Apps[i].Name >= name }); i < len(p.Apps) && p.Apps[i].Name == name {
+		return &p.Apps[i]
+	}
+	return nil
 }
 
 // Observed is the world as the caller sees it now.
@@ -54,6 +89,8 @@ type Observed struct {
 	Git Git
 	// Peer returns what is known of another cluster.
 	Peer func(name string) Progress
+	// RolledBack names the clusters that are known to have an App that is rolled back.
+	RolledBack []string
 	// Record is the stored head as its watch shows it, and News what that means.
 	Record state.Record
 	News   state.News
@@ -84,11 +121,18 @@ func (g Git) failedSince(at time.Time) bool { return g.Began.After(at) && g.Prob
 
 // Progress is how far a cluster has come, as far as one process knows.
 type Progress struct {
-	Revision string
-	Status   state.Status
+	// Revision and Status are those of the manifests. Judged is the revision with which the Apps were last compared.
+	Revision, Judged string
+	Status           state.Status
+	Apps             []state.App
 	// Unready outlasts a suspension, and Review says whether a revision keeps its cause.
 	Unready state.Reason
 	Review  Review
 	// Final is true once apply has done all that it will with the cluster.
 	Final bool
+}
+
+// ProgressOf is what a stored head shows.
+func ProgressOf(head state.Head) Progress {
+	return Progress{Revision: head.Revision, Judged: head.Judged, Status: head.Status, Apps: head.Apps, Unready: head.Unreadiness().Reason}
 }

@@ -35,7 +35,7 @@ type linkWork struct {
 
 // reviewLinks follows a change of the inventory.
 func (s *State) reviewLinks() {
-	objects := s.Inventory.Objects()
+	objects := s.Inventory.ObjectsOf("")
 	s.links = linkWork{configs: links.Configs(objects), refusals: links.Refusals(objects), departures: links.Departures(objects), idleSince: s.links.idleSince}
 }
 
@@ -71,5 +71,5 @@ func (s *State) noteLinks(check *LinkCheck, now time.Time) (changed bool) {
 	}
 	s.links.idleSince, s.links.leaving = since, check.Waiting
 	s.links.freed, s.links.nextCheck = slices.Concat(s.links.freed, check.Freed), now.Add(LinkCheckInterval)
-	return len(over) > 0 && s.want(links.Release(s.Inventory.Objects(), over), false, now)
+	return len(over) > 0 && s.want(links.Release(s.Inventory.ObjectsOf(""), over), false, now)
 }

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"bytes"
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -43,12 +44,35 @@ func policiesAhead(head state.Head, inv object.Inventory, next state.Settings, o
 	return next
 }
 
+// settingsAhead is the settings of an App whose new content is not in force.
+func settingsAhead(a state.App, inv object.Inventory, proposed *ProposedApp) fleet.AppSettings {
+	settings, next := a.Settings, state.Settings{Drift: proposed.Settings.Drift, Prune: proposed.Settings.Prune}
+	if was := (state.Settings{Drift: settings.Drift, Prune: settings.Prune}); !reflect.DeepEqual(was, next) {
+		next = policiesAhead(state.Head{Settings: was, Status: a.Status}, partOf(inv, a.Name), next, proposed.Objects)
+	}
+	settings.Drift, settings.Prune, settings.Suspend = next.Drift, next.Prune, proposed.Settings.Suspend
+	// An account confines what is in force as soon as Git names it.
+	settings.ServiceAccount = cmp.Or(proposed.Settings.ServiceAccount, settings.ServiceAccount)
+	return settings
+}
+
+// partOf is the entries and leftovers of one App.
+func partOf(inv object.Inventory, app string) object.Inventory {
+	return object.Inventory{
+		Entries:   slices.DeleteFunc(slices.Clone(inv.Entries), func(e object.Entry) bool { return e.App != app }),
+		Leftovers: slices.DeleteFunc(slices.Clone(inv.Leftovers), func(l object.Leftover) bool { return l.App != app }),
+	}
+}
+
 // takePolicies puts drift and prune in force, and notes which objects a revision wants kept.
 func (s *State) takePolicies(settings state.Settings, p *Proposal) {
 	was := s.Head.Settings
-	inv := s.Inventory.WithHashes(apply.ClearHashes(s.Inventory.Entries, was.Drift.Ignore, settings.Drift.Ignore))
+	inv := s.Inventory
+	if !reflect.DeepEqual(was.Drift, settings.Drift) || was.Prune != settings.Prune {
+		inv, s.inventoryChanged = inv.WithHashes(apply.ClearHashes(partOf(inv, "").Entries, was.Drift.Ignore, settings.Drift.Ignore)), true
+	}
 	// What was let go under the old mode must be stored along with the new one.
-	inv, keepsMore := inv.Settle(was.Prune.ForAll).Foresee(p.Objects, map[string]object.PruneMode{"": p.Cluster.Prune})
+	inv, keepsMore := inv.Settle(s.pruneMode).Foresee(p.Objects, map[string]object.PruneMode{"": p.Cluster.Prune})
 	s.Inventory, s.saves.objects = inv, s.saves.objects || keepsMore || settings.Prune != was.Prune
 	s.Head.Settings.Drift, s.Head.Settings.Prune = settings.Drift, settings.Prune
 }

@@ -55,9 +55,9 @@ func (o pruning) awaitedUntil(mode Mode) time.Time {
 	return o.awaitedSince.Add(finalizerTimeout)
 }
 
-// notePruned drops from the inventory all that has gone.
-func (s *State) notePruned(results []*apply.PruneResult) {
-	s.pruning = pruning{}
+// notePruned drops from the inventory all that has gone, and returns what is left by App.
+func (s *State) notePruned(results []*apply.PruneResult) map[string]pruning {
+	byApp := map[string]pruning{}
 	inv := s.Inventory
 	settled, held := map[object.Ref]bool{}, map[object.Ref]bool{}
 	var pruned []object.Pruned
@@ -67,10 +67,12 @@ func (s *State) notePruned(results []*apply.PruneResult) {
 		}
 		settled[d.Ref] = d.State == apply.Gone || d.State == apply.Released
 		held[d.Ref] = d.State == apply.Kept && !d.Mass || d.State == apply.Finalizing
-		s.pruning.add(d)
+		outcome := byApp[d.App]
+		outcome.add(d)
+		byApp[d.App] = outcome
 	}
 	if !slices.ContainsFunc(inv.Leftovers, func(l object.Leftover) bool { return settled[l.Ref] || l.Held != held[l.Ref] }) {
-		return
+		return byApp
 	}
 	inv.Leftovers = slices.DeleteFunc(slices.Clone(inv.Leftovers), func(l object.Leftover) bool { return settled[l.Ref] })
 	for i, l := range inv.Leftovers {
@@ -78,4 +80,5 @@ func (s *State) notePruned(results []*apply.PruneResult) {
 	}
 	inv.Pruned = slices.Concat(inv.Pruned, pruned)
 	s.Inventory, s.saves.objects = inv, true
+	return byApp
 }

@@ -3,6 +3,7 @@ package decide
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -12,6 +13,8 @@ import (
 const (
 	// saveInterval gathers small changes of status, such as a rollout's progress, into one write.
 	saveInterval = time.Second
+	// appSaveInterval is the least time between saves for the transitions of Apps.
+	appSaveInterval = 250 * time.Millisecond
 	// admissionLag is how long an API server may go on enforcing what has been deleted or changed.
 	admissionLag = 7 * time.Second
 
@@ -25,8 +28,8 @@ type saves struct {
 	objects bool
 	// wanted is true when a save is needed soon though the head may be the same, as for new applied hashes.
 	wanted bool
-	// due is when small changes are saved; zero while there are none.
-	due time.Time
+	// due is when small changes are saved; zero while there are none. last is when the last save was.
+	due, last time.Time
 	// rewriting is true from when the stored state is found destroyed until it has been written again.
 	rewriting bool
 }
@@ -92,6 +95,9 @@ func (s *State) saveIsDue(lockout Lockout, now time.Time) bool {
 	}
 	if isTransition(s.saves.stored.Status, s.Head.Status) {
 		s.saves.due = now
+	} else if appsMoved(s.saves.stored, s.Head) {
+		// Hundreds of Apps may become Ready one after another.
+		s.saves.due = s.saves.last.Add(appSaveInterval)
 	} else if s.saves.due.IsZero() {
 		s.saves.due = now.Add(saveInterval)
 	}
@@ -103,10 +109,16 @@ func isTransition(was, is state.Status) bool {
 	return is.Reason != was.Reason || is.Written != was.Written || is.CutOff != was.CutOff || (is.Behind == "") != (was.Behind == "")
 }
 
+func appsMoved(was, is state.Head) bool {
+	return was.Judged != is.Judged || !slices.EqualFunc(was.Apps, is.Apps, func(a, b state.App) bool {
+		return a.Name == b.Name && a.Status.Reason == b.Status.Reason && a.Status.Written == b.Status.Written
+	})
+}
+
 // save returns the action, and counts it as done: a save that fails ends the work on this state.
-func (s *State) save() Save {
+func (s *State) save(now time.Time) Save {
 	save := s.Snapshot()
-	s.saves = saves{stored: s.Head, rewriting: s.saves.rewriting}
+	s.saves = saves{stored: s.Head, last: now, rewriting: s.saves.rewriting}
 	return save
 }
 

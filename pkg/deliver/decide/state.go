@@ -46,11 +46,15 @@ type State struct {
 	damage  error
 	outline *state.Outline
 	verdict verdict
-	saves   saves
+	// claims is of the newest built proposal, and appsJudged the last with which the Apps were compared.
+	claims     *claims
+	appsJudged *Proposal
+	apps       appList
+	saves      saves
 	// inventoryChanged is true when the applier has yet to be told of the inventory.
 	inventoryChanged bool
 
-	// pass is the summary of the last pass; nil while the objects are not watched.
+	// pass is the manifests' summary from the last pass; nil while the objects are not watched.
 	pass    *apply.Summary
 	health  healthClock
 	pruning pruning
@@ -79,6 +83,9 @@ func Start(config Config, loaded Loaded, announcer Announcer) State {
 		s.verdict.buildFailure = s.Head.Status.Message
 	}
 	s.Announcer.assume(s.Head)
+	for _, stored := range s.Head.Apps {
+		s.apps = append(s.apps, loadApp(config.Cluster, s.Head, stored))
+	}
 	s.reviewLinks()
 	return s
 }
@@ -100,6 +107,9 @@ func (s *State) deadlines(seen Observed, now time.Time) []time.Time {
 	due := []time.Time{s.saves.due}
 	if seen.Lockout.State != "" && s.outline == nil {
 		due = append(due, seen.Lockout.RetryAt)
+	}
+	for i := range s.apps {
+		due = append(due, s.apps[i].deadlines(s.Mode, now)...)
 	}
 	if s.pass == nil {
 		return due

@@ -10,6 +10,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
@@ -21,9 +22,14 @@ func (s *State) noteChanges(result Converged, now time.Time) {
 		if strings.HasPrefix(change.APIVersion, object.AdmissionGroup+"/") && (change.Action == apply.Updated || change.Action == apply.Deleted) {
 			s.admissionChanged = now
 		}
-		if change.Action == apply.Repaired {
-			s.Head.Status.LastRepair = state.Repair{Finding: object.Finding{Object: change.String(), Detail: change.Detail}, At: now}
+		if change.Action != apply.Repaired {
+			continue
 		}
+		status := &s.Head.Status
+		if a := s.apps.find(change.App); a != nil {
+			status = &a.Status
+		}
+		status.LastRepair = state.Repair{Finding: object.Finding{Object: change.String(), Detail: change.Detail}, At: now}
 	}
 }
 
@@ -35,10 +41,15 @@ func (s *State) summary() apply.Summary {
 }
 
 func (s *State) progress() Progress {
-	return Progress{Revision: s.Head.Revision, Status: s.Head.Status, Unready: s.Head.Unready.Reason}
+	return ProgressOf(s.Head)
 }
 
 func (s *State) updateStatus(seen Observed, now time.Time) {
+	s.updateApps(now)
+	if !s.Chooses(fleet.ManifestsApp) && s.Head.Revision != "" && s.damage == nil && seen.Lockout.cause() == "" && s.Head.Status.Reason != state.Refused {
+		// Nothing has looked at the manifests.
+		return
+	}
 	status, summary := s.Head.Status, s.summary()
 	status.Reason, status.Message = s.deliveryReason(now)
 	if lockout := seen.Lockout; lockout.cause() != "" && status.Reason.Failed() {
@@ -59,7 +70,7 @@ func (s *State) updateStatus(seen Observed, now time.Time) {
 	status.Drifted, status.Contested = state.Abridge(summary.Drifted), state.Abridge(summary.Contested)
 	status.Held, status.Leaving = state.Abridge(s.pruning.held), state.Abridge(s.links.leaving)
 	status.Deleting, status.Unwatched = state.Abridge(s.pruning.deleting), state.Abridge(summary.Unwatched)
-	s.Head.Status = status
+	s.Head.Status, s.Head.History = status, withOutcome(s.Head.History, reasonAndMessage{status.Reason, status.Message}, true)
 	s.noteReadiness()
 }
 
@@ -101,7 +112,7 @@ func (r rollout) reason() (state.Reason, string) {
 	switch {
 	case failed.Count > 0:
 		return state.ApplyFailed, failed.String()
-	case r.overdue && unhealthy != "" && len(r.Waiting) > 0:
+	case (r.overdue || r.Stalled) && unhealthy != "" && len(r.Waiting) > 0:
 		return state.Unhealthy, unhealthy
 	case len(r.Waiting) > 0:
 		return state.Progressing, "waiting to write " + state.Abridge(r.Waiting).String()
@@ -134,4 +145,15 @@ func (s *State) statusEvents(lockout Lockout) (events []notify.Event) {
 	}
 	s.announcedHeld = status.Held.Count
 	return append(events, s.Announcer.Status(revision, status)...)
+}
+
+// Doing says in a few words what a cluster waits for.
+func (p Progress) Doing() string {
+	doing := cmp.Or(p.Status.Behind, p.Status.Message)
+	for i := 0; i < len(p.Apps) && doing == ""; i++ {
+		if status := p.Apps[i].Status; status.Reason == state.Progressing || status.Reason == state.Waiting {
+			doing = p.Apps[i].Name + ": " + status.Message
+		}
+	}
+	return doing
 }

@@ -17,7 +17,9 @@ type Review struct {
 	Revision string
 	// Failing is true unless the revision is known to be rid of what failed.
 	Failing bool
-	Err     error
+	// FailingApps names the Apps that had not become Ready, and whose content the revision keeps.
+	FailingApps []string
+	Err         error
 }
 
 // StillFailing reports whether next keeps the manifests on which a cluster was not Ready.
@@ -77,7 +79,26 @@ func (s *State) noteReadiness() {
 	reason := s.Head.Status.Reason
 	s.Head.Unready = unreadiness(reason, s.summary().Failed, s.Head.HealthTimers)
 	if reason == state.Ready && s.digest == "" {
-		s.digest = s.Salt.Digest(s.Inventory.Objects())
+		s.digest = s.Salt.Digest(s.Inventory.ObjectsOf(""))
 		s.Head.LastReady = s.digest
 	}
+}
+
+// Unproven is true of an App whose last content to be tried has yet to be Ready for its whole soak.
+func Unproven(a state.App) bool { return a.Rollback != nil || a.Version.Content != "" && !a.Proven }
+
+// NeedsReview is true of a suspended cluster that later waves cannot pass without a Review.
+func (p Progress) NeedsReview() bool { return p.Unready != "" || slices.ContainsFunc(p.Apps, Unproven) }
+
+// ReviewOf compares what a suspended cluster stores with a proposal for it.
+func ReviewOf(stored Stored, p *Proposal) Review {
+	review := Review{Revision: p.Revision}
+	review.Failing = p.Failure != "" || stored.Head.Revision != "" && StillFailing(stored.Head, stored.Inventory.ObjectsOf(""), p.Objects, stored.Salt.Digest)
+	for _, a := range stored.Head.Apps {
+		proposed := p.app(a.Name)
+		if proposed != nil && Unproven(a) && (proposed.Failure != "" || asksFor(a, stored.Salt.Digest(proposed.Objects), proposed.Settings)) {
+			review.FailingApps = append(review.FailingApps, a.Name)
+		}
+	}
+	return review
 }

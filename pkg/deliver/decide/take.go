@@ -25,6 +25,8 @@ const (
 	// unbuildable has no objects, and blocked waits for a wave.
 	unbuildable
 	blocked
+	// unchosen is left out by --app.
+	unchosen
 	// admitted is to be screened, and then taken.
 	admitted
 	taken
@@ -62,7 +64,7 @@ func (d *step) consider() (objects []object.Object, screen bool) {
 	}
 	isNew := p != s.verdict.proposal
 	switch {
-	case p == nil, !isNew && (s.verdict.stage == taken || s.verdict.stage == unbuildable):
+	case p == nil, !isNew && (s.verdict.stage == taken || s.verdict.stage == unbuildable || s.verdict.stage == unchosen):
 		return nil, false
 	case p.Cluster.Suspend:
 		s.Head.Settings.Suspend, s.verdict.behind = true, ""
@@ -73,14 +75,17 @@ func (d *step) consider() (objects []object.Object, screen bool) {
 	case p.Failure != "":
 		s.takeLost(p.Fleet, d.now)
 	}
+	if isNew {
+		s.claims = claimsOf(p, s.Salt)
+	}
 	s.Head.Settings.Suspend = false
 	s.verdict = s.judge(p, d.seen.Peer)
 	switch s.verdict.stage {
 	case admitted:
-		return p.over(s.Inventory.Objects()), true
+		return p.Over(s.Inventory.ObjectsOf("")), true
 	case blocked:
 		if s.Head.Revision != "" && isNew {
-			s.takePolicies(policiesAhead(s.Head, s.Inventory, settingsOf(p.Fleet, p.Cluster), p.Objects), p)
+			s.takePolicies(policiesAhead(s.Head, partOf(s.Inventory, ""), settingsOf(p.Fleet, p.Cluster), p.Objects), p)
 		}
 		return s.changedLinks(p)
 	default:
@@ -91,6 +96,8 @@ func (d *step) consider() (objects []object.Object, screen bool) {
 func (s *State) judge(p *Proposal, peer func(string) Progress) verdict {
 	v := verdict{proposal: p, stage: admitted, buildFailure: p.Failure, behind: p.caveat(), nextScreen: s.verdict.nextScreen}
 	switch inForce := s.Head.Revision == p.Revision; {
+	case !s.Chooses(fleet.ManifestsApp):
+		v.stage = unchosen
 	case p.Failure != "":
 		v.stage = unbuildable
 	case inForce && s.damage == nil && s.Head.Renderer > state.Renderer:
@@ -115,8 +122,12 @@ func (d *step) take(screened []object.Object) {
 		return
 	}
 	isNew := s.Head.Revision != p.Revision || s.damage != nil && s.outline == nil
+	remade := s.damage != nil
 	if s.outline != nil {
-		s.Inventory, s.damage, s.outline, s.inventoryChanged = s.outline.Fill(p.Objects), nil, nil, true
+		s.Inventory, s.damage, s.outline, s.inventoryChanged = s.outline.Fill(p.allObjects()), nil, nil, true
+	}
+	if remade {
+		s.forgetLostApps()
 	}
 	settings := settingsOf(p.Fleet, p.Cluster)
 	s.takePolicies(settings, p)
@@ -135,15 +146,17 @@ func (d *step) take(screened []object.Object) {
 	s.want(screened, isNew, d.now)
 	s.damage, s.verdict.stage = nil, taken
 	if isNew {
-		d.do(s.save())
-		d.announce(s.Announcer.revision(p.Revision))
-		d.do(Publish{s.progress()})
+		d.afterSave = append(d.afterSave, Announce{s.Announcer.applying(p.Revision, p.Revision)})
+	}
+	history, content := s.Head.History, s.claims.contents[""]
+	if len(history) > 0 && history[0].Content != content || len(history) == 0 && content != s.Salt.Digest(nil) {
+		s.Head.History = withRelease(history, state.Release{AppVersion: state.AppVersion{Content: content, Revision: p.Revision}, At: s.Head.Taken})
 	}
 }
 
 // takeLost marks the fleet's Lost hosts without waiting for a build, which may take minutes or fail.
 func (s *State) takeLost(f *fleet.Fleet, now time.Time) {
-	if s.Head.Revision == "" || s.Head.Settings.Suspend || s.damage != nil {
+	if s.Head.Revision == "" || s.Head.Settings.Suspend || s.damage != nil || !s.Chooses(fleet.ManifestsApp) {
 		return
 	}
 	for _, host := range f.Clusters {
@@ -153,7 +166,7 @@ func (s *State) takeLost(f *fleet.Fleet, now time.Time) {
 		states := map[string]fleet.State{}
 		maps.Copy(states, s.Head.Settings.States)
 		states[host.Name], s.Head.Settings.States = fleet.Lost, states
-		s.want(links.MarkLost(s.Inventory.Objects(), s.Cluster, host.Name), false, now)
+		s.want(links.MarkLost(s.Inventory.ObjectsOf(""), s.Cluster, host.Name), false, now)
 	}
 }
 
@@ -174,25 +187,43 @@ func (s *State) changedLinks(p *Proposal) (objects []object.Object, changed bool
 			affected[contract.LinkID(other.Name, c.Name)] = true
 		}
 	}
-	current := s.Inventory.Objects()
-	return links.Graft(current, p.over(current), func(id string) bool { return affected[id] }), true
+	current := s.Inventory.ObjectsOf("")
+	return links.Graft(current, p.Over(current), func(id string) bool { return affected[id] }), true
 }
 
-// want makes objects the wanted ones. It reports whether the inventory is to be stored anew.
+// want makes objects the cluster's own and generated ones. It reports whether the inventory is to be stored anew.
 func (s *State) want(objects []object.Object, always bool, now time.Time) (changed bool) {
-	next := s.Inventory.Advance(s.Head.Revision, objects).Settle(s.Head.Settings.Prune.ForAll).ForgetPruned(now)
-	changed = always || !next.SameObjects(s.Inventory)
+	before, apps := s.Inventory, s.applierApps()
+	changed = s.replace(map[string][]object.Object{"": objects}, s.Head.Revision, now) || always
 	if changed {
-		s.Inventory, s.digest, s.inventoryChanged, s.saves.objects = next, "", true, true
+		s.Inventory, s.inventoryChanged, s.saves.objects = rehash(before, s.Inventory, apps, apps), true, true
 	}
 	s.pruning = pruning{}
 	s.reviewLinks()
 	return changed
 }
 
-// over returns the proposal's objects as they should replace those in force.
+// replace gives some Apps new objects, and reports whether that has changed any.
+func (s *State) replace(contents map[string][]object.Object, revision string, now time.Time) (changed bool) {
+	next := s.Inventory.Advance(revision, s.claims.replace(s.Inventory, contents)).Settle(s.pruneMode).ForgetPruned(now)
+	if next.SameObjects(s.Inventory) {
+		return false
+	}
+	s.Inventory, s.digest, s.inventoryChanged, s.saves.objects = next, "", true, true
+	return true
+}
+
+func (p *Proposal) allObjects() []object.Object {
+	objects := slices.Clone(p.Objects)
+	for _, app := range p.Apps {
+		objects = append(objects, app.Objects...)
+	}
+	return objects
+}
+
+// Over returns the proposal's objects as they should replace those in force.
 // The links of an unread home stay as they are, since its silence revokes nothing.
-func (p *Proposal) over(current []object.Object) []object.Object {
+func (p *Proposal) Over(current []object.Object) []object.Object {
 	if len(p.Unread) == 0 {
 		return p.Objects
 	}

@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -26,12 +28,16 @@ type failer interface {
 // world is a model of a fleet, which takes Decide's actions. Its clusters are in waves 0, 1 and so on.
 // At each action it checks what must always hold.
 type world struct {
-	t        failer
-	now      time.Time
-	mode     Mode
-	git      Git
-	commits  int
-	fleet    fleet.Fleet
+	t       failer
+	now     time.Time
+	mode    Mode
+	git     Git
+	commits int
+	fleet   fleet.Fleet
+	// texts holds each App's objects, by App and then by the ref or cluster that has others than "".
+	texts map[string]map[string]string
+	// only is the Apps that a new holder works on.
+	only     []string
 	clusters []*model
 }
 
@@ -44,15 +50,17 @@ type model struct {
 	stored   Stored
 	progress Progress
 	// live holds each object's text by name. A text with "slow" never becomes healthy, and one with "bad" fails.
-	live    map[string]string
-	events  []notify.Event
+	live   map[string]string
+	events []notify.Event
+	// log lists the texts that were written, and the names that were deleted, in order.
+	log     []string
 	writes  int
 	saves   int
 	stopped *Stop
 }
 
 func newWorld(t failer, names ...string) *world {
-	w := &world{t: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), fleet: fleet.Fleet{Meta: fleet.Meta{Name: "fleet"}}}
+	w := &world{t: t, texts: map[string]map[string]string{}, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), fleet: fleet.Fleet{Meta: fleet.Meta{Name: "fleet"}}}
 	for wave, name := range names {
 		w.fleet.Clusters = append(w.fleet.Clusters, fleet.Cluster{Meta: fleet.Meta{Name: name}, Wave: wave, State: fleet.Active, Prune: object.PruneGuarded})
 		w.clusters = append(w.clusters, &model{name: name, live: map[string]string{}, stored: Stored{Salt: state.Salt(name)}})
@@ -63,7 +71,7 @@ func newWorld(t failer, names ...string) *world {
 
 // restart gives a cluster a new holder, which knows only what was stored.
 func (w *world) restart(m *model) {
-	config := Config{Fleet: "fleet", Cluster: m.name, Identity: "me", Began: w.now, Mode: w.mode, HealthTimeout: testTimeout}
+	config := Config{Fleet: "fleet", Cluster: m.name, Identity: "me", Began: w.now, Mode: w.mode, Apps: w.only, LastWave: len(w.fleet.Clusters), HealthTimeout: testTimeout}
 	m.state, m.stopped = Start(config, Loaded{Stored: m.stored}, Announcer{Cluster: m.name}), nil
 }
 
@@ -71,9 +79,27 @@ func (w *world) restart(m *model) {
 func objectsOf(texts string) (objects []object.Object) {
 	for text := range strings.FieldsSeq(texts) {
 		name, _, _ := strings.Cut(text, "=")
-		objects = append(objects, object.Object{APIVersion: "v1", Kind: "ConfigMap", Name: name, JSON: []byte(text)})
+		o := object.Object{APIVersion: "v1", Kind: "ConfigMap", Name: name, JSON: []byte(text)}
+		switch name {
+		case "claim":
+			o.Kind = "PersistentVolumeClaim"
+		case "job":
+			o.APIVersion, o.Kind = "batch/v1", "Job"
+		}
+		objects = append(objects, o)
 	}
 	return objects
+}
+
+func buildOf(app, texts string) Build {
+	if strings.Contains(texts, "broken") {
+		return Build{Failure: "it does not build", Mentions: func(name string) bool { return strings.Contains(texts, name+"=") }}
+	}
+	objects := objectsOf(texts)
+	for i := range objects {
+		objects[i].App = app
+	}
+	return Build{Objects: objects}
 }
 
 // commit proposes the same manifests to each cluster, with the fleet as it is now. "broken" does not build.
@@ -81,11 +107,19 @@ func (w *world) commit(manifests string) {
 	w.commits++
 	w.git = Git{Poll: Poll{Began: w.now}, Revision: fmt.Sprint("r", w.commits)}
 	f := w.fleet
-	f.Clusters = slices.Clone(f.Clusters)
+	f.Clusters, f.Apps = slices.Clone(f.Clusters), slices.Clone(f.Apps)
 	for i, m := range w.clusters {
-		m.proposal = &Proposal{Revision: w.git.Revision, Fleet: &f, Cluster: &f.Clusters[i], Built: true, Objects: objectsOf(manifests)}
-		if manifests == "broken" {
-			m.proposal.Objects, m.proposal.Failure = nil, "it does not build"
+		m.proposal = &Proposal{Revision: w.git.Revision, Fleet: &f, Cluster: &f.Clusters[i], Built: true, Build: buildOf("", manifests)}
+		for _, app := range f.AppsIn(m.name) {
+			texts := w.texts[app.Name]
+			text := cmp.Or(texts[m.name], texts[app.Ref])
+			proposed := ProposedApp{Name: app.Name, Ref: app.Ref, Settings: app.AppSettings, Build: buildOf(app.Name, text)}
+			for ref, other := range texts {
+				if other != texts[app.Ref] {
+					proposed.UnlikeRefs = append(proposed.UnlikeRefs, ref)
+				}
+			}
+			m.proposal.Apps = append(m.proposal.Apps, proposed)
 		}
 	}
 	w.settle()
@@ -130,8 +164,7 @@ func (w *world) peer(name string) Progress {
 	m := w.clusters[slices.IndexFunc(w.clusters, func(m *model) bool { return m.name == name })]
 	progress := m.progress
 	if m.proposal != nil && m.proposal.Cluster.Suspend {
-		failing := StillFailing(m.stored.Head, m.stored.Inventory.Objects(), m.proposal.Objects, m.stored.Salt.Digest)
-		progress.Review = Review{Revision: m.proposal.Revision, Failing: failing}
+		progress.Review = ReviewOf(m.stored, m.proposal)
 	}
 	return progress
 }
@@ -142,9 +175,15 @@ func (w *world) step(m *model, observed Observed) {
 			w.t.Fatalf("%s: deciding does not end", m.name)
 		}
 		observed.Git, observed.Peer = w.git, w.peer
-		before := fmt.Sprintf("%+v", m.state)
+		observed.RolledBack = nil
+		for _, other := range w.clusters {
+			if len(other.progress.OwnRollbacks()) > 0 {
+				observed.RolledBack = append(observed.RolledBack, other.name)
+			}
+		}
+		before := fingerprint(m.state)
 		decision := Decide(m.state, m.proposal, observed, w.now)
-		if after := fmt.Sprintf("%+v", m.state); after != before {
+		if after := fingerprint(m.state); after != before {
 			w.t.Fatalf("%s: Decide changed its argument\nfrom %s\nto   %s", m.name, before, after)
 		}
 		m.state, m.wake, observed = decision.State, decision.Wake, Observed{Lockout: observed.Lockout}
@@ -155,6 +194,21 @@ func (w *world) step(m *model, observed Observed) {
 			return
 		}
 	}
+}
+
+// fingerprint shows whatever a state shares with its copies.
+func fingerprint(s State) string {
+	text, _ := json.Marshal(struct {
+		Apps    []state.App
+		History []state.Release
+	}{s.Head.Apps, s.Head.History})
+	for i := range s.apps {
+		text = fmt.Append(text, s.apps[i].Name, s.apps[i].Status.Reason, s.apps[i].Current, s.apps[i].announced)
+	}
+	for _, entry := range s.Inventory.Entries {
+		text = fmt.Append(text, entry.App, entry.Name, entry.AppliedHash, entry.Keep)
+	}
+	return string(fmt.Append(text, s.Inventory.Leftovers, len(s.Inventory.Previous), s.Head.Settings, s.Head.HealthTimers))
 }
 
 func (w *world) do(m *model, action Action) Result {
@@ -184,54 +238,74 @@ func (w *world) converge(m *model, action Converge) Converged {
 	if !action.Inventory.SameObjects(m.stored.Inventory) {
 		w.t.Fatalf("%s: objects are written before they are stored", m.name)
 	}
-	if action.Settings.Suspend {
+	if m.state.Head.Settings.Suspend {
 		w.t.Fatalf("%s: it is written to while it is suspended", m.name)
 	}
-	result := Converged{Result: apply.Result{Hashes: object.Hashes{}}}
+	result := Converged{Result: apply.Result{Hashes: object.Hashes{}}, Summaries: map[string]apply.Summary{}}
 	for _, entry := range action.Inventory.Entries {
+		app, known := action.Apps[entry.App]
+		if !known {
+			w.t.Fatalf("%s: %s belongs to the unknown App %q", m.name, entry.Name, entry.App)
+		}
+		if app.Paused {
+			continue
+		}
 		text := string(entry.JSON)
 		if m.live[entry.Name] != text {
-			change := apply.Change{Ref: entry.Ref(), Action: apply.Repaired}
+			change := apply.Change{Ref: entry.Ref(), App: entry.App, Action: apply.Repaired}
 			if entry.AppliedHash == 0 {
 				change.Action = apply.Updated
 			}
 			m.live[entry.Name], m.writes, result.Changes = text, m.writes+1, append(result.Changes, change)
+			m.log = append(m.log, text)
 		}
 		hash := object.AppliedHash(crc32.ChecksumIEEE(entry.JSON) | 1)
 		if entry.AppliedHash != hash {
 			result.Hashes[entry.Identity()] = hash
 		}
-		if bad := strings.Contains(text, "bad"); bad || strings.Contains(text, "slow") {
+		if bad := strings.Contains(text, "bad"); (bad || strings.Contains(text, "slow")) && !app.SkipHealth {
 			finding := object.Finding{Object: entry.Ref().String(), Detail: text}
-			result.Unhealthy = append(result.Unhealthy, apply.UnhealthyObject{Finding: finding, AppliedHash: hash})
-			result.Summary.Unhealthy, result.Summary.FirstUnhealthy, result.Summary.Stalled = len(result.Unhealthy), finding, result.Summary.Stalled || bad
+			summary := result.Summaries[entry.App]
+			result.Summaries[entry.App] = apply.Summary{Unhealthy: summary.Unhealthy + 1, FirstUnhealthy: finding, Stalled: summary.Stalled || bad}
+			if entry.App == "" {
+				result.Unhealthy = append(result.Unhealthy, apply.UnhealthyObject{Finding: finding, AppliedHash: hash})
+			}
 		}
 	}
-	plan := action.Inventory.DecidePrune(action.Settings.Prune.ForAll)
+	plan := action.Inventory.DecidePrune(func(app string) object.PruneMode { return action.Apps[app].Prune })
 	for _, l := range action.Inventory.Leftovers {
+		if action.Apps[l.App].Paused {
+			continue
+		}
 		d := &apply.PruneResult{Leftover: l, State: apply.Released}
 		if i := slices.IndexFunc(plan.Held, func(h object.Held) bool { return h.Ref == l.Ref }); i >= 0 {
 			d.State, d.Why, d.Mass = apply.Kept, plan.Held[i].Why, plan.Held[i].Mass
 		} else if slices.Contains(plan.Delete, l.Ref) {
 			d.State, d.Deleted, d.Pruned = apply.Gone, true, object.Pruned{Ref: l.Ref, At: w.now}
 			delete(m.live, l.Name)
-			m.writes++
+			m.writes, m.log = m.writes+1, append(m.log, "-"+l.Name)
 		}
 		result.Pruned = append(result.Pruned, d)
 	}
 	return result
 }
 
-// String is the cluster's reason and live objects, as in "Ready db=1 web=1".
+// String is the cluster's reason, its live objects and each App that is not Ready, as in "Ready db=1 web=1 shop:Waiting".
 func (m *model) String() string {
-	return strings.Join(append([]string{string(m.progress.Status.Reason)}, slices.Sorted(maps.Values(m.live))...), " ")
+	words := append([]string{string(m.progress.Status.Reason)}, slices.Sorted(maps.Values(m.live))...)
+	for _, app := range m.progress.Apps {
+		if app.Status.Reason != state.Ready {
+			words = append(words, app.Name+":"+string(app.Status.Reason))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func (w *world) expect(clusters ...string) {
 	w.t.Helper()
 	for i, want := range clusters {
 		if m := w.clusters[i]; m.String() != want {
-			w.t.Fatalf("%s is %q (%s; %s), want %q", m.name, m, m.progress.Status.Message, m.progress.Status.Behind, want)
+			w.t.Fatalf("%s is %q (%s; %s), want %q", m.name, m, m.progress.Doing(), m.stored.Head.AppSummary.NotReady, want)
 		}
 	}
 }
@@ -239,7 +313,7 @@ func (w *world) expect(clusters ...string) {
 func (m *model) reasons() string {
 	var reasons []string
 	for _, event := range m.events {
-		reasons = append(reasons, event.Reason)
+		reasons = append(reasons, strings.TrimPrefix(event.App+":"+event.Reason, ":"))
 	}
 	return strings.Join(reasons, " ")
 }

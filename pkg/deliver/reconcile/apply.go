@@ -66,9 +66,10 @@ func (r *Reconciler) Apply(ctx context.Context, id source.Revision, repository *
 		r.applyEach(ctx, r.reached(members), all.homes)
 	}
 	view, _ := r.shared.view()
+	config := decide.Config{Mode: r.mode, Apps: r.Choice.Apps}
 	for name, m := range members {
 		if known := r.shared.status(name); !m.readOnly {
-			outcomes[name] = Outcome{Cluster: name, ClusterStatus: known, Wanted: view.revision.id, Done: known.Passed(view.revision.name, wait)}
+			outcomes[name] = Outcome{Cluster: name, ClusterStatus: known, Wanted: view.revision.id, Done: config.Applied(known.Progress, view.revision.name)}
 		}
 	}
 	return slices.SortedFunc(maps.Values(outcomes), func(a, b Outcome) int { return cmp.Compare(a.Cluster, b.Cluster) })

@@ -1,7 +1,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,7 +79,8 @@ func (s *clusterSync) step(ctx context.Context) (decide.Decision, error) {
 	observed.Record, observed.News, observed.ChunksLost = s.writer.notice(s.watched())
 	for {
 		view, _ := s.shared.view()
-		observed.Git, observed.Peer, observed.Lockout = view.git(), s.shared.progress, s.writer.lockout
+		observed.Git, observed.RolledBack = view.git(), view.rolledBack
+		observed.Peer, observed.Lockout = s.shared.progress, s.writer.lockout
 		decision := decide.Decide(s.state, proposal, observed, time.Now())
 		s.state, observed = decision.State, decide.Observed{}
 		for _, action := range decision.Actions {
@@ -114,7 +114,7 @@ func (s *clusterSync) do(ctx, pass context.Context, action decide.Action) (decid
 		s.log.Info("taking a revision", "revision", action.Revision, "objects", action.Objects)
 	case decide.Publish:
 		if s.shared.publish(s.state.Cluster, action.Progress, s.state.Begun()) {
-			s.observer.Progress(s.state.Cluster, cmp.Or(action.Status.Behind, action.Status.Message))
+			s.observer.Progress(s.state.Cluster, action.Doing())
 		}
 	case decide.Announce:
 		s.observer.Event(action.Event)

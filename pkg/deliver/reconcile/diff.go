@@ -31,6 +31,8 @@ type Comparison struct {
 	Held []object.Held
 	// BuildFailure says why its manifests do not build.
 	BuildFailure string
+	// AppFailures says why each App that does not build does not. Its Object is the App's name.
+	AppFailures []object.Finding
 	// Err says why the cluster could not be compared.
 	Err error
 }
@@ -84,28 +86,39 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 		}
 	}
 	p, _, err := renderProposal(ctx, from, of, read)
-	result.BuildFailure = p.Failure
-	if err != nil || p.Failure != "" {
+	if err != nil {
 		return err
 	}
-	_, record, stored, err := state.Load(ctx, client)
-	if err := errors.Join(err, record.Err); err != nil {
+	config := decide.Config{Cluster: of.Name, Apps: r.Choice.Apps}
+	if config.Chooses(fleet.ManifestsApp) {
+		result.BuildFailure = p.Failure
+	}
+	for _, app := range p.Apps {
+		if app.Failure != "" && config.Chooses(app.Name) {
+			result.AppFailures = append(result.AppFailures, object.Finding{Object: app.Name, Detail: app.Failure})
+		}
+	}
+	stored, err := loadStored(ctx, client)
+	if err != nil {
 		return err
 	}
-	stored = stored.WithHashes(apply.ClearHashes(stored.Entries, record.Settings.Drift.Ignore, of.Drift.Ignore))
-	cluster := liveCluster{config: decide.Config{Cluster: of.Name}, client: client, dryRun: true}
-	screened := cluster.Screen(ctx, decide.Screen{Fleet: from.fleet, Previous: stored.Objects(), Next: p.Objects})
-	inventory := stored.Settle(record.Settings.Prune.ForAll).Advance(from.name, screened.Objects)
+	var screened decide.Screened
+	if p.Failure == "" {
+		cluster, current := liveCluster{config: config, client: client, dryRun: true}, stored.Inventory.ObjectsOf("")
+		screened = cluster.Screen(ctx, decide.Screen{Fleet: from.fleet, Previous: current, Next: p.Over(current)})
+	}
+	inventory, apps := decide.Preview(config, stored, p, screened.Objects)
 
 	applier := apply.New(ctx, client, apply.Options{Fleet: from.fleet.Name, Rules: linkrules.Rules{}})
 	defer applier.Close()
-	applier.Want(inventory, map[string]apply.App{"": {Drift: of.Drift, Prune: of.Prune}})
+	applier.Want(inventory, apps)
 	result.Differences, err = applier.Diff(ctx)
 	if err != nil {
 		return err
 	}
 	for _, d := range applier.PreviewPrune(ctx, inventory) {
 		switch {
+		case apps[d.App].Paused:
 		case d.State == apply.Undeletable:
 			return fmt.Errorf("%s: %s", d, d.Why)
 		case d.State == apply.Kept, d.State == apply.InUse:
@@ -115,4 +128,13 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 		}
 	}
 	return nil
+}
+
+// loadStored reads a cluster's state for one that does not hold its Lease.
+func loadStored(ctx context.Context, client *kube.Client) (decide.Stored, error) {
+	store, record, inventory, err := state.Load(ctx, client)
+	if err := errors.Join(err, record.Err); err != nil {
+		return decide.Stored{}, err
+	}
+	return decide.Stored{Head: record.Head, Inventory: inventory, Salt: store.Salt()}, nil
 }

@@ -68,9 +68,10 @@ func (w *worker) hold(ctx context.Context, client *kube.Client, head *headWatch,
 }
 
 func (w *worker) config() decide.Config {
+	view, _ := w.shared.view()
 	return decide.Config{
 		Fleet: w.fleet, Cluster: w.Name, Identity: w.identity, Began: time.Now(), Source: w.source(),
-		Mode: w.mode, SkipWaves: w.Choice.SkipWaves, HealthTimeout: w.Timeout,
+		Mode: w.mode, SkipWaves: w.Choice.SkipWaves, LastWave: view.membership.lastWave, Apps: w.Choice.Apps, HealthTimeout: w.Timeout,
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,7 +14,6 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/linkrules"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
@@ -29,10 +28,8 @@ type liveCluster struct {
 	// dryRun makes Screen change nothing.
 	dryRun bool
 
-	// applier is nil while paused. It was made for drift.
-	applier   *apply.Applier
-	drift     fleet.Drift
-	pruneMode object.PruneMode
+	// applier is nil while paused.
+	applier *apply.Applier
 	// checkpoint is that of the pass under way.
 	checkpoint func(context.Context, object.Hashes) error
 }
@@ -66,23 +63,18 @@ func (c *liveCluster) Converge(ctx, pass context.Context, action decide.Converge
 			result.Changes = append(result.Changes, apply.Change{Ref: d.Ref, App: d.App, Action: apply.Deleted})
 		}
 	}
-	result.Summary = c.applier.Summaries()[""]
-	if result.Summary.Unhealthy <= action.MostUnhealthy {
-		result.Unhealthy = c.applier.Unhealthy()
+	result.Summaries = c.applier.Summaries()
+	if unhealthy := result.Summaries[""].Unhealthy; unhealthy > 0 && unhealthy <= action.MostUnhealthy {
+		result.Unhealthy = slices.DeleteFunc(c.applier.Unhealthy(), func(o apply.UnhealthyObject) bool { return o.App != "" })
 	}
 	return result
 }
 
 func (c *liveCluster) want(ctx context.Context, action decide.Converge) {
-	if !reflect.DeepEqual(action.Settings.Drift, c.drift) {
-		c.Pause()
-	}
-	if c.applier != nil && !action.Changed && action.Settings.Prune == c.pruneMode {
+	if c.applier != nil && !action.Changed {
 		return
 	}
-	c.pruneMode = action.Settings.Prune
 	if c.applier == nil {
-		c.drift = action.Settings.Drift
 		c.applier = apply.New(ctx, c.client, apply.Options{
 			Fleet: c.config.Fleet, Rules: linkrules.Rules{}, Follow: c.config.Mode != decide.UntilWritten,
 			Checkpoint: func(ctx context.Context, hashes object.Hashes) error { return c.checkpoint(ctx, hashes) },
@@ -91,7 +83,7 @@ func (c *liveCluster) want(ctx context.Context, action decide.Converge) {
 			},
 		})
 	}
-	c.applier.Want(action.Inventory, map[string]apply.App{"": {Drift: c.drift, Prune: c.pruneMode}})
+	c.applier.Want(action.Inventory, action.Apps)
 }
 
 func (c *liveCluster) Pause() {

@@ -20,6 +20,8 @@ type Choice struct {
 	Labels labels.Selector
 	// SkipWaves has the chosen clusters wait for no other.
 	SkipWaves bool
+	// Apps narrows apply and diff to some Apps, among which may be fleet.ManifestsApp.
+	Apps []string
 }
 
 // Matches reports whether a cluster is chosen.
@@ -41,7 +43,7 @@ func (c Choice) Serves(of *fleet.Cluster) bool {
 type member struct {
 	kube.Address
 	fleet string
-	// readOnly is true of a cluster that is only read, because a wave waits for it.
+	// readOnly is true of a cluster that is only read, because a wave waits for it or rolls back with it.
 	readOnly bool
 }
 
@@ -51,6 +53,9 @@ type membership struct {
 	homes   map[string]home
 	// lastWave is the highest in which a served cluster waits.
 	lastWave int
+	// rollbacks holds, for each wave, the Apps of served clusters that roll back together with the rest of that wave.
+	rollbacks map[int]map[string]bool
+	fleet     *fleet.Fleet
 }
 
 // awaits reports whether some served cluster waits for this one.
@@ -58,13 +63,35 @@ func (m *membership) awaits(of *fleet.Cluster) bool {
 	return decide.HoldsWaves(of) && of.Wave < m.lastWave
 }
 
+// follows reports whether some served cluster must know how this one does.
+func (m *membership) follows(of *fleet.Cluster) bool {
+	for app := range m.rollbacks[of.Wave] {
+		if _, selected := m.fleet.AppIn(app, of.Name); selected && decide.RidesWaves(of) {
+			return true
+		}
+	}
+	return m.awaits(of)
+}
+
+func (m *membership) noteRollbacks(of *fleet.Cluster) {
+	for i := range m.fleet.Apps {
+		if app := &m.fleet.Apps[i]; app.Rollout.OnFailure == fleet.Rollback && app.Clusters.Matches(of.Name, of.Labels) {
+			if m.rollbacks[of.Wave] == nil {
+				m.rollbacks[of.Wave] = map[string]bool{}
+			}
+			m.rollbacks[of.Wave][app.Name] = true
+		}
+	}
+}
+
 func (c Choice) membership(f *fleet.Fleet) *membership {
-	m := &membership{members: map[string]member{}, homes: map[string]home{}, lastWave: math.MinInt}
+	m := &membership{members: map[string]member{}, homes: map[string]home{}, lastWave: math.MinInt, rollbacks: map[int]map[string]bool{}, fleet: f}
 	for i := range f.Clusters {
 		if of := &f.Clusters[i]; c.Serves(of) {
 			m.members[of.Name] = member{Address: kube.AddressOf(of), fleet: f.Name}
 			if decide.RidesWaves(of) && !c.SkipWaves {
 				m.lastWave = max(m.lastWave, of.Wave)
+				m.noteRollbacks(of)
 			}
 		}
 	}
@@ -72,7 +99,7 @@ func (c Choice) membership(f *fleet.Fleet) *membership {
 		m.homes[name] = home{name: name, need: need}
 	}
 	for i := range f.Clusters {
-		if of := &f.Clusters[i]; !c.Serves(of) && m.awaits(of) {
+		if of := &f.Clusters[i]; !c.Serves(of) && m.follows(of) {
 			m.members[of.Name] = member{Address: kube.AddressOf(of), fleet: f.Name, readOnly: true}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/live"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
@@ -108,16 +109,30 @@ func renderProposal(ctx context.Context, from *revision, of *fleet.Cluster, read
 			snapshot[name] = reading.snapshot
 		}
 	}
-	objects, problems, err := from.render(ctx, of.Name, snapshot)
-	switch {
-	case err != nil:
-		p.Failure = fmt.Sprintf("%s cannot be built: %v", phrase.Revision(from.name), err)
-	case problems.HasErrors():
-		p.Failure = fmt.Sprintf("%s does not build: %s", phrase.Revision(from.name), firstError(problems))
-	default:
-		p.Objects = objects
+	rendered, err := from.render(ctx, of.Name, snapshot)
+	if err != nil {
+		// An error is never taken for a cluster with no Apps.
+		p.Build = decide.Build{Failure: fmt.Sprintf("%s cannot be built: %v", phrase.Revision(from.name), err)}
+		for _, app := range from.fleet.AppsIn(of.Name) {
+			p.Apps = append(p.Apps, decide.ProposedApp{Name: app.Name, Ref: app.Ref, Settings: app.AppSettings, Build: p.Build})
+		}
+		return p, false, err
 	}
-	return p, build.TimedOut(problems), err
+	built := func(objects []object.Object, problems fleet.Problems, mentions func(string) bool) decide.Build {
+		if !problems.HasErrors() {
+			return decide.Build{Objects: objects}
+		}
+		timedOut = timedOut || build.TimedOut(problems)
+		return decide.Build{Failure: fmt.Sprintf("%s does not build: %s", phrase.Revision(from.name), firstError(problems)), Mentions: mentions}
+	}
+	p.Build = built(rendered.Objects, rendered.Problems, rendered.Mentions)
+	for _, app := range rendered.Apps {
+		p.Apps = append(p.Apps, decide.ProposedApp{
+			Name: app.Name, Ref: app.Ref, Settings: app.AppSettings, UnlikeRefs: app.UnlikeRefs, Build: built(app.Objects, app.Problems, app.Mentions),
+		})
+	}
+	maps.Copy(p.Unread, rendered.Unread)
+	return p, timedOut, nil
 }
 
 func (r *revision) proposalFor(of *fleet.Cluster) *decide.Proposal {

@@ -9,7 +9,6 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render"
 	"github.com/exclave-dev/exclave/pkg/source"
 )
@@ -39,17 +38,16 @@ func newRevision(id source.Revision, repository *build.Repository, release func(
 }
 
 // render gives up as soon as the revision is closed.
-func (r *revision) render(ctx context.Context, cluster string, live render.Snapshot) ([]object.Object, fleet.Problems, error) {
+func (r *revision) render(ctx context.Context, cluster string, live render.Snapshot) (build.Rendered, error) {
 	r.inUse.RLock()
 	defer r.inUse.RUnlock()
 	if err := r.current.Err(); err != nil {
-		return nil, nil, err
+		return build.Rendered{}, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.current, cancel)()
-	rendered, err := r.repository.Render(ctx, cluster, live)
-	return rendered.Objects, rendered.Problems, err
+	return r.repository.Render(ctx, cluster, live)
 }
 
 // pause waits, but not once the revision is closed.

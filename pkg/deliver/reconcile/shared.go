@@ -31,8 +31,10 @@ type view struct {
 	revision   *revision
 	confirmed  time.Time
 	membership *membership
-	// homes is replaced, never changed.
+	// homes and rolledBack are replaced, never changed.
 	homes map[string]*homeReading
+	// rolledBack names the clusters where an App has failed and been rolled back.
+	rolledBack []string
 }
 
 func (v view) git() decide.Git {
@@ -70,6 +72,10 @@ func (s *sharedState) updateView(change func(*view)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change(&s.current)
+	s.wakeAll()
+}
+
+func (s *sharedState) wakeAll() {
 	close(s.viewChanged)
 	s.viewChanged = make(chan struct{})
 }
@@ -112,7 +118,16 @@ func (s *sharedState) update(name string, change func(*ClusterStatus)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status := s.clusters[name]
+	before := status.OwnRollbacks()
 	change(&status)
+	// A rollback is rare, and any cluster of its wave may have to follow it.
+	if after := status.OwnRollbacks(); !slices.Equal(before, after) {
+		s.current.rolledBack = slices.DeleteFunc(slices.Clone(s.current.rolledBack), func(other string) bool { return other == name })
+		if len(after) > 0 {
+			s.current.rolledBack = append(s.current.rolledBack, name)
+		}
+		s.wakeAll()
+	}
 	s.updates++
 	status.version = s.updates
 	s.clusters[name] = status

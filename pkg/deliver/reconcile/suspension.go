@@ -1,13 +1,13 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/decide"
-	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
@@ -33,31 +33,30 @@ func (w *worker) followSuspension(ctx context.Context, client *kube.Client) {
 // reviewSuspension posts a review, if one is due. An error means that it should be tried again.
 func (w *worker) reviewSuspension(ctx context.Context, client *kube.Client, v view) error {
 	of, known := w.declared(v), w.shared.status(w.Name)
-	if of == nil || !of.Suspend || !v.membership.awaits(of) || known.Unready == "" {
+	if of == nil || !of.Suspend || !v.membership.awaits(of) || !known.NeedsReview() {
 		return nil
 	}
 	if known.Review.Revision == v.revision.name && known.Review.Err == nil {
 		return nil
 	}
-	failing, err := w.keepsFailure(ctx, client, v.revision)
-	w.shared.update(w.Name, func(s *ClusterStatus) {
-		s.Review = decide.Review{Revision: v.revision.name, Failing: failing || err != nil, Err: err}
-	})
+	review, err := w.review(ctx, client, v.revision, of)
+	if err != nil {
+		review = decide.Review{Revision: v.revision.name, Failing: true, Err: err}
+	}
+	w.shared.update(w.Name, func(s *ClusterStatus) { s.Review = review })
 	return err
 }
 
-func (w *worker) keepsFailure(ctx context.Context, client *kube.Client, from *revision) (bool, error) {
-	next, problems, err := from.render(ctx, w.Name, nil)
-	if build.TimedOut(problems) {
+func (w *worker) review(ctx context.Context, client *kube.Client, from *revision, of *fleet.Cluster) (decide.Review, error) {
+	p, timedOut, err := renderProposal(ctx, from, of, nil)
+	if err != nil {
+		return decide.Review{}, err
+	}
+	stored, err := loadStored(ctx, client)
+	review := decide.ReviewOf(stored, p)
+	if timedOut && (p.Failure != "" || len(review.FailingApps) > 0) {
 		from.repository.ForgetTimeouts(time.Now())
-		err = errors.New(firstError(problems))
+		err = errors.New(cmp.Or(p.Failure, "the build of an App ran out of time"))
 	}
-	if err != nil || problems.HasErrors() {
-		return true, err
-	}
-	store, record, stored, err := state.Load(ctx, client)
-	if err := errors.Join(err, record.Err); err != nil {
-		return true, err
-	}
-	return record.Revision != "" && decide.StillFailing(record.Head, stored.Objects(), next, store.Salt().Digest), nil
+	return review, err
 }

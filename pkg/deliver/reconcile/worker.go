@@ -149,7 +149,9 @@ func (w *worker) session(ctx context.Context) error {
 func (w *worker) see(record state.Record) {
 	w.shared.update(w.Name, func(s *ClusterStatus) {
 		if !s.Held {
-			s.Revision, s.Status, s.Unready = record.Revision, statusOfRecord(record), record.Unreadiness().Reason
+			progress := decide.ProgressOf(record.Head)
+			progress.Status, progress.Review, progress.Final = statusOfRecord(record), s.Review, s.Final
+			s.Progress = progress
 		}
 	})
 }

@@ -24,6 +24,8 @@ type App struct {
 	BuildFailure string    `json:"buildFailure,omitempty"`
 	WaitsFor     string    `json:"waitsFor,omitempty"`
 	Rollback     *Rollback `json:"rollback,omitempty"`
+	// StillInGit is true when that revision asks for the last content to be tried: the one in force, or the one that was rolled back.
+	StillInGit bool `json:"stillInGit,omitempty"`
 	// Removed is true of an App that has left Git, and still has objects.
 	Removed bool `json:"removed,omitempty"`
 

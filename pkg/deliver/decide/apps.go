@@ -1,0 +1,101 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/notify"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+)
+
+// applierApps is how the applier should keep each App.
+func (s *State) applierApps() map[string]apply.App {
+	settings := s.Head.Settings
+	apps := make(map[string]apply.App, len(s.apps)+1)
+	apps[""] = apply.App{Drift: settings.Drift, Prune: settings.Prune, Paused: !s.Chooses(fleet.ManifestsApp)}
+	for i := range s.apps {
+		a := &s.apps[i]
+		app := applierApp(a.Settings)
+		app.Paused, app.Unordered = !s.keeps(a), a.Rollback != nil
+		apps[a.Name] = app
+	}
+	return apps
+}
+
+func applierApp(settings fleet.AppSettings) apply.App {
+	return apply.App{
+		Drift: settings.Drift, Prune: settings.Prune, Checks: settings.Health.Checks, SkipHealth: !settings.Health.Wait,
+		Account: settings.ServiceAccount, Namespace: settings.Namespace,
+	}
+}
+
+// keeps is true of an App whose objects are written and watched.
+func (c Config) keeps(a *app) bool {
+	return c.Chooses(a.Name) && !a.Settings.Suspend && (a.Version.Content != "" || a.Removed)
+}
+
+func (s *State) pruneMode(name string) object.PruneMode {
+	if a := s.apps.find(name); a != nil {
+		return a.Settings.Prune
+	}
+	return s.Head.Settings.Prune
+}
+
+// observeApps takes in what a pass found of each App.
+func (s *State) observeApps(result Converged, pruned map[string]pruning, now time.Time) {
+	for i := range s.apps {
+		if a := &s.apps[i]; s.keeps(a) {
+			a.observe(result.Summaries[a.Name], pruned[a.Name], s.Mode, now)
+		}
+	}
+}
+
+// updateApps brings each App's status up to date, in the head too.
+func (s *State) updateApps(now time.Time) {
+	for i := range s.apps {
+		a := &s.apps[i]
+		if s.Head.Settings.Suspend || a.Settings.Suspend {
+			// Time that passes unwatched does not count against it.
+			a.observed, a.UnreadySince = false, time.Time{}
+		}
+		a.setStatus(a.reason(s.Head.Settings.Suspend, s.damage), now)
+	}
+	s.Head.Apps, s.Head.AppSummary = s.apps.stored()
+}
+
+// forgetLostApps follows state that was made anew. An App that lacks some of its objects has no version until it is taken again.
+func (s *State) forgetLostApps() {
+	for i := range s.apps {
+		if a := &s.apps[i]; s.Salt.Digest(s.Inventory.ObjectsOf(a.Name)) != a.Version.Content && s.claims.contents[a.Name] != a.Version.Content {
+			a.Version, a.Current, a.ReadySince, a.Proven = state.AppVersion{}, false, time.Time{}, false
+		}
+	}
+	s.appsJudged = nil
+}
+
+func (s *State) appEvents() (events []notify.Event) {
+	for i := range s.apps {
+		events = append(events, s.apps[i].statusEvents(s.Head.Judged)...)
+	}
+	return events
+}
+
+func (apps appList) awaits() (clusters []string) {
+	for i := range apps {
+		clusters = append(clusters, apps[i].hold.cluster)
+		if rollback := apps[i].Rollback; rollback != nil {
+			clusters = append(clusters, rollback.In)
+		}
+	}
+	slices.Sort(clusters)
+	return slices.DeleteFunc(slices.Compact(clusters), func(name string) bool { return name == "" })
+}
+
+// paused is true when nothing may be written, or there is nothing to write.
+func (s *State) paused() bool {
+	nothingTaken := s.Head.Revision == "" && !slices.ContainsFunc(s.apps, func(a app) bool { return s.keeps(&a) })
+	return s.Head.Settings.Suspend || s.damage != nil || nothingTaken
+}

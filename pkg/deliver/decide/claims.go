@@ -1,0 +1,114 @@
+package decide
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
+)
+
+// claims is what a built proposal states, by App. The manifests are the App "".
+type claims struct {
+	proposal *Proposal
+	// contents holds the digest of each App that builds.
+	contents map[string]string
+	owners   map[object.Identity]string
+	// unbuilt tells what each App that does not build may state.
+	unbuilt map[string]func(objectName string) bool
+}
+
+func claimsOf(p *Proposal, salt state.Salt) *claims {
+	c := &claims{proposal: p, contents: map[string]string{}, owners: map[object.Identity]string{}, unbuilt: map[string]func(string) bool{}}
+	add := func(app string, built Build) {
+		if built.Failure != "" {
+			c.unbuilt[app] = built.Mentions
+			return
+		}
+		c.contents[app] = salt.Digest(built.Objects)
+		for _, o := range built.Objects {
+			c.owners[o.Identity()] = app
+		}
+	}
+	add("", p.Build)
+	for _, app := range p.Apps {
+		add(app.Name, app.Build)
+	}
+	return c
+}
+
+// wantedElsewhere is true of an object that another App states, or may state once it builds.
+// It stays where it is until that App takes it, so that a move deletes nothing.
+func (c *claims) wantedElsewhere(o object.Object) bool {
+	if c == nil || o.Generated {
+		return false
+	}
+	if owner, stated := c.owners[o.Identity()]; stated {
+		return owner != o.App
+	}
+	for app, mentions := range c.unbuilt {
+		if app != o.App && mentions != nil && mentions(o.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// replace returns a cluster's objects once some Apps have new ones.
+func (c *claims) replace(inv object.Inventory, contents map[string][]object.Object) []object.Object {
+	objects, stated := make([]object.Object, 0, len(inv.Entries)), map[object.Identity]bool{}
+	// An object that two contents have goes to the same App every time.
+	for _, app := range slices.Sorted(maps.Keys(contents)) {
+		for _, o := range contents[app] {
+			if id := o.Identity(); !stated[id] {
+				objects, stated[id] = append(objects, o), true
+			}
+		}
+	}
+	for _, entry := range inv.Entries {
+		if _, replaced := contents[entry.App]; !stated[entry.Identity()] && (!replaced || c.wantedElsewhere(entry.Object)) {
+			objects = append(objects, entry.Object)
+		}
+	}
+	return objects
+}
+
+// rehash clears the applied hashes that no longer compare, because an object's
+// App has other ignore rules than before, or the object has another App.
+func rehash(before, after object.Inventory, was, is map[string]apply.App) object.Inventory {
+	if !ignoresAny(was) && !ignoresAny(is) {
+		return after
+	}
+	owners := make(map[object.Identity]string, len(before.Entries))
+	for _, entry := range before.Entries {
+		owners[entry.Identity()] = entry.App
+	}
+	type move struct{ from, to string }
+	moves := map[move][]object.Entry{}
+	for _, entry := range after.Entries {
+		if from, existed := owners[entry.Identity()]; existed {
+			moves[move{from, entry.App}] = append(moves[move{from, entry.App}], entry)
+		}
+	}
+	hashes := object.Hashes{}
+	for m, entries := range moves {
+		if old, now := was[m.from].Drift.Ignore, is[m.to].Drift.Ignore; !sameRules(old, now) {
+			maps.Copy(hashes, apply.ClearHashes(entries, old, now))
+		}
+	}
+	return after.WithHashes(hashes)
+}
+
+func ignoresAny(apps map[string]apply.App) bool {
+	for _, app := range apps {
+		if len(app.Drift.Ignore) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func sameRules(a, b []fleet.IgnoreRule) bool { return len(a)+len(b) == 0 || reflect.DeepEqual(a, b) }

@@ -1,0 +1,146 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
+)
+
+// hold is why an App's new content, or its removal, may not go yet. The zero value holds nothing.
+type hold struct {
+	why string
+	// cluster is the other cluster that it waits for, and final is true if apply has done with that.
+	cluster string
+	final   bool
+	// until is when a soak ends.
+	until time.Time
+	// massRemoval is true when the prune guard holds it.
+	massRemoval bool
+}
+
+func (a *app) setHold(h hold) { a.hold, a.WaitsFor = h, h.why }
+
+// gates decides what each App of a proposal waits for.
+type gates struct {
+	state    *State
+	proposal *Proposal
+	peer     func(string) Progress
+	now      time.Time
+	// lower is the clusters that this one waits for, the lowest wave first.
+	lower func() []*fleet.Cluster
+	// unmet holds, for each dependency that has been looked at, why it is not met.
+	unmet map[string]string
+}
+
+func newGates(s *State, p *Proposal, seen Observed, now time.Time) *gates {
+	return &gates{state: s, proposal: p, peer: seen.Peer, now: now, unmet: map[string]string{}, lower: sync.OnceValue(func() (lower []*fleet.Cluster) {
+		for i := range p.Fleet.Clusters {
+			if other := &p.Fleet.Clusters[i]; other.Wave < p.Cluster.Wave && HoldsWaves(other) && RidesWaves(p.Cluster) && !s.SkipWaves {
+				lower = append(lower, other)
+			}
+		}
+		slices.SortStableFunc(lower, func(a, b *fleet.Cluster) int { return cmp.Compare(a.Wave, b.Wave) })
+		return lower
+	})}
+}
+
+func (g *gates) hold(proposed *ProposedApp) hold {
+	revision := phrase.Revision(g.proposal.Revision)
+	if !g.state.Chooses(proposed.Name) {
+		return hold{why: revision + " was applied without this App"}
+	}
+	for _, other := range g.lower() {
+		declared, selected := g.proposal.Fleet.AppIn(proposed.Name, other.Name)
+		if !selected || slices.Contains(proposed.UnlikeRefs, declared.Ref) {
+			continue
+		}
+		progress := g.peer(other.Name)
+		if how, until := g.inWave(proposed, other, progress); how != "" {
+			why := fmt.Sprintf("%s waits for wave %d: in %s it %s", revision, other.Wave, other.Name, how)
+			return hold{why: why, cluster: other.Name, final: progress.Final, until: until}
+		}
+	}
+	for _, name := range proposed.Settings.DependsOn {
+		if why := g.dependency(name); why != "" {
+			return hold{why: revision + " waits for " + why}
+		}
+	}
+	return hold{}
+}
+
+// inWave says how an App in a cluster of a lower wave holds up its new content here; nothing if it does not.
+func (g *gates) inWave(proposed *ProposedApp, other *fleet.Cluster, progress Progress) (how string, until time.Time) {
+	const stillFailing = "was suspended before it had been Ready for its soak, and Git still has that content; fix or revert it"
+	there, revision := state.FindApp(progress.Apps, proposed.Name), g.proposal.Revision
+	switch reason := progress.Status.Reason; {
+	case other.Suspend && reason == "":
+		return "is suspended, and has not been read yet", until
+	case other.Suspend && there != nil && Unproven(*there) && (progress.Review.Revision != revision || progress.Review.Err != nil || slices.Contains(progress.Review.FailingApps, there.Name)):
+		return stillFailing, until
+	case other.Suspend:
+		return "", until
+	case reason == state.Unreachable, reason == state.Refused, reason == state.Damaged:
+		return "cannot be tried, as that cluster is " + string(reason), until
+	case there == nil || progress.Judged != revision:
+		return "has not been taken", until
+	case there.Settings.Suspend && Unproven(*there) && there.StillInGit:
+		return stillFailing, until
+	case there.Settings.Suspend:
+		return "", until
+	case g.state.Mode == UntilWritten && there.Status.Reason == state.Progressing && there.Status.Written:
+		return "", until
+	case there.Status.Reason != state.Ready:
+		return "is " + string(there.Status.Reason), until
+	}
+	if ends := there.ReadySince.Add(proposed.Settings.Rollout.Soak.Duration); g.now.Before(ends) && g.state.Mode != UntilWritten {
+		return "soaks until " + ends.Format(time.RFC3339), ends
+	}
+	return "", until
+}
+
+// dependency says why an App, or one that it depends on, is not Ready on its new content; nothing if all are.
+func (g *gates) dependency(name string) string {
+	if why, known := g.unmet[name]; known {
+		return why
+	}
+	// A valid fleet has no cycle.
+	g.unmet[name] = ""
+	why := g.own(name)
+	if proposed := g.proposal.app(name); proposed != nil {
+		for _, next := range proposed.Settings.DependsOn {
+			why = cmp.Or(why, g.dependency(next))
+		}
+	}
+	g.unmet[name] = why
+	return why
+}
+
+func (g *gates) own(name string) string {
+	s := g.state
+	current, reason, written, observed := false, state.Waiting, false, s.pass != nil
+	if a := s.apps.find(name); a != nil {
+		current, reason, written, observed = a.Current, a.health.reason, a.Status.Written, a.observed || a.Settings.Suspend
+		if !current {
+			reason = a.reason(false, nil).reason
+		}
+	} else if name == fleet.ManifestsApp {
+		current = len(s.Head.History) > 0 && s.Head.History[0].Content == s.claims.contents[""] || s.verdict.stage == taken
+		reason, written = s.Head.Status.Reason, s.Head.Status.Written
+	}
+	switch met := reason == state.Ready || s.Mode == UntilWritten && reason == state.Progressing && written; {
+	case !current && reason.Failed(), !current && reason == state.Suspended, current && !met:
+		return fmt.Sprintf("%s, which is %s", name, reason)
+	case !current:
+		return "the new content of " + name
+	case !observed && s.Chooses(name):
+		// What the last holder stored may no longer be true.
+		return name + ", whose health is not known yet"
+	}
+	return ""
+}
