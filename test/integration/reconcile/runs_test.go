@@ -8,6 +8,9 @@ import (
 	"syscall"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -78,10 +81,12 @@ func changedJob(s *scene) {
 
 	s.deploy("", job("migrate:2", ""))
 	running := s.pendingPod("migrate:2")
-	s.kubectl("patch", "pod", running, "--type=json", "-p", `[{"op":"add","path":"/metadata/finalizers/-","value":"example.com/slow"}]`)
+	// With no kubelet, a bound pod stays once it is deleted. An unbound one would be failed by the pod garbage collector.
+	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: running}, Target: corev1.ObjectReference{Name: "absent"}}
+	s.must(s.a.Clientset.CoreV1().Pods(s.name).Bind(s.Context(), binding, metav1.CreateOptions{}))
 	revision = s.deploy("", job("migrate:3", ""))
 	s.awaitStatus("still has the pod " + running)
-	s.kubectl("patch", "pod", running, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+	s.kubectl("delete", "pod", running, "--force", "--ignore-not-found")
 	s.endPod("migrate:3", "Failed")
 	s.awaitReason(s.a, revision, "Unhealthy")
 }
