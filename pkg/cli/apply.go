@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,31 +30,23 @@ func newApplyCommand() *cobra.Command {
 		Use:   "apply [SOURCE]",
 		Short: "Make the clusters match the fleet, once",
 		Long: `Apply writes what differs to each cluster, prunes what has left Git, and waits
-until the clusters' own manifests are healthy and their links can take pods. A
-cluster that fails stops only the waves after it. The exit status is 1 unless
-every cluster ends Ready.`,
+until the clusters' manifests and Apps are healthy and their links can take pods.
+What fails or does not build stops only its own later waves, and the Apps that
+depend on it. The exit status is 1 unless all that is chosen ends Ready.`,
 		Example: `  exclave apply
   exclave apply https://github.com/example/fleet --ref main --wait=false
-  exclave apply --cluster hq --cluster store-lyon`,
+  exclave apply --cluster hq --cluster store-lyon
+  exclave apply --app checkout`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
 	c.register(cmd, 5*time.Minute, "how long to try, health included")
 	c.registerWriting(cmd)
+	c.apps.register(cmd, &c.sourceFlags)
 	c.output.register(cmd, "text", "json")
 	cmd.Flags().BoolVar(&c.wait, "wait", true, "wait for health; if false, waves keep their order but do not wait for it either")
 	cmd.Flags().BoolVar(&c.skipWaves, "skip-waves", false, "for an incident: the chosen clusters wait for no other")
 	return cmd
-}
-
-// appliedCluster is one element of `apply -o json`.
-type appliedCluster struct {
-	Cluster  string `json:"cluster"`
-	Done     bool   `json:"done"`
-	Revision string `json:"revision,omitempty"`
-	Reason   string `json:"reason"`
-	Message  string `json:"message,omitempty"`
-	changeCounts
 }
 
 func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
@@ -77,27 +67,14 @@ func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
 	progress.stop()
 	printProblems(cmd.ErrOrStderr(), c.buildProblems(ctx, loaded, outcomes))
 
-	// The links of the clusters that did converge get credentials even when another used up the time.
-	issuing, cancel := context.WithTimeout(untilInterrupted, c.timeout)
-	defer cancel()
-	missing := reconciler.IssueCredentials(issuing, loaded.Fleet)
-	for _, id := range slices.Sorted(maps.Keys(missing)) {
-		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "warning: link %s: %s\n", id, phrase.OneLine(missing[id].Error()))
-	}
-
-	if c.wait {
-		// Links get a look even when a cluster has used up the time.
+	if c.apps.chosen.Has(fleet.ManifestsApp) {
 		deadline, _ := ctx.Deadline()
-		ctx, cancel := context.WithTimeout(untilInterrupted, max(time.Until(deadline), 5*time.Second))
-		defer cancel()
-		waiting := startProgress(cmd.ErrOrStderr())
-		reconciler.AwaitLinks(ctx, loaded.Fleet, outcomes, waiting.Progress)
-		waiting.stop()
+		c.finishLinks(untilInterrupted, deadline, cmd.ErrOrStderr(), reconciler, loaded.Fleet, outcomes)
 	}
 
 	results := make([]appliedCluster, len(outcomes))
 	for i, outcome := range outcomes {
-		results[i] = resultOf(outcome, progress.counts[outcome.Cluster])
+		results[i] = resultOf(outcome, progress.counts[outcome.Cluster], c.apps.chosen)
 	}
 	if c.output.format == "json" {
 		err = printJSON(cmd.OutOrStdout(), results)
@@ -110,51 +87,36 @@ func (c *applyCommand) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-// buildProblems gives every mistake of the clusters that did not build, where a status holds only the first.
+// finishLinks gives the links their credentials, and waits until they can take pods.
+func (c *applyCommand) finishLinks(ctx context.Context, deadline time.Time, stderr io.Writer, reconciler *reconcile.Reconciler, f *fleet.Fleet, outcomes []reconcile.Outcome) {
+	// The links of the clusters that did converge get credentials even when another used up the time.
+	issuing, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	missing := reconciler.IssueCredentials(issuing, f)
+	for _, id := range slices.Sorted(maps.Keys(missing)) {
+		_, _ = fmt.Fprintf(stderr, "warning: link %s: %s\n", id, phrase.OneLine(missing[id].Error()))
+	}
+
+	if c.wait {
+		// Links get a look even when a cluster has used up the time.
+		ctx, cancel := context.WithTimeout(ctx, max(time.Until(deadline), 5*time.Second))
+		defer cancel()
+		waiting := startProgress(stderr)
+		reconciler.AwaitLinks(ctx, f, outcomes, waiting.Progress)
+		waiting.stop()
+	}
+}
+
+// buildProblems gives every mistake of the clusters and Apps that did not build, where a status holds only the first.
 func (c *applyCommand) buildProblems(ctx context.Context, loaded *loadedFleet, outcomes []reconcile.Outcome) fleet.Problems {
 	var broken []*fleet.Cluster
 	for _, outcome := range outcomes {
-		if outcome.Status.Reason == state.BuildFailed && outcome.Wanted == loaded.checkout.Revision {
+		failed := outcome.Status.Reason == state.BuildFailed || slices.ContainsFunc(outcome.Apps, func(app state.App) bool { return app.Status.Reason == state.BuildFailed })
+		if failed && outcome.Wanted == loaded.checkout.Revision {
 			broken = append(broken, loaded.Fleet.Cluster(outcome.Cluster))
 		}
 	}
 	// An error here is already in the cluster's status.
 	problems, _ := loaded.renderEach(ctx, broken, c.apps.chosen, func(int, []object.Object) error { return nil })
 	return problems
-}
-
-func resultOf(outcome reconcile.Outcome, changes changeCounts) appliedCluster {
-	status := outcome.Status
-	result := appliedCluster{
-		Cluster: outcome.Cluster, Done: outcome.Done, Revision: outcome.Revision,
-		Reason: string(status.Reason), Message: strings.Join(statusMessages(status), "; "), changeCounts: changes,
-	}
-	switch {
-	case outcome.Skipped != "":
-		result.Reason, result.Message = "Skipped", outcome.Skipped
-	case outcome.Done && status.Reason == state.Progressing:
-		status.Message = ""
-		result.Reason, result.Message = "Applied", strings.Join(statusMessages(status), "; ")
-	case !outcome.Done && status.Reason == state.Ready:
-		result.Reason = string(state.Waiting)
-	}
-	return result
-}
-
-func printApplied(w io.Writer, results []appliedCluster) {
-	paint := colorsFor(w)
-	for _, result := range results {
-		word := paint.green(result.Reason)
-		if !result.Done {
-			word = paint.red(result.Reason)
-		}
-		line := paint.bold(result.Cluster) + ": " + word
-		if changed := result.String(); changed != "" || result.Done && result.Revision != "" {
-			line += fmt.Sprintf(" on %s (%s)", phrase.OneLine(phrase.Revision(result.Revision)), cmp.Or(changed, "nothing to change"))
-		}
-		if result.Message != "" {
-			line += ": " + phrase.OneLine(result.Message)
-		}
-		_, _ = fmt.Fprintln(w, line)
-	}
 }

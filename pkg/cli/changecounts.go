@@ -7,7 +7,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 )
 
-// changeCounts counts what was done to one cluster's objects.
+// changeCounts counts what was done to some objects.
 type changeCounts struct {
 	Created  int `json:"created"`
 	Updated  int `json:"updated"`
@@ -15,7 +15,7 @@ type changeCounts struct {
 	Deleted  int `json:"deleted"`
 }
 
-func (t *changeCounts) add(changes []apply.Change) {
+func (t *changeCounts) add(changes ...apply.Change) {
 	for _, change := range changes {
 		switch change.Action {
 		case apply.Created:
@@ -29,6 +29,10 @@ func (t *changeCounts) add(changes []apply.Change) {
 		case apply.Drifted, apply.Confirmed:
 		}
 	}
+}
+
+func (t changeCounts) plus(more changeCounts) changeCounts {
+	return changeCounts{t.Created + more.Created, t.Updated + more.Updated, t.Repaired + more.Repaired, t.Deleted + more.Deleted}
 }
 
 func (t changeCounts) String() string {

@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
@@ -25,13 +29,15 @@ func newDiffCommand() *cobra.Command {
 		Short: "Show how the clusters differ from the fleet",
 		Long: `Diff shows what apply would create, change and prune, field by field, and writes
 nothing. The values in Secrets are masked. The exit status is 1 for a
-difference, and 2 when a cluster cannot be compared.`,
+difference or for what does not build, and 2 when a cluster cannot be compared.`,
 		Example: `  exclave diff
-  exclave diff --ref my-branch --cluster gpu-east -o json`,
+  exclave diff --ref my-branch --cluster gpu-east -o json
+  exclave diff --app checkout`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.run,
 	}
 	c.register(cmd, 5*time.Minute, "how long to try")
+	c.apps.register(cmd, &c.sourceFlags)
 	c.output.register(cmd, "text", "json")
 	return cmd
 }
@@ -41,10 +47,19 @@ type comparedCluster struct {
 	Cluster string           `json:"cluster"`
 	Error   string           `json:"error,omitempty"`
 	Objects []comparedObject `json:"objects"`
+	// AppErrors lists the Apps that do not build, and so are not compared.
+	AppErrors []appError `json:"appErrors,omitempty"`
+}
+
+type appError struct {
+	App   string `json:"app"`
+	Error string `json:"error"`
 }
 
 type comparedObject struct {
 	object.Ref
+	// App is empty for the manifests and for what Exclave generates.
+	App string `json:"app,omitempty"`
 	// Action is create, update, prune, hold or leave.
 	Action string               `json:"action"`
 	Note   string               `json:"note,omitempty"`
@@ -54,6 +69,7 @@ type comparedObject struct {
 }
 
 func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
+	untilInterrupted := cmd.Context()
 	ctx, cancel := c.limit(cmd)
 	defer cancel()
 	loaded, err := c.loadChosen(cmd, args)
@@ -66,12 +82,19 @@ func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 	var failures []error
 	differs := false
 	for _, comparison := range reconcile.New(c.reconcileOptions(loaded.source)).Diff(ctx, loaded.checkout.Revision, loaded.Repository) {
-		cluster, different := comparedFrom(comparison)
+		secrets, err := secretValues(untilInterrupted, loaded, comparison.Cluster, c.apps.chosen)
+		if err != nil {
+			return err
+		}
+		cluster, different := comparedFrom(comparison, secrets)
 		compared, differs = append(compared, cluster), differs || different
 		if comparison.Err != nil {
 			failures = append(failures, fmt.Errorf("cannot compare %s: %s", comparison.Cluster, phrase.OneLine(comparison.Err.Error())))
 		} else if comparison.BuildFailure != "" {
 			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", comparison.Cluster, phrase.OneLine(comparison.BuildFailure))
+		}
+		for _, failure := range comparison.AppFailures {
+			cmd.PrintErrf("%s: App %s is not compared: %s\n", comparison.Cluster, failure.Object, phrase.OneLine(failure.Detail))
 		}
 	}
 	if c.output.format == "json" {
@@ -89,24 +112,47 @@ func (c *diffCommand) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func comparedFrom(comparison reconcile.Comparison) (cluster comparedCluster, differs bool) {
+// secretValues returns, by App, what a cluster's Apps substitute from Secrets.
+func secretValues(ctx context.Context, loaded *loadedFleet, cluster string, chosen fleet.AppChoice) (map[string][]string, error) {
+	secrets := map[string][]string{}
+	for _, app := range loaded.Fleet.AppsIn(cluster) {
+		if !chosen.Has(app.Name) {
+			continue
+		}
+		values, err := loaded.SecretValues(ctx, &app)
+		if err != nil {
+			return nil, err
+		}
+		secrets[app.Name] = values
+	}
+	return secrets, nil
+}
+
+func comparedFrom(comparison reconcile.Comparison, secrets map[string][]string) (cluster comparedCluster, differs bool) {
 	cluster = comparedCluster{Cluster: comparison.Cluster, Error: comparison.BuildFailure, Objects: []comparedObject{}}
 	if comparison.Err != nil {
 		cluster.Error = comparison.Err.Error()
 	}
 	actions := map[apply.Action]string{apply.Created: "create", apply.Updated: "update", apply.Deleted: "prune", "": "leave"}
-	differs = cluster.Error != ""
+	for _, failure := range comparison.AppFailures {
+		cluster.AppErrors = append(cluster.AppErrors, appError{App: failure.Object, Error: failure.Detail})
+	}
+	differs = cluster.Error != "" || len(cluster.AppErrors) > 0
 	for _, d := range comparison.Differences {
-		object := comparedObject{Ref: d.Ref, Action: actions[d.Action], Note: d.Note, Fields: d.Fields, Kept: d.Kept}
+		compared := comparedObject{Ref: d.Ref, App: d.App, Action: actions[d.Action], Note: d.Note, Fields: object.HideValues(d.Fields, secrets[d.App]), Kept: d.Kept}
 		differs = differs || d.Action != ""
 		if d.Err != nil {
-			object.Note = "the cluster would refuse it: " + d.Err.Error()
+			compared.Note = "the cluster would refuse it: " + d.Err.Error()
+			for _, secret := range secrets[d.App] {
+				compared.Note = strings.ReplaceAll(compared.Note, secret, "***")
+			}
 		}
-		cluster.Objects = append(cluster.Objects, object)
+		cluster.Objects = append(cluster.Objects, compared)
 	}
 	for _, held := range comparison.Held {
-		cluster.Objects = append(cluster.Objects, comparedObject{Ref: held.Ref, Action: "hold", Note: held.Why})
+		cluster.Objects = append(cluster.Objects, comparedObject{Ref: held.Ref, App: held.App, Action: "hold", Note: held.Why})
 		differs = differs || held.Mass
 	}
+	slices.SortStableFunc(cluster.Objects, func(a, b comparedObject) int { return strings.Compare(a.App, b.App) })
 	return cluster, differs
 }

@@ -21,10 +21,14 @@ func printCompared(w io.Writer, compared []comparedCluster) {
 		"hold": "! hold  ", "leave": "= leave ",
 	}
 	for _, cluster := range compared {
-		if len(cluster.Objects) > 0 {
-			_, _ = fmt.Fprintln(w, paint.bold(cluster.Cluster))
-		}
-		for _, object := range cluster.Objects {
+		for i, object := range cluster.Objects {
+			switch {
+			case i > 0 && object.App == cluster.Objects[i-1].App:
+			case object.App == "":
+				_, _ = fmt.Fprintln(w, paint.bold(cluster.Cluster))
+			default:
+				_, _ = fmt.Fprintln(w, paint.bold("App "+phrase.OneLine(object.App)+" in "+cluster.Cluster))
+			}
 			_, _ = fmt.Fprintln(w, " ", labels[object.Action], phrase.OneLine(strings.TrimSuffix(object.String()+": "+object.Note, ": ")))
 			for _, field := range object.Fields {
 				printField(w, field, paint)

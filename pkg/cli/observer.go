@@ -44,10 +44,14 @@ func (o *reconcileObserver) Changed(cluster string, changes []apply.Change) {
 		if change.Action == apply.Deleted {
 			level = slog.LevelInfo
 		}
-		o.log.Log(context.Background(), level, string(change.Action), "cluster", cluster, "object", change.String())
+		attributes := []slog.Attr{slog.String("cluster", cluster), slog.String("object", change.String())}
+		if change.App != "" {
+			attributes = append(attributes, slog.String("app", change.App))
+		}
+		o.log.LogAttrs(context.Background(), level, string(change.Action), attributes...)
 	}
 	var sum changeCounts
-	if sum.add(changes); sum.Created+sum.Updated > 0 {
+	if sum.add(changes...); sum.Created+sum.Updated > 0 {
 		o.log.Info(sum.String(), "cluster", cluster)
 	}
 }

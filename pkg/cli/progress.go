@@ -23,13 +23,14 @@ type progress struct {
 	quit    chan struct{}
 	drawing sync.WaitGroup
 
-	mu     sync.Mutex
-	doing  map[string]string
-	counts map[string]changeCounts
+	mu    sync.Mutex
+	doing map[string]string
+	// counts is by cluster, and then by App.
+	counts map[string]map[string]changeCounts
 }
 
 func startProgress(w io.Writer) *progress {
-	p := &progress{w: w, quit: make(chan struct{}), doing: map[string]string{}, counts: map[string]changeCounts{}}
+	p := &progress{w: w, quit: make(chan struct{}), doing: map[string]string{}, counts: map[string]map[string]changeCounts{}}
 	if isTerminal(w) {
 		p.drawing.Go(p.redraw)
 	} else {
@@ -48,9 +49,14 @@ func (*progress) Event(notify.Event) {}
 func (p *progress) Changed(cluster string, changes []apply.Change) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	sum := p.counts[cluster]
-	sum.add(changes)
-	p.counts[cluster] = sum
+	if p.counts[cluster] == nil {
+		p.counts[cluster] = map[string]changeCounts{}
+	}
+	for _, change := range changes {
+		sum := p.counts[cluster][change.App]
+		sum.add(change)
+		p.counts[cluster][change.App] = sum
+	}
 }
 
 func (p *progress) Progress(cluster, doing string) {

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"cmp"
+
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/source"
@@ -50,13 +52,14 @@ func (f *reachFlags) limit(cmd *cobra.Command) (context.Context, context.CancelF
 	return ctx, cancel
 }
 
-// loadChosen is load, and a check that --cluster and -l can be meant.
+// loadChosen is load, and a check that --cluster, -l and --app can be meant.
 func (f *reachFlags) loadChosen(cmd *cobra.Command, args []string) (*loadedFleet, error) {
 	loaded, err := f.load(cmd, args)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := f.clusters.choose(loaded.Fleet); err != nil {
+	_, err = f.clusters.choose(loaded.Fleet)
+	if err := cmp.Or(err, f.apps.check(appNames(loaded.Fleet))); err != nil {
 		loaded.Close()
 		return nil, err
 	}
@@ -68,7 +71,7 @@ func (f *reachFlags) reconcileOptions(from *source.Source) reconcile.Options {
 	klog.SetLogger(logr.Discard())
 	return reconcile.Options{
 		Source: from, Ref: f.options.Ref, Path: f.path, Builder: f.builder(), Dialer: f.dialer,
-		Choice: reconcile.Choice{Names: f.clusters.names, Labels: f.clusters.selector.Selector},
+		Choice: reconcile.Choice{Names: f.clusters.names, Labels: f.clusters.selector.Selector, Apps: f.apps.chosen},
 		Adopt:  f.adopt, Timeout: f.timeout, LeaseDuration: f.leaseDuration, Log: slog.New(slog.DiscardHandler),
 	}
 }

@@ -19,6 +19,14 @@ const (
 // ForAll is the mode of every App.
 func (m PruneMode) ForAll(string) PruneMode { return m }
 
+// RemovalMode is the prune mode of an App that has left Git, and so can no longer say for itself.
+func RemovalMode(own, cluster PruneMode) PruneMode {
+	if own == PruneNever || cluster == PruneGuarded {
+		return own
+	}
+	return cluster
+}
+
 // smallCluster is the most manifests that Guarded lets one pass delete together.
 const smallCluster = 10
 
@@ -28,6 +36,7 @@ const ToGoAhead = "; to go ahead, delete it by hand or commit `prune: Always`"
 // Held is a leftover that is not deleted, and why.
 type Held struct {
 	Ref
+	App string
 	Why string
 	// Mass is true when it is held because too much would be deleted with it.
 	Mass bool
@@ -63,12 +72,12 @@ func (inv Inventory) DecidePrune(modeOf func(app string) PruneMode) Pruning {
 		case l.Keep, mode == PruneNever:
 			p.Release = append(p.Release, l.Ref)
 		case mode != PruneAlways && l.inMass():
-			p.Held = append(p.Held, Held{Ref: l.Ref, Mass: true, Why: fmt.Sprintf(
+			p.Held = append(p.Held, Held{Ref: l.Ref, App: l.App, Mass: true, Why: fmt.Sprintf(
 				"pruning removes %d of %d manifests; to go ahead, commit `prune: Always` for %s", l.Together, l.Among, l.owner())})
 		case l.Is("", "Namespace") && inhabited[l.Name]:
-			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "Git still has objects in it"})
+			p.Held = append(p.Held, Held{Ref: l.Ref, App: l.App, Why: "Git still has objects in it"})
 		case mode != PruneAlways && l.HoldsData():
-			p.Held = append(p.Held, Held{Ref: l.Ref, Why: "deleting it deletes data" + ToGoAhead})
+			p.Held = append(p.Held, Held{Ref: l.Ref, App: l.App, Why: "deleting it deletes data" + ToGoAhead})
 		default:
 			p.Delete = append(p.Delete, l.Ref)
 		}

@@ -14,7 +14,7 @@ func Preview(config Config, stored Stored, p *Proposal, screened []object.Object
 	for name, app := range after {
 		app.Paused = true
 		if name != "" && p.app(name) == nil && config.Chooses(name) {
-			app.Paused, app.Prune, contents[name] = false, removalMode(app.Prune, p.Cluster.Prune), nil
+			app.Paused, app.Prune, contents[name] = false, object.RemovalMode(app.Prune, p.Cluster.Prune), nil
 		}
 		after[name] = app
 	}

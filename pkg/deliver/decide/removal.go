@@ -27,7 +27,7 @@ func (r *appRound) remove(p *Proposal, gates *gates) {
 			continue
 		}
 		a.Current, a.StillInGit, a.BuildFailure = false, false, ""
-		if mode := removalMode(a.Settings.Prune, p.Cluster.Prune); mode != a.Settings.Prune && r.Chooses(a.Name) {
+		if mode := object.RemovalMode(a.Settings.Prune, p.Cluster.Prune); mode != a.Settings.Prune && r.Chooses(a.Name) {
 			a.Settings.Prune, r.saves.objects = mode, true
 		}
 		a.setHold(gates.removalHold(a, census))
@@ -44,14 +44,6 @@ func (r *appRound) letGo(a *app) {
 	a.Settings.Suspend = false
 	a.App = state.App{Name: a.Name, Settings: a.Settings, Status: a.Status, History: a.History, Removed: true}
 	a.health, a.observed = reasonAndMessage{state.Progressing, "deleting"}, false
-}
-
-// removalMode is the prune mode of an App that has left Git, and so can no longer say for itself.
-func removalMode(own, cluster object.PruneMode) object.PruneMode {
-	if own == object.PruneNever || cluster == object.PruneGuarded {
-		return own
-	}
-	return cluster
 }
 
 // census counts a cluster's manifests by App, as they will be after this round.

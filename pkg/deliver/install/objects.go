@@ -30,7 +30,7 @@ const (
 func (p *Plan) Objects(name string) ([]object.Object, error) {
 	objects := []runtime.Object{systemNamespace(), &corev1.ServiceAccount{ObjectMeta: p.meta(contract.Namespace, accountName(p.Into))}}
 	if p.serves(name) {
-		// A cluster's manifests can be of any kind, and grant any right.
+		// A cluster's manifests can be of any kind and grant any right, and an App may name any account to impersonate.
 		objects = append(objects, &rbacv1.ClusterRoleBinding{
 			ObjectMeta: p.meta("", accountName(p.Into)), Subjects: p.subjects(),
 			RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},

@@ -122,7 +122,7 @@ func (r *Reconciler) compare(ctx context.Context, from *revision, of *fleet.Clus
 		case d.State == apply.Undeletable:
 			return fmt.Errorf("%s: %s", d, d.Why)
 		case d.State == apply.Kept, d.State == apply.InUse:
-			result.Held = append(result.Held, object.Held{Ref: d.Ref, Why: d.Why, Mass: d.Mass})
+			result.Held = append(result.Held, object.Held{Ref: d.Ref, App: d.App, Why: d.Why, Mass: d.Mass})
 		case d.Deleted, d.State == apply.Waiting:
 			result.Differences = append(result.Differences, apply.Difference{Ref: d.Ref, App: d.App, Action: apply.Deleted, Note: d.Why})
 		}

@@ -18,6 +18,7 @@ func TestPlansByApp(t *testing.T) {
 	two := func(manifests string) revision {
 		return revision{clusters + app("one", `namespace: "one", prune: "Always"`) + app("two", `namespace: "two"`), manifests}
 	}
+	small := clusters + app("one", `namespace: "one"`) + app("two", `namespace: "two"`)
 	const account = `serviceAccount: {namespace: "team", name: "deployer"}`
 	for name, test := range map[string]struct {
 		before, after revision
@@ -35,6 +36,8 @@ func TestPlansByApp(t *testing.T) {
 			"App web in a: no objects change", "= takes over 20 objects from manifests, in place", "0 risks", "-ConfigMap"}},
 		"each App has its own prune guard": {two(configMaps(12)), two(configMaps(2)), nil, []string{
 			"App one in 2 clusters alike (a and b): 10 pruned", "App two in 2 clusters alike (a and b): 10 held back", "prune: Guarded holds back ConfigMap two/c10", "removes 10 of 12", "changes in 2 of 2"}},
+		"Apps that leave are guarded together": {revision{small, configMaps(6)}, revision{cue: clusters}, nil, []string{"App one in 2 clusters alike (a and b): 6 held back", "12 of the cluster's 12", "-pruned"}},
+		"and go under their Cluster's Always":  {revision{small, configMaps(6)}, revision{cue: clusters + `clusters: a: spec: prune: "Always"`}, nil, []string{"App two in a: 6 pruned", "App two in b: 6 held back"}},
 		"--app": {two(configMaps(1)), two(configMaps(1) + role("Role", `{apiGroups: [""], resources: [pods], verbs: [get]}`)), fleet.AppChoice{"two"}, []string{
 			"App two in", "gains, in namespace two", "-App one", "-namespace one"}},
 		"--app manifests": {two(configMaps(1)), two(configMaps(2)), fleet.AppChoice{"manifests"}, []string{"No changes"}},

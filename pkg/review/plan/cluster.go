@@ -60,7 +60,7 @@ func (c *cluster) compare(ctx context.Context, in Input, renamed renames) (fleet
 	}
 
 	before := base.AllObjects()
-	changes, remaining := compareObjects(before, after, func(app string) object.PruneMode { return c.pruneMode(renamed.current(app)) })
+	changes, remaining := compareObjects(before, after, c.pruneRules())
 	for _, change := range changes {
 		if change.leavesGit {
 			change.app = renamed.current(change.app)
@@ -94,15 +94,17 @@ func (c *cluster) secretValues(ctx context.Context, in Input) (secrets []string,
 	return secrets, nil
 }
 
-// pruneMode is the mode that an App has after the change. One that leaves the cluster keeps its last.
-func (c *cluster) pruneMode(app string) object.PruneMode {
-	switch pair := c.apps[app]; {
-	case pair.after != nil:
-		return pair.after.Prune
-	case pair.before != nil:
-		return pair.before.Prune
+func (c *cluster) pruneRules() pruneRules {
+	rules := pruneRules{modes: map[string]object.PruneMode{"": c.after.Prune}, removed: map[string]bool{}}
+	for _, pair := range c.apps {
+		if old := pair.before; old != nil && (pair.after == nil || pair.after.Name != old.Name) {
+			rules.modes[old.Name], rules.removed[old.Name] = object.RemovalMode(old.Prune, c.after.Prune), true
+		}
+		if pair.after != nil {
+			rules.modes[pair.after.Name] = pair.after.Prune
+		}
 	}
-	return c.after.Prune
+	return rules
 }
 
 // withOthersUnchanged returns what the cluster would hold if only the chosen Apps changed.

@@ -14,7 +14,7 @@ import (
 
 // compareObjects says what the reconciler does to get from one list to the
 // other, and what the cluster then holds.
-func compareObjects(before, after []object.Object, modeOf func(app string) object.PruneMode) (changes []Change, remaining []object.Object) {
+func compareObjects(before, after []object.Object, rules pruneRules) (changes []Change, remaining []object.Object) {
 	if slices.EqualFunc(before, after, func(a, b object.Object) bool { return bytes.Equal(a.JSON, b.JSON) }) {
 		return nil, after
 	}
@@ -40,7 +40,7 @@ func compareObjects(before, after []object.Object, modeOf func(app string) objec
 		}
 		remaining = append(remaining, o)
 	}
-	removed, staying := planRemovals(before, after, old, inventory, modeOf)
+	removed, staying := planRemovals(before, after, old, inventory, rules)
 	return append(changes, removed...), append(remaining, staying...)
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,10 +27,41 @@ const (
 	mayOwnClaims
 )
 
+// pruneRules holds each App's prune mode after the change, and which Apps leave the cluster.
+type pruneRules struct {
+	modes   map[string]object.PruneMode
+	removed map[string]bool
+}
+
+func (r pruneRules) modeOf(app string) object.PruneMode { return r.modes[app] }
+
+func (r pruneRules) guardsRemoved(app string) bool {
+	return r.removed[app] && r.modes[app] == object.PruneGuarded
+}
+
+// whyRemovedAppsStay is empty unless the Apps that leave would together take most of the cluster with them.
+func (r pruneRules) whyRemovedAppsStay(before []object.Object, leftovers []object.Leftover) string {
+	deleted, all := 0, 0
+	for _, o := range before {
+		if !o.Generated {
+			all++
+		}
+	}
+	for _, l := range leftovers {
+		if !l.Keep && r.guardsRemoved(l.App) {
+			deleted++
+		}
+	}
+	if !object.IsMassRemoval(deleted, all) {
+		return ""
+	}
+	return fmt.Sprintf("the Apps that leave have %d of the cluster's %d manifests; to go ahead, commit `prune: Always` for this cluster", deleted, all)
+}
+
 // removals says what becomes of the objects that leave Git. The reconciler decides
 // the same from the live objects, and so may hold back more.
 type removals struct {
-	modeOf func(app string) object.PruneMode
+	pruneRules
 	// definitions holds the kinds whose definitions leave, and owners what claims in Git name as their owners.
 	definitions map[schema.GroupKind]bool
 	owners      map[object.Identity]bool
@@ -37,11 +69,11 @@ type removals struct {
 	kept []object.Object
 }
 
-func planRemovals(before, after []object.Object, old map[object.Identity]object.Object, inventory object.Inventory, modeOf func(app string) object.PruneMode) (changes []Change, remaining []object.Object) {
+func planRemovals(before, after []object.Object, old map[object.Identity]object.Object, inventory object.Inventory, rules pruneRules) (changes []Change, remaining []object.Object) {
 	if len(inventory.Leftovers) == 0 {
 		return nil, nil
 	}
-	r := removals{modeOf: modeOf, definitions: map[schema.GroupKind]bool{}, owners: claimOwners(before)}
+	r := removals{pruneRules: rules, definitions: map[schema.GroupKind]bool{}, owners: claimOwners(before)}
 	for _, l := range inventory.Leftovers {
 		o := old[l.Identity()]
 		if o.Marks().Undeletable() {
@@ -56,15 +88,19 @@ func planRemovals(before, after []object.Object, old map[object.Identity]object.
 	add := func(ref object.Ref, action Action, why string) {
 		o := old[ref.Identity()]
 		change := changeOf(action, o, why)
-		change.loss, change.leavesGit, change.mode = r.lossWith(o), true, modeOf(o.App)
+		change.loss, change.leavesGit, change.mode = r.lossWith(o), true, r.modeOf(o.App)
 		changes = append(changes, change)
 		if action == Hold || action == Leave && !o.Generated {
 			remaining = append(remaining, o)
 		}
 	}
-	pruning := inventory.DecidePrune(modeOf)
+	pruning := inventory.DecidePrune(r.modeOf)
+	tooMany := r.whyRemovedAppsStay(before, inventory.Leftovers)
 	for _, ref := range pruning.Delete {
-		if why := r.whyHeld(old[ref.Identity()]); why != "" {
+		o := old[ref.Identity()]
+		if tooMany != "" && r.guardsRemoved(o.App) {
+			add(ref, Hold, tooMany)
+		} else if why := r.whyHeld(o); why != "" {
 			add(ref, Hold, why)
 		} else {
 			add(ref, Prune, "")
