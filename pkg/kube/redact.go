@@ -15,7 +15,7 @@ var harmless = regexp.MustCompile(`^admission webhook "[\w.-]+" denied the reque
 	`|failed calling webhook "[\w.-]+"` +
 	`|ValidatingAdmissionPolicy '[\w.-]+'` +
 	`|^namespaces "[\w-]+" not found` +
-	`|User "[^"]+" cannot \w+ resource "secrets"` +
+	`|User "[^"]+" cannot \w+ resource "secrets"(?: in API group "" in the namespace "[\w-]+")?` +
 	`|policy '[\w.-]+' with binding '[\w.-]+' denied request` +
 	`|(?:exceeded|status unknown for) quota: [\w.-]+` +
 	`|field is immutable` +

@@ -7,7 +7,6 @@ package apply
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/object/marks"
 )
 
 const (
@@ -40,7 +40,8 @@ type Options struct {
 	Follow bool
 	// Progress, if set, is told of each write of a pass. It is called concurrently.
 	Progress func(done, total int)
-	// Checkpoint, if set, stores the applied hashes that have changed. A Job gets its TTL only after that.
+	// Checkpoint, if set, stores the applied hashes that have changed. Only after that
+	// does a Job get its TTL, or is a hook deleted.
 	Checkpoint func(context.Context, object.Hashes) error
 }
 
@@ -48,23 +49,25 @@ type Options struct {
 type Applier struct {
 	client  *kube.Client
 	options Options
-	ignore  ignoreRules
-	apps    map[string]App
 
 	lifetime context.Context
 	end      context.CancelFunc
 	watchers sync.WaitGroup
 	changed  chan struct{}
 
+	apps  map[string]*appState
 	kinds map[schema.GroupVersionKind]*kind
 	// order is the order of writing.
 	order []*kind
 	// pruned is the inventory's Pruned, and what this applier has pruned since.
 	pruned map[object.Ref]object.Pruned
 	// pruning is what has been found out about the leftovers of the inventory.
-	pruning   pruningCache
-	diagnosis diagnosis
-	classes   map[string]storageClass
+	pruning pruningCache
+	classes map[classKey]storageClass
+	// diagnosed counts the Apps whose pods were looked at in the interval that ends at nextDiagnosis.
+	diagnosed     int
+	nextDiagnosis time.Time
+	newHashes     newHashes
 }
 
 // kind is the wanted objects of one API version and kind.
@@ -81,15 +84,24 @@ type kind struct {
 	byName map[types.NamespacedName]*tracked
 	// unsettled is all that a pass has to look at.
 	unsettled map[*tracked]bool
-	unhealthy unhealthySet
+	// assessed is true once a pass has been through the objects, so that their health is known.
+	assessed bool
 }
 
 // tracked is a wanted object, and its state.
 type tracked struct {
 	object.Entry
-	name     types.NamespacedName
-	retry    retry
-	conflict conflictBackoff
+	app   *appState
+	kind  *kind
+	name  types.NamespacedName
+	order marks.Order
+	step  step
+	// held is true while it waits for an earlier step, and waited if it still did after the last round.
+	held, waited bool
+	access       access
+	health       health
+	retry        retry
+	conflict     conflictBackoff
 	// drift is empty when all is well.
 	drift string
 	// verified is what a dry run made of a difference that is only reported.
@@ -99,16 +111,24 @@ type tracked struct {
 	last *liveObject
 }
 
-// unwritten is true while Git's text of the object has yet to reach the cluster.
+// unwritten is true while Git's text of the object has yet to reach the cluster, as far as its App may know.
 func (t *tracked) unwritten() bool {
-	return (t.AppliedHash == 0 || t.AppliedHash == object.RunCreated) && t.skip == notSkipped
+	return (t.AppliedHash == 0 || t.AppliedHash == object.RunCreated) && t.skip == notSkipped || t.access == accessAwaited
+}
+
+func (t *tracked) change(action Action, detail string) Change {
+	return Change{Ref: t.Ref(), App: t.App, Action: action, Detail: detail}
+}
+
+func (t *tracked) finding(detail string) object.Finding {
+	return object.Finding{Object: t.Ref().String(), Detail: detail}
 }
 
 // New makes an applier that lives until ctx ends or Close is called.
 func New(ctx context.Context, client *kube.Client, options Options) *Applier {
 	ctx, end := context.WithCancel(ctx)
 	return &Applier{
-		client: client, options: options,
+		client: client, options: options, apps: map[string]*appState{},
 		lifetime: ctx, end: end, changed: make(chan struct{}, 1), pruned: map[object.Ref]object.Pruned{},
 	}
 }
@@ -121,49 +141,6 @@ func (a *Applier) Close() {
 
 // Changed signals that a watch saw something, so Converge may have work.
 func (a *Applier) Changed() <-chan struct{} { return a.changed }
-
-// Want sets what the cluster should hold. inv must have the hashes that Converge has returned.
-func (a *Applier) Want(inv object.Inventory, apps map[string]App) {
-	a.apps, a.ignore = apps, compileIgnore(apps[""].Drift.Ignore)
-	previous := a.kinds
-	a.kinds, a.order = map[schema.GroupVersionKind]*kind{}, nil
-	kindOf := func(ref object.Ref) *kind {
-		gvk := ref.GVK()
-		if a.kinds[gvk] == nil {
-			a.kinds[gvk] = &kind{gvk: gvk}
-			a.order = append(a.order, a.kinds[gvk])
-		}
-		return a.kinds[gvk]
-	}
-	for i := range inv.Entries {
-		k := kindOf(inv.Entries[i].Object.Ref())
-		k.objects = append(k.objects, &tracked{Entry: inv.Entries[i]})
-	}
-	for _, leftover := range inv.Leftovers {
-		kindOf(leftover.Ref).leaving = true
-	}
-	a.pruning, a.classes = newPruningCache(), map[string]storageClass{}
-	clear(a.pruned)
-	for _, pruned := range inv.Pruned {
-		kindOf(pruned.Ref)
-		a.pruned[pruned.Ref] = pruned
-	}
-	slices.SortFunc(a.order, func(x, y *kind) int { return compareKinds(x.gvk, y.gvk) })
-
-	for gvk, old := range previous {
-		switch k := a.kinds[gvk]; {
-		case old.watch == nil && k != nil && errors.Is(old.retry.err, errNotListed):
-			k.retry, k.discovery = old.retry, old.discovery
-		case old.watch == nil:
-		case k == nil || old.watch.failure() != nil:
-			old.watch.stop()
-			a.client.Forget(gvk.Group)
-		default:
-			k.retry = old.retry
-			k.attach(old.watch, old.byName)
-		}
-	}
-}
 
 // compareKinds is Flux's order, but admission policies come before the bindings whose rights they may limit.
 func compareKinds(a, b schema.GroupVersionKind) int {
@@ -187,23 +164,23 @@ func compareKinds(a, b schema.GroupVersionKind) int {
 	return 1
 }
 
-// attach gives the kind its watch. Objects keep their conflict backoff, so
-// that a commit does not reset it.
-func (k *kind) attach(w *watch, before map[types.NamespacedName]*tracked) {
-	k.watch, k.unhealthy = w, unhealthySet{}
+// attach gives the kind its watch.
+func (k *kind) attach(w *watch) {
+	k.watch, k.assessed = w, false
 	k.byName = make(map[types.NamespacedName]*tracked, len(k.objects))
 	k.unsettled = make(map[*tracked]bool, len(k.objects))
+	apps := make(map[types.NamespacedName]*appState, len(k.objects))
 	for _, t := range k.objects {
 		t.name = w.locate(t.Object.Ref())
-		if old := before[t.name]; old != nil {
-			t.conflict, t.drift = old.conflict, old.drift
-			if old.AppliedHash == t.AppliedHash {
-				t.last, t.verified = old.last, old.verified
-			}
-		}
-		k.byName[t.name], k.unsettled[t] = t, true
+		k.byName[t.name], k.unsettled[t], apps[t.name] = t, true, t.app
 	}
+	w.setApps(apps)
 	w.forgetUnlabeled(func(name types.NamespacedName) bool { return k.byName[name] == nil })
+}
+
+// isListed is true while the watch can be trusted.
+func (k *kind) isListed() bool {
+	return k.watch != nil && k.watch.hasAnswered() && k.watch.failure() == nil
 }
 
 func (w *watch) locate(ref object.Ref) types.NamespacedName {
@@ -218,21 +195,23 @@ func (a *Applier) open(ctx context.Context, k *kind) error {
 	}
 	lifetime, stop := context.WithCancel(a.lifetime)
 	w := &watch{
-		resource: resource, fields: a.fieldRules(k), lifetime: lifetime, stop: stop, notify: a.signal,
+		resource: resource, kind: k.gvk.GroupKind(), shared: a.options.Rules.SharedFields(k.gvk.GroupKind()),
+		follows: a.mustFollow(k), lifetime: lifetime, stop: stop, notify: a.signal,
 		opened: time.Now(), awaitedUntil: k.awaitedUntil(), answered: make(chan struct{}),
 		seen: map[types.NamespacedName]*liveObject{}, unlabeled: map[types.NamespacedName]*unlabeled{},
 	}
-	if !a.options.Follow && !k.leaving {
+	if !w.follows {
 		w.notify = func() { stop(); a.signal() }
 	}
+	k.attach(w)
 	selection := kube.Selection{Resource: resource.GroupVersionResource, Labels: contract.FleetLabel + "=" + a.options.Fleet}
 	a.watchers.Go(func() { a.client.Follow(lifetime, selection, w, w.fail) })
-	k.attach(w, nil)
 	return nil
 }
 
-func (a *Applier) fieldRules(k *kind) fieldRules {
-	return fieldRules{ignore: a.ignore, shared: a.options.Rules.SharedFields(k.gvk.GroupKind())}
+// mustFollow is false when one list of a kind will do. Pruning and a later step both wait for what a watch shows.
+func (a *Applier) mustFollow(k *kind) bool {
+	return a.options.Follow || k.leaving || slices.ContainsFunc(k.objects, func(t *tracked) bool { return len(t.app.ordered) > 0 && !t.Generated })
 }
 
 func (a *Applier) signal() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -51,33 +52,37 @@ type Result struct {
 // failed for a later pass. Its cost follows what has changed since the last.
 func (a *Applier) Converge(ctx context.Context) Result {
 	a.openAll(ctx)
-	pass := pass{Applier: a}
-	for _, k := range a.order {
-		for t := range k.unsettled {
-			if t.AppliedHash == 0 && t.skip == notSkipped {
-				pass.total++
-			}
-		}
-		if k.watch == nil {
-			pass.total += len(k.objects)
-		}
-	}
+	a.holdLaterSteps()
+	p := pass{Applier: a, total: a.countNew(), released: map[*tracked]bool{}, awaited: map[*kind]bool{}}
 	for _, k := range a.order {
 		// Exclave's admission comes before the workloads that it steers; the user's own webhooks come last.
 		if strings.HasPrefix(k.gvk.Kind, "Mutating") && k.watch != nil && k.watch.ready(ctx) == nil {
-			pass.converge(ctx, k, func(t *tracked) bool { return t.Generated })
+			p.converge(ctx, k, func(t *tracked) bool { return t.Generated })
 		}
 	}
-	for _, k := range a.order {
-		if k.watch == nil && pass.defined(k) {
-			a.awaitDefinition(ctx, k)
-		}
-		if k.watch != nil && k.watch.ready(ctx) == nil {
-			pass.converge(ctx, k, func(*tracked) bool { return true })
-		}
+	p.round(ctx)
+	for p.releaseSteps() && ctx.Err() == nil {
+		a.openAll(ctx)
+		p.round(ctx)
 	}
 	a.diagnose(ctx)
-	return Result{Changes: append(pass.changes, a.pruneAgain(ctx)...), Hashes: pass.newHashes.hashes}
+	return Result{Changes: append(p.changes, a.pruneAgain(ctx)...), Hashes: a.newHashes.take()}
+}
+
+// countNew counts the objects that a pass may write for the first time.
+func (a *Applier) countNew() (total int) {
+	for _, k := range a.order {
+		if k.watch == nil {
+			total += len(k.objects)
+			continue
+		}
+		for t := range k.unsettled {
+			if t.AppliedHash == 0 && t.skip == notSkipped && !t.app.Paused {
+				total++
+			}
+		}
+	}
+	return total
 }
 
 // openAll starts the lists side by side, before any is waited for.
@@ -112,6 +117,9 @@ func (a *Applier) review(k *kind) {
 	k.retry.fail(err)
 	k.watch.stop()
 	k.watch = nil
+	for _, t := range k.objects {
+		t.setHealth(health{})
+	}
 	a.client.Forget(k.gvk.Group)
 }
 
@@ -124,16 +132,33 @@ func (a *Applier) awaitDefinition(ctx context.Context, k *kind) {
 
 type pass struct {
 	*Applier
-	changes   []Change
-	newHashes newHashes
-	done      atomic.Int64
-	total     int
+	changes []Change
+	// released is the objects of later steps that this pass has let go.
+	released map[*tracked]bool
+	// awaited is the kinds for whose definitions it has waited.
+	awaited map[*kind]bool
+	done    atomic.Int64
+	total   int
 }
 
+// round goes through the kinds once, with the objects of all Apps side by side.
+func (p *pass) round(ctx context.Context) {
+	for _, k := range p.order {
+		if k.watch == nil && !p.awaited[k] && p.defined(k) {
+			p.awaited[k] = true
+			p.awaitDefinition(ctx, k)
+		}
+		if k.watch != nil && k.watch.ready(ctx) == nil {
+			p.converge(ctx, k, func(*tracked) bool { return true })
+			k.assessed = true
+		}
+	}
+}
+
+// defined is true when this pass has written the definition of a kind of which it has objects to write.
 func (p *pass) defined(k *kind) bool {
-	return len(k.objects) > 0 && slices.ContainsFunc(p.changes, func(c Change) bool {
-		return c.Ref.IsCRD() && strings.HasSuffix(c.Name, "."+k.gvk.Group)
-	})
+	return slices.ContainsFunc(k.objects, func(t *tracked) bool { return !t.held && !t.app.Paused }) &&
+		slices.ContainsFunc(p.changes, func(c Change) bool { return c.IsCRD() && strings.HasSuffix(c.Name, "."+k.gvk.Group) })
 }
 
 func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool) {
@@ -144,28 +169,22 @@ func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool
 			t.last = cmp.Or(last, t.last)
 		}
 	}
+	objects := slices.DeleteFunc(slices.Collect(maps.Keys(k.unsettled)), func(t *tracked) bool { return !chosen(t) })
+	p.checkAccess(ctx, objects)
 	var due []*tracked
-	for t := range k.unsettled {
-		if chosen(t) && p.assess(t, k.watch.get(t.name)) {
+	for _, t := range objects {
+		if p.assess(t, k.watch.get(t.name)) {
 			due = append(due, t)
 		}
 	}
 	slices.SortFunc(due, func(a, b *tracked) int { return strings.Compare(a.name.String(), b.name.String()) })
-	p.each(due, func(t *tracked) []Change { return p.sync(ctx, k, t) })
-	p.finishRuns(ctx, k, due)
+	p.each(due, func(t *tracked) []Change { return p.sync(ctx, t) })
+	p.finishRuns(ctx, due)
 
-	for t := range k.unsettled {
-		h, certain := t.health(k.watch.get(t.name)), true
-		if h.unusedClass != "" {
-			// A claim that waits for its first pod is as it should be. A pod that cannot get it says so itself.
-			class := p.classOf(ctx, h.unusedClass)
-			certain = class.found
-			if class.waitsForPod {
-				h = health{}
-			}
-		}
-		k.unhealthy.note(t, h)
-		if chosen(t) && certain && !t.unwritten() && t.skip.describe() == "" && t.retry.err == nil && t.drift == "" && !t.conflict.contested() {
+	for _, t := range objects {
+		h, certain := p.claimHealth(ctx, t.app, t.healthAs(k.watch.get(t.name)))
+		t.setHealth(h)
+		if certain && !t.unwritten() && t.skip.describe() == "" && t.retry.err == nil && t.drift == "" && !t.conflict.contested() {
 			delete(k.unsettled, t)
 		}
 	}
@@ -186,23 +205,31 @@ func (p *pass) each(objects []*tracked, act func(*tracked) []Change) {
 	p.changes = append(p.changes, slices.Concat(changes...)...)
 }
 
-// finishRuns stores that runs were created, and only then gives each Job its TTL.
-func (p *pass) finishRuns(ctx context.Context, k *kind, due []*tracked) {
-	created := slices.DeleteFunc(due, func(t *tracked) bool {
-		return t.AppliedHash != object.RunCreated || t.retry.err != nil && !t.retry.due()
+// finishRuns stores what has become of runs, and only then lets the evidence
+// go: it gives each new Job its TTL, and deletes the hooks that ask for that.
+func (p *pass) finishRuns(ctx context.Context, due []*tracked) {
+	runs := slices.DeleteFunc(due, func(t *tracked) bool {
+		return t.AppliedHash != object.RunCreated && !t.hookIsSpent(t.kind.watch.get(t.name)) || t.retry.err != nil && !t.retry.due()
 	})
-	if len(created) == 0 {
+	if len(runs) == 0 {
 		return
 	}
 	var err error
 	if p.options.Checkpoint != nil {
 		err = p.newHashes.handTo(func(hashes object.Hashes) error { return p.options.Checkpoint(ctx, hashes) })
 	}
-	p.each(created, func(t *tracked) []Change {
-		if live := k.watch.get(t.name); err == nil && live != nil {
-			return p.write(ctx, k, t, live)
+	p.each(runs, func(t *tracked) []Change {
+		switch live, ended := t.kind.watch.get(t.name), t.AppliedHash.Ended(); {
+		case ended && err != nil:
+			t.retry.fail(waiting(fmt.Sprint("it is deleted once the state says how it ended: ", err)))
+		case ended && t.hookIsSpent(live):
+			return p.deleteHook(ctx, t, live)
+		case ended:
+		case err == nil && live != nil:
+			return p.write(ctx, t, live)
+		default:
+			t.retry.fail(waiting(fmt.Sprint("it gets its TTL once the state says that it was created: ", cmp.Or(err, errors.New("it is not to be seen")))))
 		}
-		t.retry.fail(waiting(fmt.Sprint("it gets its TTL once the state says that it was created: ", cmp.Or(err, errors.New("it is not to be seen")))))
 		return nil
 	})
 }

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,9 +19,6 @@ import (
 
 // keepData holds the manifests that would take data with them, though their kind does not say so.
 func (p *pruner) keepData() {
-	if p.mode == object.PruneAlways {
-		return
-	}
 	definitions := map[string]*PruneResult{}
 	for _, d := range p.results {
 		if d.Ref.IsCRD() && (d.State == Kept || d.State == Released) {
@@ -29,7 +27,7 @@ func (p *pruner) keepData() {
 	}
 	for _, d := range p.results {
 		definition := definitions[d.definition()]
-		if d.Generated || d.State != undecided && (d.State != Deferred || d.live == nil) {
+		if d.Generated || d.app.Prune == object.PruneAlways || d.State != undecided && (d.State != Deferred || d.live == nil) {
 			continue
 		}
 		switch {
@@ -50,23 +48,49 @@ func (p *pruner) keepData() {
 // keepOwners holds those of the chosen manifests that own a claim. It takes requests, so it comes just before their deletion.
 func (p *pruner) keepOwners(ctx context.Context, chosen func(*PruneResult) bool) {
 	// A revoked right, and what may refuse a revert, must not depend on a list.
-	candidates := p.undecided(func(d *PruneResult) bool { return chosen(d) && !d.Generated && !d.Ref.IsRBAC() && !d.IsAdmission() })
-	if len(candidates) == 0 || p.mode == object.PruneAlways {
-		return
+	candidates := p.undecided(func(d *PruneResult) bool {
+		return chosen(d) && d.app.Prune != object.PruneAlways && !d.Generated && !d.Ref.IsRBAC() && !d.IsAdmission()
+	})
+	groups := map[claimScope][]*PruneResult{}
+	for _, d := range candidates {
+		// An account's rights are seldom wider than a namespace.
+		scope := claimScope{client: d.app.client}
+		if d.app.hasAccount() {
+			scope.namespace = d.live.name.Namespace
+		}
+		groups[scope] = append(groups[scope], d)
 	}
+	for scope, group := range groups {
+		p.keepOwnersAmong(ctx, scope.client, group)
+	}
+}
+
+// claimScope is the leftovers that one list of claims serves.
+type claimScope struct {
+	client    *kube.Client
+	namespace string
+}
+
+func (p *pruner) keepOwnersAmong(ctx context.Context, client *kube.Client, candidates []*PruneResult) {
 	namespace := candidates[0].live.name.Namespace
 	if slices.ContainsFunc(candidates, func(d *PruneResult) bool { return d.live.name.Namespace != namespace }) {
 		namespace = metav1.NamespaceAll
 	}
-	owned, err := claimsByOwner(ctx, p.client, namespace)
+	owned, err := claimsByOwner(ctx, client, namespace)
 	for _, d := range candidates {
-		if err != nil {
-			p.remember(d, Undeletable, "whether it owns a claim is not known: "+err.Error())
-		} else if claim := owned[d.live.uid]; claim != "" {
+		switch claim := owned[d.live.uid]; {
+		case claim != "":
 			p.remember(d, Kept, "deleting it deletes "+claim+object.ToGoAhead)
+		case d.app.lacksRight(err) && !usuallyOwnsClaims(d.Ref):
+			// Otherwise an account that may only write ConfigMaps could never prune one.
+		case err != nil:
+			p.remember(d, Undeletable, "whether it owns a claim is not known: "+err.Error())
 		}
 	}
 }
+
+// usuallyOwnsClaims is true of the kinds that Kubernetes or an operator makes the owners of claims.
+func usuallyOwnsClaims(ref object.Ref) bool { return isCustom(ref) || ref.Is("apps", "StatefulSet") }
 
 // definition is the name that the CustomResourceDefinition of the object's kind would have.
 func (d *PruneResult) definition() string {
@@ -83,6 +107,7 @@ type owners struct {
 	takes map[types.UID]string
 }
 
+// claimsByOwner returns what it has found even with an error.
 func claimsByOwner(ctx context.Context, client *kube.Client, namespace string) (map[types.UID]string, error) {
 	o := owners{client, map[types.UID]string{}}
 	claims, err := client.CoreV1().PersistentVolumeClaims(namespace).List(ctx, metav1.ListOptions{})
@@ -96,17 +121,15 @@ func claimsByOwner(ctx context.Context, client *kube.Client, namespace string) (
 			continue
 		}
 		inNamespace[claim.Namespace] = "the claim " + claim.Namespace + "/" + claim.Name
-		if err := o.climb(ctx, claim.Namespace, claim.OwnerReferences, inNamespace[claim.Namespace]); err != nil {
-			return nil, err
-		}
+		err = cmp.Or(err, o.climb(ctx, claim.Namespace, claim.OwnerReferences, inNamespace[claim.Namespace]))
 	}
-	if namespace != metav1.NamespaceAll {
-		return o.takes, nil
+	if namespace != metav1.NamespaceAll || err != nil {
+		return o.takes, err
 	}
 	// Only what has no namespace itself can own a namespace or a volume.
 	namespaces, err := client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return nil, err
+		return o.takes, err
 	}
 	for _, owned := range namespaces.Items {
 		if claim := inNamespace[owned.Name]; claim != "" {
@@ -115,7 +138,7 @@ func claimsByOwner(ctx context.Context, client *kube.Client, namespace string) (
 	}
 	volumes, listErr := client.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
 	if listErr != nil {
-		return nil, listErr
+		return o.takes, listErr
 	}
 	for _, volume := range volumes.Items {
 		err = errors.Join(err, o.climb(ctx, "", volume.OwnerReferences, "the volume "+volume.Name))

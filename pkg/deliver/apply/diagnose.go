@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/tidwall/gjson"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/object"
@@ -23,28 +24,59 @@ type diagnosis struct {
 	recheck recheck
 }
 
-// diagnose looks at the worst workload's pods, if it is time to.
+// diagnosisInterval lets a large rollout of many Apps cost no more than `concurrency` lists in each.
+const diagnosisInterval = time.Second
+
+// diagnose looks at the pods of each App's worst workload, if it is time to.
 func (a *Applier) diagnose(ctx context.Context) {
-	worst, found := a.worst()
-	if !found || !a.options.Follow {
-		a.diagnosis = diagnosis{}
-		return
-	}
-	ref := worst.Object.Ref()
-	if a.diagnosis.object != ref {
-		a.diagnosis = diagnosis{object: ref}
-		if !worst.stalled {
-			// Most rollouts are over before anybody asks.
-			a.diagnosis.recheck.postpone()
+	var due []*appState
+	for _, app := range a.apps {
+		worst := app.worst()
+		if worst == nil || !a.options.Follow {
+			app.diagnosis = diagnosis{}
+			continue
+		}
+		if app.diagnosis.object != worst.Ref() {
+			app.diagnosis = diagnosis{object: worst.Ref()}
+			if !worst.health.stalled {
+				// Most rollouts are over before anybody asks.
+				app.diagnosis.recheck.postpone()
+			}
+		}
+		if app.diagnosis.recheck.due() {
+			due = append(due, app)
 		}
 	}
-	if !a.diagnosis.recheck.due() {
-		return
+	if len(due) > concurrency {
+		slices.SortFunc(due, func(x, y *appState) int { return x.diagnosis.recheck.at.Compare(y.diagnosis.recheck.at) })
 	}
-	a.diagnosis.recheck.postpone()
-	if options, ok := podsOf(worst.tracked); ok {
-		if pods, err := a.client.CoreV1().Pods(worst.name.Namespace).List(ctx, options); err == nil {
-			a.diagnosis.trouble = troubleOf(pods.Items)
+	if time.Now().After(a.nextDiagnosis) {
+		a.nextDiagnosis, a.diagnosed = time.Now().Add(diagnosisInterval), 0
+	}
+	due = due[:min(len(due), concurrency-a.diagnosed)]
+	a.diagnosed += len(due)
+	var lookers sync.WaitGroup
+	for _, app := range due {
+		lookers.Go(func() { app.diagnose(ctx) })
+	}
+	lookers.Wait()
+}
+
+// diagnosisAt is when an App's pods are next looked at.
+func (a *Applier) diagnosisAt(app *appState) time.Time {
+	if at := app.diagnosis.recheck.at; a.diagnosed < concurrency || at.After(a.nextDiagnosis) {
+		return at
+	}
+	return a.nextDiagnosis
+}
+
+// diagnose finds nothing for an account that may not list pods.
+func (app *appState) diagnose(ctx context.Context) {
+	app.diagnosis.recheck.postpone()
+	worst := app.worst()
+	if options, ok := podsOf(worst); ok {
+		if pods, err := app.client.CoreV1().Pods(worst.name.Namespace).List(ctx, options); err == nil {
+			app.diagnosis.trouble = troubleOf(pods.Items)
 		}
 	}
 }
@@ -106,25 +138,4 @@ func podTrouble(pod corev1.Pod) string {
 		return withMessage(pod.Status.Reason, pod.Status.Message)
 	}
 	return ""
-}
-
-// storageClass is what a class was found to do.
-type storageClass struct {
-	found, waitsForPod bool
-	recheck            recheck
-}
-
-// classOf asks once about a class that exists, and now and then about one that does not.
-func (a *Applier) classOf(ctx context.Context, name string) storageClass {
-	class := a.classes[name]
-	if class.found || !class.recheck.due() {
-		return class
-	}
-	class.recheck.postpone()
-	if live, err := a.client.StorageV1().StorageClasses().Get(ctx, name, metav1.GetOptions{}); err == nil {
-		class.found = true
-		class.waitsForPod = live.VolumeBindingMode != nil && *live.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
-	}
-	a.classes[name] = class
-	return class
 }

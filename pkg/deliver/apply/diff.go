@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ type Difference struct {
 	Kept []string
 	// Note says why the object is left alone, or that it is made again.
 	Note string
-	// Err is the server's refusal of a dry run.
+	// Err is the server's refusal of a dry run, or of reading an App's object.
 	Err error
 }
 
@@ -35,33 +36,8 @@ func (a *Applier) Diff(ctx context.Context) ([]Difference, error) {
 	a.openAll(ctx)
 	var all []Difference
 	for _, k := range a.order {
-		if k.watch == nil && errors.Is(k.retry.err, kube.ErrNotServed) {
-			for _, t := range k.objects {
-				all = append(all, absent(t))
-			}
-			continue
-		}
-		err := errors.Join(k.retry.err, ctx.Err())
-		if k.watch != nil {
-			k.watch.awaitedUntil = k.watch.opened.Add(listTimeout)
-			err = k.watch.ready(ctx)
-		}
+		differences, err := a.diffKind(ctx, k)
 		if err != nil {
-			return nil, fmt.Errorf("list each %s: %w", k.gvk.Kind, err)
-		}
-		differences := make([]Difference, len(k.objects))
-		askers, ctx := errgroup.WithContext(ctx)
-		askers.SetLimit(concurrency)
-		for i, t := range k.objects {
-			live := k.watch.get(t.name)
-			if !t.AppliedHash.Ended() && (driftOf(&t.Entry, live) != "" || live.unstatedKeys || skipReasonFor(t.Object, live).describe() != "") {
-				askers.Go(func() (err error) {
-					differences[i], err = a.writer(k, t).preview(ctx)
-					return err
-				})
-			}
-		}
-		if err := askers.Wait(); err != nil {
 			return nil, err
 		}
 		all = append(all, differences...)
@@ -69,9 +45,59 @@ func (a *Applier) Diff(ctx context.Context) ([]Difference, error) {
 	return slices.DeleteFunc(all, func(d Difference) bool { return !d.differs() && d.Note == "" && len(d.Kept) == 0 }), nil
 }
 
-// absent is the difference for an object that is not in the cluster.
-func absent(t *tracked) Difference {
-	return write{object: t.Object, repair: t.AppliedHash != 0}.absent()
+func (a *Applier) diffKind(ctx context.Context, k *kind) ([]Difference, error) {
+	unlisted := errors.Join(k.retry.err, ctx.Err())
+	if k.watch != nil {
+		k.watch.awaitedUntil = k.watch.opened.Add(listTimeout)
+		unlisted = k.watch.ready(ctx)
+	}
+	if unlisted != nil {
+		unlisted = fmt.Errorf("list each %s: %w", k.gvk.Kind, unlisted)
+	}
+	differences := make([]Difference, len(k.objects))
+	askers, asking := errgroup.WithContext(ctx)
+	askers.SetLimit(concurrency)
+	for i, t := range k.objects {
+		switch {
+		case t.app.Paused:
+		case errors.Is(unlisted, kube.ErrNotServed):
+			differences[i] = write{object: t.Object, repair: t.AppliedHash != 0}.absent()
+		case unlisted != nil && t.App == "":
+			return nil, errors.Join(unlisted, askers.Wait())
+		case unlisted != nil:
+			differences[i] = t.refused(unlisted)
+		default:
+			askers.Go(func() (err error) {
+				differences[i], err = a.diffObject(asking, t)
+				if t.app.lacksRight(err) {
+					differences[i], err = t.refused(err), nil
+				}
+				return err
+			})
+		}
+	}
+	return differences, cmp.Or(askers.Wait(), ctx.Err())
+}
+
+func (a *Applier) diffObject(ctx context.Context, t *tracked) (Difference, error) {
+	live := t.kind.watch.get(t.name)
+	t.reviewAccess(live)
+	if t.access == accessAwaited {
+		if err := a.writer(t).checkReadable(ctx); err != nil {
+			return Difference{}, err
+		}
+	}
+	switch {
+	case t.AppliedHash.Ended(), t.order.Hook && t.AppliedHash != 0:
+	case driftOf(&t.Entry, live) != "" || live.unstatedKeys || skipReasonFor(t.Object, live).describe() != "":
+		return a.writer(t).preview(ctx)
+	}
+	return Difference{}, nil
+}
+
+// refused is the difference for an object that cannot be compared.
+func (t *tracked) refused(err error) Difference {
+	return Difference{Ref: t.Ref(), App: t.App, Action: Updated, Err: t.app.nameAccount(err)}
 }
 
 func (w write) absent() Difference {

@@ -31,6 +31,13 @@ func (n *newHashes) set(t *tracked, hash object.AppliedHash) {
 	n.hashes[t.Identity()] = hash
 }
 
+// take empties the set. No writer may be running.
+func (n *newHashes) take() object.Hashes {
+	hashes := n.hashes
+	n.hashes = nil
+	return hashes
+}
+
 // handTo gives the hashes to store, and keeps them if that fails. No writer may be running.
 func (n *newHashes) handTo(store func(object.Hashes) error) error {
 	if err := store(maps.Clone(n.hashes)); err != nil {
@@ -42,6 +49,7 @@ func (n *newHashes) handTo(store func(object.Hashes) error) error {
 
 // ClearHashes returns new applied hashes for the objects whose ignored fields differ
 // between two sets of rules, because their fingerprints no longer compare.
+// Want does the same for the changes that it sees, so this is for those made while there was no applier.
 func ClearHashes(entries []object.Entry, before, after []fleet.IgnoreRule) object.Hashes {
 	if len(before)+len(after) == 0 {
 		return nil
@@ -49,15 +57,26 @@ func ClearHashes(entries []object.Entry, before, after []fleet.IgnoreRule) objec
 	was, is := compileIgnore(before), compileIgnore(after)
 	cleared := object.Hashes{}
 	for _, entry := range entries {
-		var obj unstructured.Unstructured
-		switch {
-		case entry.AppliedHash == 0 || entry.AppliedHash == object.RunCreated || entry.AppliedHash.Ended():
-		case obj.UnmarshalJSON(entry.JSON) == nil && slices.EqualFunc(was.pathsFor(&obj), is.pathsFor(&obj), slices.Equal):
-		case entry.RunsOnce():
-			cleared[entry.Identity()] = object.RunCreated
-		default:
-			cleared[entry.Identity()] = 0
+		if hash := clearedHash(entry); hash != entry.AppliedHash && !ignoreAlike(entry.Object, was, is) {
+			cleared[entry.Identity()] = hash
 		}
 	}
 	return cleared
+}
+
+// clearedHash has an object written again, and no run begin again.
+func clearedHash(entry object.Entry) object.AppliedHash {
+	switch {
+	case entry.AppliedHash == 0 || entry.AppliedHash.Ended():
+		return entry.AppliedHash
+	case entry.RunsOnce():
+		return object.RunCreated
+	}
+	return 0
+}
+
+// ignoreAlike reports whether two sets of rules ignore the same fields of an object.
+func ignoreAlike(o object.Object, was, is ignoreRules) bool {
+	var obj unstructured.Unstructured
+	return obj.UnmarshalJSON(o.JSON) == nil && slices.EqualFunc(was.pathsFor(&obj), is.pathsFor(&obj), slices.Equal)
 }

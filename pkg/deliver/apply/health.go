@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
+	celhealth "github.com/exclave-dev/exclave/pkg/object/health"
 )
 
 // health is what a live object's own status says.
@@ -23,6 +25,8 @@ type health struct {
 	outcome object.AppliedHash
 	// unusedClass is the class of a claim that is Pending, and that no pod has asked for.
 	unusedClass string
+	// provisioning is true when such a claim has been handed to a provisioner all the same.
+	provisioning bool
 }
 
 // healthOf is kstatus's verdict, except where that calls a thing Current which has not finished or has failed.
@@ -51,8 +55,30 @@ func healthOf(obj *unstructured.Unstructured, own *fieldpath.Set) health {
 	if ref.Is("", "PersistentVolumeClaim") && status["phase"] == "Pending" && spec["volumeName"] == nil &&
 		obj.GetAnnotations()["volume.kubernetes.io/selected-node"] == "" && obj.GetDeletionTimestamp() == nil {
 		h.unusedClass, _ = spec["storageClassName"].(string)
+		h.provisioning = obj.GetAnnotations()["volume.kubernetes.io/storage-provisioner"] != ""
 	}
 	return h
+}
+
+// healthCheck is an App's own judge of a kind's health, in place of healthOf.
+type healthCheck struct {
+	source   fleet.HealthCheck
+	compiled *celhealth.Check
+	err      error
+}
+
+func compileCheck(source fleet.HealthCheck) *healthCheck {
+	compiled, err := celhealth.New(celhealth.Expressions{Current: source.Current, Failed: source.Failed, InProgress: source.InProgress})
+	return &healthCheck{source: source, compiled: compiled, err: err}
+}
+
+// healthOf keeps a run's outcome, which says whether it may run again.
+func (c *healthCheck) healthOf(obj *unstructured.Unstructured, outcome object.AppliedHash) health {
+	if c.err != nil {
+		return health{unhealthy: "its health check does not compile: " + c.err.Error(), stalled: true, outcome: outcome}
+	}
+	result := c.compiled.Evaluate(obj)
+	return health{unhealthy: result.Reason, stalled: result.State == celhealth.Failed, outcome: outcome}
 }
 
 // reportedHealth reads the phases and conditions that operators use in place of those that kstatus knows.

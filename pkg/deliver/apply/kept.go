@@ -38,7 +38,7 @@ func (p *pruner) checkNothingKept(ctx context.Context, d *PruneResult) error {
 		return fmt.Errorf("find what it holds: %w", err)
 	}
 	for _, resource := range resources {
-		list, err := p.client.Dynamic.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
+		list, err := d.app.client.Dynamic.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 		if apierrors.IsNotFound(err) {
 			continue
 		}
@@ -89,7 +89,7 @@ func (p *pruner) definedResources(ctx context.Context, d *PruneResult) ([]schema
 
 // get returns nil for a leftover that has gone meanwhile.
 func (p *pruner) get(ctx context.Context, d *PruneResult) (*unstructured.Unstructured, error) {
-	live, err := p.client.Dynamic.Resource(d.kind.watch.resource.GroupVersionResource).Namespace(d.live.name.Namespace).Get(ctx, d.Name, metav1.GetOptions{})
+	live, err := d.app.client.Dynamic.Resource(d.kind.watch.resource.GroupVersionResource).Namespace(d.live.name.Namespace).Get(ctx, d.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}

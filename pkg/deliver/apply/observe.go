@@ -61,10 +61,12 @@ func (s *liveObject) tombstone() *liveObject {
 	return &gone
 }
 
-// fieldRules says which of an object's fields are not Exclave's alone.
+// fieldRules says which of an object's fields are not Exclave's alone, and which tell its health.
 type fieldRules struct {
 	ignore ignoreRules
 	shared SharedFields
+	// check is nil for a kind that has none.
+	check *healthCheck
 }
 
 // observe sums up a live object, and may change it while it does.
@@ -88,6 +90,9 @@ func observe(obj *unstructured.Unstructured, rules fieldRules) *liveObject {
 	}
 	if deleted := obj.GetDeletionTimestamp(); deleted != nil {
 		s.deletedAt = deleted.Unix()
+	}
+	if rules.check != nil {
+		s.health = rules.check.healthOf(obj, s.outcome)
 	}
 	s.readMarks(obj, own)
 

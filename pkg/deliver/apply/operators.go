@@ -64,7 +64,7 @@ type operator struct {
 }
 
 // keepOperators keeps each workload that may have to finalize a lingering object, and what it runs on.
-// Nothing says whose a finalizer is, so that is any that left Git with the object or may update it.
+// Nothing says whose a finalizer is, so that is any that left one App with the object or may update it.
 func (p *pruner) keepOperators(ctx context.Context) {
 	lingering := slices.DeleteFunc(slices.Clone(p.results), func(d *PruneResult) bool { return !lingers(d) })
 	if len(lingering) == 0 {
@@ -79,7 +79,9 @@ func (p *pruner) keepOperators(ctx context.Context) {
 			p.remember(d, Undeletable, err.Error())
 			continue
 		}
-		i := slices.IndexFunc(lingering, func(o *PruneResult) bool { return o.LeftAt == d.LeftAt || p.mayFinalize(ctx, d, op, o) })
+		i := slices.IndexFunc(lingering, func(o *PruneResult) bool {
+			return o.App == d.App && o.LeftAt == d.LeftAt || p.mayFinalize(ctx, d, op, o)
+		})
 		if i < 0 {
 			continue
 		}
@@ -118,7 +120,8 @@ func (p *pruner) operatorOf(ctx context.Context, d *PruneResult) (*operator, err
 	// Its bindings are read once, with the roles that they name.
 	for _, b := range p.results {
 		if !b.Generated && b.live != nil && b.Ref.IsRBAC() && (b.Kind == "RoleBinding" || b.Kind == "ClusterRoleBinding") {
-			if err := p.addBinding(ctx, op, namespace, b); err != nil {
+			// Another App's want of a right must not hold this one up.
+			if err := p.addBinding(ctx, op, namespace, b); err != nil && (b.App == d.App || !b.app.lacksRight(err)) {
 				return nil, err
 			}
 		}
@@ -156,13 +159,13 @@ func (d *PruneResult) liveIdentity() object.Identity {
 func (p *pruner) keepNeeds(workload *PruneResult, op *operator, lingering *PruneResult) {
 	for _, d := range p.undecided(func(d *PruneResult) bool { return !d.Generated }) {
 		// A Service beside it may be that of a conversion webhook.
-		if op.needs[d.liveIdentity()] || d.Is("", "Service") && d.live.name.Namespace == workload.live.name.Namespace && d.LeftAt == workload.LeftAt {
+		if op.needs[d.liveIdentity()] || d.Is("", "Service") && d.live.name.Namespace == workload.live.name.Namespace && d.App == workload.App && d.LeftAt == workload.LeftAt {
 			d.await(lingering, "it goes with "+workload.String())
 		}
 	}
 }
 
-// mayFinalize errs on the side of yes, since waiting loses nothing.
+// mayFinalize errs on the side of yes, since waiting loses nothing. It asks as Exclave, and reads no object.
 func (p *pruner) mayFinalize(ctx context.Context, workload *PruneResult, op *operator, object *PruneResult) bool {
 	resource := object.kind.watch.resource.GroupResource()
 	if object.Ref.IsCRD() {

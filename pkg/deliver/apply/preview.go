@@ -14,6 +14,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
+const madeAgain = "it would be deleted and made again"
+
 // preview says what run would do. A dry run cannot change who owns a field, so what that would do is worked out here.
 func (w write) preview(ctx context.Context) (Difference, error) {
 	d := Difference{Ref: w.object.Ref(), App: w.object.App}
@@ -41,12 +43,15 @@ func (w write) preview(ctx context.Context) (Difference, error) {
 		d.Kept = w.finishDryRun(live, result, before)
 	}
 	if err != nil {
-		d.Action, d.Err = Updated, w.explain(err)
+		d.Action, d.Err = Updated, w.app.nameAccount(w.explain(err))
 		return d, ctx.Err()
 	}
 	d.Fields = object.CompareObjects(live, result)
 	if len(d.Fields) > 0 {
 		d.Action = Updated
+		if w.hook && w.object.RunsOnce() && w.mayReplace(before) {
+			d.Note = madeAgain
+		}
 	}
 	return d, nil
 }
@@ -147,7 +152,7 @@ func (w write) previewRemedy(ctx context.Context, before *liveObject, refusal er
 			return updated, "", err
 		}
 	}
-	return result, "it would be deleted and made again", nil
+	return result, madeAgain, nil
 }
 
 // dropped lists what Exclave owns and Git no longer states, apart from a replica count, which stays.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -29,7 +30,7 @@ const (
 	Kept
 	// InUse is held back by the Rules, until what uses it has gone.
 	InUse
-	// Deferred waits until what is in Git has been written.
+	// Deferred waits until what its App has in Git has been written, or until the App is no longer paused.
 	Deferred
 	// Waiting goes by itself, after something else has.
 	Waiting
@@ -55,6 +56,7 @@ type PruneResult struct {
 	// NextLook is when to prune again, though no watch has shown a change.
 	NextLook time.Time
 
+	app  *appState
 	kind *kind
 	live *liveObject
 }
@@ -76,7 +78,7 @@ type checkedVerdict struct {
 	why   string
 	// A verdict of Kept stands until the inventory changes.
 	recheck recheck
-	// unhealthy is how many objects were so then: a rollout that ends is a reason to look again.
+	// unhealthy is how many of its App's objects were so then: a rollout that ends is a reason to look again.
 	unhealthy int
 }
 
@@ -87,12 +89,11 @@ func newPruningCache() pruningCache {
 // pruner is one pass over the leftovers.
 type pruner struct {
 	*Applier
-	mode    object.PruneMode
-	dryRun  bool
-	summary Summary
-	// refused is true when admission refuses a write.
-	refused bool
-	results []*PruneResult
+	dryRun    bool
+	summaries map[string]Summary
+	// lockedOut is true when admission refuses Exclave's own writes.
+	lockedOut bool
+	results   []*PruneResult
 }
 
 // Prune deletes those leftovers of the inventory given to Want that may go now. One
@@ -100,13 +101,13 @@ type pruner struct {
 // admission refuses the writes of Exclave's own state.
 func (a *Applier) Prune(ctx context.Context, inv object.Inventory, lockedOut bool) []*PruneResult {
 	a.openAll(ctx)
-	return (&pruner{Applier: a, mode: a.apps[""].Prune, summary: a.summary(), refused: lockedOut}).run(ctx, inv)
+	return (&pruner{Applier: a, summaries: a.Summaries(), lockedOut: lockedOut}).run(ctx, inv)
 }
 
 // PreviewPrune is Prune with no deletions, as it would go once all of Git was written.
 func (a *Applier) PreviewPrune(ctx context.Context, inv object.Inventory) []*PruneResult {
 	a.openAll(ctx)
-	return (&pruner{Applier: a, mode: a.apps[""].Prune, dryRun: true}).run(ctx, inv)
+	return (&pruner{Applier: a, dryRun: true}).run(ctx, inv)
 }
 
 func (p *pruner) run(ctx context.Context, inv object.Inventory) []*PruneResult {
@@ -127,7 +128,7 @@ func (p *pruner) run(ctx context.Context, inv object.Inventory) []*PruneResult {
 
 // sort decides all that Git and the watches can tell, and lists the leftovers in the reverse of the order of writing.
 func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
-	plan := inv.DecidePrune(func(app string) object.PruneMode { return p.apps[app].Prune })
+	plan := inv.DecidePrune(func(app string) object.PruneMode { return p.app(app).Prune })
 	planned := make(map[object.Ref]PruneResult, len(inv.Leftovers))
 	for _, ref := range plan.Release {
 		planned[ref] = PruneResult{State: Released}
@@ -135,24 +136,21 @@ func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
 	for _, held := range plan.Held {
 		planned[held.Ref] = PruneResult{State: Kept, Why: held.Why, Mass: held.Mass}
 	}
-	policyUnwritten := false
-	for _, k := range p.order {
-		isPolicy := k.gvk.Group == object.AdmissionGroup
-		policyUnwritten = policyUnwritten || isPolicy && k.hasUnwritten()
-		p.refused = p.refused || !isPolicy && k.isRefused()
-	}
+	writes := p.writeStates()
 	byKind := map[*kind][]*PruneResult{}
 	for _, l := range inv.Leftovers {
 		d := planned[l.Ref]
-		d.Leftover, d.kind = l, p.kinds[l.GVK()]
-		if d.Mass && l.IsAdmission() && p.refused {
+		d.Leftover, d.kind, d.app = l, p.kinds[l.GVK()], p.app(l.App)
+		refused := p.lockedOut || writes[d.app].refused
+		if d.Mass && l.IsAdmission() && refused {
 			// It may be what refuses the writes, and a revert has to land however much it removes.
 			d.State, d.Mass = undecided, false
 		}
 		if d.State != Released {
 			p.look(ctx, &d)
 		}
-		if d.State == undecided && p.summary.Unwritten > 0 && !goesAtOnce(l, p.refused || !policyUnwritten) {
+		waits := !p.dryRun && !goesAtOnce(l, refused || !writes[d.app].policyUnwritten) && d.app.defersPruning(p.summaries[l.App])
+		if d.State == undecided && (waits || d.app.Paused) {
 			d.set(Deferred, "")
 		}
 		byKind[d.kind] = append(byKind[d.kind], &d)
@@ -162,29 +160,39 @@ func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
 	}
 }
 
-// goesAtOnce is true of what does not wait until all of Git is written, as a manifest
+// goesAtOnce is true of what does not wait until all of its App is written, as a manifest
 // does in case that replaces it: a revoked right, and what may be refusing those writes.
 func goesAtOnce(l object.Leftover, admissionToo bool) bool {
 	return l.Generated || l.Ref.IsRBAC() || l.IsAdmission() && admissionToo
 }
 
-func (k *kind) isRefused() bool {
-	for t := range k.unsettled {
-		// A LimitRange, and a quota that wants requests stated, have words of their own.
-		if kube.RefusedByAdmission(t.retry.err) || apierrors.IsForbidden(t.retry.err) {
-			return true
-		}
-	}
-	return false
+// writeState is what an App's writes say about the admission objects that it has left behind.
+type writeState struct {
+	// refused is true when admission refuses one of its writes.
+	refused bool
+	// policyUnwritten is true while a webhook or a policy of its own has yet to be written.
+	policyUnwritten bool
 }
 
-func (k *kind) hasUnwritten() bool {
-	for t := range k.unsettled {
-		if t.unwritten() {
-			return true
+func (p *pruner) writeStates() map[*appState]writeState {
+	states := map[*appState]writeState{}
+	for _, k := range p.order {
+		isPolicy, objects := k.gvk.Group == object.AdmissionGroup, maps.Keys(k.unsettled)
+		if k.watch == nil {
+			objects = slices.Values(k.objects)
+		}
+		for t := range objects {
+			state := states[t.app]
+			if isPolicy {
+				state.policyUnwritten = state.policyUnwritten || k.watch == nil || t.unwritten()
+			} else {
+				// A LimitRange, and a quota that wants requests stated, have words of their own.
+				state.refused = state.refused || kube.RefusedByAdmission(t.retry.err) || apierrors.IsForbidden(t.retry.err)
+			}
+			states[t.app] = state
 		}
 	}
-	return k.watch == nil && len(k.objects) > 0
+	return states
 }
 
 // look decides a leftover by what its watch shows, and by the verdict of an earlier pass.
@@ -215,7 +223,7 @@ func (p *pruner) look(ctx context.Context, d *PruneResult) {
 	case d.State != undecided || checked == nil:
 	case checked.state == Kept:
 		d.set(Kept, checked.why)
-	case !checked.recheck.due() && checked.unhealthy == p.summary.Unhealthy:
+	case !checked.recheck.due() && checked.unhealthy == p.summaries[d.App].Unhealthy:
 		d.set(checked.state, checked.why)
 		d.NextLook = checked.recheck.at
 	}
@@ -242,7 +250,7 @@ func (p *pruner) markGone(d *PruneResult) {
 // remember decides a leftover by a verdict that took requests to reach.
 func (p *pruner) remember(d *PruneResult, state PruneState, why string) {
 	checked := cmp.Or(p.pruning.checked[d.Ref], &checkedVerdict{})
-	checked.state, checked.why, checked.unhealthy = state, why, p.summary.Unhealthy
+	checked.state, checked.why, checked.unhealthy = state, why, p.summaries[d.App].Unhealthy
 	d.set(state, why)
 	if state != Kept {
 		checked.recheck.postpone()
@@ -289,14 +297,14 @@ func (p *pruner) deleteBatch(ctx context.Context, batch []*PruneResult) {
 	removers.SetLimit(concurrency)
 	for i, d := range batch {
 		removers.Go(func() error {
-			errs[i] = p.options.Rules.CheckDeletion(ctx, p.client, d.Ref)
+			errs[i] = p.options.Rules.CheckDeletion(ctx, d.app.client, d.Ref)
 			if errs[i] == nil {
 				errs[i] = p.checkNothingKept(ctx, d)
 			}
 			if errs[i] == nil && p.dryRun {
 				d.Deleted = true
 			} else if errs[i] == nil {
-				d.Deleted, errs[i] = p.remove(ctx, d.kind, d.Ref, d.live)
+				d.Deleted, errs[i] = d.kind.remove(ctx, d.app, d.Ref, d.live)
 			}
 			return nil
 		})
@@ -310,7 +318,7 @@ func (p *pruner) deleteBatch(ctx context.Context, batch []*PruneResult) {
 		case errors.Is(errs[i], ErrInUse):
 			p.remember(d, InUse, errs[i].Error())
 		case errs[i] != nil:
-			p.remember(d, Undeletable, errs[i].Error())
+			p.remember(d, Undeletable, d.app.nameAccount(errs[i]).Error())
 		case d.Deleted && !p.dryRun && !d.Generated && (d.live.finalizers != "" || d.Ref.IsCRD()):
 			d.live = cmp.Or(d.kind.watch.get(d.live.name), d.live)
 			d.set(Finalizing, finalizing(d.live))

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -28,12 +29,16 @@ func (a *Applier) pruneAgain(ctx context.Context) []Change {
 			delete(a.pruned, ref)
 			continue
 		}
-		k := a.kinds[ref.GVK()]
-		live, _ := a.leftover(ctx, k, ref)
-		if live == nil || live.deletedAt != 0 || live.marks.Undeletable() || !cameByLateWrite(pruned, live) || a.options.Rules.CheckDeletion(ctx, a.client, ref) != nil {
+		// An App that has gone altogether has left no account, and the object is Exclave's own late write.
+		k, app := a.kinds[ref.GVK()], cmp.Or(a.apps[pruned.App], a.app(""))
+		if app.Paused {
 			continue
 		}
-		if deleted, _ := a.remove(ctx, k, ref, live); deleted {
+		live, _ := a.leftover(ctx, k, ref)
+		if live == nil || live.deletedAt != 0 || live.marks.Undeletable() || !cameByLateWrite(pruned, live) || a.options.Rules.CheckDeletion(ctx, app.client, ref) != nil {
+			continue
+		}
+		if deleted, _ := k.remove(ctx, app, ref, live); deleted {
 			changes = append(changes, Change{Ref: ref, App: pruned.App, Action: Deleted})
 		}
 	}

@@ -111,13 +111,15 @@ func (w write) mayReplace(live *liveObject) bool {
 	return !marked.Keep && (marked.Recreate || isRun) && (!isRun || !w.repair)
 }
 
-// mustReplace is true of a changed run that the server would accept and never run: a pod with a new image, or a custom one with a new spec.
+// mustReplace is true of a changed run that the server would accept and never run: a hook, a pod with a new image, or a custom one with a new spec.
 func (w write) mustReplace(ctx context.Context, before *liveObject) (bool, error) {
 	switch {
 	case !w.mayReplace(before):
 		return false, nil
 	case before.deletedAt != 0:
 		return false, waiting("the one that it replaces is still being deleted")
+	case w.hook && w.object.RunsOnce():
+		return w.hookChanged(ctx, before)
 	case w.object.Ref().Is("batch", "Job") || !w.object.RunsOnce():
 		return false, nil
 	}

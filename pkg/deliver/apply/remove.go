@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,7 +32,10 @@ func (a *Applier) leftover(ctx context.Context, k *kind, ref object.Ref) (*liveO
 		return nil, nil
 	}
 	for _, other := range a.order {
-		if other.gvk.GroupKind() == k.gvk.GroupKind() && (other.byName[name] != nil || other.watch == nil && len(other.objects) > 0) {
+		if other.gvk.GroupKind() != k.gvk.GroupKind() {
+			continue
+		}
+		if other.byName[name] != nil || other.watch == nil && slices.ContainsFunc(other.objects, func(t *tracked) bool { return k.watch.locate(t.Ref()) == name }) {
 			return nil, nil
 		}
 	}
@@ -39,8 +43,8 @@ func (a *Applier) leftover(ctx context.Context, k *kind, ref object.Ref) (*liveO
 }
 
 // remove deletes one instance, and tells the watch without waiting for its event.
-func (a *Applier) remove(ctx context.Context, k *kind, ref object.Ref, live *liveObject) (deleted bool, err error) {
-	err = deleteInstance(ctx, a.client.Dynamic.Resource(k.watch.resource.GroupVersionResource).Namespace(live.name.Namespace), live)
+func (k *kind) remove(ctx context.Context, app *appState, ref object.Ref, live *liveObject) (deleted bool, err error) {
+	err = deleteInstance(ctx, app.client.Dynamic.Resource(k.watch.resource.GroupVersionResource).Namespace(live.name.Namespace), live)
 	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
 		if ref.Is("", "Secret") {
 			err = kube.Redact(err)

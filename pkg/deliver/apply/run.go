@@ -47,7 +47,7 @@ func (w write) outcome(ctx context.Context, last *liveObject) (object.AppliedHas
 	case !w.object.Ref().Is("batch", "Job"):
 		return object.RunSucceeded, nil, nil
 	}
-	events, err := w.client.CoreV1().Events(w.resource.Namespace(w.object.Namespace)).
+	events, err := w.app.client.CoreV1().Events(w.resource.Namespace(w.object.Namespace)).
 		List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.kind=Job,involvedObject.name=" + w.object.Name})
 	if err != nil {
 		return 0, nil, fmt.Errorf("read its events, to learn how it ended: %w", err)
@@ -80,8 +80,12 @@ func (w write) awaitEarlierPods(ctx context.Context) error {
 	if !w.object.Ref().Is("batch", "Job") {
 		return nil
 	}
-	pods, err := w.client.CoreV1().Pods(w.resource.Namespace(w.object.Namespace)).
+	pods, err := w.app.client.CoreV1().Pods(w.resource.Namespace(w.object.Namespace)).
 		List(ctx, metav1.ListOptions{LabelSelector: batchv1.JobNameLabel + "=" + w.object.Name})
+	if w.app.lacksRight(err) {
+		// The right to create Jobs is enough to run one.
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("list the pods of any Job that it replaces: %w", err)
 	}

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
-// Summary is how the cluster stood after the last pass. Each list is sorted.
+// Summary is how one App stood after the last pass. Each list is sorted.
 type Summary struct {
 	Failed, Drifted, Contested []object.Finding
-	// Waiting is why objects are not written yet that nothing has refused.
+	// Waiting is why objects are not written yet that nothing has refused. Those that wait
+	// for an earlier step are here even if that has failed; Stalled is then true.
 	Waiting []object.Finding
 	// Unwatched is what a mark leaves alone, and the kinds whose drift no watch shows.
 	Unwatched []object.Finding
@@ -32,81 +32,113 @@ type Summary struct {
 	NextPass time.Time
 }
 
-// Summaries has a Summary for each App that was given to Want.
+// Summaries has a Summary for each App that was given to Want. It costs time for the Apps and for what is unsettled alone.
 func (a *Applier) Summaries() map[string]Summary {
-	all, summaries := a.summary(), map[string]Summary{}
+	all := make(map[string]*Summary, len(a.apps))
 	for name := range a.apps {
-		summaries[name] = all
+		all[name] = &Summary{Hopeless: true}
+	}
+	for _, k := range a.order {
+		if k.isListed() {
+			addListed(all, k)
+		} else {
+			addUnlisted(all, k)
+		}
+	}
+	summaries := make(map[string]Summary, len(all))
+	for name, s := range all {
+		a.addHealth(s, a.apps[name])
+		for _, findings := range [][]object.Finding{s.Failed, s.Drifted, s.Contested, s.Waiting, s.Unwatched} {
+			slices.SortFunc(findings, func(a, b object.Finding) int { return cmp.Compare(a.Object, b.Object) })
+		}
+		s.Hopeless = s.Hopeless && len(s.Failed) > 0
+		summaries[name] = *s
 	}
 	return summaries
 }
 
-func (a *Applier) summary() Summary {
-	s := Summary{Hopeless: true}
-	for _, k := range a.order {
-		s.addKind(k, a.apps[""].Drift.Mode)
-	}
-	if worst, found := a.worst(); found {
-		s.FirstUnhealthy, s.Stalled = object.Finding{Object: worst.Object.Ref().String(), Detail: worst.why}, worst.stalled
-		if a.diagnosis.object == worst.Object.Ref() {
-			s.FirstUnhealthy.Detail = cmp.Or(a.diagnosis.trouble, worst.why)
-			s.passAt(a.diagnosis.recheck.at)
-		}
-	}
-	for _, findings := range [][]object.Finding{s.Failed, s.Drifted, s.Contested, s.Waiting, s.Unwatched} {
-		slices.SortFunc(findings, func(a, b object.Finding) int { return cmp.Compare(a.Object, b.Object) })
-	}
-	s.Hopeless = s.Hopeless && len(s.Failed) > 0
-	return s
-}
-
-func (s *Summary) addKind(k *kind, mode fleet.DriftMode) {
-	if k.watch != nil && k.watch.hasAnswered() && k.watch.failure() == nil {
-		s.Unhealthy += len(k.unhealthy.objects)
-		for t := range k.unsettled {
-			s.add(t, mode)
-		}
-		if k.watch.polled() && len(k.objects) > 0 {
-			s.Unwatched = append(s.Unwatched, object.Finding{Object: "each " + k.gvk.Kind, Detail: "the cluster refuses to watch this kind, so it is listed every few seconds"})
-		}
+func (a *Applier) addHealth(s *Summary, app *appState) {
+	worst := app.worst()
+	if worst == nil {
 		return
 	}
-	trouble := k.retry
-	switch {
-	case k.watch == nil:
-	case k.watch.hasAnswered():
-		trouble = retry{err: k.watch.failure(), failures: k.retry.failures + 1, at: time.Now()}
-		s.passAt(trouble.at)
-	case k.retry.err != nil || time.Since(k.watch.opened) > listTimeout:
-		trouble = retry{err: cmp.Or(k.retry.err, errNotListed), failures: k.retry.failures + 1, at: k.watch.opened.Add(listRestart)}
-	default:
-		trouble = retry{err: waiting(errNotListed.Error()), at: k.watch.opened.Add(listTimeout)}
-	}
-	if len(k.objects) > 0 {
-		s.Unwritten += len(k.objects)
-		s.failed(k.objects[0].Object.Ref(), trouble)
+	s.Unhealthy, s.FirstUnhealthy, s.Stalled = len(app.unhealthyObjects()), worst.finding(worst.health.unhealthy), worst.health.stalled
+	if app.diagnosis.object == worst.Ref() {
+		s.FirstUnhealthy.Detail = cmp.Or(app.diagnosis.trouble, worst.health.unhealthy)
+		s.passAt(a.diagnosisAt(app))
 	}
 }
 
-func (s *Summary) add(t *tracked, mode fleet.DriftMode) {
-	ref := t.Object.Ref()
-	s.failed(ref, t.retry)
+func addListed(all map[string]*Summary, k *kind) {
+	for t := range k.unsettled {
+		all[t.App].add(t)
+	}
+	if !k.watch.polled() {
+		return
+	}
+	told := map[string]bool{}
+	for _, t := range k.objects {
+		if s := all[t.App]; !told[t.App] {
+			told[t.App] = true
+			s.Unwatched = append(s.Unwatched, object.Finding{Object: "each " + k.gvk.Kind, Detail: "the cluster refuses to watch this kind, so it is listed every few seconds"})
+		}
+	}
+}
+
+// addUnlisted names a kind's trouble once to each App that has it. For a held object there is none yet.
+func addUnlisted(all map[string]*Summary, k *kind) {
+	trouble, told := k.trouble(), map[string]bool{}
+	for _, t := range k.objects {
+		s := all[t.App]
+		s.Unwritten++
+		if t.held {
+			s.Waiting = append(s.Waiting, t.finding(t.app.whyHeld()))
+		} else if !told[t.App] {
+			told[t.App] = true
+			s.failed(t.Ref(), trouble)
+		}
+	}
+	if k.watch != nil && k.watch.hasAnswered() && all[""] != nil {
+		// The next pass closes the failed watch, even of a kind that only has leftovers.
+		all[""].passAt(trouble.at)
+	}
+}
+
+// trouble is why a kind is not listed.
+func (k *kind) trouble() retry {
+	switch {
+	case k.watch == nil:
+		return k.retry
+	case k.watch.hasAnswered():
+		return retry{err: k.watch.failure(), failures: k.retry.failures + 1, at: time.Now()}
+	case k.retry.err != nil || time.Since(k.watch.opened) > listTimeout:
+		return retry{err: cmp.Or(k.retry.err, errNotListed), failures: k.retry.failures + 1, at: k.watch.opened.Add(listRestart)}
+	}
+	return retry{err: waiting(errNotListed.Error()), at: k.watch.opened.Add(listTimeout)}
+}
+
+func (s *Summary) add(t *tracked) {
 	if t.unwritten() {
 		s.Unwritten++
 	}
+	if t.held && t.unwritten() {
+		s.Waiting = append(s.Waiting, t.finding(t.app.whyHeld()))
+		return
+	}
+	s.failed(t.Ref(), t.retry)
 	if why := t.skip.describe(); why != "" {
-		s.Unwatched = append(s.Unwatched, object.Finding{Object: ref.String(), Detail: why})
+		s.Unwatched = append(s.Unwatched, t.finding(why))
 	}
 	if t.drift != "" {
-		s.Drifted = append(s.Drifted, object.Finding{Object: ref.String(), Detail: t.drift})
+		s.Drifted = append(s.Drifted, t.finding(t.drift))
 	}
 	if !t.conflict.contested() {
 		return
 	}
-	s.Contested = append(s.Contested, object.Finding{Object: ref.String(), Detail: fmt.Sprintf(
+	s.Contested = append(s.Contested, t.finding(fmt.Sprintf(
 		"%s keeps changing %s, so repairs are backing off; take the field out of Git, or list it under drift.ignore",
-		cmp.Or(t.conflict.writer, "an unnamed writer"), cmp.Or(t.conflict.field, "it"))})
-	if t.drift != "" && t.retry.err == nil && mode != fleet.DriftReport {
+		cmp.Or(t.conflict.writer, "an unnamed writer"), cmp.Or(t.conflict.field, "it"))))
+	if t.drift != "" && t.retry.err == nil && !t.app.reportsDrift() {
 		s.passAt(t.conflict.next())
 	} else {
 		s.passAt(t.conflict.next().Add(resetAfter))

@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
@@ -19,23 +18,33 @@ type verifiedDrift struct {
 
 // assess notes what the watch shows of an object, and reports whether it calls for requests now.
 func (p *pass) assess(t *tracked, live *liveObject) bool {
+	if t.access == accessAwaited {
+		t.skip, t.drift = notSkipped, ""
+		return false
+	}
 	t.skip = skipReasonFor(t.Object, live)
 	isRun := t.Object.RunsOnce()
 	if isRun && live != nil && live.outcome != 0 && t.AppliedHash != 0 && t.AppliedHash != object.RunCreated && t.AppliedHash != live.outcome {
 		p.newHashes.set(t, live.outcome)
-		p.changes = append(p.changes, Change{Ref: t.Object.Ref(), App: t.App, Action: Confirmed})
+		p.changes = append(p.changes, t.change(Confirmed, ""))
 	}
 	switch {
-	case t.skip != notSkipped, t.AppliedHash.Ended():
+	case t.skip == notSkipped && !t.app.Paused && t.hookIsSpent(live):
+		return t.retry.due()
+	case t.skip != notSkipped, t.app.Paused, t.AppliedHash.Ended():
 		t.drift, t.retry = "", retry{}
 		return false
 	case t.unwritten():
 		t.drift = ""
-		return t.retry.due()
+		return !t.held && t.retry.due()
 	case isRun && live == nil:
 		return t.retry.due() && t.conflict.due()
+	case t.order.Hook:
+		// A hook is outside drift.
+		t.drift, t.retry = "", retry{}
+		return false
 	}
-	drift, reports := driftOf(&t.Entry, live), p.apps[t.App].Drift.Mode == fleet.DriftReport
+	drift, reports := driftOf(&t.Entry, live), t.app.reportsDrift()
 	if reports && drift != "" && live != nil {
 		// An edit takes its field from Exclave for good, so only a dry run can tell that it was undone.
 		if t.verified.resourceVersion != live.resourceVersion {
@@ -59,7 +68,7 @@ func (t *tracked) noteDrift(drift string) []Change {
 	if was != "" || drift == "" {
 		return nil
 	}
-	return []Change{{Ref: t.Object.Ref(), App: t.App, Action: Drifted, Detail: drift}}
+	return []Change{t.change(Drifted, drift)}
 }
 
 // driftOf says how an object differs from what was written, or nothing.
@@ -80,53 +89,56 @@ func driftOf(entry *object.Entry, live *liveObject) string {
 }
 
 // sync makes the requests that assess called for.
-func (p *pass) sync(ctx context.Context, k *kind, t *tracked) []Change {
-	live := k.watch.get(t.name)
-	reports := p.apps[t.App].Drift.Mode == fleet.DriftReport
+func (p *pass) sync(ctx context.Context, t *tracked) []Change {
+	live := t.kind.watch.get(t.name)
+	reports := t.app.reportsDrift()
 	switch {
 	case t.AppliedHash == 0:
-		return p.write(ctx, k, t, live)
+		return p.write(ctx, t, live)
+	case t.AppliedHash.Ended():
+		return nil
 	case live == nil && t.Object.RunsOnce():
-		return p.conclude(ctx, k, t)
+		return p.conclude(ctx, t)
 	case t.AppliedHash == object.RunCreated, reports && live == nil:
 		return nil
 	case reports:
-		return p.verify(ctx, k, t, live)
+		return p.verify(ctx, t, live)
 	}
-	return p.write(ctx, k, t, live)
+	return p.write(ctx, t, live)
 }
 
-func (a *Applier) writer(k *kind, t *tracked) write {
-	return write{client: a.client, resource: k.watch.resource, rules: a.options.Rules, fields: k.watch.fields, object: t.Object, repair: t.AppliedHash != 0}
+func (a *Applier) writer(t *tracked) write {
+	w := t.kind.watch
+	return write{app: t.app, resource: w.resource, rules: a.options.Rules, fields: w.rulesOf(t.app), object: t.Object, hook: t.order.Hook, repair: t.AppliedHash != 0}
 }
 
 // failed reports whether there is an error, and schedules a retry unless the pass was cut short.
 func (t *tracked) failed(ctx context.Context, err error) bool {
 	if err != nil && ctx.Err() == nil {
-		t.retry.fail(err)
+		t.retry.fail(t.app.nameAccount(err))
 	}
 	return err != nil
 }
 
 // conclude records how a run ended that has gone. It is never made again.
-func (p *pass) conclude(ctx context.Context, k *kind, t *tracked) []Change {
-	outcome, unlabeled, err := p.writer(k, t).outcome(ctx, t.last)
+func (p *pass) conclude(ctx context.Context, t *tracked) []Change {
+	outcome, unlabeled, err := p.writer(t).outcome(ctx, t.last)
 	if t.failed(ctx, err) {
 		return nil
 	}
 	if unlabeled == nil {
 		p.newHashes.set(t, outcome)
 		t.drift, t.retry = "", retry{}
-		return []Change{{Ref: t.Object.Ref(), App: t.App, Action: Confirmed}}
+		return []Change{t.change(Confirmed, "")}
 	}
-	p.followUnlabeled(k.watch, unlabeled)
+	p.followUnlabeled(t, unlabeled)
 	// The next pass sees it, as drift.
 	p.signal()
 	return nil
 }
 
-func (p *pass) verify(ctx context.Context, k *kind, t *tracked, live *liveObject) []Change {
-	difference, err := p.writer(k, t).preview(ctx)
+func (p *pass) verify(ctx context.Context, t *tracked, live *liveObject) []Change {
+	difference, err := p.writer(t).preview(ctx)
 	if t.failed(ctx, err) {
 		return nil
 	}
@@ -137,8 +149,8 @@ func (p *pass) verify(ctx context.Context, k *kind, t *tracked, live *liveObject
 	return t.noteDrift(driftOf(&t.Entry, live))
 }
 
-func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *liveObject) []Change {
-	w, withheld := p.writer(k, t), false
+func (p *pass) write(ctx context.Context, t *tracked, before *liveObject) []Change {
+	w, withheld := p.writer(t), false
 	if t.AppliedHash == 0 {
 		w.object, withheld = withoutTTL(t.Object)
 	} else if t.Object.RunsOnce() {
@@ -148,19 +160,21 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *liveObjec
 	if t.drift != "" && t.conflict.nearLimit() {
 		drifted, _ = w.get(ctx)
 	}
-	result, err := put(ctx, k, w, before)
+	result, err := put(ctx, t.kind, w, before)
 	if p.options.Progress != nil && t.AppliedHash == 0 {
 		p.options.Progress(int(p.done.Add(1)), p.total)
 	}
 	if t.failed(ctx, err) {
 		return nil
 	}
+	// The server has shown the object to the App's account.
+	t.access = accessGranted
 	if result.leftAlone {
-		p.followUnlabeled(k.watch, result.after)
+		p.followUnlabeled(t, result.after)
 		t.skip, t.drift, t.retry = skipReasonFor(t.Object, result.after), "", retry{}
 		return nil
 	}
-	change := Change{Ref: t.Object.Ref(), App: t.App, Action: Updated}
+	change := t.change(Updated, "")
 	switch {
 	case t.AppliedHash == object.RunCreated, before != nil && before.resourceVersion == result.after.resourceVersion:
 		change.Action = Confirmed
@@ -172,8 +186,8 @@ func (p *pass) write(ctx context.Context, k *kind, t *tracked, before *liveObjec
 	if t.drift != "" {
 		t.conflict.countRepair(before, w.findConflict(ctx, drifted))
 	}
-	k.watch.record(result.after)
-	k.watch.forgetUnlabeled(func(name types.NamespacedName) bool { return name == t.name })
+	t.kind.watch.record(result.after)
+	t.kind.watch.forgetUnlabeled(func(name types.NamespacedName) bool { return name == t.name })
 	t.drift, t.retry, t.last = "", retry{}, nil
 	hash := result.after.fingerprint
 	if withheld {

@@ -7,68 +7,79 @@ import (
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
-// unhealthySet is the unhealthy objects of a kind, by name. They stand apart from
+// unhealthySet is an App's unhealthy objects, by kind and name. They stand apart from
 // the unsettled ones, so that a large rollout does not slow each pass.
 type unhealthySet struct {
-	objects []unhealthyObject
+	objects []*tracked
 	stalled int
 }
 
-type unhealthyObject struct {
-	*tracked
-	why     string
-	stalled bool
-}
-
-// note records an object's health.
-func (set *unhealthySet) note(t *tracked, h health) {
-	i, known := slices.BinarySearchFunc(set.objects, t, func(o unhealthyObject, t *tracked) int {
-		return cmp.Or(cmp.Compare(o.Namespace, t.Namespace), cmp.Compare(o.Name, t.Name))
-	})
-	if known {
-		if set.objects[i].stalled {
-			set.stalled--
-		}
-		set.objects = slices.Delete(set.objects, i, i+1)
-	}
-	if h.unhealthy == "" {
+// setHealth records an object's health, in the object and in its App.
+func (t *tracked) setHealth(h health) {
+	if t.health == h {
 		return
 	}
-	set.objects = slices.Insert(set.objects, i, unhealthyObject{t, h.unhealthy, h.stalled})
+	set := &t.app.unhealthy
+	i, known := slices.BinarySearchFunc(set.objects, t, func(a, b *tracked) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.APIVersion, b.APIVersion))
+	})
+	if known {
+		set.objects = slices.Delete(set.objects, i, i+1)
+	}
+	if t.health.stalled {
+		set.stalled--
+	}
+	t.health = h
+	if h.unhealthy != "" {
+		set.objects = slices.Insert(set.objects, i, t)
+	}
 	if h.stalled {
 		set.stalled++
 	}
 }
 
-// worst is the object that status names: one that has failed if any has, or else the first by name.
-func (a *Applier) worst() (worst unhealthyObject, found bool) {
-	for _, k := range a.order {
-		if k.watch == nil || len(k.unhealthy.objects) == 0 {
-			continue
-		}
-		first := k.unhealthy.objects[0]
-		if k.unhealthy.stalled > 0 {
-			first = k.unhealthy.objects[slices.IndexFunc(k.unhealthy.objects, func(o unhealthyObject) bool { return o.stalled })]
-		}
-		if !found || first.stalled && !worst.stalled || first.stalled == worst.stalled && first.Object.Ref().String() < worst.Object.Ref().String() {
-			worst, found = first, true
+// unhealthyObjects is those that count. With SkipHealth that is only a failed hook, and a step that others wait for.
+func (app *appState) unhealthyObjects() []*tracked {
+	if !app.SkipHealth {
+		return app.unhealthy.objects
+	}
+	var counted []*tracked
+	for _, t := range app.unhealthy.objects {
+		if t.order.Hook && t.health.stalled || app.blocker != nil && t.step == app.blocker.step {
+			counted = append(counted, t)
 		}
 	}
-	return worst, found
+	return counted
 }
 
-// health is what counts of the object towards its cluster's. What Exclave generates counts towards a link's.
-func (t *tracked) health(live *liveObject) health {
+// worst is the object that status names: one that has failed if any has, or else the first. It is nil when all are healthy.
+func (app *appState) worst() *tracked {
+	objects := app.unhealthyObjects()
+	if len(objects) == 0 {
+		return nil
+	}
+	if app.unhealthy.stalled == 0 {
+		return objects[0]
+	}
+	return objects[max(0, slices.IndexFunc(objects, func(t *tracked) bool { return t.health.stalled }))]
+}
+
+// healthAs is what counts of the object towards its App's health. What Exclave generates counts towards a link's.
+func (t *tracked) healthAs(live *liveObject) health {
 	switch {
 	case t.Generated, t.skip == ignoredInGit, t.skip == ignoredInCluster, t.unwritten():
 		return health{}
+	case live != nil && t.access != accessGranted:
+		return health{unhealthy: "whether its App may read it is not known yet"}
+	case live != nil && live.health == (health{}) && t.order.Hook && t.RunsOnce() && t.app.checks[t.kind.gvk.GroupKind()] == nil:
+		return health{unhealthy: "it is suspended, and has not run"}
 	case live != nil:
 		return live.health
 	case t.AppliedHash == object.RunFailed:
 		return health{unhealthy: "it failed, and has been deleted; change it in Git to run it again", stalled: true}
 	case t.AppliedHash == object.RunAbandoned:
 		return health{unhealthy: "it was deleted before it finished; change it in Git to run it again", stalled: true}
-	case t.AppliedHash != object.RunSucceeded && t.Object.RunsOnce():
+	case t.AppliedHash != object.RunSucceeded && t.RunsOnce():
 		return health{unhealthy: "how it ended is not known yet"}
 	}
 	return health{}
@@ -82,13 +93,14 @@ type UnhealthyObject struct {
 	AppliedHash object.AppliedHash
 }
 
-// Unhealthy lists what Summary only counts.
+// Unhealthy lists what Summaries only counts, by App.
 func (a *Applier) Unhealthy() []UnhealthyObject {
 	var all []UnhealthyObject
-	for _, k := range a.order {
-		for _, o := range k.unhealthy.objects {
-			all = append(all, UnhealthyObject{object.Finding{Object: o.Object.Ref().String(), Detail: o.why}, o.App, o.AppliedHash})
+	for name, app := range a.apps {
+		for _, t := range app.unhealthyObjects() {
+			all = append(all, UnhealthyObject{Finding: t.finding(t.health.unhealthy), App: name, AppliedHash: t.AppliedHash})
 		}
 	}
+	slices.SortStableFunc(all, func(x, y UnhealthyObject) int { return cmp.Compare(x.App, y.App) })
 	return all
 }

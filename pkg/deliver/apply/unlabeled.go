@@ -19,17 +19,24 @@ type unlabeled struct {
 }
 
 // followUnlabeled may be called by several writers at once.
-func (a *Applier) followUnlabeled(w *watch, live *liveObject) {
+func (a *Applier) followUnlabeled(t *tracked, live *liveObject) {
+	w := t.kind.watch
 	w.forgetUnlabeled(func(name types.NamespacedName) bool { return name == live.name })
 	ctx, stop := context.WithCancel(w.lifetime)
 	u := &unlabeled{of: w, name: live.name, stop: stop, live: live}
 	w.mu.Lock()
 	w.unlabeled[live.name] = u
 	w.mu.Unlock()
-	if a.options.Follow {
+	if w.follows {
 		one := kube.Selection{Resource: w.resource.GroupVersionResource, Namespace: live.name.Namespace, Fields: "metadata.name=" + live.name.Name}
-		a.watchers.Go(func() { a.client.Follow(ctx, one, u, func(error) {}) })
+		a.watchers.Go(func() { t.app.client.Follow(ctx, one, u, func(error) {}) })
 	}
+}
+
+func (w *watch) followsUnlabeled(name types.NamespacedName) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.unlabeled[name] != nil
 }
 
 func (w *watch) forgetUnlabeled(chosen func(types.NamespacedName) bool) {

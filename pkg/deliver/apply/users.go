@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
@@ -22,16 +23,24 @@ func (p *pruner) awaitUsers(ctx context.Context, batch []*PruneResult) {
 		users map[object.Ref]string
 		err   error
 	}
-	byNamespace := map[string]listing{}
+	type scope struct {
+		client    *kube.Client
+		namespace string
+	}
+	listings := map[scope]listing{}
 	for _, d := range batch {
 		if d.Generated || d.live.isToken {
 			continue
 		}
-		namespace := d.live.name.Namespace
-		found, listed := byNamespace[namespace]
+		in := scope{client: d.app.client, namespace: d.live.name.Namespace}
+		found, listed := listings[in]
 		if !listed {
-			found.users, found.err = p.configUsers(ctx, namespace)
-			byNamespace[namespace] = found
+			found.users, found.err = p.configUsers(ctx, in.client, in.namespace)
+			listings[in] = found
+		}
+		if d.app.lacksRight(found.err) {
+			// The wait only smooths a rollout, so an account needs no right for it.
+			continue
 		}
 		if found.err != nil {
 			p.remember(d, Undeletable, found.err.Error())
@@ -42,12 +51,12 @@ func (p *pruner) awaitUsers(ctx context.Context, batch []*PruneResult) {
 }
 
 // configUsers names one user of each ConfigMap and Secret in a namespace, apart from what is on its way out.
-func (p *pruner) configUsers(ctx context.Context, namespace string) (map[object.Ref]string, error) {
-	sets, err := p.client.AppsV1().ReplicaSets(namespace).List(ctx, metav1.ListOptions{})
+func (p *pruner) configUsers(ctx context.Context, client *kube.Client, namespace string) (map[object.Ref]string, error) {
+	sets, err := client.AppsV1().ReplicaSets(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the ReplicaSets that may use it: %w", err)
 	}
-	pods, err := p.client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+	pods, err := client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the pods that may use it: %w", err)
 	}

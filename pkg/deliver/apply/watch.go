@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
@@ -22,7 +23,10 @@ import (
 // fleet's label. It is the store of a client-go reflector.
 type watch struct {
 	resource kube.Resource
-	fields   fieldRules
+	kind     schema.GroupKind
+	shared   SharedFields
+	// follows is false for a watch that ends after its first list.
+	follows  bool
 	notify   func()
 	lifetime context.Context
 	stop     context.CancelFunc
@@ -33,8 +37,10 @@ type watch struct {
 	answered chan struct{}
 	answer   sync.Once
 
-	mu        sync.Mutex
-	err       error
+	mu  sync.Mutex
+	err error
+	// apps has the App of each wanted object.
+	apps      map[types.NamespacedName]*appState
 	seen      map[types.NamespacedName]*liveObject
 	unlabeled map[types.NamespacedName]*unlabeled
 	changed   map[types.NamespacedName]bool
@@ -89,6 +95,23 @@ func (w *watch) get(name types.NamespacedName) *liveObject {
 	return nil
 }
 
+// shows reports whether the watch has seen an object, or may be about to: a list under way holds what it has read so far.
+func (w *watch) shows(t *tracked) bool { return !w.hasAnswered() || w.get(w.locate(t.Ref())) != nil }
+
+func (w *watch) setApps(apps map[types.NamespacedName]*appState) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.apps = apps
+}
+
+// rulesOf says how to read an App's objects of this kind. app is nil for an object that is not wanted.
+func (w *watch) rulesOf(app *appState) fieldRules {
+	if app == nil {
+		return fieldRules{shared: w.shared}
+	}
+	return fieldRules{ignore: app.ignore, shared: w.shared, check: app.checks[w.kind]}
+}
+
 // takeChanged returns the names seen to change since it was last called.
 func (w *watch) takeChanged() map[types.NamespacedName]bool {
 	w.mu.Lock()
@@ -141,7 +164,10 @@ func (w *watch) update(change func()) {
 
 func (w *watch) observe(item any) *liveObject {
 	if object, ok := item.(*unstructured.Unstructured); ok {
-		return observe(object, w.fields)
+		w.mu.Lock()
+		app := w.apps[types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}]
+		w.mu.Unlock()
+		return observe(object, w.rulesOf(app))
 	}
 	return item.(*liveObject)
 }

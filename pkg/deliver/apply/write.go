@@ -2,9 +2,11 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/tidwall/sjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,11 +23,12 @@ import (
 
 // write is one object on its way to a cluster.
 type write struct {
-	client   *kube.Client
+	app      *appState
 	resource kube.Resource
 	rules    Rules
 	fields   fieldRules
 	object   object.Object
+	hook     bool
 	// repair is true when this text of the object has been written before.
 	repair bool
 	// only, if set, is the one instance that may be written: no other is created.
@@ -49,7 +52,7 @@ func (w write) run(ctx context.Context, before *liveObject) (result written, err
 	case before != nil:
 		return w.update(ctx, before)
 	case w.object.Generated:
-		if err := w.rules.CheckTakeover(ctx, w.client, w.object.Ref()); err != nil {
+		if err := w.rules.CheckTakeover(ctx, w.app.client, w.object.Ref()); err != nil {
 			return written{}, err
 		}
 		return w.update(ctx, &liveObject{managed: true})
@@ -185,8 +188,21 @@ func (w write) body(ctx context.Context) ([]byte, error) {
 	return body.MarshalJSON()
 }
 
+// send creates the App's namespace if the write finds that missing.
 func (w write) send(ctx context.Context, body []byte, dryRun bool) (returned *unstructured.Unstructured, created bool, err error) {
-	request := w.at(w.client.Discovery().RESTClient().Patch(types.ApplyPatchType)).Name(w.object.Name).
+	sentAt := time.Now()
+	returned, created, err = w.patch(ctx, body, dryRun)
+	if dryRun || w.object.Generated || !kube.NamespaceMissing(err) || w.app.Namespace == "" || w.resource.Namespace(w.object.Namespace) != w.app.Namespace {
+		return returned, created, err
+	}
+	if err := w.app.namespace.create(ctx, w.app.client, w.app.Namespace, sentAt); err != nil {
+		return nil, false, err
+	}
+	return w.patch(ctx, body, false)
+}
+
+func (w write) patch(ctx context.Context, body []byte, dryRun bool) (returned *unstructured.Unstructured, created bool, err error) {
+	request := w.at(w.app.client.Discovery().RESTClient().Patch(types.ApplyPatchType)).Name(w.object.Name).
 		Param("fieldManager", FieldManager).Param("force", "true").
 		// An apply refuses unknown fields anyway; this spares the server a second parse.
 		Param("fieldValidation", metav1.FieldValidationIgnore).
@@ -213,7 +229,7 @@ func (w write) at(request *rest.Request) *rest.Request {
 }
 
 func (w write) api() dynamic.ResourceInterface {
-	return w.client.Dynamic.Resource(w.resource.GroupVersionResource).Namespace(w.resource.Namespace(w.object.Namespace))
+	return w.app.client.Dynamic.Resource(w.resource.GroupVersionResource).Namespace(w.resource.Namespace(w.object.Namespace))
 }
 
 // get returns nil when there is no such object.
@@ -260,7 +276,7 @@ func (w write) changeOwners(ctx context.Context, changes ...func(*ownership)) er
 }
 
 func (w write) explain(err error) error {
-	if w.object.Ref().Is("", "Secret") {
+	if _, ofNamespace := errors.AsType[namespaceError](err); !ofNamespace && w.object.Ref().Is("", "Secret") {
 		return kube.Redact(err)
 	}
 	return err

@@ -31,7 +31,7 @@ func (s Set) Undeletable() bool { return s.Keep || s.Ignore }
 
 const (
 	flux        = "kustomize.toolkit.fluxcd.io/"
-	syncOptions = "argocd.argoproj.io/sync-options"
+	syncOptions = argo + "sync-options"
 )
 
 type mark struct {
@@ -67,16 +67,21 @@ func IsKey(key string) bool {
 func Read(key, value string) Set {
 	var set Set
 	for _, m := range known {
-		if m.key != key {
-			continue
-		}
-		for option := range strings.SplitSeq(value, ",") {
-			if strings.EqualFold(strings.TrimSpace(option), m.value) {
-				set = set.Union(m.means)
-			}
+		if m.key == key && lists(value, m.value) {
+			set = set.Union(m.means)
 		}
 	}
 	return set
+}
+
+// lists reports whether an option is among those that commas part.
+func lists(options, option string) bool {
+	for listed := range strings.SplitSeq(options, ",") {
+		if strings.EqualFold(strings.TrimSpace(listed), option) {
+			return true
+		}
+	}
+	return false
 }
 
 // Of returns the marks among an object's labels and annotations.

@@ -1,0 +1,104 @@
+package apply
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/exclave-dev/exclave/pkg/object/marks"
+)
+
+// setOrder keeps an App's objects as ordered ones, if their marks put them in several steps.
+func (app *appState) setOrder(objects []*tracked) {
+	marked := slices.ContainsFunc(objects, func(t *tracked) bool { return t.order.Hook || t.order.Wave != 0 })
+	if marked && !app.Unordered && !app.Paused && slices.ContainsFunc(objects, func(t *tracked) bool { return t.step != objects[0].step }) {
+		app.ordered = objects
+	}
+}
+
+// holdLaterSteps begins a pass. What the last one found of the first steps may no longer be true.
+func (a *Applier) holdLaterSteps() {
+	for _, app := range a.apps {
+		app.hold(func(*tracked) progress { return progressUnwritten })
+	}
+}
+
+// releaseSteps lets go of what no longer has to wait, and reports whether this pass has yet to try any of that.
+func (p *pass) releaseSteps() (more bool) {
+	for _, app := range p.apps {
+		for _, t := range app.hold((*tracked).progress) {
+			more, p.released[t] = more || !p.released[t], true
+			if t.waited && t.kind.watch == nil {
+				// An earlier step may have been the operator that defines the kind.
+				t.kind.retry = retry{}
+			}
+		}
+		for _, t := range app.ordered {
+			t.waited = t.held
+		}
+	}
+	return more
+}
+
+// hold marks the objects that have to wait, and returns those that no longer do.
+func (app *appState) hold(progressOf func(*tracked) progress) (released []*tracked) {
+	app.blocker = nil
+	if !slices.ContainsFunc(app.ordered, func(t *tracked) bool { return t.AppliedHash == 0 }) {
+		return nil
+	}
+	inputs := make([]orderInput, len(app.ordered))
+	for i, t := range app.ordered {
+		inputs[i] = orderInput{step: t.step, progress: progressOf(t)}
+		// A mark in the cluster may be taken off at any moment, and the object must then wait its turn.
+		inputs[i].isNew = t.AppliedHash == 0 && (t.skip == notSkipped || t.skip == ignoredInCluster)
+		inputs[i].changesRights = t.Ref().IsRBAC() && t.kind.watch != nil && t.kind.watch.get(t.name) != nil
+	}
+	held, blocker := decideOrder(inputs)
+	for i, t := range app.ordered {
+		if t.held && !held[i] {
+			released = append(released, t)
+		}
+		t.held = held[i]
+	}
+	if blocker >= 0 {
+		app.blocker = app.ordered[blocker]
+	}
+	return released
+}
+
+func (t *tracked) progress() progress {
+	switch {
+	case !t.kind.isListed() || !t.kind.assessed || t.unwritten():
+		return progressUnwritten
+	case t.health.stalled:
+		return progressFailed
+	case t.health.unhealthy != "", t.drift != "" && t.retry.err != nil:
+		return progressUnhealthy
+	}
+	return progressDone
+}
+
+// whyHeld says what the App's held objects wait for.
+func (app *appState) whyHeld() string {
+	blocker, what := app.blocker, "an earlier sync wave's "
+	if blocker.order.Hook {
+		what = "the hook "
+	} else if blocker.step.phase == setupPhase {
+		what = ""
+	}
+	return "it waits for " + what + blocker.Ref().String() + ": " + cmp.Or(blocker.health.unhealthy, blocker.drift, "it is not written yet")
+}
+
+// defersPruning is true until the App's PreSync hooks are done and all is written. As in Argo CD,
+// PostSync hooks come after pruning: what has left may be what keeps its successor from being healthy.
+func (app *appState) defersPruning(summary Summary) bool {
+	unwritten := summary.Unwritten
+	for _, t := range app.ordered {
+		if t.step.phase == marks.PreSync && t.progress() != progressDone {
+			return true
+		}
+		if t.step.phase == marks.PostSync && t.held {
+			unwritten--
+		}
+	}
+	return unwritten > 0
+}
