@@ -162,6 +162,7 @@ func TestAnAppFailsAlone(t *testing.T) {
 		{"", layout{"web/a.yaml": configMap("a"), "web/b.yaml": configMap("a")}, `web/b.yaml:1:1: App "web": ConfigMap "a" is a duplicate of the one at web/a.yaml:1:1`},
 		{"images: [{name: a, newTag: b}]", layout{"web/a.yaml": configMap("a"), "web/b.yaml": configMap("a")}, `web/b.yaml:1:1: App "web": ConfigMap "a" is a duplicate`},
 		{"", layout{"web/a.yaml": configMap("a") + "data: {a: " + strings.Repeat("x", 1<<20+1) + "}"}, `web/a.yaml:1:1: App "web": no API server can store`},
+		{"namespace: x", layout{"web/a.yaml": "{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: b}}"}, `clusters/apps.yaml:5:14: App "web": two objects of one kind have the same name`},
 		{"components: [gone]", plain, `clusters/apps.yaml:5:32: App "web": components: gone does not exist`},
 		{"components: [c]", layout{"web/a.yaml": deployment, "c/kustomization.yaml": "namespace: x"}, `clusters/apps.yaml:5:32: App "web": kustomize: `},
 		{"patches: [{path: gone.yaml}]", plain, `clusters/apps.yaml:5:29: App "web": patch: gone.yaml does not exist`},

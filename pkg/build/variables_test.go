@@ -59,7 +59,7 @@ func TestSubstitution(t *testing.T) {
 func TestWhichValueWins(t *testing.T) {
 	r := withApp("variables: {D: app, E: app}, variablesFiles: [first.env, second.yaml], overrides: [{clusters: {}, variables: {E: override}}]", layout{
 		"clusters/fleet.yaml": fleetOf("variables: {A: cluster, B: cluster, D: cluster}"),
-		"first.env":           "\ufeff# comment\r\nB=first\r\nC=first\r\n\r\nexport F = two words # comment\r\nG=\"a\\nb # c\"\r\nH='$A \\n'\r\nI=\r\nJ=#fff\r\nK=a=b#c\r\nL= # none",
+		"first.env":           "\ufeff# comment\r\nB=first\r\nC=first\r\n\r\nexport F = two words # comment\r\nG=\"a\\nb # c\"\r\nH='$A \\n'\rI=\nJ=#fff\r\nK=a=b#c\r\nL= # none",
 		"second.yaml": configMap("v") + "data: {C: second, D: second, M: 1.10}\n---\n" +
 			"{apiVersion: v1, kind: Secret, metadata: {name: v}, data: {N: " + base64.StdEncoding.EncodeToString([]byte("encoded\n")) + "}, stringData: {O: plain}}",
 		"web/a.yaml": custom + "  a: ${A}|${B}|${C}|${D}|${E}|${F}|${G}|${H}|${I}|${J}|${K}|${L}|${M}|${N}|${O}",

@@ -86,7 +86,7 @@ func (in *inspector) run(fs filesys.FileSystem, dir string) draftSet {
 func runKustomize(fs filesys.FileSystem, dir string) (_ resmap.ResMap, err error) {
 	defer func() {
 		if recover() != nil { // It panics on some well-formed patches.
-			err = errors.New("it crashed; look for a patch or a field that does not fit its object's shape")
+			err = errors.New("it crashed; look for a name with a comma, or a patch or a field that does not fit its object's shape")
 		}
 	}()
 	options := krusty.MakeDefaultOptions()
@@ -151,6 +151,8 @@ func (in *inspector) explain(err error) fleet.Problems {
 	switch {
 	case strings.Contains(message, errRemote{}.Error()):
 		return ProblemAt(FileStart(file), "a transformer or generator names a URL, and %v", errRemote{})
+	case strings.Contains(message, "namespace transformation produces ID conflict"):
+		return ProblemAt(FileStart(file), "two objects of one kind have the same name once namespace puts them in one namespace; rename one, or remove namespace")
 	case strings.Contains(message, "external plugins disabled"), strings.Contains(message, "--enable-helm"):
 		return ProblemAt(FileStart(file), "a transformer or generator is a plugin, and a build runs no program; commit its output")
 	}

@@ -56,6 +56,7 @@ func (r *variablesReader) set(at text.Position, name string, value Value) {
 }
 
 var (
+	lineBreak  = regexp.MustCompile(`\r\n?|\n`)
 	dotenvLine = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=(.*)$`)
 	// dotenvValue is in double quotes, in single quotes or in none, and a comment may follow.
 	dotenvValue = regexp.MustCompile(`^(?:\s*("(?:[^"\\]|\\.)*")|\s*'([^']*)'|(?:\s*([^\s"'#].*?)|(#.*?))??)(?:\s+#.*)?$`)
@@ -64,7 +65,7 @@ var (
 func (r *variablesReader) readDotenv(name string, data []byte) {
 	content, found := document.Text(name, data)
 	r.problems = append(r.problems, asProblems(found)...)
-	for i, line := range strings.Split(string(content), "\n") {
+	for i, line := range lineBreak.Split(string(content), -1) {
 		at := text.Position{File: name, Line: i + 1, Column: 1}
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
