@@ -33,7 +33,7 @@ hq: BuildFailed on r2 (1 created, 2 updated): App web
   db: Ready on r1 (2 updated)
   web: BuildFailed: web.yaml:1:1: no kind
 `},
-		"and is not chosen": {done: true, apps: []state.App{db, broken}, chosen: fleet.AppChoice{"db"}, want: "hq: Ready on r2 (nothing to change)\n"},
+		"and is not chosen": {done: true, apps: []state.App{db, broken}, chosen: fleet.AppChoice{"db"}, want: "hq: Ready on r3 (nothing to change)\n"},
 		"no wait for health": {done: true, apps: []state.App{app("db", state.Progressing, "waiting for Pod db")}, changes: changes, want: `
 hq: Applied on r2 (1 created, 2 updated)
   db: Applied on r1 (2 updated)
@@ -41,7 +41,7 @@ hq: Applied on r2 (1 created, 2 updated)
 	} {
 		t.Run(name, func(t *testing.T) {
 			outcome := reconcile.Outcome{Cluster: "hq", Done: test.done}
-			outcome.Revision, outcome.Status.Reason, outcome.Apps = "r2", state.Ready, test.apps
+			outcome.Revision, outcome.Judged, outcome.Status.Reason, outcome.Apps = "r2", "r3", state.Ready, test.apps
 			result := resultOf(outcome, test.changes, test.chosen)
 			var text strings.Builder
 			printApplied(&text, []appliedCluster{result})

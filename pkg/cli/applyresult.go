@@ -44,13 +44,17 @@ func resultOf(outcome reconcile.Outcome, changes map[string]changeCounts, chosen
 	for _, counts := range changes {
 		total = total.plus(counts)
 	}
-	result := appliedCluster{Cluster: outcome.Cluster, applied: appliedOf(status.Overall(outcome.Status, apps, chosen), done, outcome.Revision, total)}
+	revision := outcome.Revision
+	if !chosen.Has(fleet.ManifestsApp) {
+		revision = outcome.Judged
+	}
+	result := appliedCluster{Cluster: outcome.Cluster, applied: appliedOf(status.Overall(outcome.Status, apps, chosen), done, revision, total)}
 	if outcome.Skipped != "" {
 		result.Done, result.Reason, result.Message = outcome.Done, "Skipped", outcome.Skipped
 		return result
 	}
 	for _, app := range apps {
-		result.Apps = append(result.Apps, appliedApp{app.Name, app.Ref, appliedOf(app.Status, done || status.Settled(app.Reason), app.Revision, changes[app.Name])})
+		result.Apps = append(result.Apps, appliedApp{app.Name, app.Ref, appliedOf(withoutRepeats(app.Status), done || status.Settled(app.Reason), app.Revision, changes[app.Name])})
 	}
 	return result
 }
@@ -95,7 +99,10 @@ func (a applied) describe(revision string, paint colors) string {
 		line = paint.red(phrase.OneLine(a.Reason))
 	}
 	if changed := a.String(); changed != "" || a.Done && revision != "" {
-		line += fmt.Sprintf(" on %s (%s)", phrase.OneLine(revision), cmp.Or(changed, "nothing to change"))
+		if revision != "" {
+			line += " on " + phrase.OneLine(revision)
+		}
+		line += " (" + cmp.Or(changed, "nothing to change") + ")"
 	}
 	if a.Message != "" {
 		line += ": " + phrase.OneLine(a.Message)

@@ -24,7 +24,7 @@ default is the current folder. Data goes to stdout and progress to stderr. Colou
 | Exit status | Means |
 |---|---|
 | 0 | all is fine |
-| 1 | a finding: an invalid fleet, a difference, or a cluster that is not Ready |
+| 1 | a finding: an invalid fleet, a difference, or a cluster or an App that is not Ready |
 | 2 | the command could not do its work |
 
 | Command | Does |

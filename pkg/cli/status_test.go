@@ -34,8 +34,10 @@ func TestStatusText(t *testing.T) {
 	pinned := status.App{Name: "web", Revision: "r1", Ref: strings.Repeat("ab", 20), Status: state.Status{Reason: state.Ready}}
 	broken := appWith("web", "r1", state.RolledBack, "Pod web: \x1b[2J")
 	broken.Drifted = state.Abridge([]object.Finding{{Object: "ConfigMap a", Detail: "data"}, {Object: "ConfigMap b", Detail: "data"}})
+	waiting := appWith("db", "", state.Waiting, "for operator")
+	waiting.Behind = waiting.Message
 	pull := func(name string) status.Cluster {
-		c := clusterWith(name, appWith("db", "", state.Waiting, "for operator"))
+		c := clusterWith(name, waiting)
 		c.Via, c.AppSummary = "hq", state.AppSummary{Count: 5, NotReady: state.Findings{Count: 2, First: make([]object.Finding, 1)}}
 		return c
 	}

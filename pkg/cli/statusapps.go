@@ -49,7 +49,7 @@ func foldApps(clusters []status.Cluster) []appRow {
 }
 
 func rowOfApp(cluster string, app status.App) appRow {
-	why := whyOf(app.Status)
+	why := whyOf(withoutRepeats(app.Status))
 	if app.LeftGit {
 		why = append(why, "it has left Git")
 	}
@@ -57,6 +57,14 @@ func rowOfApp(cluster string, app status.App) appRow {
 		apps: []string{app.Name}, clusters: []string{cluster}, revision: appRevision(app.Revision, app.Ref),
 		reason: app.Reason, since: app.Since, why: append(why, namedObjects(app.Status)...),
 	}
+}
+
+// withoutRepeats is for an App that waits, whose message says why it is behind.
+func withoutRepeats(app state.Status) state.Status {
+	if app.Behind == app.Message {
+		app.Behind = ""
+	}
+	return app
 }
 
 // summaryRow stands for the Apps that a Pull host only counts.

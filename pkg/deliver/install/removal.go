@@ -23,27 +23,27 @@ import (
 const keptAnnotation = "exclave.dev/kept-because"
 
 // clear removes the generated objects, the state, and Exclave's namespace.
-func (u Uninstaller) clear(ctx context.Context, l *leaver) error {
-	record, err := state.Read(ctx, l.client)
+func (u Uninstaller) clear(ctx context.Context, t *target) error {
+	record, err := state.Read(ctx, t.client)
 	if err != nil {
 		return err
 	}
-	l.Summary = "nothing of Exclave's is left"
+	t.Summary = "nothing of Exclave's is left"
 	if record.Exists {
 		options := lease.Options{Identity: lease.NewIdentity(), Duration: 15 * time.Second, Impatient: true}
-		if err := lease.Hold(ctx, l.client, options, func(ctx context.Context, _ func() error) error { return u.clearState(ctx, l) }); err != nil {
+		if err := lease.Hold(ctx, t.client, options, func(ctx context.Context, _ func() error) error { return u.clearState(ctx, t) }); err != nil {
 			return err
 		}
 	}
-	err = l.client.CoordinationV1().Leases(contract.Namespace).Delete(ctx, lease.Name, metav1.DeleteOptions{})
+	err = t.client.CoordinationV1().Leases(contract.Namespace).Delete(ctx, lease.Name, metav1.DeleteOptions{})
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	return dropNamespace(ctx, l.client)
+	return dropNamespace(ctx, t.client)
 }
 
-func (u Uninstaller) clearState(ctx context.Context, l *leaver) error {
-	store, record, inventory, err := state.Load(ctx, l.client)
+func (u Uninstaller) clearState(ctx context.Context, t *target) error {
+	store, record, inventory, err := state.Load(ctx, t.client)
 	if err != nil {
 		return err
 	}
@@ -51,18 +51,18 @@ func (u Uninstaller) clearState(ctx context.Context, l *leaver) error {
 		return fmt.Errorf("%w; without it Exclave's objects cannot be told from yours, so run `exclave apply` first", record.Err)
 	}
 	r := decideRemoval(inventory)
-	removed, err := removeGenerated(ctx, l.client, record.Fleet, r.generated)
+	removed, err := removeGenerated(ctx, t.client, record.Fleet, r.generated)
 	if err != nil {
 		return err
 	}
-	swept, err := links.Erase(ctx, l.client, u.Fleet)
+	swept, err := links.Erase(ctx, t.client, u.Fleet)
 	if err != nil {
 		return err
 	}
-	if err := markNamespace(ctx, l.client, r.keepNamespace); err != nil {
+	if err := markNamespace(ctx, t.client, r.keepNamespace); err != nil {
 		return err
 	}
-	l.Summary = fmt.Sprintf("Exclave's objects: %d removed; manifests: %d kept", removed+swept, r.manifests)
+	t.Summary = fmt.Sprintf("Exclave's objects: %d removed; manifests: %d kept", removed+swept, r.manifests)
 	return store.Erase(ctx)
 }
 

@@ -27,15 +27,15 @@ var installedKinds = []schema.GroupVersionKind{
 	{Version: "v1", Kind: "Service"},
 }
 
-func (u Uninstaller) stopReconcilers(ctx context.Context, l *leaver) error {
-	err := l.client.AppsV1().Deployments(contract.Namespace).Delete(ctx, reconcilerName, metav1.DeleteOptions{})
+func (u Uninstaller) stopReconcilers(ctx context.Context, t *target) error {
+	err := t.client.AppsV1().Deployments(contract.Namespace).Delete(ctx, reconcilerName, metav1.DeleteOptions{})
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	u.Log.Info("stopping the reconcilers", "cluster", l.Cluster)
+	u.Log.Info("stopping the reconcilers", "cluster", t.Cluster)
 	began := time.Now()
 	return poll(ctx, func() (string, error) {
-		pods, err := reconcilerPods(ctx, l.client)
+		pods, err := reconcilerPods(ctx, t.client)
 		if len(pods) > 0 && time.Since(began) < min(podStopTimeout, u.Timeout/2) {
 			return "pod " + pods[0].Name + " has not stopped", nil
 		}
@@ -44,8 +44,8 @@ func (u Uninstaller) stopReconcilers(ctx context.Context, l *leaver) error {
 }
 
 // revokeAccounts deletes what any installation made here, wherever it runs.
-func revokeAccounts(ctx context.Context, l *leaver) error {
-	_, err := sweep.Delete(ctx, l.client, sweep.Selection{Kinds: installedKinds, Labels: installLabel, Ours: madeByInstall})
+func revokeAccounts(ctx context.Context, t *target) error {
+	_, err := sweep.Delete(ctx, t.client, sweep.Selection{Kinds: installedKinds, Labels: installLabel, Ours: madeByInstall})
 	return err
 }
 

@@ -31,8 +31,8 @@ type Uninstaller struct {
 	Log   *slog.Logger
 }
 
-// leaver is one cluster on its way through the steps.
-type leaver struct {
+// target is one cluster that is being uninstalled.
+type target struct {
 	Outcome
 	client *kube.Client
 }
@@ -40,27 +40,27 @@ type leaver struct {
 // Uninstall can be run again to finish. A cluster that fails stops no other,
 // but while pods run across the links of any, nothing is changed at all.
 func (u Uninstaller) Uninstall(ctx context.Context) ([]Outcome, error) {
-	leavers := make([]*leaver, len(u.Clusters))
+	targets := make([]*target, len(u.Clusters))
 	for i, c := range u.Clusters {
-		l := &leaver{Outcome: Outcome{Cluster: c.Name}}
-		l.client, l.Err = u.Dialer.Dial(ctx, kube.AddressOf(c))
-		if l.Err == nil {
-			defer l.client.Close()
+		t := &target{Outcome: Outcome{Cluster: c.Name}}
+		t.client, t.Err = u.Dialer.Dial(ctx, kube.AddressOf(c))
+		if t.Err == nil {
+			defer t.client.Close()
 		}
-		leavers[i] = l
+		targets[i] = t
 	}
-	each := func(step func(context.Context, *leaver) error) {
-		inParallel(leavers, func(_ int, l *leaver) {
-			if l.Err == nil {
-				l.Err = within(ctx, u.Timeout, func(ctx context.Context) error { return step(ctx, l) })
+	each := func(step func(context.Context, *target) error) {
+		inParallel(targets, func(_ int, t *target) {
+			if t.Err == nil {
+				t.Err = within(ctx, u.Timeout, func(ctx context.Context) error { return step(ctx, t) })
 			}
 		})
 	}
 
 	each(u.inspect)
-	for _, l := range leavers {
-		if errors.Is(l.Err, errInUse) {
-			return nil, fmt.Errorf("cluster %s: %w", l.Cluster, l.Err)
+	for _, t := range targets {
+		if errors.Is(t.Err, errInUse) {
+			return nil, fmt.Errorf("cluster %s: %w", t.Cluster, t.Err)
 		}
 	}
 	// Reconcilers stop everywhere while they still have the right to release their Leases.
@@ -68,18 +68,18 @@ func (u Uninstaller) Uninstall(ctx context.Context) ([]Outcome, error) {
 	each(revokeAccounts)
 	each(u.clear)
 
-	outcomes := make([]Outcome, len(leavers))
-	for i, l := range leavers {
-		outcomes[i] = l.Outcome
+	outcomes := make([]Outcome, len(targets))
+	for i, t := range targets {
+		outcomes[i] = t.Outcome
 	}
 	return outcomes, nil
 }
 
-func (u Uninstaller) inspect(ctx context.Context, l *leaver) error {
-	if err := checkOwner(ctx, l.client, u.Fleet.Name, l.Cluster); err != nil || u.Force {
+func (u Uninstaller) inspect(ctx context.Context, t *target) error {
+	if err := checkOwner(ctx, t.client, u.Fleet.Name, t.Cluster); err != nil || u.Force {
 		return err
 	}
-	pods, err := links.Pods(ctx, l.client)
+	pods, err := links.Pods(ctx, t.client)
 	if running := needed(pods); err == nil && len(running) > 0 {
 		return fmt.Errorf("%w (%d, such as %s/%s), so nothing was removed; delete or move them first, or end them with --force",
 			errInUse, len(running), running[0].Namespace, running[0].Name)

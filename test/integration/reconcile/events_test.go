@@ -29,6 +29,7 @@ func operating() []scenario {
 		{"hung-receiver", hungReceiver},
 		{"git-webhook", gitWebhook},
 		{"secrets", secretsStaySecret},
+		{"app-commands", commandsTellOfApps},
 	}
 }
 
