@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/live"
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -122,7 +121,6 @@ func renderProposal(ctx context.Context, from *revision, of *fleet.Cluster, read
 		if !problems.HasErrors() {
 			return decide.Build{Objects: objects}
 		}
-		timedOut = timedOut || build.TimedOut(problems)
 		return decide.Build{Failure: fmt.Sprintf("%s does not build: %s", phrase.Revision(from.name), firstError(problems)), Mentions: mentions}
 	}
 	p.Build = built(rendered.Objects, rendered.Problems, rendered.Mentions)
@@ -132,7 +130,7 @@ func renderProposal(ctx context.Context, from *revision, of *fleet.Cluster, read
 		})
 	}
 	maps.Copy(p.Unread, rendered.Unread)
-	return p, timedOut, nil
+	return p, rendered.TimedOut(), nil
 }
 
 func (r *revision) proposalFor(of *fleet.Cluster) *decide.Proposal {
