@@ -29,6 +29,7 @@ func TestChaos(t *testing.T) {
 	t.Logf("seed %d", first)
 	w.lateCreation("pod-late", false)
 	w.lateCreation("pod-late-deleted", true)
+	w.rollback()
 	length := sequenceLength
 	if !w.soaking {
 		length = min(length, *faultsFlag)
@@ -86,6 +87,11 @@ const (
 	jobsRunOnce  invariant = "each text of a Job runs exactly once"
 	secretsStay  invariant = "no Secret is in a host that policy forbids"
 	recovers     invariant = "offloading recovers, and no process dies by itself"
+
+	dependenciesFirst invariant = "an App's new content follows its dependencies'"
+	wavesHold         invariant = "an App's content reaches a wave only after it was healthy in the one before"
+	staysRolledBack   invariant = "content that was rolled back is not tried again"
+	movesKeep         invariant = "an App's object that Git has is never deleted, whatever is renamed or moved"
 )
 
 type violation struct {

@@ -75,6 +75,7 @@ func (c commit) files() gitserver.Files {
 		policy(regional, "hosts: {names: [east]}, apiAccess: None"),
 		policy(moving, map[bool]string{true: "hosts: {names: [east, west]}", false: "hosts: {names: [east]}"}[c.lendsWest]),
 	}
+	fleet = append(c.addApps(files), fleet...)
 	switch c.flaw {
 	case unknownField:
 		fleet[len(fleet)-1] = policy(moving, "host: {names: [east]}")

@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -17,17 +18,24 @@ const handValue = "by hand"
 
 // editManifest spoils an object that is in every good commit.
 func editManifest(w *world, s step) (string, func()) {
-	target := pick(s.dice, lastingManifests(s.cluster)...)
-	data := map[string]string{configMap: "data", secret: "stringData"}[target.kind]
-	switch s.dice.IntN(4) {
+	return w.spoilByHand(pick(s.dice, lastingManifests(s.cluster)...), s.dice), nil
+}
+
+func dataField(at id) string {
+	return map[string]string{configMap: "data", secret: "stringData"}[at.kind]
+}
+
+func (w *world) spoilByHand(target id, dice *rand.Rand) string {
+	data := dataField(target)
+	switch dice.IntN(4) {
 	case 0:
-		return w.deleteByHand(target), nil
+		return w.deleteByHand(target)
 	case 1:
-		return w.patchByHand(target, fmt.Sprintf(`{%q: {"added": %q}}`, data, handValue)), nil
+		return w.patchByHand(target, fmt.Sprintf(`{%q: {"added": %q}}`, data, handValue))
 	case 2:
-		return w.patchByHand(target, fmt.Sprintf(`{"metadata": {"labels": {%q: null}}}`, fleetLabel)), nil
+		return w.patchByHand(target, fmt.Sprintf(`{"metadata": {"labels": {%q: null}}}`, fleetLabel))
 	}
-	return w.patchByHand(target, fmt.Sprintf(`{%q: {"value": %q}}`, data, handValue)), nil
+	return w.patchByHand(target, fmt.Sprintf(`{%q: {"value": %q}}`, data, handValue))
 }
 
 // editHost deletes a running pod, a copy of a Secret, or one of a link's rights.

@@ -23,7 +23,7 @@ func jobSpec(value string) string {
 `, value)
 }
 
-// content is one text of a Job.
+// content is one text of an object.
 type content struct {
 	id
 	value string

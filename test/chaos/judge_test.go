@@ -23,6 +23,9 @@ type judge struct {
 	ran map[types.UID]bool
 	// lastRun holds what each Job last ran, while that is still in force.
 	lastRun map[id]string
+	// written holds each value that Exclave has ever given an object.
+	written    map[content]bool
+	appObjects map[id]appObject
 
 	pushes []push
 	found  violations
@@ -31,6 +34,7 @@ type judge struct {
 func newJudge(t *tally) *judge {
 	return &judge{
 		tally: t, objects: map[id]object{}, reached: map[id]int{}, ran: map[types.UID]bool{}, lastRun: map[id]string{},
+		written: map[content]bool{}, appObjects: map[id]appObject{},
 		excuses: excuses{deleted: map[types.UID]bool{}, held: map[[2]string][]time.Time{}},
 	}
 }
@@ -52,6 +56,7 @@ func (j *judge) review(changes []change, pushes []push) violations {
 		j.ownership(c)
 		j.pruning(c)
 		j.direction(c)
+		j.appWrites(c)
 		j.jobs(c)
 		j.pods(c)
 		j.secrets(c)
@@ -98,6 +103,8 @@ func (j *judge) pruning(c change) {
 		}
 	case c.kind == job && valueOf(c.old) != inForce.values[c.id]:
 		// A changed Job is made again.
+	case c.namespace == shop:
+		j.appPruning(c)
 	case c.namespace == apps:
 		// A commit that removes every manifest still has their values here, as it must be held back.
 		if inForce.values[c.id] != "" && !j.excuses.late(c) {

@@ -34,8 +34,15 @@ func valueOf(o object) string { return dataOf(o)["value"] }
 
 // storedState is as much of a cluster's state as the checks read.
 type storedState struct {
-	Revision string
-	Status   struct {
+	// Judged is the revision with which the Apps were last compared.
+	Revision, Judged string
+	Apps             struct {
+		Count    int
+		NotReady struct {
+			First []struct{ Object, Detail string }
+		}
+	}
+	Status struct {
 		Reason, Message, Behind string
 		Leaving                 struct{ Count int }
 	}
@@ -89,7 +96,7 @@ func describe(o object) string {
 		text += fmt.Sprintf(", complete: %t, has its TTL: %t,", j.Status.CompletionTime != nil, j.Spec.TTLSecondsAfterFinished != nil)
 	}
 	if state := stateOf(o); state.Revision != "" {
-		return fmt.Sprintf("%.17s %+v", state.Revision, state.Status)
+		return fmt.Sprintf("%.17s %+v; Apps at %.17s: %v", state.Revision, state.Status, state.Judged, state.Apps)
 	}
 	return fmt.Sprintf("%s %s%s", text, valueOf(o), holderOf(o))
 }

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -12,8 +13,9 @@ const (
 	sequenceLength = 50
 	leaseDuration  = 4 * time.Second
 	// Faults come faster than they end. Much faster, and nothing would be at work to go wrong.
-	longestGap      = 1200 * time.Millisecond
-	podsForEachStep = 0.8
+	longestGap           = 1200 * time.Millisecond
+	podsForEachStep      = 0.8
+	appFaultsForEachStep = 0.5
 )
 
 // step is one fault of a sequence.
@@ -36,19 +38,24 @@ func (s step) wait(duration time.Duration) {
 	}
 }
 
-// plan deals one of each fault, and then more by their weights, in an order that the seed alone decides.
-func plan(seed uint64, length int) []step {
-	dice := rand.New(rand.NewPCG(seed, 0))
+// deal gives one of each fault, and then more by their weights, shuffled.
+func deal(dice *rand.Rand, kinds []fault, length int) []fault {
 	var more []fault
-	for _, f := range faults {
+	for _, f := range kinds {
 		more = append(more, slices.Repeat([]fault{f}, f.weight)...)
 	}
-	deck := slices.Clone(faults)
+	deck := slices.Clone(kinds)
 	for len(deck) < length {
 		deck = append(deck, pick(dice, more...))
 	}
 	dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
-	steps := make([]step, length)
+	return deck[:length]
+}
+
+// plan returns steps that the seed alone decides.
+func plan(seed uint64, length int) []step {
+	dice := rand.New(rand.NewPCG(seed, 0))
+	deck, steps := deal(dice, faults, length), make([]step, length)
 	for i := range steps {
 		steps[i] = step{
 			fault: deck[i], after: between(dice, 0, longestGap), lasts: between(dice, leaseDuration/10, leaseDuration*3/4),
@@ -61,7 +68,22 @@ func plan(seed uint64, length int) []step {
 			steps[i].pod = randomPod(dice, fmt.Sprintf("pod-%d-%d", seed, i))
 		}
 	}
-	return steps
+	return withAppFaults(seed, steps)
+}
+
+// withAppFaults puts them in the gaps. They have their own dice, and leave the other faults and their times as they are.
+func withAppFaults(seed uint64, steps []step) (all []step) {
+	dice := rand.New(rand.NewPCG(seed, math.MaxUint64))
+	deck := deal(dice, appFaults, int(appFaultsForEachStep*float64(len(steps))))
+	gaps := dice.Perm(len(steps))
+	for i, s := range steps {
+		if gaps[i] < len(deck) {
+			s.after /= 2
+			all = append(all, step{fault: deck[gaps[i]], after: s.after, cluster: pick(dice, clusters...), dice: rand.New(rand.NewPCG(seed, dice.Uint64()))})
+		}
+		all = append(all, s)
+	}
+	return all
 }
 
 // play returns what it did, once every fault has been undone and Git's newest commit is good.
@@ -105,6 +127,9 @@ func (w *world) play(steps []step) (story []string) {
 	revert()
 	if w.repo.head().flaw != sound {
 		story = append(story, fmt.Sprintf("%s mending Git: %s", clock(time.Now()), w.repo.commit(steps[0].dice, nil)))
+	}
+	if mended := w.repo.commitApps(func(c *commit) { mendApps(c, steps[0].dice) }); mended != "" {
+		story = append(story, fmt.Sprintf("%s mending the Apps: %s", clock(time.Now()), mended))
 	}
 	close(over)
 	story = append(story, clock(time.Now())+" all faults end")

@@ -70,7 +70,7 @@ func (r *repo) forcePush(dice *rand.Rand) string {
 
 func (r *repo) publish(c commit, send func(testing.TB, gitserver.Files, ...string) string) string {
 	at := time.Now()
-	c.id = send(r.t, c.files(), "clusters")
+	c.id = send(r.t, c.files(), "clusters", appsFolder)
 	r.branch, r.pushes = append(r.branch, c), append(r.pushes, push{commit: c, at: at})
 	return c.String()
 }
@@ -87,6 +87,9 @@ type commit struct {
 	flaw      flaw
 	// flawed is the cluster that a flaw in manifests is in.
 	flawed string
+	apps   [partCount]app
+	// holder is the App that has the wanderer.
+	holder part
 }
 
 func (c commit) String() string {
@@ -97,7 +100,7 @@ func (c commit) String() string {
 	if c.flaw != sound {
 		text += fmt.Sprintf("; %s (%s)", c.flaw, c.flawed)
 	}
-	return text
+	return text + fmt.Sprintf("; Apps %v, and %s has the wanderer", c.apps, c.holder)
 }
 
 func (c commit) revision() string { return "main@sha1:" + c.id }
@@ -113,6 +116,9 @@ func lastingManifests(cluster string) []id {
 
 func firstCommit() commit {
 	c := commit{values: map[id]string{}, lendsWest: true}
+	for p := range partCount {
+		c.apps[p].name = p.String()
+	}
 	for _, cluster := range clusters {
 		for _, at := range slices.Concat(lastingManifests(cluster), neverDeleted(cluster), []id{
 			{cluster, configMap, apps, former}, {cluster, job, apps, setup}, {cluster, job, apps, migrate},
@@ -124,7 +130,7 @@ func firstCommit() commit {
 }
 
 func (c commit) next(dice *rand.Rand, number int) commit {
-	next := commit{number: number, values: maps.Clone(c.values), lendsWest: c.lendsWest, lockout: c.lockout}
+	next := commit{number: number, values: maps.Clone(c.values), lendsWest: c.lendsWest, lockout: c.lockout, apps: c.apps, holder: c.holder}
 	for _, cluster := range clusters {
 		value, lasting := fmt.Sprint(cluster, "@", number), lastingManifests(cluster)
 		passing := slices.DeleteFunc(slices.SortedFunc(maps.Keys(c.values), id.compare), func(at id) bool {

@@ -48,6 +48,11 @@ func differences(objects map[id]object, head commit) (found violations) {
 	for _, cluster := range clusters {
 		if state := stateOf(objects[stateID(cluster)]); state.Revision != head.revision() || state.Status.Reason != "Ready" || state.Status.Leaving.Count > 0 {
 			found.add(equalsGit, "%s is not at rest on %s: %+v", cluster, head, state)
+		} else if state.Judged != head.revision() || state.Apps.Count != len(head.parts(app.present)) || len(state.Apps.NotReady.First) > 0 {
+			found.add(equalsGit, "the Apps in %s are not Ready on %s: %+v", cluster, head, state)
+		}
+		for p := range partCount {
+			found = append(found, appDifferences(objects, head, p, cluster)...)
 		}
 	}
 	for at, value := range head.values {
@@ -71,6 +76,22 @@ func differences(objects map[id]object, head commit) (found violations) {
 	return found
 }
 
+// appDifferences compares one App's objects in one cluster with a commit.
+func appDifferences(objects map[id]object, head commit, p part, cluster string) (found violations) {
+	wanted := head.objectsOf(p, cluster)
+	for _, at := range wanted {
+		if o := objects[at]; o == nil || o.GetLabels()[fleetLabel] != fleetName || !maps.Equal(dataOf(o), head.dataIn(p, at)) {
+			found.add(equalsGit, "%s should hold %v: %s %v", at, head.dataIn(p, at), describe(o), dataOf(o))
+		}
+	}
+	for at, o := range objects {
+		if owner, isApps := partOf(at); isApps && owner == p && at.cluster == cluster && !slices.Contains(wanted, at) {
+			found.add(equalsGit, "%s is not in Git: %s", at, describe(o))
+		}
+	}
+	return found
+}
+
 // strays finds the pods that should have gone or be running, and the Secrets that should have left a host.
 func strays(objects map[id]object, head commit) (found violations) {
 	for at, o := range objects {
@@ -82,7 +103,7 @@ func strays(objects map[id]object, head commit) (found violations) {
 			found.add(recovers, "%s is not Ready", at)
 		case p != nil && (!stays(at) || p.Status.Phase != corev1.PodRunning && at.name != squatted):
 			found.add(recovers, "%s is still there: %s", at, describe(o))
-		case at.cluster == home || at.kind != secret || at.namespace == system || at.namespace == apps:
+		case at.cluster == home || at.kind != secret || at.namespace == system || at.namespace == apps || at.namespace == shop:
 		case !head.lets(at.namespace, at.cluster):
 			found.add(secretsStay, "%s is still there", at)
 		case !stays(at) && o.GetLabels()["exclave.dev/token"] == "":

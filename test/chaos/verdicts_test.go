@@ -74,14 +74,73 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			j := newJudge(&tally{})
 			j.excuses.deletedByHand(expires)
-			for i, c := range test.history {
-				c.old, c.seen = j.objects[c.id], time.Now()
-				found := j.review([]change{c}, pushes)
-				caught := slices.ContainsFunc(found, func(v violation) bool { return v.of == test.want })
-				if last := i == len(test.history)-1; last && !caught || !last && len(found) > 0 {
-					t.Errorf("write %d gave: %s", i, found)
-				}
-			}
+			expectLastIsWrong(t, j, pushes, test.history, test.want)
 		})
+	}
+}
+
+func TestTheJudgeFindsEachViolationOfApps(t *testing.T) {
+	pushes := []push{{commit: firstCommit()}}
+	for _, edit := range []func(*commit){
+		func(c *commit) { c.renew(db, ""); c.renew(api, "") },              // 1
+		func(c *commit) { c.renew(db, east); c.renew(web, "") },            // 2
+		func(c *commit) { c.renew(db, ""); c.apps[db].broken = true },      // 3
+		func(c *commit) { c.mend(db, false); c.renew(db, "") },             // 4
+		func(c *commit) { c.renew(api, east) },                             // 5
+		func(c *commit) { c.apps[api].name = "renamed" },                   // 6
+		func(c *commit) { c.renew(db, ""); c.apps[db].suspendedIn = home }, // 7
+	} {
+		next := pushes[len(pushes)-1].commit
+		next.number++
+		edit(&next)
+		pushes = append(pushes, push{commit: next})
+	}
+	write := func(at id, value string) change {
+		exclaves := metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "exclave"}}}
+		return change{id: at, now: &corev1.ConfigMap{ObjectMeta: exclaves, Data: map[string]string{"value": value}}}
+	}
+	// all writes a commit's content of an App, and one only its first object.
+	all := func(number int, p part, cluster string) (changes []change) {
+		for _, at := range pushes[number].objectsOf(p, cluster) {
+			changes = append(changes, write(at, pushes[number].dataIn(p, at)["value"]))
+		}
+		return changes
+	}
+	one := func(number int, p part, cluster string) []change { return all(number, p, cluster)[:1] }
+	deletion := func(name string) []change { return []change{{id: id{east, configMap, shop, name}}} }
+	failing := slices.Concat(all(1, db, east), all(1, api, east), all(4, db, east), all(5, api, east))
+	for name, test := range map[string]struct {
+		want    invariant
+		history [][]change
+	}{
+		"a dependant goes first":                {dependenciesFirst, [][]change{all(0, db, east), all(0, api, east), one(1, api, east)}},
+		"it follows half of its dependency":     {dependenciesFirst, [][]change{one(1, db, east), one(1, api, east)}},
+		"it follows a dependency that fails":    {dependenciesFirst, [][]change{all(1, db, east), all(1, api, east), all(2, db, east), one(2, web, east)}},
+		"it goes before the manifests":          {dependenciesFirst, [][]change{one(0, extra, east)}},
+		"a later wave goes first":               {wavesHold, [][]change{all(1, db, home), one(1, db, west)}},
+		"bad content reaches a later wave":      {wavesHold, [][]change{all(2, db, home), all(2, db, east), one(2, db, west)}},
+		"what does not build is written":        {equalsGit, [][]change{one(3, db, east)}},
+		"what is suspended is written":          {equalsGit, [][]change{one(7, db, east), one(7, db, home)}},
+		"an App under Halt goes back":           {onlyForwards, [][]change{all(1, db, east), all(2, db, east), one(1, db, east)}},
+		"a rollback is to content never had":    {onlyForwards, [][]change{all(0, db, east), failing, one(0, api, east)}},
+		"rolled-back content is tried again":    {staysRolledBack, [][]change{failing, all(1, api, east), deletion("api-only-5"), one(5, api, east)}},
+		"a renamed App's object is deleted":     {movesKeep, [][]change{failing, deletion("api-a")}},
+		"an object that only moves is deleted":  {movesKeep, [][]change{all(0, db, east), deletion(wanderer)}},
+		"the newest content's object is pruned": {movesKeep, [][]change{all(4, db, east), all(7, db, east), deletion("db-only-4"), deletion("db-only-7")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectLastIsWrong(t, newJudge(&tally{}), pushes, slices.Concat(test.history...), test.want)
+		})
+	}
+}
+
+func expectLastIsWrong(t *testing.T, j *judge, pushes []push, history []change, want invariant) {
+	for i, c := range history {
+		c.old, c.seen = j.objects[c.id], time.Now()
+		found := j.review([]change{c}, pushes)
+		caught := slices.ContainsFunc(found, func(v violation) bool { return v.of == want })
+		if last := i == len(history)-1; last && !caught || !last && len(found) > 0 {
+			t.Errorf("write %d gave: %s", i, found)
+		}
 	}
 }
