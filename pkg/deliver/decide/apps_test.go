@@ -101,6 +101,17 @@ func TestApps(t *testing.T) {
 			w.set("web", "web=bad").push()
 			w.set("web", "web=bad", in("a", fleet.Overridable{Suspend: &yes})).push()
 		}, "Ready db=1 web=bad web:Suspended", "Ready db=1 web=1 web:Waiting"},
+		"or only a later commit suspends it": {func(w *world) {
+			w.set("db", "db=bad").set("web", "web=2", dependsOn("db")).push()
+			w.texts["db"]["b"] = "db=1"
+			w.push()
+			// The second cluster's reconciler has not seen that commit, and the first's has not built it.
+			f := w.fleet
+			f.Apps = slices.Clone(f.Apps)
+			suspended(true)(f.App("web"))
+			w.clusters[0].proposal = &Proposal{Revision: "later", Fleet: &f, Cluster: &f.Clusters[0]}
+			w.settle()
+		}, "Ready db=bad web=1 db:Unhealthy web:Suspended", "Ready db=1 web=1 web:Waiting"},
 		"and so for a suspended cluster": {func(w *world) {
 			w.set("web", "web=bad").push()
 			w.fleet.Clusters[0].Suspend = true

@@ -61,7 +61,7 @@ func (g *gates) hold(proposed *ProposedApp) hold {
 			continue
 		}
 		progress := g.peer(other.Name)
-		if how, until := g.inWave(proposed, other, progress); how != "" {
+		if how, until := g.inWave(proposed, other, declared.Suspend, progress); how != "" {
 			why := fmt.Sprintf("%s waits for wave %d: in %s it %s", revision, other.Wave, other.Name, how)
 			return hold{why: why, cluster: other.Name, final: progress.Final, until: until}
 		}
@@ -75,7 +75,8 @@ func (g *gates) hold(proposed *ProposedApp) hold {
 }
 
 // inWave says how an App in a cluster of a lower wave holds up its new content here; nothing if it does not.
-func (g *gates) inWave(proposed *ProposedApp, other *fleet.Cluster, progress Progress) (how string, until time.Time) {
+// suspended is what this proposal says. That cluster may be suspended by a later commit, which lets nothing of this one pass.
+func (g *gates) inWave(proposed *ProposedApp, other *fleet.Cluster, suspended bool, progress Progress) (how string, until time.Time) {
 	const stillFailing = "was suspended before it had been Ready for its soak, and Git still has that content; fix or revert it"
 	there, revision := state.FindApp(progress.Apps, proposed.Name), g.proposal.Revision
 	switch reason := progress.Status.Reason; {
@@ -89,9 +90,9 @@ func (g *gates) inWave(proposed *ProposedApp, other *fleet.Cluster, progress Pro
 		return "cannot be tried, as that cluster is " + string(reason), until
 	case there == nil || progress.Judged != revision:
 		return "has not been taken", until
-	case there.Settings.Suspend && Unproven(*there) && there.StillInGit:
+	case suspended && Unproven(*there) && there.StillInGit:
 		return stillFailing, until
-	case there.Settings.Suspend:
+	case suspended:
 		return "", until
 	case g.state.Mode == UntilWritten && there.Status.Reason == state.Progressing && there.Status.Written:
 		return "", until
