@@ -55,7 +55,11 @@ func (w *world) sequence(seed uint64, length int) bool {
 	began := time.Now()
 	story := w.play(plan(seed, length))
 	healed := time.Now()
-	violations := w.check()
+	violations := w.settleWithTroubledApps()
+	if mended := w.repo.commitApps(func(c *commit) { mendApps(c, rand.New(rand.NewPCG(seed, 0))) }); mended != "" {
+		story = append(story, fmt.Sprintf("%s mending the Apps: %s", clock(time.Now()), mended))
+	}
+	violations = append(violations, w.check()...)
 	defer w.deleteSpentSecrets()
 	if len(violations) == 0 {
 		w.Logf("%s seed %d: clean; settled in %s", clock(began), seed, time.Since(healed).Round(100*time.Millisecond))
@@ -91,6 +95,7 @@ const (
 	dependenciesFirst invariant = "an App's new content follows its dependencies'"
 	wavesHold         invariant = "an App's content reaches a wave only after it was healthy in the one before"
 	staysRolledBack   invariant = "content that was rolled back is not tried again"
+	standsAlone       invariant = "a troubled App holds up only its dependants"
 	movesKeep         invariant = "an App's object that Git has is never deleted, whatever is renamed or moved"
 )
 

@@ -86,7 +86,7 @@ func withAppFaults(seed uint64, steps []step) (all []step) {
 	return all
 }
 
-// play returns what it did, once every fault has been undone and Git's newest commit is good.
+// play returns what it did, once every fault has been undone and the fleet and the manifests in Git are good.
 func (w *world) play(steps []step) (story []string) {
 	var lasting sync.WaitGroup
 	over := make(chan struct{})
@@ -127,9 +127,6 @@ func (w *world) play(steps []step) (story []string) {
 	revert()
 	if w.repo.head().flaw != sound {
 		story = append(story, fmt.Sprintf("%s mending Git: %s", clock(time.Now()), w.repo.commit(steps[0].dice, nil)))
-	}
-	if mended := w.repo.commitApps(func(c *commit) { mendApps(c, steps[0].dice) }); mended != "" {
-		story = append(story, fmt.Sprintf("%s mending the Apps: %s", clock(time.Now()), mended))
 	}
 	close(over)
 	story = append(story, clock(time.Now())+" all faults end")

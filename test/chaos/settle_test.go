@@ -3,8 +3,10 @@ package chaos
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -41,6 +43,38 @@ func (w *world) settle() (amiss violations) {
 		w.said[v] = true
 	}
 	return append(amiss, left...)
+}
+
+// settleWithTroubledApps waits for all that the sequence's bad, broken and suspended Apps may not hold up.
+// It also gives every cluster the time to do the wrong thing with those.
+func (w *world) settleWithTroubledApps() (left violations) {
+	ctx, cancel := context.WithTimeout(w.Context(), lab.Patience(w))
+	defer cancel()
+	_ = lab.Poll(ctx, func() error {
+		left = heldUp(w.history.now(), w.repo.head())
+		return podtest.Want(len(left) == 0, "not yet")
+	})
+	return left
+}
+
+func heldUp(objects map[id]object, head commit) (found violations) {
+	for _, cluster := range clusters {
+		state := stateOf(objects[stateID(cluster)])
+		if state.Judged != head.revision() || state.Revision != head.revision() || strings.Contains(fmt.Sprint(state.Apps.NotReady), " Progressing:") {
+			found.add(standsAlone, "%s is not at rest on %s: %+v", cluster, head, state)
+		}
+		for _, p := range head.parts(app.present) {
+			if slices.ContainsFunc(append(p.dependencies(), p), func(needed part) bool { return head.apps[needed].troubled() }) {
+				continue
+			}
+			for _, at := range p.lasting(cluster) {
+				if valueOf(objects[at]) != head.value(p) {
+					found.add(standsAlone, "%s should hold %s: %s; %+v", at, head.value(p), describe(objects[at]), state.Apps)
+				}
+			}
+		}
+	}
+	return found
 }
 
 // differences compares each cluster's manifests and state with a commit.
