@@ -19,14 +19,6 @@ const (
 // ForAll is the mode of every App.
 func (m PruneMode) ForAll(string) PruneMode { return m }
 
-// RemovalMode is the prune mode of an App that has left Git, and so can no longer say for itself.
-func RemovalMode(own, cluster PruneMode) PruneMode {
-	if own == PruneNever || cluster == PruneGuarded {
-		return own
-	}
-	return cluster
-}
-
 // smallCluster is the most manifests that Guarded lets one pass delete together.
 const smallCluster = 10
 
@@ -92,7 +84,7 @@ func (l Leftover) owner() string {
 	if l.App == "" {
 		return "this cluster"
 	}
-	return "this App or, if it has left Git, for its cluster"
+	return "this App or, if it has left Git and stated no mode, for its cluster"
 }
 
 func (l Leftover) inMass() bool { return IsMassRemoval(l.Together, l.Among) }

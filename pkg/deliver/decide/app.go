@@ -25,6 +25,8 @@ type app struct {
 	pruning  pruning
 	// wasFailing is true if the content was taken to replace one that had failed, whose symptoms may linger.
 	wasFailing bool
+	// resumed is true from a suspension until the first pass after it.
+	resumed bool
 	// hold is what WaitsFor words.
 	hold      hold
 	announced Announcer
@@ -37,6 +39,7 @@ type reasonAndMessage struct {
 
 func loadApp(cluster string, head state.Head, stored state.App) app {
 	a := app{App: stored, health: reasonAndMessage{state.Progressing, "applying"}, announced: Announcer{Cluster: cluster, App: stored.Name}}
+	a.resumed = stored.Status.Reason == state.Suspended
 	switch reason := stored.Status.Reason; {
 	case !stored.ReadySince.IsZero():
 		a.health = reasonAndMessage{reason: state.Ready}
@@ -58,7 +61,11 @@ func (a *app) begin(version state.AppVersion, restored bool, now time.Time) {
 
 // observe takes in what a pass found.
 func (a *app) observe(summary apply.Summary, pruning pruning, mode Mode, now time.Time) {
-	a.observed, a.summary, a.pruning = true, summary, pruning
+	if a.resumed && !a.Proven {
+		// Time that passed unwatched is no soak.
+		a.ReadySince = time.Time{}
+	}
+	a.observed, a.resumed, a.summary, a.pruning = true, false, summary, pruning
 	overdue := a.overdue(now)
 	reason, message := rollout{Summary: summary, pruning: pruning, overdue: overdue, finalizing: now.Before(pruning.awaitedUntil(mode))}.reason()
 	if a.Removed && reason == state.Ready && len(pruning.deleting) > 0 {
@@ -92,7 +99,7 @@ func (a *app) overdue(now time.Time) bool {
 
 // deadlines lists when something falls due for the App. Some may be zero.
 func (a *app) deadlines(mode Mode, now time.Time) []time.Time {
-	due := []time.Time{a.hold.until}
+	due := []time.Time{future(a.hold.until, now)}
 	if a.observed {
 		due = append(due, a.summary.NextPass, a.pruning.nextLook, future(a.pruning.awaitedUntil(mode), now), future(a.timesOut(), now), future(a.soakEnds(), now))
 	}
@@ -116,6 +123,8 @@ func (a *app) reason(clusterSuspended bool, damage error) reasonAndMessage {
 		return reasonAndMessage{state.PruneHeld, "nothing was deleted: " + a.WaitsFor}
 	case a.WaitsFor != "" && !a.health.reason.Failed():
 		return reasonAndMessage{state.Waiting, a.WaitsFor}
+	case a.resumed:
+		return reasonAndMessage{state.Progressing, "resuming"}
 	}
 	return a.health
 }

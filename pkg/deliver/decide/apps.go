@@ -6,7 +6,6 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
-	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
@@ -15,7 +14,7 @@ import (
 func (s *State) applierApps() map[string]apply.App {
 	settings := s.Head.Settings
 	apps := make(map[string]apply.App, len(s.apps)+1)
-	apps[""] = apply.App{Drift: settings.Drift, Prune: settings.Prune, Paused: !s.Chooses(fleet.ManifestsApp)}
+	apps[""] = apply.App{Drift: settings.Drift, Prune: settings.Prune, Paused: !s.Chooses(fleet.ManifestsApp) || s.Head.Revision == ""}
 	for i := range s.apps {
 		a := &s.apps[i]
 		app := applierApp(a.Settings)
@@ -59,21 +58,11 @@ func (s *State) updateApps(now time.Time) {
 		a := &s.apps[i]
 		if s.Head.Settings.Suspend || a.Settings.Suspend {
 			// Time that passes unwatched does not count against it.
-			a.observed, a.UnreadySince = false, time.Time{}
+			a.observed, a.resumed, a.UnreadySince = false, true, time.Time{}
 		}
 		a.setStatus(a.reason(s.Head.Settings.Suspend, s.damage), now)
 	}
 	s.Head.Apps, s.Head.AppSummary = s.apps.stored()
-}
-
-// forgetLostApps follows state that was made anew. An App that lacks some of its objects has no version until it is taken again.
-func (s *State) forgetLostApps() {
-	for i := range s.apps {
-		if a := &s.apps[i]; s.Salt.Digest(s.Inventory.ObjectsOf(a.Name)) != a.Version.Content && s.claims.contents[a.Name] != a.Version.Content {
-			a.Version, a.Current, a.ReadySince, a.Proven = state.AppVersion{}, false, time.Time{}, false
-		}
-	}
-	s.appsJudged = nil
 }
 
 func (s *State) appEvents() (events []notify.Event) {

@@ -175,6 +175,78 @@ func TestApps(t *testing.T) {
 			w.set("db", many(8)).set("web", "x=1 y=1 z=1").push()
 			w.drop("db", "web").push()
 		}, "Ready " + many(8) + " x=1 y=1 z=1 db:PruneHeld web:PruneHeld", "Ready " + many(8) + " x=1 y=1 z=1 db:PruneHeld web:PruneHeld"},
+		"a removal waits for a lower wave that cannot be reached": {func(w *world) {
+			w.clusters[0].stopped, w.clusters[0].progress = &Stop{}, Progress{Status: state.Status{Reason: state.Unreachable}}
+			w.drop("db").push()
+		}, "Unreachable db=1 web=1", "Ready db=1 web=1 db:Waiting"},
+		"it follows the cluster's new mode": {func(w *world) {
+			w.fleet.Clusters[0].Prune = object.PruneAlways
+			w.set("db", "claim=1").push()
+			w.fleet.Clusters[0].Prune = object.PruneGuarded
+			w.drop("db").push()
+		}, "Ready claim=1 web=1", "Ready claim=1 web=1"},
+		"unless the App stated its own": {func(w *world) {
+			w.fleet.Clusters[0].Prune, w.fleet.Clusters[1].Prune = object.PruneAlways, object.PruneAlways
+			w.set("db", "claim=1", func(a *fleet.App) { a.Prune = object.PruneGuarded }).push()
+			w.drop("db").push()
+		}, "Ready claim=1 web=1", "Ready claim=1 web=1"},
+		"dependencies from two commits cannot block it": {func(w *world) {
+			w.set("web", "web=1", dependsOn("db")).push()
+			w.set("web", "broken", dependsOn()).set("db", "db=1", dependsOn("web")).push()
+			w.drop("db", "web").push()
+		}, "Ready", "Ready"},
+		"what was held is not deleted once another App states it": {func(w *world) {
+			w.set("db", "db=1 claim=1").push()
+			w.set("db", "db=1").push()
+			w.fleet.Clusters[0].Prune = object.PruneAlways
+			w.set("web", "web=1 claim=1", suspended(true)).push()
+		}, "Ready claim=1 db=1 web=1 web:Suspended", "Ready claim=1 db=1 web=1 web:Suspended"},
+		"a tenant that does not build keeps no right alive": {func(w *world) {
+			w.set("db", "db=1 binding=1").push()
+			w.set("db", "db=1").set("web", "broken binding=1", func(a *fleet.App) { a.ServiceAccount.Name = "tenant" }).push()
+			if account := w.clusters[0].state.applierApps()["web"].Account; account.Name != "tenant" {
+				w.t.Fatalf("it is repaired as %v", account)
+			}
+		}, "Ready db=1 web=1 web:BuildFailed", "Ready db=1 web=1 web:BuildFailed"},
+		"a revert passes a dependency that it may have broken": {func(w *world) {
+			w.set("web", "web=2", dependsOn("db")).push()
+			w.clusters[0].sick = "db"
+			w.settle()
+			w.set("web", "web=1").push()
+		}, "Ready db=1 web=1 db:Unhealthy", "Ready db=1 web=1"},
+		"other content does not": {func(w *world) {
+			w.clusters[0].sick = "db"
+			w.settle()
+			w.set("web", "web=3", dependsOn("db")).push()
+		}, "Ready db=1 web=1 db:Unhealthy web:Waiting", "Ready db=1 web=1 web:Waiting"},
+		"damaged state is made anew though the manifests do not build": {func(w *world) {
+			m := w.clusters[0]
+			m.stored.Inventory = object.Inventory{}
+			m.state = Start(m.state.Config, Loaded{Stored: m.stored, Damage: state.ErrDamaged}, Announcer{})
+			w.set("web", "web=2").commit("broken")
+		}, "BuildFailed db=1 web=2", "BuildFailed db=1 web=2"},
+		"a new timeout lets no rolled-back content past a suspension": {func(w *world) {
+			w.set("web", "web=bad", rollsBack).push()
+			w.set("web", "web=bad", in("a", fleet.Overridable{Suspend: &yes}), func(a *fleet.App) { a.Health.Timeout.Duration *= 2 }).push()
+		}, "Ready db=1 web=1 web:Suspended", "Ready db=1 web=1 web:Waiting"},
+		"a suspension is no soak": {func(w *world) {
+			w.set("web", "web=2", soaks).push()
+			w.set("web", "web=2", in("a", fleet.Overridable{Suspend: &yes})).push()
+			w.pass(2 * time.Hour)
+			w.set("web", "web=2", in("a", fleet.Overridable{})).push()
+		}, "Ready db=1 web=2", "Ready db=1 web=1 web:Waiting"},
+		"a cluster that is suspended as it waits comes to rest": {func(w *world) {
+			w.set("web", "web=2", soaks).push()
+			w.fleet.Clusters[1].Suspend = true
+			w.push()
+			w.pass(2 * time.Hour)
+		}, "Ready db=1 web=2", "Suspended db=1 web=1 db:Suspended web:Suspended"},
+		"a cluster that comes late to a failed wave does not try it": {func(w *world) {
+			w.fleet.Clusters[1].Wave, w.texts["web"]["a"], w.clusters[1].stopped = 0, "web=bad", &Stop{}
+			w.set("web", "web=2", rollsBack).push()
+			w.restart(w.clusters[1])
+			w.push()
+		}, "Ready db=1 web=1 web:RolledBack", "Ready db=1 web=1 web:RolledBack"},
 		"--app leaves the rest alone": {func(w *world) {
 			w.only = []string{"web"}
 			w.restart(w.clusters[0])

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -92,11 +93,11 @@ func (r *appRound) judge(p *Proposal, gates *gates) {
 		if a.Current || a.BuildFailure != "" || a.Settings.Suspend {
 			continue
 		}
-		if h, stays := gates.staysRolledBack(a); stays {
+		if h, stays := gates.staysRolledBack(a, proposed.Settings); stays {
 			a.setHold(h)
 			continue
 		}
-		a.setHold(gates.hold(proposed))
+		a.setHold(gates.hold(a, proposed))
 		if a.WaitsFor == "" {
 			r.take(a, proposed, p)
 		}
@@ -146,6 +147,12 @@ func (r *appRound) foresee(p *Proposal) {
 		}
 	}
 	inv, keepsMore := r.Inventory.Settle(r.pruneMode).Foresee(objects, modes)
+	for i, l := range inv.Leftovers {
+		// Another App will take this over, and no mode of its old App may delete it meanwhile.
+		if owner, stated := r.claims.owners[l.Identity()]; stated && owner != l.App && !l.Generated && !l.IsRBAC() && !l.Keep {
+			inv.Leftovers[i].Keep, keepsMore = true, true
+		}
+	}
 	r.Inventory, r.saves.objects = inv, r.saves.objects || keepsMore
 }
 
@@ -156,7 +163,10 @@ func (r *appRound) compare(a *app, proposed *ProposedApp, isNew bool) {
 		return
 	}
 	a.BuildFailure, a.Removed = proposed.Failure, false
-	a.StillInGit = proposed.Failure != "" || asksFor(a.App, r.claims.contents[a.Name], proposed.Settings)
+	a.StillInGit = proposed.Failure != "" || r.claims.contents[a.Name] == lastTried(a.App)
+	if r.Chooses(a.Name) {
+		a.StatedPrune = r.appsJudged.Fleet.App(a.Name).Prune
+	}
 	a.Current = proposed.Failure == "" && a.StillInGit && a.Rollback == nil
 	switch {
 	case !r.Chooses(a.Name):
@@ -167,7 +177,7 @@ func (r *appRound) compare(a *app, proposed *ProposedApp, isNew bool) {
 			r.contents[a.Name] = proposed.Objects
 		}
 	case proposed.Failure != "" || a.Version.Content == "":
-		a.Settings.Suspend = proposed.Settings.Suspend
+		a.Settings.Suspend, a.Settings.ServiceAccount = proposed.Settings.Suspend, cmp.Or(proposed.Settings.ServiceAccount, a.Settings.ServiceAccount)
 	default:
 		r.setSettings(a, settingsAhead(a.App, r.Inventory, proposed))
 	}

@@ -50,6 +50,11 @@ func (c *claims) wantedElsewhere(o object.Object) bool {
 		return owner != o.App
 	}
 	for app, mentions := range c.unbuilt {
+		// A tenant must not be able to keep a right alive by naming it.
+		proposed := c.proposal.app(app)
+		if o.Ref().IsRBAC() && proposed != nil && proposed.Settings.ServiceAccount != (fleet.Account{}) {
+			continue
+		}
 		if app != o.App && mentions != nil && mentions(o.Name) {
 			return true
 		}

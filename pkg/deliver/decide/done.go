@@ -131,7 +131,7 @@ func (c Config) Applied(p Progress, revision string) bool {
 	if c.Chooses(fleet.ManifestsApp) && !p.Passed(revision, needsHealth) || len(p.Apps) > 0 && p.Judged != revision {
 		return false
 	}
-	if reason := p.Status.Reason; reason == state.Unreachable || reason == state.Refused || reason == state.Damaged || reason == state.Unknown || reason == "" {
+	if reason := p.Status.Reason; p.outOfService() || reason == state.Unknown || reason == "" {
 		return false
 	}
 	return !slices.ContainsFunc(p.Apps, func(a state.App) bool {

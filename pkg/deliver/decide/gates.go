@@ -31,7 +31,9 @@ type gates struct {
 	state    *State
 	proposal *Proposal
 	peer     func(string) Progress
-	now      time.Time
+	// rolledBack names the clusters where some App has failed and been rolled back.
+	rolledBack []string
+	now        time.Time
 	// lower is the clusters that this one waits for, the lowest wave first.
 	lower func() []*fleet.Cluster
 	// unmet holds, for each dependency that has been looked at, why it is not met.
@@ -39,7 +41,7 @@ type gates struct {
 }
 
 func newGates(s *State, p *Proposal, seen Observed, now time.Time) *gates {
-	return &gates{state: s, proposal: p, peer: seen.Peer, now: now, unmet: map[string]string{}, lower: sync.OnceValue(func() (lower []*fleet.Cluster) {
+	return &gates{state: s, proposal: p, peer: seen.Peer, rolledBack: seen.RolledBack, now: now, unmet: map[string]string{}, lower: sync.OnceValue(func() (lower []*fleet.Cluster) {
 		for i := range p.Fleet.Clusters {
 			if other := &p.Fleet.Clusters[i]; other.Wave < p.Cluster.Wave && HoldsWaves(other) && RidesWaves(p.Cluster) && !s.SkipWaves {
 				lower = append(lower, other)
@@ -50,7 +52,7 @@ func newGates(s *State, p *Proposal, seen Observed, now time.Time) *gates {
 	})}
 }
 
-func (g *gates) hold(proposed *ProposedApp) hold {
+func (g *gates) hold(a *app, proposed *ProposedApp) hold {
 	revision := phrase.Revision(g.proposal.Revision)
 	if !g.state.Chooses(proposed.Name) {
 		return hold{why: revision + " was applied without this App"}
@@ -66,12 +68,37 @@ func (g *gates) hold(proposed *ProposedApp) hold {
 			return hold{why: why, cluster: other.Name, final: progress.Final, until: until}
 		}
 	}
+	for name, progress := range g.state.rolledBackInWave(a.Name, g.rolledBack, g.peer) {
+		// Only that cluster can tell whether this revision still has what failed there.
+		if progress.Judged != g.proposal.Revision && !progress.Final && !progress.outOfService() && progress.Status.Reason != state.Suspended {
+			return hold{why: fmt.Sprintf("%s waits for %s, which has rolled this App back, to read it", revision, name), cluster: name}
+		}
+	}
 	for _, name := range proposed.Settings.DependsOn {
-		if why := g.dependency(name); why != "" {
+		if why := g.dependency(name); why != "" && !g.mendsDependency(a, name) {
 			return hold{why: revision + " waits for " + why}
 		}
 	}
 	return hold{}
+}
+
+// outOfService is true of a cluster whose stored Apps may not be as they say.
+func (p Progress) outOfService() bool {
+	return p.Status.Reason == state.Unreachable || p.Status.Reason == state.Refused || p.Status.Reason == state.Damaged
+}
+
+// mendsDependency lets a revert past a dependency that has failed, with no change of its own, since the
+// App's content was taken. That content may be the cause, and nothing that a commit applied may keep its revert out.
+func (g *gates) mendsDependency(a *app, name string) bool {
+	s := g.state
+	history, failed := s.Head.History, false
+	if dependency := s.apps.find(name); dependency != nil {
+		history, failed = dependency.History, dependency.Current && dependency.health.reason.Failed()
+	} else if reason, _ := s.deliveryReason(g.now); len(history) > 0 {
+		failed = history[0].Content == s.claims.contents[""] && reason.Failed()
+	}
+	return failed && len(history) > 0 && len(a.History) > 0 && !history[0].At.After(a.History[0].At) && history[0].Outcome == state.Ready &&
+		slices.ContainsFunc(a.History, func(r state.Release) bool { return r.Content == s.claims.contents[a.Name] && r.Outcome == state.Ready })
 }
 
 // inWave says how an App in a cluster of a lower wave holds up its new content here; nothing if it does not.
@@ -86,9 +113,9 @@ func (g *gates) inWave(proposed *ProposedApp, other *fleet.Cluster, suspended bo
 		return stillFailing, until
 	case other.Suspend:
 		return "", until
-	case reason == state.Unreachable, reason == state.Refused, reason == state.Damaged:
+	case progress.outOfService():
 		return "cannot be tried, as that cluster is " + string(reason), until
-	case there == nil || progress.Judged != revision:
+	case there == nil || progress.Judged != revision || there.Settings.Suspend && !suspended:
 		return "has not been taken", until
 	case suspended && Unproven(*there) && there.StillInGit:
 		return stillFailing, until
@@ -133,6 +160,10 @@ func (g *gates) own(name string) string {
 	} else if name == fleet.ManifestsApp {
 		current = len(s.Head.History) > 0 && s.Head.History[0].Content == s.claims.contents[""] || s.verdict.stage == taken
 		reason, written = s.Head.Status.Reason, s.Head.Status.Written
+		if reason == state.Refused && observed {
+			// A lockout says nothing of the manifests, and an App may have caused it.
+			reason, _ = s.deliveryReason(g.now)
+		}
 	}
 	switch met := reason == state.Ready || s.Mode == UntilWritten && reason == state.Progressing && written; {
 	case !current && reason.Failed(), !current && reason == state.Suspended, current && !met:

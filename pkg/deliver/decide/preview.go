@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"cmp"
+
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
@@ -14,7 +16,7 @@ func Preview(config Config, stored Stored, p *Proposal, screened []object.Object
 	for name, app := range after {
 		app.Paused = true
 		if name != "" && p.app(name) == nil && config.Chooses(name) {
-			app.Paused, app.Prune, contents[name] = false, object.RemovalMode(app.Prune, p.Cluster.Prune), nil
+			app.Paused, app.Prune, contents[name] = false, cmp.Or(s.apps.find(name).StatedPrune, p.Cluster.Prune), nil
 		}
 		after[name] = app
 	}

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,7 +28,7 @@ func (r *appRound) remove(p *Proposal, gates *gates) {
 			continue
 		}
 		a.Current, a.StillInGit, a.BuildFailure = false, false, ""
-		if mode := object.RemovalMode(a.Settings.Prune, p.Cluster.Prune); mode != a.Settings.Prune && r.Chooses(a.Name) {
+		if mode := cmp.Or(a.StatedPrune, p.Cluster.Prune); mode != a.Settings.Prune && r.Chooses(a.Name) {
 			a.Settings.Prune, r.saves.objects = mode, true
 		}
 		a.setHold(gates.removalHold(a, census))
@@ -42,7 +43,7 @@ func (r *appRound) remove(p *Proposal, gates *gates) {
 func (r *appRound) letGo(a *app) {
 	r.contents[a.Name], r.previous[a.Name], r.begun = nil, nil, true
 	a.Settings.Suspend = false
-	a.App = state.App{Name: a.Name, Settings: a.Settings, Status: a.Status, History: a.History, Removed: true}
+	a.App = state.App{Name: a.Name, Settings: a.Settings, Status: a.Status, History: a.History, StatedPrune: a.StatedPrune, Removed: true}
 	a.health, a.observed = reasonAndMessage{state.Progressing, "deleting"}, false
 }
 
@@ -102,12 +103,13 @@ func (g *gates) removalHold(a *app, c census) hold {
 	for i := range s.apps {
 		other := &s.apps[i]
 		// An App that came in the same commit, and does not build, may be this one renamed.
-		unread := "it has left Git, and stays until the new App " + other.Name + " builds"
-		if other.BuildFailure != "" && other.Version.Content == "" && (other.Status.Reason == "" && !a.Removed || a.WaitsFor == unread) {
-			return hold{why: unread}
+		if other.BuildFailure != "" && other.Version.Content == "" {
+			if why := "it has left Git, and stays until the new App " + other.Name + " builds"; other.Status.Reason == "" && !a.Removed || a.WaitsFor == why {
+				return hold{why: why}
+			}
 		}
 		present := other.Version.Content != "" || other.Removed && s.Mode != UntilWritten
-		if present && slices.Contains(other.Settings.DependsOn, a.Name) {
+		if present && slices.Contains(other.Settings.DependsOn, a.Name) && (p.app(other.Name) != nil || !s.apps.dependsOn(a, other.Name, map[string]bool{})) {
 			return hold{why: "it has left Git, and stays for as long as " + other.Name + " depends on it"}
 		}
 	}
@@ -117,11 +119,20 @@ func (g *gates) removalHold(a *app, c census) hold {
 		}
 		progress := g.peer(other.Name)
 		there := state.FindApp(progress.Apps, a.Name)
-		if progress.Status.Reason == "" || there != nil && !g.removed(there) {
+		if progress.Status.Reason == "" || progress.outOfService() || there != nil && !g.removed(there) {
 			return hold{why: fmt.Sprintf("it has left Git, and waits for wave %d: %s has not removed it", other.Wave, other.Name), cluster: other.Name, final: progress.Final}
 		}
 	}
 	return hold{}
+}
+
+// dependsOn finds a cycle, which the dependencies of contents from different commits can make.
+func (apps appList) dependsOn(a *app, name string, visited map[string]bool) bool {
+	if a == nil || visited[a.Name] {
+		return false
+	}
+	visited[a.Name] = true
+	return slices.ContainsFunc(a.Settings.DependsOn, func(next string) bool { return next == name || apps.dependsOn(apps.find(next), name, visited) })
 }
 
 // removed is true of an App that has nothing left but data that is kept.

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -33,6 +34,10 @@ func (r *appRound) keepForRollback(a *app, proposed *ProposedApp) {
 	}
 	for _, entry := range r.Inventory.Entries {
 		if o := entry.Object; o.App != a.Name && !o.Generated && r.claims.owners[o.Identity()] == proposed.Name && !kept[o.Identity()] {
+			if entry.AppliedHash == 0 || r.accountOf(o.App) != proposed.Settings.ServiceAccount {
+				// The other App's text must not be written with rights that it never had.
+				o = proposed.Objects[slices.IndexFunc(proposed.Objects, func(p object.Object) bool { return p.Identity() == entry.Identity() })]
+			}
 			o.App = a.Name
 			objects = append(objects, o)
 		}
@@ -40,6 +45,13 @@ func (r *appRound) keepForRollback(a *app, proposed *ProposedApp) {
 	healthy := *a.Healthy
 	healthy.Objects = r.Salt.Digest(objects)
 	a.Healthy, r.previous[a.Name] = &healthy, objects
+}
+
+func (r *appRound) accountOf(name string) fleet.Account {
+	if a := r.apps.find(name); a != nil {
+		return a.Settings.ServiceAccount
+	}
+	return fleet.Account{}
 }
 
 func (r *appRound) previousOf(name string) []object.Object {
@@ -99,22 +111,33 @@ func (r *appRound) rollBackFailures() {
 	}
 }
 
+// rolledBackInWave yields those of some clusters that are in this one's wave, and where an App has failed and been rolled back.
+func (s *State) rolledBackInWave(app string, clusters []string, peer func(string) Progress) iter.Seq2[string, Progress] {
+	return func(yield func(string, Progress) bool) {
+		p := s.appsJudged
+		if p == nil || !RidesWaves(p.Cluster) || s.SkipWaves {
+			return
+		}
+		for _, name := range clusters {
+			other := p.Fleet.Cluster(name)
+			if other == nil || other == p.Cluster || other.Wave != p.Cluster.Wave || !HoldsWaves(other) {
+				continue
+			}
+			progress := peer(name)
+			if there := state.FindApp(progress.Apps, app); there != nil && there.Rollback != nil && there.Rollback.In == "" && !yield(name, progress) {
+				return
+			}
+		}
+	}
+}
+
 // failureInWave finds a cluster of the same wave that has rolled back what the same commit brought.
 func (r *appRound) failureInWave(a *app) (state.Rollback, bool) {
-	p := r.appsJudged
-	if p == nil || !RidesWaves(p.Cluster) || r.SkipWaves {
-		return state.Rollback{}, false
-	}
-	for _, name := range r.seen.RolledBack {
-		other := p.Fleet.Cluster(name)
-		if other == nil || other == p.Cluster || other.Wave != p.Cluster.Wave || !HoldsWaves(other) {
-			continue
-		}
-		there := state.FindApp(r.seen.Peer(name).Apps, a.Name)
-		if there == nil || there.Rollback == nil || there.Rollback.In != "" {
-			continue
-		}
-		if failed := there.Rollback.Failed; failed.Revision == a.Version.Revision && failed.Ref == a.Version.Ref {
+	for name, progress := range r.rolledBackInWave(a.Name, r.seen.RolledBack, r.seen.Peer) {
+		there := state.FindApp(progress.Apps, a.Name)
+		// A cluster that comes late takes the same change with a later commit.
+		late := there.StillInGit && progress.Judged == a.Version.Revision && !a.Proven
+		if failed := there.Rollback.Failed; (failed.Revision == a.Version.Revision || late) && failed.Ref == a.Version.Ref {
 			return state.Rollback{Why: there.Rollback.Why, In: name}, true
 		}
 	}
@@ -137,7 +160,12 @@ func (r *appRound) rollBack(a *app, rollback state.Rollback) {
 func restored(app string, inv object.Inventory, previous []object.Object) (objects []object.Object) {
 	settled := map[object.Identity]bool{}
 	for _, entry := range inv.Entries {
-		stays := entry.App == app && entry.AppliedHash != 0 && (entry.Ref().HoldsData() || entry.RunsOnce())
+		written := entry.AppliedHash != 0
+		// An earlier text of it may have been written, though this one has not.
+		added := func() bool {
+			return !slices.ContainsFunc(previous, func(o object.Object) bool { return o.Identity() == entry.Identity() })
+		}
+		stays := entry.App == app && (entry.Ref().HoldsData() && (written || added()) || written && entry.RunsOnce())
 		if stays {
 			objects = append(objects, entry.Object)
 		}
@@ -152,8 +180,8 @@ func restored(app string, inv object.Inventory, previous []object.Object) (objec
 }
 
 // staysRolledBack is true while Git asks for just what failed, and that is still rolled back where it failed.
-func (g *gates) staysRolledBack(a *app) (_ hold, stays bool) {
-	if a.Rollback == nil || !a.StillInGit {
+func (g *gates) staysRolledBack(a *app, settings fleet.AppSettings) (_ hold, stays bool) {
+	if a.Rollback == nil || !a.StillInGit || !failsAlike(a.Rollback.Settings, settings) {
 		return hold{}, false
 	}
 	in, f := a.Rollback.In, g.proposal.Fleet
@@ -163,6 +191,9 @@ func (g *gates) staysRolledBack(a *app) (_ hold, stays bool) {
 	if declared, selected := f.AppIn(a.Name, in); !selected || declared.Ref != a.Rollback.Failed.Ref || f.Cluster(in).Wave != g.proposal.Cluster.Wave || !HoldsWaves(f.Cluster(in)) || g.state.SkipWaves {
 		return hold{}, false
 	}
+	if f.Cluster(in).Suspend {
+		return hold{}, true
+	}
 	other := g.peer(in)
 	if other.Judged != g.proposal.Revision {
 		return hold{cluster: in, final: other.Final}, true
@@ -171,14 +202,17 @@ func (g *gates) staysRolledBack(a *app) (_ hold, stays bool) {
 	return hold{}, there != nil && there.Rollback != nil
 }
 
-// asksFor reports whether proposed content, of some digest, is an App's last attempt: what is in force, or what was rolled back.
-func asksFor(a state.App, content string, settings fleet.AppSettings) bool {
-	if a.Rollback == nil {
-		return content == a.Version.Content
+// lastTried is the content that was rolled back, or else the one in force.
+func lastTried(a state.App) string {
+	if a.Rollback != nil {
+		return a.Rollback.Failed.Content
 	}
-	failed := a.Rollback.Settings
-	return content == a.Rollback.Failed.Content && equality.Semantic.DeepEqual(settings.Health, failed.Health) &&
-		settings.ServiceAccount == failed.ServiceAccount && settings.Rollout.OnFailure == failed.Rollout.OnFailure
+	return a.Version.Content
+}
+
+// failsAlike is false when new settings may give failed content another outcome.
+func failsAlike(was, is fleet.AppSettings) bool {
+	return equality.Semantic.DeepEqual(was.Health, is.Health) && was.ServiceAccount == is.ServiceAccount && was.Rollout.OnFailure == is.Rollout.OnFailure
 }
 
 // OwnRollbacks lists what has failed in a cluster itself, and been rolled back.

@@ -80,6 +80,10 @@ func (d *step) consider() (objects []object.Object, screen bool) {
 	}
 	s.Head.Settings.Suspend = false
 	s.verdict = s.judge(p, d.seen.Peer)
+	if stage := s.verdict.stage; s.damage != nil && len(p.Apps) > 0 && (stage == unbuildable || stage == blocked) {
+		// The Apps do not wait for the manifests.
+		d.tellOfDamage(s.remake(p))
+	}
 	switch s.verdict.stage {
 	case admitted:
 		return p.Over(s.Inventory.ObjectsOf("")), true
@@ -122,13 +126,7 @@ func (d *step) take(screened []object.Object) {
 		return
 	}
 	isNew := s.Head.Revision != p.Revision || s.damage != nil && s.outline == nil
-	remade := s.damage != nil
-	if s.outline != nil {
-		s.Inventory, s.damage, s.outline, s.inventoryChanged = s.outline.Fill(p.allObjects()), nil, nil, true
-	}
-	if remade {
-		s.forgetLostApps()
-	}
+	notice := s.remake(p)
 	settings := settingsOf(p.Fleet, p.Cluster)
 	s.takePolicies(settings, p)
 	s.Head.Settings, s.Head.Source, s.Head.Renderer, s.Roster = settings, s.Source, state.Renderer, p.Roster
@@ -139,12 +137,9 @@ func (d *step) take(screened []object.Object) {
 		s.Head.Unready.Reason = cmp.Or(s.Head.Unready.Reason, state.Progressing)
 		d.do(Took{p.Revision, len(p.Objects)})
 	}
-	if s.damage != nil {
-		s.Head.Status.Notice = fmt.Sprintf("%v; it was made anew from Git, and objects that only the old one listed will not be pruned", s.damage)
-		d.announce(s.Announcer.notice(p.Revision, state.Damaged, s.Head.Status.Notice))
-	}
+	d.tellOfDamage(notice)
 	s.want(screened, isNew, d.now)
-	s.damage, s.verdict.stage = nil, taken
+	s.verdict.stage = taken
 	if isNew {
 		d.afterSave = append(d.afterSave, Announce{s.Announcer.applying(p.Revision, p.Revision)})
 	}
@@ -211,14 +206,6 @@ func (s *State) replace(contents map[string][]object.Object, revision string, no
 	}
 	s.Inventory, s.digest, s.inventoryChanged, s.saves.objects = next, "", true, true
 	return true
-}
-
-func (p *Proposal) allObjects() []object.Object {
-	objects := slices.Clone(p.Objects)
-	for _, app := range p.Apps {
-		objects = append(objects, app.Objects...)
-	}
-	return objects
 }
 
 // Over returns the proposal's objects as they should replace those in force.

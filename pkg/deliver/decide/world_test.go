@@ -52,6 +52,8 @@ type model struct {
 	// live holds each object's text by name. A text with "slow" never becomes healthy, and one with "bad" fails.
 	live   map[string]string
 	events []notify.Event
+	// sick names an object that fails whatever its text.
+	sick string
 	// log lists the texts that were written, and the names that were deleted, in order.
 	log     []string
 	writes  int
@@ -83,6 +85,8 @@ func objectsOf(texts string) (objects []object.Object) {
 		switch name {
 		case "claim":
 			o.Kind = "PersistentVolumeClaim"
+		case "binding":
+			o.APIVersion, o.Kind = "rbac.authorization.k8s.io/v1", "RoleBinding"
 		case "job":
 			o.APIVersion, o.Kind = "batch/v1", "Job"
 		}
@@ -263,7 +267,7 @@ func (w *world) converge(m *model, action Converge) Converged {
 		if entry.AppliedHash != hash {
 			result.Hashes[entry.Identity()] = hash
 		}
-		if bad := strings.Contains(text, "bad"); (bad || strings.Contains(text, "slow")) && !app.SkipHealth {
+		if bad := strings.Contains(text, "bad") || entry.Name == m.sick; (bad || strings.Contains(text, "slow")) && !app.SkipHealth {
 			finding := object.Finding{Object: entry.Ref().String(), Detail: text}
 			summary := result.Summaries[entry.App]
 			result.Summaries[entry.App] = apply.Summary{Unhealthy: summary.Unhealthy + 1, FirstUnhealthy: finding, Stalled: summary.Stalled || bad}

@@ -111,7 +111,7 @@ func renderProposal(ctx context.Context, from *revision, of *fleet.Cluster, read
 	rendered, err := from.render(ctx, of.Name, snapshot)
 	if err != nil {
 		// An error is never taken for a cluster with no Apps.
-		p.Build = decide.Build{Failure: fmt.Sprintf("%s cannot be built: %v", phrase.Revision(from.name), err)}
+		p.Build = decide.Build{Failure: fmt.Sprintf("%s cannot be built: %v", phrase.Revision(from.name), err), Mentions: func(string) bool { return true }}
 		for _, app := range from.fleet.AppsIn(of.Name) {
 			p.Apps = append(p.Apps, decide.ProposedApp{Name: app.Name, Ref: app.Ref, Settings: app.AppSettings, Build: p.Build})
 		}

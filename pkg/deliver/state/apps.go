@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/object"
 )
 
 // App is what a cluster stores of one App, apart from its objects.
@@ -26,6 +27,8 @@ type App struct {
 	Rollback     *Rollback `json:"rollback,omitempty"`
 	// StillInGit is true when that revision asks for the last content to be tried: the one in force, or the one that was rolled back.
 	StillInGit bool `json:"stillInGit,omitempty"`
+	// StatedPrune is the mode that the App states for itself, if any. It still holds once the App has left Git.
+	StatedPrune object.PruneMode `json:"statedPrune,omitempty"`
 	// Removed is true of an App that has left Git, and still has objects.
 	Removed bool `json:"removed,omitempty"`
 

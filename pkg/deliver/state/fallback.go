@@ -111,9 +111,9 @@ func (s *Store) loadFallback(ctx context.Context, record Record, inv object.Inve
 		record.Err = fmt.Errorf("%w: the ValidatingAdmissionPolicyBinding %s has been altered", ErrDamaged, fallbackName)
 		return record, object.Inventory{}, nil //nolint:nilerr // The record carries it.
 	}
-	filled, complete := fillOutline(outline, s.salt, inv.Objects(), nil)
+	filled, lacking := fillOutline(outline, s.salt, inv.Objects(), nil)
 	filled.Previous = inv.Previous
-	if !complete {
+	if len(lacking) > 0 {
 		s.fallback.outline = &Outline{outline: outline, stored: inv.Objects(), previous: inv.Previous, salt: s.salt}
 	}
 	return superseded, filled, nil

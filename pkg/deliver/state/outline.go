@@ -27,11 +27,12 @@ type Outline struct {
 	salt             Salt
 }
 
-// Fill returns the inventory with the missing text taken from rendered objects. The caller must advance it to those.
-func (o *Outline) Fill(rendered []object.Object) object.Inventory {
-	inv, _ := fillOutline(o.outline, o.salt, o.stored, rendered)
+// Fill returns the inventory with the missing text taken from rendered objects. It also returns the
+// Apps that still lack some, which must not be applied until they have been advanced.
+func (o *Outline) Fill(rendered []object.Object) (inv object.Inventory, lacking map[string]bool) {
+	inv, lacking = fillOutline(o.outline, o.salt, o.stored, rendered)
 	inv.Previous = o.previous
-	return inv
+	return inv, lacking
 }
 
 // packOutline drops the digests if they do not fit. The names alone keep objects from being orphaned.
@@ -74,10 +75,10 @@ func unpackOutline(packed string) (object.Inventory, error) {
 
 // fillOutline puts back the text of each object that is among stored or rendered.
 // Any other keeps its stored text and no applied hash, or else becomes a leftover, and
-// the result is then not complete: it can be advanced, and must not be applied.
-func fillOutline(outline object.Inventory, salt []byte, stored, rendered []object.Object) (inv object.Inventory, complete bool) {
+// its App is then lacking: it can be advanced, and must not be applied.
+func fillOutline(outline object.Inventory, salt []byte, stored, rendered []object.Object) (inv object.Inventory, lacking map[string]bool) {
 	old, fresh := byIdentity(stored), byIdentity(rendered)
-	inv, complete = outline, true
+	inv, lacking = outline, map[string]bool{}
 	inv.Entries, inv.Leftovers = nil, slices.Clone(outline.Leftovers)
 	manifests := map[string]int{}
 	for _, entry := range outline.Entries {
@@ -92,7 +93,9 @@ func fillOutline(outline object.Inventory, salt []byte, stored, rendered []objec
 		match := slices.IndexFunc(candidates, func(o object.Object) bool {
 			return o.JSON != nil && len(stub) == digestBytes+hashBytes && bytes.HasPrefix(stub, digestOf(o, salt))
 		})
-		complete = complete && match >= 0
+		if match < 0 {
+			lacking[app] = true
+		}
 		switch {
 		case match >= 0:
 			entry.Object, entry.AppliedHash = candidates[match], object.AppliedHash(binary.BigEndian.Uint64(stub[digestBytes:]))
@@ -105,7 +108,7 @@ func fillOutline(outline object.Inventory, salt []byte, stored, rendered []objec
 		entry.App = app
 		inv.Entries = append(inv.Entries, entry)
 	}
-	return inv, complete
+	return inv, lacking
 }
 
 func byIdentity(objects []object.Object) map[object.Identity]object.Object {

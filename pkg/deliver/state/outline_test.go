@@ -48,8 +48,8 @@ func TestOutline(t *testing.T) {
 			},
 		},
 	} {
-		if got, complete := fillOutline(outline, salt, test.stored, test.rendered); complete != test.complete || !reflect.DeepEqual(got, test.want) {
-			t.Errorf("%s: got %+v, %v", name, got, complete)
+		if got, lacking := fillOutline(outline, salt, test.stored, test.rendered); (len(lacking) == 0) != test.complete || !reflect.DeepEqual(got, test.want) {
+			t.Errorf("%s: got %+v, %v", name, got, lacking)
 		}
 	}
 }
@@ -81,7 +81,7 @@ func TestALargeOutlineKeepsItsNames(t *testing.T) {
 	must.Succeed(t, err)
 	outline, err := unpackOutline(packed)
 	must.Succeed(t, err)
-	if got, complete := fillOutline(outline, nil, nil, nil); complete || len(got.Leftovers) != len(inv.Entries) {
+	if got, lacking := fillOutline(outline, nil, nil, nil); len(lacking) == 0 || len(got.Leftovers) != len(inv.Entries) {
 		t.Errorf("got %d leftovers", len(got.Leftovers))
 	}
 }

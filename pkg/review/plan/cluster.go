@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -98,7 +99,7 @@ func (c *cluster) pruneRules() pruneRules {
 	rules := pruneRules{modes: map[string]object.PruneMode{"": c.after.Prune}, removed: map[string]bool{}}
 	for _, pair := range c.apps {
 		if old := pair.before; old != nil && (pair.after == nil || pair.after.Name != old.Name) {
-			rules.modes[old.Name], rules.removed[old.Name] = object.RemovalMode(old.Prune, c.after.Prune), true
+			rules.modes[old.Name], rules.removed[old.Name] = cmp.Or(old.App.Prune, c.after.Prune), true
 		}
 		if pair.after != nil {
 			rules.modes[pair.after.Name] = pair.after.Prune
