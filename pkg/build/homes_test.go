@@ -51,6 +51,15 @@ func TestAHomesAppsAreReadAsItsManifests(t *testing.T) {
 	}
 }
 
+func TestATenantsRightsAreNotMirroredFromGit(t *testing.T) {
+	r := peered("", "", "namespaces: [shop], apiAccess: Host", atHome+", serviceAccount: {namespace: shop, name: till}", homeRBAC).load(t, New(Limits{}))
+	result := rendered(t, r, "b")
+	contains(t, result.Problems, `RoleBinding "shop/reader" is not mirrored, because App "web" has a serviceAccount`)
+	if result.Objects == nil || strings.Contains(linesOf(result.Objects), "reader") {
+		t.Errorf("the host gets %s", linesOf(result.Objects))
+	}
+}
+
 func TestAHomeWhoseAppDoesNotBuildIsUnread(t *testing.T) {
 	builder := New(Limits{})
 	for _, c := range []struct{ policy, unreadIn string }{

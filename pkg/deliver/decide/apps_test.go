@@ -262,6 +262,16 @@ func TestApps(t *testing.T) {
 	}
 }
 
+func TestAnAppThatBreaksKeepsItsNamespace(t *testing.T) {
+	declared := object.Object{APIVersion: "v1", Kind: "Namespace", Name: "shop", App: "web", JSON: []byte(`{"metadata":{"labels":{"team":"till"}}}`)}
+	bare := object.Object{APIVersion: "v1", Kind: "Namespace", Name: "shop", Generated: true, JSON: []byte(`{}`)}
+	p := &Proposal{Build: Build{Objects: []object.Object{bare}}, Apps: []ProposedApp{{Name: "web", Build: Build{Failure: "a typo"}}}}
+	got := claimsOf(p, nil).replace(object.Inventory{}.Advance("r1", []object.Object{declared}), map[string][]object.Object{"": p.Objects})
+	if len(got) != 1 || got[0].App != "web" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestTheOrderOfWritesAndEvents(t *testing.T) {
 	w := newWorld(t, "a")
 	m := w.clusters[0]

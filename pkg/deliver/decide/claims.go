@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
+	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
@@ -62,9 +63,23 @@ func (c *claims) wantedElsewhere(o object.Object) bool {
 	return false
 }
 
+func (c *claims) doesNotBuild(app string) bool {
+	if c == nil || app == "" {
+		return false
+	}
+	_, unbuilt := c.unbuilt[app]
+	return unbuilt
+}
+
 // replace returns a cluster's objects once some Apps have new ones.
 func (c *claims) replace(inv object.Inventory, contents map[string][]object.Object) []object.Object {
 	objects, stated := make([]object.Object, 0, len(inv.Entries)), map[object.Identity]bool{}
+	for _, entry := range inv.Entries {
+		// A namespace that an App declares is generated bare once that App does not build, and would lose its labels.
+		if c.doesNotBuild(entry.App) && entry.Ref().Is("", "Namespace") && links.IsBareNamespace(contents[""], entry.Name) {
+			objects, stated[entry.Identity()] = append(objects, entry.Object), true
+		}
+	}
 	// An object that two contents have goes to the same App every time.
 	for _, app := range slices.Sorted(maps.Keys(contents)) {
 		for _, o := range contents[app] {

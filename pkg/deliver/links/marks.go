@@ -84,3 +84,10 @@ func IDs(objects []object.Object) map[string]bool {
 	}
 	return ids
 }
+
+// IsBareNamespace reports whether some objects have a generated Namespace of a name that belongs to no link.
+func IsBareNamespace(objects []object.Object, name string) bool {
+	return slices.ContainsFunc(objects, func(o object.Object) bool {
+		return o.Generated && o.Kind == "Namespace" && o.Name == name && marksOf(o).link == ""
+	})
+}

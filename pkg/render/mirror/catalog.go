@@ -59,6 +59,11 @@ func (r *Renderer) catalogOf(p *fleet.Policy) *catalog {
 		}
 	}
 	for _, o := range objects {
+		// Git cannot show whether the home lets a tenant's account grant this, and a mirror never grants more than the home.
+		if app := r.out.Fleet.App(o.App); app != nil && app.ServiceAccount != (fleet.Account{}) && o.Ref().IsRBAC() {
+			r.out.Warnf(o.Position, "%s is not mirrored, because App %q has a serviceAccount, which the home may not allow to grant it; set rbac.from to Live", builtin.RefOf(o).Quoted(), o.App)
+			continue
+		}
 		if err := c.add(o); err != nil {
 			r.out.Warnf(o.Position, "%s is not mirrored, because it is malformed: %v", builtin.RefOf(o).Quoted(), err)
 		}
