@@ -14,6 +14,8 @@ type hookTool struct {
 	name, annotation string
 	// The events of an ordinary deployment: with the other objects, and before or after them.
 	atDeploy, ordered []string
+	// caveat is how an ordered hook among a Cluster's manifests differs from one in an App.
+	caveat string
 	// other are the events that a commit is not.
 	other []string
 }
@@ -26,12 +28,14 @@ var hookTools = []hookTool{
 	{
 		name: "Argo CD", annotation: ArgoHook,
 		atDeploy: []string{"Sync", "Skip"}, ordered: []string{"PreSync", "PostSync"},
-		other: []string{"PreDelete", "PostDelete", "SyncFail"},
+		caveat: "runs again only when its own text changes; in an App it runs for each change",
+		other:  []string{"PreDelete", "PostDelete", "SyncFail"},
 	},
 	{
 		name: "Helm", annotation: helmHook,
 		atDeploy: []string{"crd-install"}, ordered: []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade"},
-		other: []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"},
+		caveat: "is applied with the other objects, not before or after them; in an App it runs in order",
+		other:  []string{"pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"},
 	},
 }
 
@@ -42,7 +46,7 @@ func neverApplied(annotations map[string]string) bool {
 }
 
 // checkHooks refuses a hook of a Cluster's manifests that must not run when a commit is applied, such as
-// one that drops a database on uninstall. The others are applied with the rest.
+// one that drops a database on uninstall.
 func checkHooks(value map[string]any) []flaw {
 	for _, tool := range hookTools {
 		if events, _ := mapAt(value, "metadata", "annotations")[tool.annotation].(string); strings.TrimSpace(events) != "" {
@@ -62,7 +66,7 @@ func (t hookTool) check(events string) (flaws []flaw) {
 		switch {
 		case event == "" || among(t.atDeploy):
 		case among(t.ordered):
-			flaws = flawAt(path, events, "this %s hook (%s) is applied with the other objects, not before or after them", t.name, events)
+			flaws = flawAt(path, events, "this %s hook (%s) %s", t.name, events, t.caveat)
 			flaws[0].warning = true
 		case among(t.other) && strings.HasSuffix(event, "-rollback") && strings.Contains(events, "-upgrade"):
 			// A revert is an upgrade here.
