@@ -53,7 +53,7 @@ func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 	before := make(map[Identity]*Entry, len(inv.Entries))
 	manifests := map[string]int{}
 	for i, entry := range inv.Entries {
-		before[entry.Object.Identity()] = &inv.Entries[i]
+		before[entry.Identity()] = &inv.Entries[i]
 		if !entry.Generated {
 			manifests[entry.App]++
 		}
@@ -90,9 +90,9 @@ func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 	var left []Leftover
 	together := map[string]int{}
 	for _, entry := range inv.Entries {
-		if _, stays := wanted[entry.Object.Identity()]; !stays {
+		if _, stays := wanted[entry.Identity()]; !stays {
 			keep := entry.Keep || entry.Object.Marks().Undeletable()
-			left = append(left, Leftover{Ref: entry.Object.Ref(), App: entry.App, Generated: entry.Generated, LeftAt: revision, Among: manifests[entry.App], Keep: keep, Ran: entry.LastRun()})
+			left = append(left, Leftover{Ref: entry.Ref(), App: entry.App, Generated: entry.Generated, LeftAt: revision, Among: manifests[entry.App], Keep: keep, Ran: entry.LastRun()})
 			if !entry.Generated && !keep {
 				together[entry.App]++
 			}

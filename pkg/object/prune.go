@@ -132,7 +132,7 @@ func (inv Inventory) Foresee(objects []Object, modes map[string]PruneMode) (_ In
 			continue
 		}
 		keep := !entry.Generated && (entry.Keep || mode == PruneNever)
-		if next := proposed[entry.Object.Identity()]; next != nil {
+		if next := proposed[entry.Identity()]; next != nil {
 			keep = !bytes.Equal(next.JSON, entry.JSON) && (*next).Marks().Undeletable()
 		}
 		if keep == entry.Keep {

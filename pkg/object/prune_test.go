@@ -160,7 +160,7 @@ func TestInventoryListsAllThatWasEverWantedOnce(t *testing.T) {
 		}
 		listed := map[Identity]int{}
 		for _, entry := range inv.Entries {
-			listed[entry.Object.Identity()]++
+			listed[entry.Identity()]++
 		}
 		for _, leftover := range inv.Leftovers {
 			listed[leftover.Identity()]++

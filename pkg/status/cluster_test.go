@@ -89,17 +89,18 @@ func TestAClusterIsReadyOnlyWithItsApps(t *testing.T) {
 }
 
 func describe(c Cluster) string {
-	text := string(c.Reason)
+	var text strings.Builder
+	text.WriteString(string(c.Reason))
 	if c.Message != "" {
-		text += " (" + c.Message + ")"
+		text.WriteString(" (" + c.Message + ")")
 	}
 	for _, app := range c.Apps {
-		text += fmt.Sprintf(" %s=%s", app.Name, app.Reason)
+		text.WriteString(fmt.Sprintf(" %s=%s", app.Name, app.Reason))
 		if app.LeftGit {
-			text += "(left)"
+			text.WriteString("(left)")
 		}
 	}
-	return text
+	return text.String()
 }
 
 func TestHistoryNamesEachContentsCommit(t *testing.T) {

@@ -3,6 +3,7 @@ package nodes
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -121,12 +122,12 @@ func TestPerNodeMirrorsNoVirtualNodeUnasked(t *testing.T) {
 		"matchLabels: {exclave.dev/host: far}": "virtual.east ",
 		"matchExpressions: [{key: exclave.dev/host, operator: NotIn, values: [home]}]": "real.east virtual.east ",
 	} {
-		got := ""
+		var got strings.Builder
 		for _, group := range Groups(must.Parse[contract.Link](t, "{host: {name: east}, nodes: {mode: PerNode, selector: {"+selector+"}}}"), hostNodes) {
-			got += group.Name + " "
+			got.WriteString(group.Name + " ")
 		}
-		if got != want {
-			t.Errorf("{%s} gives %q", selector, got)
+		if got.String() != want {
+			t.Errorf("{%s} gives %q", selector, got.String())
 		}
 	}
 }

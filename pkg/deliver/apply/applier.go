@@ -171,7 +171,7 @@ func (k *kind) attach(w *watch) {
 	k.unsettled = make(map[*tracked]bool, len(k.objects))
 	apps := make(map[types.NamespacedName]*appState, len(k.objects))
 	for _, t := range k.objects {
-		t.name = w.locate(t.Object.Ref())
+		t.name = w.locate(t.Ref())
 		k.byName[t.name], k.unsettled[t], apps[t.name] = t, true, t.app
 	}
 	w.setApps(apps)

@@ -21,7 +21,7 @@ import (
 func (p *pruner) keepData() {
 	definitions := map[string]*PruneResult{}
 	for _, d := range p.results {
-		if d.Ref.IsCRD() && (d.State == Kept || d.State == Released) {
+		if d.IsCRD() && (d.State == Kept || d.State == Released) {
 			definitions[d.Name] = d
 		}
 	}
@@ -49,7 +49,7 @@ func (p *pruner) keepData() {
 func (p *pruner) keepOwners(ctx context.Context, chosen func(*PruneResult) bool) {
 	// A revoked right, and what may refuse a revert, must not depend on a list.
 	candidates := p.undecided(func(d *PruneResult) bool {
-		return chosen(d) && d.app.Prune != object.PruneAlways && !d.Generated && !d.Ref.IsRBAC() && !d.IsAdmission()
+		return chosen(d) && d.app.Prune != object.PruneAlways && !d.Generated && !d.IsRBAC() && !d.IsAdmission()
 	})
 	groups := map[claimScope][]*PruneResult{}
 	for _, d := range candidates {

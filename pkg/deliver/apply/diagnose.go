@@ -83,7 +83,7 @@ func (app *appState) diagnose(ctx context.Context) {
 
 func podsOf(t *tracked) (options metav1.ListOptions, ok bool) {
 	options.Limit = 100
-	switch ref := t.Object.Ref(); {
+	switch ref := t.Ref(); {
 	case ref.Is("", "Pod"):
 		options.FieldSelector = "metadata.name=" + t.Name
 	case ref.Is("batch", "Job"):

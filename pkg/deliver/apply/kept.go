@@ -31,7 +31,7 @@ func (p *pruner) checkNothingKept(ctx context.Context, d *PruneResult) error {
 	case d.Is("", "Namespace"):
 		namespace = d.Name
 		resources, err = p.namespacedResources()
-	case d.Ref.IsCRD():
+	case d.IsCRD():
 		resources, err = p.definedResources(ctx, d)
 	}
 	if err != nil {

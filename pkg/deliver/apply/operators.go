@@ -27,7 +27,7 @@ func needsOperator(d *PruneResult) bool {
 func lingers(d *PruneResult) bool {
 	switch d.State {
 	case Finalizing:
-		return needsOperator(d) || d.Ref.IsCRD()
+		return needsOperator(d) || d.IsCRD()
 	case Kept, Deferred, Undeletable:
 		return needsOperator(d) && d.live != nil && d.live.finalizers != ""
 	default:
@@ -48,7 +48,7 @@ func (d *PruneResult) await(other *PruneResult, why string) {
 
 // awaitOwnObjects keeps a definition until the leftovers of its kind have gone.
 func (p *pruner) awaitOwnObjects() {
-	for _, d := range p.undecided(func(d *PruneResult) bool { return d.Ref.IsCRD() }) {
+	for _, d := range p.undecided(func(d *PruneResult) bool { return d.IsCRD() }) {
 		if i := slices.IndexFunc(p.results, func(o *PruneResult) bool { return lingers(o) && o.definition() == d.Name }); i >= 0 {
 			d.await(p.results[i], "it goes after "+p.results[i].String())
 		}
@@ -71,7 +71,7 @@ func (p *pruner) keepOperators(ctx context.Context) {
 		return
 	}
 	for _, d := range p.results {
-		if d.Generated || !d.Ref.IsWorkload() || d.live == nil || d.State != undecided && d.State != Deferred && d.State != Undeletable {
+		if d.Generated || !d.IsWorkload() || d.live == nil || d.State != undecided && d.State != Deferred && d.State != Undeletable {
 			continue
 		}
 		op, err := p.operatorOf(ctx, d)
@@ -119,7 +119,7 @@ func (p *pruner) operatorOf(ctx context.Context, d *PruneResult) (*operator, err
 	op.needs[object.Ref{Kind: "Namespace", Name: namespace}.Identity()] = true
 	// Its bindings are read once, with the roles that they name.
 	for _, b := range p.results {
-		if !b.Generated && b.live != nil && b.Ref.IsRBAC() && (b.Kind == "RoleBinding" || b.Kind == "ClusterRoleBinding") {
+		if !b.Generated && b.live != nil && b.IsRBAC() && (b.Kind == "RoleBinding" || b.Kind == "ClusterRoleBinding") {
 			// Another App's want of a right must not hold this one up.
 			if err := p.addBinding(ctx, op, namespace, b); err != nil && (b.App == d.App || !b.app.lacksRight(err)) {
 				return nil, err
@@ -168,7 +168,7 @@ func (p *pruner) keepNeeds(workload *PruneResult, op *operator, lingering *Prune
 // mayFinalize errs on the side of yes, since waiting loses nothing. It asks as Exclave, and reads no object.
 func (p *pruner) mayFinalize(ctx context.Context, workload *PruneResult, op *operator, object *PruneResult) bool {
 	resource := object.kind.watch.resource.GroupResource()
-	if object.Ref.IsCRD() {
+	if object.IsCRD() {
 		resource = schema.ParseGroupResource(object.Name)
 	}
 	if may, known := op.finalizes[resource]; known || p.dryRun {

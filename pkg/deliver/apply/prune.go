@@ -118,7 +118,7 @@ func (p *pruner) run(ctx context.Context, inv object.Inventory) []*PruneResult {
 	p.keepOwners(ctx, needsOperator)
 	p.delete(ctx, needsOperator)
 	p.awaitOwnObjects()
-	p.delete(ctx, func(d *PruneResult) bool { return d.Ref.IsCRD() })
+	p.delete(ctx, func(d *PruneResult) bool { return d.IsCRD() })
 	p.keepOperators(ctx)
 	rest := func(*PruneResult) bool { return true }
 	p.keepOwners(ctx, rest)
@@ -163,7 +163,7 @@ func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
 // goesAtOnce is true of what does not wait until all of its App is written, as a manifest
 // does in case that replaces it: a revoked right, and what may be refusing those writes.
 func goesAtOnce(l object.Leftover, admissionToo bool) bool {
-	return l.Generated || l.Ref.IsRBAC() || l.IsAdmission() && admissionToo
+	return l.Generated || l.IsRBAC() || l.IsAdmission() && admissionToo
 }
 
 // writeState is what an App's writes say about the admission objects that it has left behind.
@@ -283,7 +283,7 @@ func (p *pruner) keepPolicies(batch []*PruneResult) {
 	if !batch[0].IsAdmission() {
 		return
 	}
-	i := slices.IndexFunc(p.results, func(d *PruneResult) bool { return d.Generated && d.Ref.IsRBAC() && d.State == Undeletable })
+	i := slices.IndexFunc(p.results, func(d *PruneResult) bool { return d.Generated && d.IsRBAC() && d.State == Undeletable })
 	for _, d := range batch {
 		if i >= 0 && d.Generated {
 			d.set(Waiting, "it stays until "+p.results[i].String()+" can be deleted")
@@ -319,7 +319,7 @@ func (p *pruner) deleteBatch(ctx context.Context, batch []*PruneResult) {
 			p.remember(d, InUse, errs[i].Error())
 		case errs[i] != nil:
 			p.remember(d, Undeletable, d.app.nameAccount(errs[i]).Error())
-		case d.Deleted && !p.dryRun && !d.Generated && (d.live.finalizers != "" || d.Ref.IsCRD()):
+		case d.Deleted && !p.dryRun && !d.Generated && (d.live.finalizers != "" || d.IsCRD()):
 			d.live = cmp.Or(d.kind.watch.get(d.live.name), d.live)
 			d.set(Finalizing, finalizing(d.live))
 		default:

@@ -23,7 +23,7 @@ func (p *pass) assess(t *tracked, live *liveObject) bool {
 		return false
 	}
 	t.skip = skipReasonFor(t.Object, live)
-	isRun := t.Object.RunsOnce()
+	isRun := t.RunsOnce()
 	if isRun && live != nil && live.outcome != 0 && t.AppliedHash != 0 && t.AppliedHash != object.RunCreated && t.AppliedHash != live.outcome {
 		p.newHashes.set(t, live.outcome)
 		p.changes = append(p.changes, t.change(Confirmed, ""))
@@ -97,7 +97,7 @@ func (p *pass) sync(ctx context.Context, t *tracked) []Change {
 		return p.write(ctx, t, live)
 	case t.AppliedHash.Ended():
 		return nil
-	case live == nil && t.Object.RunsOnce():
+	case live == nil && t.RunsOnce():
 		return p.conclude(ctx, t)
 	case t.AppliedHash == object.RunCreated, reports && live == nil:
 		return nil
@@ -153,7 +153,7 @@ func (p *pass) write(ctx context.Context, t *tracked, before *liveObject) []Chan
 	w, withheld := p.writer(t), false
 	if t.AppliedHash == 0 {
 		w.object, withheld = withoutTTL(t.Object)
-	} else if t.Object.RunsOnce() {
+	} else if t.RunsOnce() {
 		w.only = before.uid
 	}
 	var drifted *unstructured.Unstructured
@@ -192,7 +192,7 @@ func (p *pass) write(ctx context.Context, t *tracked, before *liveObject) []Chan
 	hash := result.after.fingerprint
 	if withheld {
 		hash = object.RunCreated
-	} else if t.Object.RunsOnce() {
+	} else if t.RunsOnce() {
 		hash = cmp.Or(result.after.outcome, hash)
 	}
 	p.newHashes.set(t, hash)

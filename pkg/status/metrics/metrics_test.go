@@ -21,11 +21,12 @@ func scrape(t *testing.T, registry *prometheus.Registry) (series []string) {
 	must.Succeed(t, err)
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
-			line := family.GetName()
+			var line strings.Builder
+			line.WriteString(family.GetName())
 			for _, label := range metric.GetLabel() {
-				line += " " + label.GetValue()
+				line.WriteString(" " + label.GetValue())
 			}
-			series = append(series, fmt.Sprint(line, " ", metric.GetGauge().GetValue()+metric.GetCounter().GetValue()))
+			series = append(series, fmt.Sprint(line.String(), " ", metric.GetGauge().GetValue()+metric.GetCounter().GetValue()))
 		}
 	}
 	return series
