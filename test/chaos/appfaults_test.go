@@ -7,13 +7,18 @@ import (
 	"strings"
 )
 
+var (
+	badContent = fault{"an App gets bad content", 3, 0, appCommit(spoilApp)}
+	mending    = fault{"an App is fixed, reverted or resumed", 5, 0, appCommit(mendApp)}
+)
+
 // appFaults come between the others.
 var appFaults = []fault{
 	{"an App and its dependency change", 4, 0, appCommit(changeTogether)},
-	{"an App gets bad content", 3, 0, appCommit(spoilApp)},
+	badContent,
 	{"an App does not build", 1, 0, appCommit(func(c *commit, dice *rand.Rand) { c.apps[anyApp(c, dice)].broken = true })},
 	{"an App is suspended", 1, 0, appCommit(suspendApp)},
-	{"an App is fixed, reverted or resumed", 5, 0, appCommit(mendApp)},
+	mending,
 	{"an App is renamed", 1, 0, appCommit(renameApp)},
 	{"an object moves between Apps", 1, 0, appCommit(moveObject)},
 	{"an App is removed, or comes back", 1, 0, appCommit(removeApp)},

@@ -53,19 +53,23 @@ func TestChaos(t *testing.T) {
 // sequence runs faults, lets the fleet settle, and reports whether all that must hold did.
 func (w *world) sequence(seed uint64, length int) bool {
 	began := time.Now()
-	story := w.play(plan(seed, length))
-	healed := time.Now()
-	violations := w.settleWithTroubledApps()
-	if mended := w.repo.commitApps(func(c *commit) { mendApps(c, rand.New(rand.NewPCG(seed, 0))) }); mended != "" {
-		story = append(story, fmt.Sprintf("%s mending the Apps: %s", clock(time.Now()), mended))
+	w.story = nil
+	w.play(plan(seed, length))
+	violations := w.waitOut(heldUp)
+	if len(violations) == 0 {
+		violations = w.rollouts(seed, length/stepsForEachRollout)
 	}
+	if mended := w.repo.commitApps(func(c *commit) { mendApps(c, rand.New(rand.NewPCG(seed, 0))) }); mended != "" {
+		w.tell("mending the Apps: " + mended)
+	}
+	healed := time.Now()
 	violations = append(violations, w.check()...)
 	defer w.deleteSpentSecrets()
 	if len(violations) == 0 {
 		w.Logf("%s seed %d: clean; settled in %s", clock(began), seed, time.Since(healed).Round(100*time.Millisecond))
 		return true
 	}
-	w.Errorf("seed %d failed:\n%s\nits sequence was:\n%s", seed, violations, strings.Join(story, "\n"))
+	w.Errorf("seed %d failed:\n%s\nits sequence was:\n%s", seed, violations, strings.Join(w.story, "\n"))
 	return false
 }
 
@@ -94,6 +98,7 @@ const (
 
 	dependenciesFirst invariant = "an App's new content follows its dependencies'"
 	wavesHold         invariant = "an App's content reaches a wave only after it was healthy in the one before"
+	rollsBack         invariant = "content that fails is rolled back in its whole wave"
 	staysRolledBack   invariant = "content that was rolled back is not tried again"
 	standsAlone       invariant = "a troubled App holds up only its dependants"
 	movesKeep         invariant = "an App's object that Git has is never deleted, whatever is renamed or moved"

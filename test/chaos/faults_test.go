@@ -79,8 +79,12 @@ func freeze(of role) func(*world, step) (string, func()) {
 
 // spoil acts on one process's way to one cluster or, one time in three, to all.
 func spoil(how trouble) func(*world, step) (string, func()) {
+	return func(w *world, s step) (string, func()) { return spoilWayOf(pick(s.dice, reconciler, agent), how)(w, s) }
+}
+
+func spoilWayOf(of role, how trouble) func(*world, step) (string, func()) {
 	return func(w *world, s step) (string, func()) {
-		m, names := w.targets(pick(s.dice, reconciler, agent), s)[0], []string{s.cluster}
+		m, names := w.targets(of, s)[0], []string{s.cluster}
 		if s.dice.IntN(3) == 0 {
 			names = slices.Clone(clusters)
 		}

@@ -44,6 +44,8 @@ type change struct {
 type history struct {
 	etcd    string
 	journal *log.Logger
+	// appWritten gives whoever is waiting the cluster in which an App's object has just changed.
+	appWritten chan string
 
 	mu       sync.Mutex
 	ids      map[string]id
@@ -108,6 +110,12 @@ func (h *history) record(event etcdEvent) {
 		delete(h.objects, c.id)
 	default:
 		return // It is an API server's own bookkeeping.
+	}
+	if c.namespace == shop {
+		select {
+		case h.appWritten <- c.cluster:
+		default:
+		}
 	}
 	if c.kind != "Lease" || holderOf(c.old) != holderOf(c.now) {
 		h.changes = append(h.changes, c)

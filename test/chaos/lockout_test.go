@@ -44,9 +44,12 @@ func lockOut(w *world, s step) (string, func()) {
 	return w.repo.commit(s.dice, func(c *commit) { c.lockout = lockout{s.cluster, resources} }), nil
 }
 
-// revertLockout commits the policy's removal, and changes no other manifest.
-func (r *repo) revertLockout() string {
-	next := r.head()
-	next.number, next.lockout = len(r.pushes), lockout{}
-	return r.publish(next, r.Commit)
+// revertLockout commits the policy's removal, if there is one, and changes no other manifest.
+func (w *world) revertLockout() {
+	next := w.repo.head()
+	if next.lockout.cluster == "" {
+		return
+	}
+	next.number, next.lockout = len(w.repo.pushes), lockout{}
+	w.tell("reverting the policy: " + w.repo.publish(next, w.repo.Commit))
 }

@@ -86,53 +86,55 @@ func withAppFaults(seed uint64, steps []step) (all []step) {
 	return all
 }
 
-// play returns what it did, once every fault has been undone and the fleet and the manifests in Git are good.
-func (w *world) play(steps []step) (story []string) {
+// play returns once every fault has been undone, and the fleet and the manifests in Git are good.
+func (w *world) play(steps []step) {
 	var lasting sync.WaitGroup
 	over := make(chan struct{})
 	w.repo.beginSequence()
-	// A force-push may bring a policy back after its revert.
-	revert := func() {
-		if w.repo.head().lockout.cluster != "" {
-			story = append(story, fmt.Sprintf("%s reverting the policy: %s", clock(time.Now()), w.repo.revertLockout()))
-			w.journal.Print("THE POLICY IS REVERTED")
-		}
-	}
 	for _, s := range steps {
 		s.over = over
 		s.wait(s.after)
+		// A force-push may bring a policy back after its revert.
 		if time.Now().After(w.repo.revertAt) {
-			revert()
+			w.revertLockout()
 		}
 		if s.pod != nil {
 			lasting.Go(func() { w.createPod(*s.pod) })
 		}
-		at := time.Now()
-		what, undo := s.do(w, s)
-		if what == "" {
-			continue
-		}
-		w.faults++
-		w.tally.add(s.name)
-		if undo != nil {
-			what += fmt.Sprintf(", for %s", s.lasts)
+		if undo := w.inflict(s.fault, s); undo != nil {
 			lasting.Go(func() {
 				s.wait(s.lasts)
 				undo()
 			})
 		}
-		story = append(story, fmt.Sprintf("%s %s: %s", clock(at), s.name, what))
-		w.journal.Printf("FAULT %s: %s", s.name, what)
 	}
-	revert()
+	w.revertLockout()
 	if w.repo.head().flaw != sound {
-		story = append(story, fmt.Sprintf("%s mending Git: %s", clock(time.Now()), w.repo.commit(steps[0].dice, nil)))
+		w.tell("mending Git: " + w.repo.commit(steps[0].dice, nil))
 	}
 	close(over)
-	story = append(story, clock(time.Now())+" all faults end")
-	w.journal.Print("FAULTS END")
+	w.tell("all faults end")
 	lasting.Wait()
-	return story
+}
+
+// inflict counts a fault and tells of it, unless it did nothing.
+func (w *world) inflict(f fault, s step) (undo func()) {
+	what, undo := f.do(w, s)
+	if what == "" {
+		return nil
+	}
+	w.faults++
+	w.tally.add(f.name)
+	if undo != nil {
+		what += fmt.Sprintf(", for %s", s.lasts)
+	}
+	w.tell(f.name + ": " + what)
+	return undo
+}
+
+func (w *world) tell(what string) {
+	w.story = append(w.story, clock(time.Now())+" "+what)
+	w.journal.Print("TEST ", what)
 }
 
 func pick[T any](dice *rand.Rand, among ...T) T { return among[dice.IntN(len(among))] }

@@ -45,18 +45,18 @@ func (w *world) settle() (amiss violations) {
 	return append(amiss, left...)
 }
 
-// settleWithTroubledApps waits for all that the sequence's bad, broken and suspended Apps may not hold up.
-// It also gives every cluster the time to do the wrong thing with those.
-func (w *world) settleWithTroubledApps() (left violations) {
+// waitOut returns what is still amiss when its patience runs out.
+func (w *world) waitOut(amiss func(objects map[id]object, head commit) violations) (left violations) {
 	ctx, cancel := context.WithTimeout(w.Context(), lab.Patience(w))
 	defer cancel()
 	_ = lab.Poll(ctx, func() error {
-		left = heldUp(w.history.now(), w.repo.head())
+		left = amiss(w.history.now(), w.repo.head())
 		return podtest.Want(len(left) == 0, "not yet")
 	})
 	return left
 }
 
+// heldUp finds what is behind Git, and is neither a bad, broken or suspended App nor depends on one.
 func heldUp(objects map[id]object, head commit) (found violations) {
 	for _, cluster := range clusters {
 		state := stateOf(objects[stateID(cluster)])

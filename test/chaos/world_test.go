@@ -42,6 +42,8 @@ type world struct {
 	soaking bool
 	began   time.Time
 	faults  int
+	// story is what this sequence has done.
+	story   []string
 	tally   tally
 	said    map[violation]bool
 	samples map[role][]sample
@@ -66,7 +68,7 @@ func newWorld(t *testing.T, soaking bool) *world {
 	podtest.Must(t, err)
 	t.Cleanup(func() { _ = journal.Close() })
 	w.journal = log.New(journal, "", log.Lmicroseconds)
-	w.history = &history{etcd: w.lab.Etcd, journal: w.journal, ids: map[string]id{}, objects: map[id]object{}}
+	w.history = &history{etcd: w.lab.Etcd, journal: w.journal, appWritten: make(chan string), ids: map[string]id{}, objects: map[id]object{}}
 	w.judge = newJudge(&w.tally)
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
