@@ -112,7 +112,7 @@ func (w *world) rollback() {
 		objects, head := w.history.now(), w.repo.head()
 		for _, cluster := range clusters {
 			state, want := stateOf(objects[stateID(cluster)]), map[bool]string{true: "RolledBack", false: "Waiting"}[cluster != west]
-			if state.Judged != head.revision() || !strings.Contains(fmt.Sprint(state.Apps.NotReady), api.String()+" "+want) {
+			if state.Judged != head.revision() || !strings.HasPrefix(state.notReady(head.apps[api].name), want) {
 				found.add(equalsGit, "api is not %s in %s: %+v", want, cluster, state)
 			}
 			found = append(found, appDifferences(objects, healthy, api, cluster)...)

@@ -48,6 +48,16 @@ type storedState struct {
 	}
 }
 
+// notReady gives an App's reason and message. It is empty if the App is Ready or suspended.
+func (s storedState) notReady(app string) string {
+	for _, finding := range s.Apps.NotReady.First {
+		if finding.Object == app {
+			return finding.Detail
+		}
+	}
+	return ""
+}
+
 func stateID(cluster string) id { return id{cluster, configMap, system, "exclave-state"} }
 
 // fallbackID is where the state goes while admission refuses it.

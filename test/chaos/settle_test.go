@@ -67,9 +67,12 @@ func heldUp(objects map[id]object, head commit) (found violations) {
 			if slices.ContainsFunc(append(p.dependencies(), p), func(needed part) bool { return head.apps[needed].troubled() }) {
 				continue
 			}
+			if reason := state.notReady(head.apps[p].name); reason != "" {
+				found.add(standsAlone, "%s is not Ready in %s: %s", head.apps[p], cluster, reason)
+			}
 			for _, at := range p.lasting(cluster) {
 				if valueOf(objects[at]) != head.value(p) {
-					found.add(standsAlone, "%s should hold %s: %s; %+v", at, head.value(p), describe(objects[at]), state.Apps)
+					found.add(standsAlone, "%s should hold %s: %s", at, head.value(p), describe(objects[at]))
 				}
 			}
 		}
