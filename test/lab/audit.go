@@ -19,6 +19,8 @@ import (
 type Request struct {
 	// Verb is RBAC's: get, list, watch, create, update, patch, delete or deletecollection.
 	Verb, User string
+	// As is the user that User impersonated, if any.
+	As string
 	// Resource is empty for discovery and other paths that name none.
 	Group, Resource, Subresource, Namespace, Name string
 
@@ -93,7 +95,7 @@ func (a *auditLog) read(path string) (Requests, error) {
 	for line := range bytes.Lines(log[a.offset : bytes.LastIndexByte(log, '\n')+1]) {
 		var event struct {
 			AuditID, Verb, RequestURI string
-			User                      struct{ Username string }
+			User, ImpersonatedUser    struct{ Username string }
 			ObjectRef                 struct{ APIGroup, Resource, Subresource, Namespace, Name string }
 			ResponseStatus            struct{ Code int }
 			RequestReceivedTimestamp  time.Time
@@ -108,7 +110,7 @@ func (a *auditLog) read(path string) (Requests, error) {
 		a.seen[event.AuditID] = true
 		ref := event.ObjectRef
 		a.requests = append(a.requests, Request{
-			Verb: event.Verb, User: event.User.Username,
+			Verb: event.Verb, User: event.User.Username, As: event.ImpersonatedUser.Username,
 			Group: ref.APIGroup, Resource: ref.Resource, Subresource: ref.Subresource, Namespace: ref.Namespace, Name: ref.Name,
 			URI: event.RequestURI, DryRun: strings.Contains(event.RequestURI, "dryRun=All"),
 			Code: event.ResponseStatus.Code, Time: event.RequestReceivedTimestamp,

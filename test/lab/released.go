@@ -9,6 +9,9 @@ import (
 	"github.com/exclave-dev/exclave/test/must"
 )
 
+// ReleasedCommit is the last release, from which users upgrade.
+const ReleasedCommit = "aa7ad5a"
+
 // Released builds exclave as it was at a commit of this repository, once, and returns its path.
 func Released(t testing.TB, commit string) string {
 	t.Helper()

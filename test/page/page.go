@@ -17,6 +17,8 @@ import (
 type Step struct {
 	Command, Shown string
 	File, Content  string
+	// Replaces is the lines of File whose place Content takes. When it is empty, Content is all of the file.
+	Replaces string
 }
 
 var fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
@@ -29,7 +31,7 @@ func Read(t *testing.T, name string) string {
 	return string(text)
 }
 
-// Steps reads a page's console blocks, and the YAML blocks whose first line names a file.
+// Steps reads a page's console blocks, and the YAML and diff blocks whose first line names a file.
 func Steps(t *testing.T, page string) []Step {
 	t.Helper()
 	var steps []Step
@@ -39,6 +41,11 @@ func Steps(t *testing.T, page string) []Step {
 			first, content, _ := strings.Cut(body, "\n")
 			if file, named := strings.CutPrefix(first, "# "); named {
 				steps = append(steps, Step{File: file, Content: content})
+			}
+		case "diff":
+			first, lines, _ := strings.Cut(body, "\n")
+			if file, named := strings.CutPrefix(first, "# "); named {
+				steps = append(steps, edit(file, lines))
 			}
 		case "console":
 			if !strings.HasPrefix(body, "$ ") {
@@ -54,6 +61,19 @@ func Steps(t *testing.T, page string) []Step {
 		}
 	}
 	return steps
+}
+
+func edit(file, diff string) Step {
+	step := Step{File: file}
+	for line := range strings.Lines(diff) {
+		if line[0] != '+' {
+			step.Replaces += line[1:]
+		}
+		if line[0] != '-' {
+			step.Content += line[1:]
+		}
+	}
+	return step
 }
 
 // Compare checks output against what the page shows, in which ... stands for any text.

@@ -16,10 +16,7 @@ import (
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
 
-const (
-	releasedCommit = "aa7ad5a"
-	releasedImage  = "lab.local/exclave:released"
-)
+const releasedImage = "lab.local/exclave:released"
 
 // workloads are a Deployment behind a Service, and a bare pod that nothing would replace.
 const workloads = `
@@ -48,7 +45,7 @@ type offloaded struct {
 }
 
 func TestTheReleasedVersionUpgradesWithItsPodsUndisturbed(t *testing.T) {
-	released := lab.Released(t, releasedCommit)
+	released := lab.Released(t, lab.ReleasedCommit)
 	l := lab.Up(t, lab.Options{Clusters: append(lab.Named("hq", "east"), lab.Spec{Name: "front", NoNode: true}), Unrouted: true, KubectlImage: true})
 	l.LoadBinary(t, releasedImage, released)
 	hq, east, dir := l.Cluster("hq"), l.Cluster("east"), t.TempDir()
