@@ -24,8 +24,9 @@ type App struct {
 	Namespace string
 	// Paused objects are not written, repaired or pruned.
 	Paused bool
-	// Unordered turns sync waves and hook phases off, for a rollback.
-	Unordered bool
+	// RolledBack turns sync waves and hook phases off. What runs to completion then
+	// belongs to the content that failed, and does not count towards health.
+	RolledBack bool
 }
 
 // appState is an App as the last Want gave it. Watches read ignore and checks, which never change.

@@ -18,7 +18,7 @@ func (s *State) applierApps() map[string]apply.App {
 	for i := range s.apps {
 		a := &s.apps[i]
 		app := applierApp(a.Settings)
-		app.Paused, app.Unordered = !s.keeps(a), a.Rollback != nil
+		app.Paused, app.RolledBack = !s.keeps(a), a.Rollback != nil
 		apps[a.Name] = app
 	}
 	return apps

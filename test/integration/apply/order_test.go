@@ -71,9 +71,10 @@ func failedHookStopsLaterSteps(s *scene) {
 	must.Succeed(s, err)
 	s.check(slices.Equal(role.Rules[0].Verbs, []string{"get"}), "a right is taken away at once")
 
-	s.set("shop", apply.App{Unordered: true})
+	s.set("shop", apply.App{RolledBack: true})
 	s.pass()
-	s.check(s.value("web") == "v2", "nothing waits in an unordered App")
+	s.check(s.value("web") == "v2", "nothing waits in an App that is rolled back")
+	s.untilReady("shop")
 }
 
 func wavesHoldWithoutHealth(s *scene) {
