@@ -73,6 +73,7 @@ func TestRisksOfDataMarksAndNames(t *testing.T) {
 		"an ignored new role":       {app(""), app("", marked(ignore, reader)), []string{"so it is not created", "-the right to get pods"}},
 		"a changed Job":             {app("", job("a", "")), app("", job("b", "")), []string{"pods: Deleted and run again in hq: Job migrate.", "~ Job migrate is deleted and made again, so"}},
 		"a Job's parallelism":       {app("", job("a", "")), app("", job("a", "parallelism: 2")), []string{"if one of these fields is immutable", "0 risks"}},
+		"a hook's annotations":      {app("", marked("argocd.argoproj.io/hook: PreSync", job("a", ""))), app("", marked("argocd.argoproj.io/hook: PreSync, a: b", job("a", ""))), []string{"Deleted and run again in hq: Job migrate."}},
 		"a kept Job":                {app("", marked(keep, job("a", ""))), app("", marked(keep, job("b", ""))), []string{"-made again"}},
 		"a recreated claim":         {app("", claim("a")), app("", marked(force, claim("b"))), []string{"data: Data is deleted in hq if an immutable field changes in PersistentVolumeClaim disk"}},
 		"only the mark":             {app("", claim("a")), app("", marked(force, claim("a"))), []string{"0 risks", "-made again"}},

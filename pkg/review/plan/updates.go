@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/exclave-dev/exclave/pkg/object"
+	"github.com/exclave-dev/exclave/pkg/object/marks"
 )
 
 const notReconciled = "a mark turns its reconciling off"
@@ -38,6 +39,8 @@ func planUpdate(before, after object.Object, fields []object.FieldChange) Change
 // startsAgain reports whether a run is replaced when this field changes.
 func startsAgain(run object.Object, field object.FieldChange) bool {
 	switch ref := run.Ref(); {
+	case marks.OrderOf(run.JSON).Hook:
+		return true
 	case ref.Is("batch", "Job"):
 		return strings.HasPrefix(field.Path, "spec.template")
 	case ref.Is("", "Pod"):
