@@ -32,7 +32,7 @@ func TestPlatform(t *testing.T) {
 		{"deploy", w.deploy}, {"promote", w.promote}, {"break", w.breakShop}, {"roll back", w.rollBack},
 		{"suspend", w.suspend}, {"rename", w.rename}, {"tenant", w.tenant},
 		{"upgrade", w.upgrade}, {"failed migration", w.failedMigration}, {"move", w.move}, {"one App", w.oneApp},
-		{"new cluster", w.newCluster}, {"remove", w.remove},
+		{"late tag", w.lateTag}, {"new cluster", w.newCluster}, {"remove", w.remove},
 	} {
 		// A chapter that gave up leaves nothing for the next to begin from.
 		ended := false
@@ -239,6 +239,17 @@ func (w *world) oneApp(t *testing.T) {
 	w.startReconciler()
 	w.awaitReady(t, "queues", "storefront")
 	w.expectWritten(t, w.production, posts, operator)
+}
+
+// lateTag pushes a tag after the commit that names it, as a reader who forgets --tags does.
+func (w *world) lateTag(t *testing.T) {
+	w.edit(t, "clusters/shop.yaml", "ref: v1", "ref: stable")
+	w.push(t)
+	w.await(t, w.production, "accounts", "blog", "queues", `storefront: BuildFailed: ref "stable" does not exist`)
+	w.expectWritten(t, w.production)
+	w.shell(t, "git tag stable v1 && git push -q --tags").OK(t)
+	w.awaitReady(t, "queues", "storefront")
+	w.expectWritten(t, w.production)
 }
 
 func (w *world) newCluster(t *testing.T) {
