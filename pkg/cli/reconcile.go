@@ -70,7 +70,7 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	if os.Getenv("GOGC") == "" {
 		// A reconciler is idle for most of its life, so its size matters more than its processor time.
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(25)
 	}
 	options := c.reconcileOptions(from)
 	log := newLogger(cmd.ErrOrStderr(), c.logFormat.format, c.verbose)

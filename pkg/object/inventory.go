@@ -2,6 +2,7 @@ package object
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 )
 
@@ -62,10 +63,15 @@ func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 	for _, l := range inv.Leftovers {
 		ran[l.Identity()] = l.Ran
 	}
-	wanted := make(map[Identity]Entry, len(objects))
-	identities := make([]Identity, 0, len(objects))
-	for _, o := range objects {
-		id := o.Identity()
+	wanted := make(map[Identity]*Object, len(objects))
+	for i := range objects {
+		wanted[objects[i].Identity()] = &objects[i]
+	}
+	next := Inventory{Entries: make([]Entry, 0, len(wanted)), Previous: inv.Previous}
+	identities := slices.AppendSeq(make([]Identity, 0, len(wanted)), maps.Keys(wanted))
+	slices.SortFunc(identities, Identity.Compare)
+	for _, id := range identities {
+		o := *wanted[id]
 		entry := Entry{Object: o}
 		switch old := before[id]; {
 		case old == nil:
@@ -78,14 +84,7 @@ func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 		if old := before[id]; old != nil && old.Keep {
 			entry.Keep = bytes.Equal(old.JSON, o.JSON)
 		}
-		wanted[id] = entry
-		identities = append(identities, id)
-	}
-	slices.SortFunc(identities, Identity.Compare)
-
-	next := Inventory{Entries: make([]Entry, 0, len(wanted)), Previous: inv.Previous}
-	for _, id := range slices.Compact(identities) {
-		next.Entries = append(next.Entries, wanted[id])
+		next.Entries = append(next.Entries, entry)
 	}
 	var left []Leftover
 	together := map[string]int{}
@@ -107,7 +106,7 @@ func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 	return next
 }
 
-func withoutReturned(leftovers []Leftover, wanted map[Identity]Entry) []Leftover {
+func withoutReturned(leftovers []Leftover, wanted map[Identity]*Object) []Leftover {
 	var staying []Leftover
 	type removal struct{ app, revision string }
 	returned := map[removal]int{}

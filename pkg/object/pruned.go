@@ -19,7 +19,7 @@ type Pruned struct {
 }
 
 // stillPruned leaves out what is back in Git, whose fate is decided afresh.
-func stillPruned(pruned []Pruned, wanted map[Identity]Entry) []Pruned {
+func stillPruned(pruned []Pruned, wanted map[Identity]*Object) []Pruned {
 	return slices.DeleteFunc(slices.Clone(pruned), func(p Pruned) bool {
 		_, back := wanted[p.Identity()]
 		return back

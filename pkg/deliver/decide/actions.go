@@ -31,9 +31,8 @@ type Screened struct{ Objects []object.Object }
 // Converge is one pass: it writes what differs, looks after links, and prunes.
 type Converge struct {
 	Inventory object.Inventory
-	// Changed is true when the inventory wants other objects than at the last pass, or Apps has changed.
-	Changed bool
-	Apps    map[string]apply.App
+	// Apps is nil when they, and the objects that the inventory wants, are as at the last pass.
+	Apps map[string]apply.App
 	// Links are those whose agents need credentials.
 	Links []contract.Link
 	// LostHosts have their pods freed, and Departures have theirs counted.

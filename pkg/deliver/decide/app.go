@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"sort"
 	"time"
@@ -97,11 +98,11 @@ func (a *app) overdue(now time.Time) bool {
 	return !a.UnreadySince.IsZero() && !now.Before(a.timesOut())
 }
 
-// deadlines lists when something falls due for the App. Some may be zero.
-func (a *app) deadlines(mode Mode, now time.Time) []time.Time {
-	due := []time.Time{future(a.hold.until, now)}
+// deadline is when something next falls due for the App; zero for never.
+func (a *app) deadline(mode Mode, now time.Time) time.Time {
+	due := future(a.hold.until, now)
 	if a.observed {
-		due = append(due, a.summary.NextPass, a.pruning.nextLook, future(a.pruning.awaitedUntil(mode), now), future(a.timesOut(), now), future(a.soakEnds(), now))
+		due = earliest(due, a.summary.NextPass, a.pruning.nextLook, future(a.pruning.awaitedUntil(mode), now), future(a.timesOut(), now), future(a.soakEnds(), now))
 	}
 	return due
 }
@@ -201,16 +202,24 @@ func (apps appList) find(name string) *app {
 	return nil
 }
 
-// stored returns the Apps as the head has them.
-func (apps appList) stored() (stored []state.App, summary state.AppSummary) {
+// stored returns the Apps as the head has them. It reuses an earlier list that is the same, as each copy is large.
+func (apps appList) stored(earlier []state.App) (stored []state.App, summary state.AppSummary) {
 	var notReady []object.Finding
-	stored = slices.Grow(stored, len(apps))
+	same := len(apps) == len(earlier)
 	for i := range apps {
 		a := &apps[i]
-		stored = append(stored, a.App)
+		same = same && reflect.DeepEqual(&a.App, &earlier[i])
 		if a.Status.Reason != state.Ready && a.Status.Reason != state.Suspended {
 			notReady = append(notReady, object.Finding{Object: a.Name, Detail: string(a.Status.Reason) + ": " + a.Status.Message})
 		}
 	}
-	return stored, state.AppSummary{Count: len(apps), NotReady: state.Abridge(notReady)}
+	summary = state.AppSummary{Count: len(apps), NotReady: state.Abridge(notReady)}
+	if same {
+		return earlier, summary
+	}
+	stored = slices.Grow(stored, len(apps))
+	for i := range apps {
+		stored = append(stored, apps[i].App)
+	}
+	return stored, summary
 }

@@ -52,7 +52,7 @@ func (s *State) observeApps(result Converged, pruned map[string]pruning, now tim
 	}
 }
 
-// updateApps brings each App's status up to date, in the head too.
+// updateApps brings each App's status up to date.
 func (s *State) updateApps(now time.Time) {
 	for i := range s.apps {
 		a := &s.apps[i]
@@ -62,7 +62,6 @@ func (s *State) updateApps(now time.Time) {
 		}
 		a.setStatus(a.reason(s.Head.Settings.Suspend, s.damage), now)
 	}
-	s.Head.Apps, s.Head.AppSummary = s.apps.stored()
 }
 
 func (s *State) appEvents() (events []notify.Event) {

@@ -57,12 +57,7 @@ func (d *step) announce(events ...notify.Event) {
 	}
 }
 
-// wakeAt ignores a zero time.
-func (d *step) wakeAt(at time.Time) {
-	if !at.IsZero() && (d.Wake.IsZero() || at.Before(d.Wake)) {
-		d.Wake = at
-	}
-}
+func (d *step) wakeAt(at time.Time) { d.Wake = earliest(d.Wake, at) }
 
 // begin follows a wake-up, whatever its cause. With nothing due, the actions make no request.
 func (d *step) begin() {
@@ -92,21 +87,26 @@ func (d *step) converge() {
 		d.report(true)
 		return
 	}
-	if s.saves.objects {
+	if s.saves.objects || len(d.afterSave) > 0 {
+		s.Head.Apps, s.Head.AppSummary = s.apps.stored(s.Head.Apps)
 		d.do(s.save(d.now))
 	}
 	if len(d.afterSave) > 0 {
 		d.do(append(d.afterSave, Publish{s.progress()})...)
 	}
 	if waits {
+		s.pass = nil
 		d.do(Pause{})
 		d.wakeAt(until)
 		d.stopIfDone()
 		return
 	}
 	pass := Converge{
-		Inventory: s.Inventory, Changed: s.inventoryChanged, Apps: s.applierApps(), Links: s.links.configs,
+		Inventory: s.Inventory, Links: s.links.configs,
 		MostUnhealthy: s.health.mostListed(d.now), LockedOut: d.seen.Lockout.cause() != "",
+	}
+	if s.inventoryChanged || s.pass == nil {
+		pass.Apps = s.applierApps()
 	}
 	s.inventoryChanged = false
 	if !d.now.Before(s.links.nextCheck) {
@@ -144,6 +144,7 @@ func (d *step) afterPass(result Converged) {
 func (d *step) report(maySave bool) {
 	s := &d.State
 	s.updateStatus(d.seen, d.now)
+	s.Head.Apps, s.Head.AppSummary = s.apps.stored(s.Head.Apps)
 	if s.saveIsDue(d.seen.Lockout, d.now) && maySave {
 		d.do(s.save(d.now))
 		return
@@ -152,9 +153,7 @@ func (d *step) report(maySave bool) {
 	d.announce(s.statusEvents(d.seen.Lockout)...)
 	d.announce(s.appEvents()...)
 	d.do(DeleteOldChunks{})
-	for _, at := range s.deadlines(d.seen, d.now) {
-		d.wakeAt(at)
-	}
+	d.wakeAt(s.deadline(d.seen, d.now))
 	d.Awaits = append(s.apps.awaits(), s.verdict.awaits()...)
 	d.stopIfDone()
 }

@@ -42,9 +42,7 @@ func (o *pruning) add(d *apply.PruneResult) {
 	if d.AwaitedSince.After(o.awaitedSince) {
 		o.awaited, o.awaitedSince = finding, d.AwaitedSince
 	}
-	if !d.NextLook.IsZero() && (o.nextLook.IsZero() || d.NextLook.Before(o.nextLook)) {
-		o.nextLook = d.NextLook
-	}
+	o.nextLook = earliest(o.nextLook, d.NextLook)
 }
 
 // awaitedUntil is when the cluster stops being Progressing for the sake of a finalizer.

@@ -102,26 +102,36 @@ func (s *State) awaitsGit(proposal *Proposal, git Git, now time.Time) (until tim
 	return until, proposal == nil && !git.failedSince(s.Began) && now.Before(until)
 }
 
-// deadlines lists when something falls due. Some may be zero.
-func (s *State) deadlines(seen Observed, now time.Time) []time.Time {
-	due := []time.Time{s.saves.due}
+// deadline is when something next falls due; zero for never.
+func (s *State) deadline(seen Observed, now time.Time) time.Time {
+	due := s.saves.due
 	if seen.Lockout.State != "" && s.outline == nil {
-		due = append(due, seen.Lockout.RetryAt)
+		due = earliest(due, seen.Lockout.RetryAt)
 	}
 	for i := range s.apps {
-		due = append(due, s.apps[i].deadlines(s.Mode, now)...)
+		due = earliest(due, s.apps[i].deadline(s.Mode, now))
 	}
 	if s.pass == nil {
 		return due
 	}
-	due = append(due, s.pass.NextPass, s.health.nextUpdate(s.HealthTimeout, now), s.pruning.nextLook, future(s.pruning.awaitedUntil(s.Mode), now))
+	due = earliest(due, s.pass.NextPass, s.health.nextUpdate(s.HealthTimeout, now), s.pruning.nextLook, future(s.pruning.awaitedUntil(s.Mode), now))
 	if len(s.links.refusals) > 0 {
-		due = append(due, s.verdict.nextScreen)
+		due = earliest(due, s.verdict.nextScreen)
 	}
 	if len(s.links.departures)+len(s.lostHosts(seen.Git)) > 0 {
-		due = append(due, s.links.nextCheck)
+		due = earliest(due, s.links.nextCheck)
 	}
 	return due
+}
+
+// earliest ignores times that are zero.
+func earliest(times ...time.Time) (first time.Time) {
+	for _, at := range times {
+		if !at.IsZero() && (first.IsZero() || at.Before(first)) {
+			first = at
+		}
+	}
+	return first
 }
 
 // future is zero for a time that has come.

@@ -52,6 +52,8 @@ type model struct {
 	// live holds each object's text by name. A text with "slow" never becomes healthy, and one with "bad" fails.
 	live   map[string]string
 	events []notify.Event
+	// apps is what the applier was last told.
+	apps map[string]apply.App
 	// sick names an object that fails whatever its text.
 	sick string
 	// log lists the texts that were written, and the names that were deleted, in order.
@@ -228,6 +230,8 @@ func (w *world) do(m *model, action Action) Result {
 		m.stored.Head, m.stored.Inventory = action.Head, action.Inventory
 		m.saves++
 		return Saved{}
+	case Pause:
+		m.apps = nil
 	case Publish:
 		m.progress = action.Progress
 	case Announce:
@@ -245,6 +249,10 @@ func (w *world) converge(m *model, action Converge) Converged {
 	if m.state.Head.Settings.Suspend {
 		w.t.Fatalf("%s: it is written to while it is suspended", m.name)
 	}
+	if action.Apps != nil {
+		m.apps = action.Apps
+	}
+	action.Apps = m.apps
 	result := Converged{Result: apply.Result{Hashes: object.Hashes{}}, Summaries: map[string]apply.Summary{}}
 	for _, entry := range action.Inventory.Entries {
 		app, known := action.Apps[entry.App]

@@ -40,9 +40,11 @@ type clusterSync struct {
 	inbox   *inbox
 	shared  *sharedState
 	// watched returns the stored head as its watch shows it, and the chunks that were lost since the last call.
-	watched  func() (record state.Record, lostChunks []string)
-	observer Observer
-	log      *slog.Logger
+	watched func() (record state.Record, lostChunks []string)
+	// headChanged signals that the watch has shown a head.
+	headChanged <-chan struct{}
+	observer    Observer
+	log         *slog.Logger
 }
 
 // run returns when ctx ends, or with the reason to stop.
@@ -55,7 +57,7 @@ func (s *clusterSync) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		s.shared.notify(s.inbox.wake, version, append(decision.Awaits, s.state.Cluster)...)
+		s.shared.notify(s.inbox.wake, version, decision.Awaits...)
 		var due <-chan time.Time
 		if !decision.Wake.IsZero() {
 			due = time.After(time.Until(decision.Wake))
@@ -64,6 +66,7 @@ func (s *clusterSync) run(ctx context.Context) error {
 		case <-ctx.Done():
 		case <-gitChanged:
 		case <-s.inbox.wake:
+		case <-s.headChanged:
 		case <-s.cluster.Changed():
 		case <-due:
 		}

@@ -117,6 +117,7 @@ func runLoop(t *testing.T, test func(running)) {
 		}
 		stopped := make(chan error, 1)
 		go func() { stopped <- s.run(t.Context()) }()
+		synctest.Wait()
 		test(running{r, s, t, stopped})
 	})
 }
@@ -142,13 +143,13 @@ func TestTheLoopWakesForEachKindOfNewsAndNothingElse(t *testing.T) {
 		r.propose("r1")
 		r.expect("head:Waiting")
 		r.passFirstWave("r1")
-		r.expect("save:r1 converge head:Ready converge")
+		r.expect("save:r1 converge head:Ready")
 		time.Sleep(time.Hour)
 		r.expect("")
 		signal(r.changed)
 		r.expect("converge")
 		r.set(func() { r.news = state.Replaced })
-		r.shared.update("b", func(*ClusterStatus) {})
+		signal(r.changed)
 		if err := <-r.stopped; !needsReload(err) {
 			t.Errorf("it stopped with %v", err)
 		}
@@ -163,7 +164,7 @@ func TestANewProposalInterruptsAPass(t *testing.T) {
 		r.expect("save:r1 converge")
 		r.passFirstWave("r2")
 		r.propose("r2")
-		r.expect("save:r2 converge head:Ready converge")
+		r.expect("save:r2 converge head:Ready")
 	})
 }
 
@@ -172,7 +173,7 @@ func TestARefusedSaveGoesToTheFallbackUntilItIsAllowed(t *testing.T) {
 		r.set(func() { r.refusal = state.RefusedError{Err: errors.New("denied")} })
 		r.passFirstWave("r1")
 		r.propose("r1")
-		r.expect("save:r1 fallback converge fallback converge")
+		r.expect("save:r1 fallback converge fallback")
 		time.Sleep(time.Minute)
 		if tries := strings.Count(r.take(), "save:r1"); tries < 5 || tries > 10 || r.shared.status("b").Status.Reason != state.Refused {
 			t.Fatalf("it tried %d times in a minute, and is %+v", tries, r.shared.status("b").Status)

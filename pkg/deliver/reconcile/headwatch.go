@@ -15,15 +15,18 @@ import (
 // headWatch follows a cluster's record, whoever writes it. That is how waves
 // span reconcilers, and how a holder learns that its state was tampered with.
 type headWatch struct {
-	seen   func(state.Record)
-	asked  func()
-	mu     sync.Mutex
-	record state.Record
+	seen  func(record state.Record, brief bool)
+	asked func()
+	// held reports whether this process writes the record.
+	held    func() bool
+	changed chan struct{}
+	mu      sync.Mutex
+	record  state.Record
 }
 
 // newHeadWatch calls seen with each record, and askedToPoll when another reconciler does.
-func newHeadWatch(first state.Record, seen func(state.Record), askedToPoll func()) *headWatch {
-	return &headWatch{record: first, seen: seen, asked: askedToPoll}
+func newHeadWatch(first state.Record, seen func(record state.Record, brief bool), askedToPoll func(), held func() bool) *headWatch {
+	return &headWatch{record: first, seen: seen, asked: askedToPoll, held: held, changed: make(chan struct{}, 1)}
 }
 
 // latest may lag behind the holder's own writes. A record that was deleted keeps its ResourceVersion.
@@ -37,10 +40,14 @@ func (h *headWatch) follow(ctx context.Context, client *kube.Client, failed cont
 	var mirror *kube.Mirror
 	mirror = kube.NewMirror(func() {
 		record := state.Record{ResourceVersion: h.latest().ResourceVersion}
+		read, held := state.RecordOf, h.held()
+		if held {
+			read = state.BriefRecordOf
+		}
 		for _, object := range mirror.Objects() {
 			var stored corev1.ConfigMap
 			if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored) == nil {
-				record = state.RecordOf(&stored)
+				record = read(&stored)
 			}
 		}
 		if record.PollRequest != "" && record.PollRequest != h.latest().PollRequest {
@@ -49,7 +56,8 @@ func (h *headWatch) follow(ctx context.Context, client *kube.Client, failed cont
 		h.mu.Lock()
 		h.record = record
 		h.mu.Unlock()
-		h.seen(record)
+		h.seen(record, held)
+		signal(h.changed)
 	})
 	client.Follow(ctx, kube.Selection{
 		Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: contract.Namespace, Fields: "metadata.name=" + contract.StateName,

@@ -58,7 +58,7 @@ func (w *worker) hold(ctx context.Context, client *kube.Client, head *headWatch,
 		s := &clusterSync{
 			state: decide.Start(config, loaded, w.announcer), writer: writer, inbox: in, shared: w.shared, observer: w.Observer, log: w.log,
 			cluster: &liveCluster{config: config, client: client, issuer: issuer, observer: w.Observer, log: w.log},
-			watched: func() (state.Record, []string) { return head.latest(), losses.Take() },
+			watched: func() (state.Record, []string) { return head.latest(), losses.Take() }, headChanged: head.changed,
 		}
 		if err := w.finish(ctx, client, s, s.run(ctx)); !needsReload(err) {
 			return err

@@ -71,7 +71,7 @@ func (c *liveCluster) Converge(ctx, pass context.Context, action decide.Converge
 }
 
 func (c *liveCluster) want(ctx context.Context, action decide.Converge) {
-	if c.applier != nil && !action.Changed {
+	if action.Apps == nil {
 		return
 	}
 	if c.applier == nil {

@@ -104,14 +104,14 @@ func (w *worker) session(ctx context.Context) error {
 	if err := w.admit(w.member, record); err != nil {
 		return err
 	}
-	w.see(record)
+	w.see(record, false)
 	w.announce(w.announcer.Recovered(record.Head))
 
 	var following sync.WaitGroup
 	defer following.Wait()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	head := newHeadWatch(record, w.see, func() { signal(w.polls) })
+	head := newHeadWatch(record, w.see, func() { signal(w.polls) }, func() bool { return w.shared.status(w.Name).Held })
 	if w.mode == decide.Forever {
 		following.Go(func() { w.forwardPolls(ctx, client) })
 		following.Go(func() { head.follow(ctx, client, end) })
@@ -146,9 +146,9 @@ func (w *worker) session(ctx context.Context) error {
 }
 
 // see shares a record, unless this worker is the one that writes it.
-func (w *worker) see(record state.Record) {
+func (w *worker) see(record state.Record, brief bool) {
 	w.shared.update(w.Name, func(s *ClusterStatus) {
-		if !s.Held {
+		if !s.Held && !brief {
 			progress := decide.ProgressOf(record.Head)
 			progress.Status, progress.Review, progress.Final = statusOfRecord(record), s.Review, s.Final
 			s.Progress = progress

@@ -27,10 +27,13 @@ func packApps(head Head, mostBytes int) ([]byte, error) {
 	if len(head.Apps)+len(head.History) == 0 {
 		return nil, nil
 	}
-	for _, trim := range []func(App) App{func(a App) App { return a }, withShortMessages, withoutHistory} {
-		apps := make([]App, len(head.Apps))
-		for i, app := range head.Apps {
-			apps[i] = trim(app)
+	for _, trim := range []func(App) App{nil, withShortMessages, withoutHistory} {
+		apps := head.Apps
+		if trim != nil {
+			apps = make([]App, len(head.Apps))
+			for i, app := range head.Apps {
+				apps[i] = trim(app)
+			}
 		}
 		text, err := json.Marshal(packedApps{apps, head.History})
 		if err != nil {

@@ -78,6 +78,18 @@ func getHead(ctx context.Context, client *kube.Client) (*corev1.ConfigMap, error
 
 // RecordOf reads the head's ConfigMap, which may be nil.
 func RecordOf(stored *corev1.ConfigMap) Record {
+	r := BriefRecordOf(stored)
+	if r.Exists && r.Err == nil {
+		r.Head, r.Err = withApps(r.Head, stored.BinaryData[appsKey])
+	}
+	if r.Err != nil {
+		r.base = ""
+	}
+	return r
+}
+
+// BriefRecordOf leaves out the Apps and the history, for the holder of the Lease, which has them.
+func BriefRecordOf(stored *corev1.ConfigMap) Record {
 	if stored == nil {
 		return Record{}
 	}
@@ -87,9 +99,6 @@ func RecordOf(stored *corev1.ConfigMap) Record {
 		roster: stored.BinaryData[rosterKey], content: contentOf(stored),
 	}
 	r.Head, r.Err = ParseHead(stored.Data[contract.StateKey])
-	if r.Err == nil {
-		r.Head, r.Err = withApps(r.Head, stored.BinaryData[appsKey])
-	}
 	if r.Err == nil {
 		r.Owner = Owner(r.Fleet, r.Cluster)
 		r.base = fmt.Sprintf("%x", sha256.Sum256([]byte(r.Revision+stored.Data[chunksKey])))

@@ -149,7 +149,7 @@ func (s *Store) put(ctx context.Context, head Head, hashes []byte, chunks []stri
 		stored, err = heads.Update(ctx, next, metav1.UpdateOptions{})
 	}
 	if err == nil {
-		record := RecordOf(stored)
+		record := BriefRecordOf(stored)
 		s.resourceVersion, s.content, s.current = record.ResourceVersion, record.content, chunks
 		s.stored = storedHead{head, hashes, record.base}
 		if record.content != contentOf(next) {
