@@ -76,7 +76,7 @@ func (inv Inventory) Advance(revision string, objects []Object) Inventory {
 		switch old := before[id]; {
 		case old == nil:
 			entry = entry.after(ran[id])
-		case bytes.Equal(old.JSON, o.JSON) && old.AppliedHash != 0:
+		case bytes.Equal(old.JSON, o.JSON) && old.AppliedHash != 0 && !old.Lost:
 			entry.AppliedHash = old.AppliedHash
 		default:
 			entry = entry.after(old.LastRun())
@@ -135,7 +135,7 @@ func (inv Inventory) Objects() []Object {
 // SameObjects reports whether two inventories want the same, applied hashes aside.
 func (inv Inventory) SameObjects(other Inventory) bool {
 	return slices.EqualFunc(inv.Entries, other.Entries, func(a, b Entry) bool {
-		return a.App == b.App && a.Generated == b.Generated && bytes.Equal(a.JSON, b.JSON)
+		return a.App == b.App && a.Generated == b.Generated && a.Lost == b.Lost && bytes.Equal(a.JSON, b.JSON)
 	})
 }
 

@@ -21,6 +21,9 @@ type Object struct {
 	App string `json:"app,omitempty"`
 	// Generated is true of what Exclave adds, and false of a cluster's own manifests.
 	Generated bool `json:"generated,omitempty"`
+	// Lost is true when the text in force could not be stored, and JSON is an older one or only the name.
+	// Such an object is neither written nor pruned until new content replaces or removes it.
+	Lost bool `json:"lost,omitempty"`
 	// Position is where a manifest came from, for messages.
 	Position text.Position `json:"position,omitzero"`
 	// JSON is the whole object, compact and with its keys sorted.

@@ -19,6 +19,8 @@ const (
 	ignoredInCluster
 	// alreadyCreated is for an object that is only ever created, and is there.
 	alreadyCreated
+	// textLost is for an object of which the state has only an older text, or none.
+	textLost
 )
 
 // marksOn adds those that others have put on the live object, which may be nil.
@@ -45,6 +47,8 @@ func sparingMarks(o object.Object, live *liveObject) object.Object {
 
 func skipReasonFor(o object.Object, live *liveObject) skipReason {
 	switch marked := marksOn(o, live); {
+	case o.Lost:
+		return textLost
 	case marked.Ignore && live != nil && live.othersMarks.Ignore:
 		return ignoredInCluster
 	case marked.Ignore:
@@ -62,6 +66,8 @@ func (r skipReason) describe() string {
 		return "a mark in Git turns its reconciling off"
 	case ignoredInCluster:
 		return "a mark in the cluster turns its reconciling off"
+	case textLost:
+		return "its text could not be stored, so it is left alone until its App takes it from Git"
 	default:
 		return ""
 	}

@@ -67,7 +67,7 @@ func (app *appState) worst() *tracked {
 // healthAs is what counts of the object towards its App's health. What Exclave generates counts towards a link's.
 func (t *tracked) healthAs(live *liveObject) health {
 	switch {
-	case t.Generated, t.skip == ignoredInGit, t.skip == ignoredInCluster, t.unwritten(), t.app.RolledBack && t.RunsOnce():
+	case t.Generated, t.skip == ignoredInGit, t.skip == ignoredInCluster, t.skip == textLost, t.unwritten(), t.app.RolledBack && t.RunsOnce():
 		return health{}
 	case live != nil && t.access != accessGranted:
 		return health{unhealthy: "whether its App may read it is not known yet"}

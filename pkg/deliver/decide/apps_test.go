@@ -225,6 +225,14 @@ func TestApps(t *testing.T) {
 			m.state = Start(m.state.Config, Loaded{Stored: m.stored, Damage: state.ErrDamaged}, Announcer{})
 			w.set("web", "web=2").commit("broken")
 		}, "BuildFailed db=1 web=2", "BuildFailed db=1 web=2"},
+		"a renamed App's lost text is not written while its successor waits": {func(w *world) {
+			m := w.clusters[0]
+			m.stored.Inventory.Entries = slices.Clone(m.stored.Inventory.Entries)
+			web := &m.stored.Inventory.Entries[1]
+			web.JSON, web.Lost, web.AppliedHash = []byte("web=0"), true, 0
+			w.restart(m)
+			w.drop("web").set("db", "db=slow").set("site", "web=2", dependsOn("db")).push()
+		}, "Ready db=slow web=1 db:Progressing site:Waiting web:Waiting", "Ready db=1 web=1 db:Waiting site:Waiting web:Waiting"},
 		"a new timeout lets no rolled-back content past a suspension": {func(w *world) {
 			w.set("web", "web=bad", rollsBack).push()
 			w.set("web", "web=bad", in("a", fleet.Overridable{Suspend: &yes}), func(a *fleet.App) { a.Health.Timeout.Duration *= 2 }).push()

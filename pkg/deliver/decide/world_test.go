@@ -259,7 +259,7 @@ func (w *world) converge(m *model, action Converge) Converged {
 		if !known {
 			w.t.Fatalf("%s: %s belongs to the unknown App %q", m.name, entry.Name, entry.App)
 		}
-		if app.Paused {
+		if app.Paused || entry.Lost {
 			continue
 		}
 		text := string(entry.JSON)

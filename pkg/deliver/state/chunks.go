@@ -30,6 +30,7 @@ type line struct {
 	object.Leftover
 	// Object is absent for a leftover.
 	Object json.RawMessage `json:"object,omitempty"`
+	Lost   bool            `json:"lost,omitempty"`
 	// Previous is true of an object that is kept only for a rollback.
 	Previous bool `json:"previous,omitempty"`
 	// Pruned is set for what is neither wanted nor left over any more.
@@ -63,14 +64,14 @@ func split(inv object.Inventory, salt []byte) ([]chunk, error) {
 	}
 	for _, entry := range inv.Entries {
 		ref := entry.Ref()
-		if err := lines.Encode(line{Leftover: object.Leftover{Ref: ref, App: entry.App, Generated: entry.Generated, Ran: entry.Ran, Keep: entry.Keep}, Object: entry.JSON}); err != nil {
+		if err := lines.Encode(line{Leftover: object.Leftover{Ref: ref, App: entry.App, Generated: entry.Generated, Ran: entry.Ran, Keep: entry.Keep}, Object: entry.JSON, Lost: entry.Lost}); err != nil {
 			return nil, errors.New(ref.String() + " is not JSON")
 		}
 		cutAfter(ref)
 	}
 	cut()
 	for _, o := range inv.Previous {
-		if err := lines.Encode(line{Leftover: object.Leftover{Ref: o.Ref(), App: o.App}, Object: o.JSON, Previous: true}); err != nil {
+		if err := lines.Encode(line{Leftover: object.Leftover{Ref: o.Ref(), App: o.App}, Object: o.JSON, Lost: o.Lost, Previous: true}); err != nil {
 			return nil, errors.New(o.Ref().String() + " is not JSON")
 		}
 		cutAfter(o.Ref())
@@ -101,7 +102,7 @@ func join(chunks []chunk) (object.Inventory, error) {
 		if err := lines.Decode(&l); err != nil {
 			return object.Inventory{}, errors.New("its chunks do not join up")
 		}
-		o := object.Object{APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, App: l.App, Generated: l.Generated, JSON: l.Object}
+		o := object.Object{APIVersion: l.APIVersion, Kind: l.Kind, Namespace: l.Namespace, Name: l.Name, App: l.App, Generated: l.Generated, Lost: l.Lost, JSON: l.Object}
 		switch {
 		case !l.Pruned.IsZero():
 			inv.Pruned = append(inv.Pruned, object.Pruned{Ref: l.Ref, At: l.Pruned, Written: l.Written})

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -74,26 +75,20 @@ func unpackOutline(packed string) (object.Inventory, error) {
 }
 
 // fillOutline puts back the text of each object that is among stored or rendered.
-// Any other keeps its stored text and no applied hash, or else becomes a leftover, and
-// its App is then lacking: it can be advanced, and must not be applied.
+// Any other is Lost, and its App lacking. A lost manifest stays an entry, so that another App
+// can take it, and so that the prune guard counts it with whatever else a revision removes.
 func fillOutline(outline object.Inventory, salt []byte, stored, rendered []object.Object) (inv object.Inventory, lacking map[string]bool) {
 	old, fresh := byIdentity(stored), byIdentity(rendered)
 	inv, lacking = outline, map[string]bool{}
 	inv.Entries, inv.Leftovers = nil, slices.Clone(outline.Leftovers)
-	manifests := map[string]int{}
-	for _, entry := range outline.Entries {
-		if !entry.Generated {
-			manifests[entry.App]++
-		}
-	}
 	for _, entry := range outline.Entries {
 		ref, app := entry.Ref(), entry.App
 		stub, _ := base64.RawStdEncoding.DecodeString(string(bytes.Trim(entry.JSON, `"`)))
 		candidates := []object.Object{old[ref.Identity()], fresh[ref.Identity()]}
 		match := slices.IndexFunc(candidates, func(o object.Object) bool {
-			return o.JSON != nil && len(stub) == digestBytes+hashBytes && bytes.HasPrefix(stub, digestOf(o, salt))
+			return !entry.Lost && o.JSON != nil && len(stub) == digestBytes+hashBytes && bytes.HasPrefix(stub, digestOf(o, salt))
 		})
-		if match < 0 {
+		if match < 0 && !entry.Lost {
 			lacking[app] = true
 		}
 		switch {
@@ -101,14 +96,22 @@ func fillOutline(outline object.Inventory, salt []byte, stored, rendered []objec
 			entry.Object, entry.AppliedHash = candidates[match], object.AppliedHash(binary.BigEndian.Uint64(stub[digestBytes:]))
 		case candidates[0].JSON != nil:
 			entry.Object = candidates[0]
+		case !entry.Generated:
+			entry.JSON = nameOnly(ref)
 		default:
-			inv.Leftovers = append(inv.Leftovers, object.Leftover{Ref: ref, App: app, Generated: entry.Generated, Among: manifests[app], Ran: entry.Ran, Keep: entry.Keep})
+			inv.Leftovers = append(inv.Leftovers, object.Leftover{Ref: ref, App: app, Generated: true, Ran: entry.Ran, Keep: entry.Keep})
 			continue
 		}
-		entry.App = app
+		entry.App, entry.Lost = app, match < 0
 		inv.Entries = append(inv.Entries, entry)
 	}
 	return inv, lacking
+}
+
+func nameOnly(ref object.Ref) []byte {
+	// Strings always encode.
+	text, _ := json.Marshal(map[string]any{"apiVersion": ref.APIVersion, "kind": ref.Kind, "metadata": map[string]string{"name": ref.Name, "namespace": ref.Namespace}})
+	return text
 }
 
 func byIdentity(objects []object.Object) map[object.Identity]object.Object {

@@ -15,6 +15,47 @@ func secretOf(name, value string) object.Object {
 	return object.Object{APIVersion: "v1", Kind: "Secret", Namespace: "shop", Name: name, JSON: fmt.Appendf(nil, `{"value":%q}`, value)}
 }
 
+func lost(o object.Object, text []byte) object.Object {
+	o.Lost, o.JSON = true, text
+	return o
+}
+
+// refill is what the next holder makes of an inventory that could not be stored.
+func refill(t *testing.T, inv object.Inventory, stored []object.Object) (object.Inventory, map[string]bool) {
+	packed, err := packOutline(inv, nil)
+	must.Succeed(t, err)
+	outline, err := unpackOutline(packed)
+	must.Succeed(t, err)
+	return fillOutline(outline, nil, stored, nil)
+}
+
+func TestThePruneGuardCountsWhatWasLost(t *testing.T) {
+	var all []object.Object
+	for i := range 20 {
+		all = append(all, secretOf(fmt.Sprint(i), ""))
+	}
+	filled, _ := refill(t, object.Inventory{}.Advance("full", all), all[1:])
+	if plan := filled.Advance("empty", nil).DecidePrune(object.PruneGuarded.ForAll); len(plan.Held) != len(all) {
+		t.Errorf("it deletes %v", plan.Delete)
+	}
+}
+
+func TestAnOlderTextStaysLostUntilGitHasIt(t *testing.T) {
+	older := []object.Object{secretOf("s", "older")}
+	inv, _ := refill(t, object.Inventory{}.Advance("r2", []object.Object{secretOf("s", "newer")}), older)
+	chunks, err := split(inv.Advance("r3", inv.Objects()), make([]byte, saltBytes))
+	must.Succeed(t, err)
+	inv, err = join(chunks)
+	must.Succeed(t, err)
+	inv, lacking := refill(t, inv, older)
+	if !inv.Entries[0].Lost || len(lacking) > 0 {
+		t.Errorf("after a save and another lockout it is %+v, and lacks %v", inv, lacking)
+	}
+	if next := inv.Advance("r4", older); next.Entries[0].Lost || next.SameObjects(inv) {
+		t.Errorf("after a revert it is %+v", next)
+	}
+}
+
 func TestOutline(t *testing.T) {
 	salt := []byte("0123456789abcdef")
 	added, changed, same := secretOf("added", "hunter1"), secretOf("changed", "hunter2"), secretOf("same", "hunter3")
@@ -43,8 +84,8 @@ func TestOutline(t *testing.T) {
 		"other text is no use": {
 			stored: []object.Object{before, same}, rendered: []object.Object{secretOf("added", "later")},
 			want: object.Inventory{
-				Entries:   []object.Entry{{Object: before}, {Object: same, AppliedHash: 5}},
-				Leftovers: []object.Leftover{gone, {Ref: added.Ref(), Among: 3}},
+				Entries:   []object.Entry{{Object: lost(added, nameOnly(added.Ref()))}, {Object: lost(changed, before.JSON)}, {Object: same, AppliedHash: 5}},
+				Leftovers: []object.Leftover{gone},
 			},
 		},
 	} {
@@ -81,8 +122,8 @@ func TestALargeOutlineKeepsItsNames(t *testing.T) {
 	must.Succeed(t, err)
 	outline, err := unpackOutline(packed)
 	must.Succeed(t, err)
-	if got, lacking := fillOutline(outline, nil, nil, nil); len(lacking) == 0 || len(got.Leftovers) != len(inv.Entries) {
-		t.Errorf("got %d leftovers", len(got.Leftovers))
+	if got, lacking := fillOutline(outline, nil, nil, nil); len(lacking) == 0 || len(got.Entries) != len(inv.Entries) {
+		t.Errorf("got %d entries", len(got.Entries))
 	}
 }
 
