@@ -1,6 +1,11 @@
 package object
 
-import "github.com/exclave-dev/exclave/pkg/contract"
+import (
+	"slices"
+	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+)
 
 // HoldsData reports whether deleting the object deletes data with it.
 func (r Ref) HoldsData() bool {
@@ -30,4 +35,11 @@ const AdmissionGroup = "admissionregistration.k8s.io"
 // IsAdmission is true of what can make the API server refuse other objects.
 func (r Ref) IsAdmission() bool {
 	return GroupOf(r.APIVersion) == AdmissionGroup || r.Is("", "ResourceQuota") || r.Is("", "LimitRange")
+}
+
+// defines reports whether a CRD's name is that of an object's kind, in a regular plural.
+func (r Ref) defines(o Ref) bool {
+	plural, group, _ := strings.Cut(r.Name, ".")
+	kind := strings.ToLower(o.Kind)
+	return group == GroupOf(o.APIVersion) && slices.Contains([]string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}, plural)
 }

@@ -68,6 +68,8 @@ func (inv Inventory) DecidePrune(modeOf func(app string) PruneMode) Pruning {
 				"pruning removes %d of %d manifests; to go ahead, commit `prune: Always` for %s", l.Together, l.Among, l.owner())})
 		case l.Is("", "Namespace") && inhabited[l.Name]:
 			p.Held = append(p.Held, Held{Ref: l.Ref, App: l.App, Why: "Git still has objects in it"})
+		case l.IsCRD() && slices.ContainsFunc(inv.Entries, func(e Entry) bool { return e.App != l.App && l.defines(e.Ref()) }):
+			p.Held = append(p.Held, Held{Ref: l.Ref, App: l.App, Why: "another App still has objects of its kind"})
 		case mode != PruneAlways && l.HoldsData():
 			p.Held = append(p.Held, Held{Ref: l.Ref, App: l.App, Why: "deleting it deletes data" + ToGoAhead})
 		default:

@@ -203,3 +203,13 @@ func TestEachAppHasItsOwnGuard(t *testing.T) {
 		t.Errorf("got %+v", plan)
 	}
 }
+
+func TestACRDStaysForAnotherAppsObjects(t *testing.T) {
+	crd := Object{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "policies.example.com", App: "operator"}
+	for kind, held := range map[string]int{"Policy": 1, "PolicyReport": 0} {
+		user := Object{APIVersion: "example.com/v1", Kind: kind, Name: "p", App: "shop"}
+		if plan := (Inventory{}).Advance("1", []Object{crd, user}).Advance("2", []Object{user}).DecidePrune(PruneAlways.ForAll); len(plan.Held) != held {
+			t.Errorf("beside a %s: got %+v", kind, plan)
+		}
+	}
+}

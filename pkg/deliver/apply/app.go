@@ -27,6 +27,8 @@ type App struct {
 	// RolledBack turns sync waves and hook phases off. What runs to completion then
 	// belongs to the content that failed, and does not count towards health.
 	RolledBack bool
+	// Unordered only turns them off, so that a step which has failed does not keep a revert out.
+	Unordered bool
 }
 
 // appState is an App as the last Want gave it. Watches read ignore and checks, which never change.

@@ -84,7 +84,7 @@ func TestOutcomeInEvents(t *testing.T) {
 				InvolvedObject: corev1.ObjectReference{UID: types.UID(uid)}, Reason: reason, LastTimestamp: metav1.NewTime(time.Unix(int64(i), 0)),
 			})
 		}
-		if got := outcomeIn(events); got != want {
+		if got := outcomeIn(events, false); got != want {
 			t.Errorf("%q: got %v, want %v", history, got, want)
 		}
 	}

@@ -137,11 +137,13 @@ func (p *pruner) sort(ctx context.Context, inv object.Inventory) {
 		planned[held.Ref] = PruneResult{State: Kept, Why: held.Why, Mass: held.Mass}
 	}
 	writes := p.writeStates()
+	// One App's webhook may be refusing another's writes.
+	anyRefused := p.lockedOut || slices.ContainsFunc(slices.Collect(maps.Values(writes)), func(w writeState) bool { return w.byAdmission })
 	byKind := map[*kind][]*PruneResult{}
 	for _, l := range inv.Leftovers {
 		d := planned[l.Ref]
 		d.Leftover, d.kind, d.app = l, p.kinds[l.GVK()], p.app(l.App)
-		refused := p.lockedOut || writes[d.app].refused
+		refused := anyRefused || writes[d.app].refused
 		if d.Mass && l.IsAdmission() && refused {
 			// It may be what refuses the writes, and a revert has to land however much it removes.
 			d.State, d.Mass = undecided, false
@@ -168,8 +170,8 @@ func goesAtOnce(l object.Leftover, admissionToo bool) bool {
 
 // writeState is what an App's writes say about the admission objects that it has left behind.
 type writeState struct {
-	// refused is true when admission refuses one of its writes.
-	refused bool
+	// refused is true when one of its writes is forbidden, and byAdmission when that is certainly by a webhook or a policy.
+	refused, byAdmission bool
 	// policyUnwritten is true while a webhook or a policy of its own has yet to be written.
 	policyUnwritten bool
 }
@@ -187,7 +189,8 @@ func (p *pruner) writeStates() map[*appState]writeState {
 				state.policyUnwritten = state.policyUnwritten || k.watch == nil || t.unwritten()
 			} else {
 				// A LimitRange, and a quota that wants requests stated, have words of their own.
-				state.refused = state.refused || kube.RefusedByAdmission(t.retry.err) || apierrors.IsForbidden(t.retry.err)
+				state.byAdmission = state.byAdmission || kube.RefusedByAdmission(t.retry.err)
+				state.refused = state.refused || state.byAdmission || apierrors.IsForbidden(t.retry.err)
 			}
 			states[t.app] = state
 		}

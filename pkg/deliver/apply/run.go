@@ -42,7 +42,7 @@ func (w write) outcome(ctx context.Context, last *liveObject) (object.AppliedHas
 		return 0, nil, err
 	case live != nil:
 		return 0, observe(live, w.fields), nil
-	case last != nil:
+	case last != nil, w.hook && !w.object.Ref().Is("batch", "Job"):
 		return object.RunAbandoned, nil, nil
 	case !w.object.Ref().Is("batch", "Job"):
 		return object.RunSucceeded, nil, nil
@@ -52,13 +52,18 @@ func (w write) outcome(ctx context.Context, last *liveObject) (object.AppliedHas
 	if err != nil {
 		return 0, nil, fmt.Errorf("read its events, to learn how it ended: %w", err)
 	}
-	return outcomeIn(events.Items), nil, nil
+	return outcomeIn(events.Items, w.hook), nil, nil
 }
 
-// outcomeIn reads the events of the Jobs of one name. With no sign that the last one failed, it has not.
-func outcomeIn(events []corev1.Event) object.AppliedHash {
+// outcomeIn reads the events of the Jobs of one name. With no sign of how the last one
+// ended it has succeeded, unless it is a hook: later steps count on that having done its work.
+func outcomeIn(events []corev1.Event, hook bool) object.AppliedHash {
+	unknown := object.RunSucceeded
+	if hook {
+		unknown = object.RunAbandoned
+	}
 	if len(events) == 0 {
-		return object.RunSucceeded
+		return unknown
 	}
 	latest := slices.MaxFunc(events, func(a, b corev1.Event) int {
 		return cmp.Or(a.LastTimestamp.Compare(b.LastTimestamp.Time), cmp.Compare(a.Name, b.Name))
@@ -67,12 +72,18 @@ func outcomeIn(events []corev1.Event) object.AppliedHash {
 		batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy,
 		batchv1.JobReasonFailedIndexes, batchv1.JobReasonMaxFailedIndexesExceeded,
 	}
-	if slices.ContainsFunc(events, func(e corev1.Event) bool {
-		return e.InvolvedObject.UID == latest.InvolvedObject.UID && slices.Contains(failures, e.Reason)
-	}) {
-		return object.RunFailed
+	told := func(reasons ...string) bool {
+		return slices.ContainsFunc(events, func(e corev1.Event) bool {
+			return e.InvolvedObject.UID == latest.InvolvedObject.UID && slices.Contains(reasons, e.Reason)
+		})
 	}
-	return object.RunSucceeded
+	switch {
+	case told(failures...):
+		return object.RunFailed
+	case told("Completed"):
+		return object.RunSucceeded
+	}
+	return unknown
 }
 
 // awaitEarlierPods keeps a Job from starting beside the pods of a deleted one of its name.

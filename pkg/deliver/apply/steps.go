@@ -10,7 +10,7 @@ import (
 // setOrder keeps an App's objects as ordered ones, if their marks put them in several steps.
 func (app *appState) setOrder(objects []*tracked) {
 	marked := slices.ContainsFunc(objects, func(t *tracked) bool { return t.order.Hook || t.order.Wave != 0 })
-	if marked && !app.RolledBack && !app.Paused && slices.ContainsFunc(objects, func(t *tracked) bool { return t.step != objects[0].step }) {
+	if marked && !app.RolledBack && !app.Unordered && !app.Paused && slices.ContainsFunc(objects, func(t *tracked) bool { return t.step != objects[0].step }) {
 		app.ordered = objects
 	}
 }

@@ -39,7 +39,8 @@ func (a *Applier) Summaries() map[string]Summary {
 		all[name] = &Summary{Hopeless: true}
 	}
 	for _, k := range a.order {
-		if k.isListed() {
+		// A list that came after the pass says nothing of health yet.
+		if k.isListed() && k.assessed {
 			addListed(all, k)
 		} else {
 			addUnlisted(all, k)

@@ -26,6 +26,8 @@ type app struct {
 	pruning  pruning
 	// wasFailing is true if the content was taken to replace one that had failed, whose symptoms may linger.
 	wasFailing bool
+	// unordered is true once a revert has got stuck, until other content comes.
+	unordered bool
 	// resumed is true from a suspension until the first pass after it.
 	resumed bool
 	// hold is what WaitsFor words.
@@ -53,7 +55,7 @@ func loadApp(cluster string, head state.Head, stored state.App) app {
 
 // begin puts a version in force.
 func (a *app) begin(version state.AppVersion, restored bool, now time.Time) {
-	a.wasFailing = a.health.reason.Failed()
+	a.wasFailing, a.unordered = a.health.reason.Failed(), false
 	a.Version, a.History = version, withRelease(a.History, state.Release{AppVersion: version, At: now, Restored: restored})
 	a.ReadySince, a.UnreadySince, a.Proven = time.Time{}, time.Time{}, false
 	a.health, a.observed = reasonAndMessage{state.Progressing, "applying"}, false

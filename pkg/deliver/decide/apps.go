@@ -14,11 +14,12 @@ import (
 func (s *State) applierApps() map[string]apply.App {
 	settings := s.Head.Settings
 	apps := make(map[string]apply.App, len(s.apps)+1)
-	apps[""] = apply.App{Drift: settings.Drift, Prune: settings.Prune, Paused: !s.Chooses(fleet.ManifestsApp) || s.Head.Revision == ""}
+	apps[""] = apply.App{Drift: settings.Drift, Prune: settings.Prune, Unordered: s.unordered, Paused: !s.Chooses(fleet.ManifestsApp) || s.Head.Revision == ""}
 	for i := range s.apps {
 		a := &s.apps[i]
 		app := applierApp(a.Settings)
 		app.Paused, app.RolledBack = !s.keeps(a), a.Rollback != nil
+		app.Unordered = a.unordered
 		apps[a.Name] = app
 	}
 	return apps
@@ -48,6 +49,9 @@ func (s *State) observeApps(result Converged, pruned map[string]pruning, now tim
 	for i := range s.apps {
 		if a := &s.apps[i]; s.keeps(a) {
 			a.observe(result.Summaries[a.Name], pruned[a.Name], s.Mode, now)
+			if !a.unordered && revertIsStuck(a.History, a.health.reason) {
+				a.unordered, s.inventoryChanged = true, true
+			}
 		}
 	}
 }

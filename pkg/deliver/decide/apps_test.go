@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
@@ -277,6 +278,41 @@ func TestAnAppThatBreaksKeepsItsNamespace(t *testing.T) {
 	got := claimsOf(p, nil).replace(object.Inventory{}.Advance("r1", []object.Object{declared}), map[string][]object.Object{"": p.Objects})
 	if len(got) != 1 || got[0].App != "web" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestARevertThatFailsLosesItsOrder(t *testing.T) {
+	w := newWorld(t, "a")
+	m := w.clusters[0]
+	for _, step := range []struct {
+		text             string
+		fails, unordered bool
+	}{{"1", false, false}, {"2", false, false}, {"1", true, true}, {"3", true, false}} {
+		for app, name := range map[string]string{"web": "web", "": "own"} {
+			if step.fails {
+				m.sick = name
+			}
+			if app == "" {
+				w.commit("own=" + step.text)
+			} else {
+				w.set(app, "web="+step.text).commit(m.live["own"])
+			}
+			if m.apps[app].Unordered != step.unordered {
+				t.Errorf("%+v: the App %q is %+v", step, app, m.apps[app])
+			}
+			m.sick = ""
+		}
+	}
+}
+
+func TestRightsThatMoveToATenantAreWrittenAsIt(t *testing.T) {
+	inv := object.Inventory{}.Advance("r1", objectsOf("binding=1 web=1"))
+	inv.Entries[0].AppliedHash, inv.Entries[1].AppliedHash = 1, 1
+	apps := map[string]apply.App{"": {}, "shop": {Account: fleet.Account{Namespace: "shop", Name: "tenant"}}}
+	for _, entry := range rehash(inv, inv.Rename("", "shop"), apps, apps).Entries {
+		if (entry.AppliedHash == 0) != (entry.Name == "binding") {
+			t.Errorf("got %+v", entry)
+		}
 	}
 }
 

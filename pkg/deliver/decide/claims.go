@@ -98,8 +98,9 @@ func (c *claims) replace(inv object.Inventory, contents map[string][]object.Obje
 
 // rehash clears the applied hashes that no longer compare, because an object's
 // App has other ignore rules than before, or the object has another App.
+// RBAC that moves to a tenant loses its hash too, so that a write shows whether the account may grant it.
 func rehash(before, after object.Inventory, was, is map[string]apply.App) object.Inventory {
-	if !ignoresAny(was) && !ignoresAny(is) {
+	if !anyParticular(was) && !anyParticular(is) {
 		return after
 	}
 	owners := make(map[object.Identity]string, len(before.Entries))
@@ -118,13 +119,22 @@ func rehash(before, after object.Inventory, was, is map[string]apply.App) object
 		if old, now := was[m.from].Drift.Ignore, is[m.to].Drift.Ignore; !sameRules(old, now) {
 			maps.Copy(hashes, apply.ClearHashes(entries, old, now))
 		}
+		if account := is[m.to].Account; m.from == m.to || account == (fleet.Account{}) || account == was[m.from].Account {
+			continue
+		}
+		for _, entry := range entries {
+			if entry.Ref().IsRBAC() {
+				hashes[entry.Identity()] = 0
+			}
+		}
 	}
 	return after.WithHashes(hashes)
 }
 
-func ignoresAny(apps map[string]apply.App) bool {
+// anyParticular is true if some App has ignore rules or an account.
+func anyParticular(apps map[string]apply.App) bool {
 	for _, app := range apps {
-		if len(app.Drift.Ignore) > 0 {
+		if len(app.Drift.Ignore) > 0 || app.Account != (fleet.Account{}) {
 			return true
 		}
 	}

@@ -133,7 +133,10 @@ func (d *step) afterPass(result Converged) {
 	released := s.noteLinks(result.Links, d.now)
 	// What has become Ready may let others go.
 	s.updateStatus(d.seen, d.now)
-	if d.considerApps() || released {
+	if !s.unordered && revertIsStuck(s.Head.History, s.Head.Status.Reason) {
+		s.unordered, s.inventoryChanged = true, true
+	}
+	if d.considerApps() || released || s.inventoryChanged {
 		d.converge()
 		return
 	}

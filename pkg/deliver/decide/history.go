@@ -34,3 +34,10 @@ func withOutcome(history []state.Release, is reasonAndMessage, settled bool) []s
 	}
 	return history
 }
+
+// revertIsStuck is true when content that has been Ready before is failing now. What it
+// reverts may be why an early step fails, so its later steps must wait no longer.
+func revertIsStuck(history []state.Release, is state.Reason) bool {
+	return is == state.Unhealthy && len(history) > 0 && history[0].Outcome != state.Ready &&
+		slices.ContainsFunc(history[1:], func(r state.Release) bool { return r.Content == history[0].Content && r.Outcome == state.Ready })
+}

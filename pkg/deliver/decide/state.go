@@ -59,6 +59,8 @@ type State struct {
 	health  healthClock
 	pruning pruning
 	links   linkWork
+	// unordered is true once a revert of the manifests has got stuck, until other content comes.
+	unordered bool
 	// digest is that of the inventory's manifests, once the cluster has been Ready on them.
 	digest string
 	// admissionChanged is when a webhook or a policy was last changed or deleted.

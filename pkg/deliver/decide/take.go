@@ -145,6 +145,7 @@ func (d *step) take(screened []object.Object) {
 	}
 	history, content := s.Head.History, s.claims.contents[""]
 	if len(history) > 0 && history[0].Content != content || len(history) == 0 && content != s.Salt.Digest(nil) {
+		s.unordered = false
 		s.Head.History = withRelease(history, state.Release{AppVersion: state.AppVersion{Content: content, Revision: p.Revision}, At: s.Head.Taken})
 	}
 }
