@@ -3,15 +3,11 @@ package decide
 import (
 	"cmp"
 	"fmt"
-	"reflect"
-	"slices"
-	"sort"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
-	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
@@ -187,41 +183,4 @@ func (a *app) statusEvents(judged string) []notify.Event {
 		return nil
 	}
 	return a.announced.status(a.subject(judged), a.revision(judged), a.Status)
-}
-
-// appList is sorted by name.
-type appList []app
-
-func (apps appList) sort() {
-	slices.SortFunc(apps, func(a, b app) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-// find returns nil for an App that the cluster lacks.
-func (apps appList) find(name string) *app {
-	if i := sort.Search(len(apps), func(i int) bool { return apps[i].Name >= name }); i < len(apps) && apps[i].Name == name {
-		return &apps[i]
-	}
-	return nil
-}
-
-// stored returns the Apps as the head has them. It reuses an earlier list that is the same, as each copy is large.
-func (apps appList) stored(earlier []state.App) (stored []state.App, summary state.AppSummary) {
-	var notReady []object.Finding
-	same := len(apps) == len(earlier)
-	for i := range apps {
-		a := &apps[i]
-		same = same && reflect.DeepEqual(&a.App, &earlier[i])
-		if a.Status.Reason != state.Ready && a.Status.Reason != state.Suspended {
-			notReady = append(notReady, object.Finding{Object: a.Name, Detail: string(a.Status.Reason) + ": " + a.Status.Message})
-		}
-	}
-	summary = state.AppSummary{Count: len(apps), NotReady: state.Abridge(notReady)}
-	if same {
-		return earlier, summary
-	}
-	stored = slices.Grow(stored, len(apps))
-	for i := range apps {
-		stored = append(stored, apps[i].App)
-	}
-	return stored, summary
 }

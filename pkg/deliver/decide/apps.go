@@ -1,76 +1,83 @@
 package decide
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
-	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
 
-// applierApps is how the applier should keep each App.
-func (s *State) applierApps() map[string]apply.App {
-	settings := s.Head.Settings
-	apps := make(map[string]apply.App, len(s.apps)+1)
-	apps[""] = apply.App{Drift: settings.Drift, Prune: settings.Prune, Unordered: s.unordered, Paused: !s.Chooses(fleet.ManifestsApp) || s.Head.Revision == ""}
-	for i := range s.apps {
-		a := &s.apps[i]
-		app := applierApp(a.Settings)
-		app.Paused, app.RolledBack = !s.keeps(a), a.Rollback != nil
-		app.Unordered = a.unordered
-		apps[a.Name] = app
+// appList is sorted by name.
+type appList []app
+
+func (apps appList) sort() {
+	slices.SortFunc(apps, func(a, b app) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// find returns nil for an App that the cluster lacks.
+func (apps appList) find(name string) *app {
+	if i := sort.Search(len(apps), func(i int) bool { return apps[i].Name >= name }); i < len(apps) && apps[i].Name == name {
+		return &apps[i]
 	}
-	return apps
+	return nil
 }
 
-func applierApp(settings fleet.AppSettings) apply.App {
-	return apply.App{
-		Drift: settings.Drift, Prune: settings.Prune, Checks: settings.Health.Checks, SkipHealth: !settings.Health.Wait,
-		Account: settings.ServiceAccount, Namespace: settings.Namespace,
+// stored returns the Apps as the head has them. It reuses an earlier list that is the same, as each copy is large.
+func (apps appList) stored(earlier []state.App) (stored []state.App, summary state.AppSummary) {
+	var notReady []object.Finding
+	same := len(apps) == len(earlier)
+	for i := range apps {
+		a := &apps[i]
+		same = same && reflect.DeepEqual(&a.App, &earlier[i])
+		if a.Status.Reason != state.Ready && a.Status.Reason != state.Suspended {
+			notReady = append(notReady, object.Finding{Object: a.Name, Detail: string(a.Status.Reason) + ": " + a.Status.Message})
+		}
 	}
-}
-
-// keeps is true of an App whose objects are written and watched.
-func (c Config) keeps(a *app) bool {
-	return c.Chooses(a.Name) && !a.Settings.Suspend && (a.Version.Content != "" || a.Removed)
-}
-
-func (s *State) pruneMode(name string) object.PruneMode {
-	if a := s.apps.find(name); a != nil {
-		return a.Settings.Prune
+	summary = state.AppSummary{Count: len(apps), NotReady: state.Abridge(notReady)}
+	if same {
+		return earlier, summary
 	}
-	return s.Head.Settings.Prune
+	stored = slices.Grow(stored, len(apps))
+	for i := range apps {
+		stored = append(stored, apps[i].App)
+	}
+	return stored, summary
 }
 
-// observeApps takes in what a pass found of each App.
-func (s *State) observeApps(result Converged, pruned map[string]pruning, now time.Time) {
-	for i := range s.apps {
-		if a := &s.apps[i]; s.keeps(a) {
-			a.observe(result.Summaries[a.Name], pruned[a.Name], s.Mode, now)
+// observe takes in what a pass found of each App, and reports whether the applier must be told anew.
+func (apps appList) observe(c Config, summaries map[string]apply.Summary, pruned map[string]pruning, now time.Time) (changed bool) {
+	for i := range apps {
+		if a := &apps[i]; c.keeps(a) {
+			a.observe(summaries[a.Name], pruned[a.Name], c.Mode, now)
 			if !a.unordered && revertIsStuck(a.History, a.health.reason) {
-				a.unordered, s.inventoryChanged = true, true
+				a.unordered, changed = true, true
 			}
 		}
 	}
+	return changed
 }
 
-// updateApps brings each App's status up to date.
-func (s *State) updateApps(now time.Time) {
-	for i := range s.apps {
-		a := &s.apps[i]
-		if s.Head.Settings.Suspend || a.Settings.Suspend {
+// updateStatus brings each App's status up to date.
+func (apps appList) updateStatus(clusterSuspended bool, damage error, now time.Time) {
+	for i := range apps {
+		a := &apps[i]
+		if clusterSuspended || a.Settings.Suspend {
 			// Time that passes unwatched does not count against it.
 			a.observed, a.resumed, a.UnreadySince = false, true, time.Time{}
 		}
-		a.setStatus(a.reason(s.Head.Settings.Suspend, s.damage), now)
+		a.setStatus(a.reason(clusterSuspended, damage), now)
 	}
 }
 
-func (s *State) appEvents() (events []notify.Event) {
-	for i := range s.apps {
-		events = append(events, s.apps[i].statusEvents(s.Head.Judged)...)
+func (apps appList) statusEvents(judged string) (events []notify.Event) {
+	for i := range apps {
+		events = append(events, apps[i].statusEvents(judged)...)
 	}
 	return events
 }
@@ -86,8 +93,16 @@ func (apps appList) awaits() (clusters []string) {
 	return slices.DeleteFunc(slices.Compact(clusters), func(name string) bool { return name == "" })
 }
 
-// paused is true when nothing may be written, or there is nothing to write.
-func (s *State) paused() bool {
-	nothingTaken := s.Head.Revision == "" && !slices.ContainsFunc(s.apps, func(a app) bool { return s.keeps(&a) })
-	return s.Head.Settings.Suspend || s.damage != nil || nothingTaken
+// driftEvents tells each App of its own drift, and manifests of the rest.
+func (apps appList) driftEvents(manifests *Announcer, head state.Head, changes []apply.Change) []notify.Event {
+	byApp := map[string][]apply.Change{}
+	for _, change := range changes {
+		byApp[change.App] = append(byApp[change.App], change)
+	}
+	events := manifests.drift(head.Revision, head.Settings.Drift.Mode, byApp[""])
+	for i := range apps {
+		a := &apps[i]
+		events = append(events, a.announced.drift(a.revision(head.Judged), a.Settings.Drift.Mode, byApp[a.Name])...)
+	}
+	return events
 }

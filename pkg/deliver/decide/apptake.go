@@ -58,7 +58,7 @@ func (d *step) considerApps() (changed bool) {
 	if next := s.applierApps(); s.inventoryChanged || r.begun || !reflect.DeepEqual(settings, next) {
 		s.Inventory, s.inventoryChanged = rehash(inventory, s.Inventory, settings, next), true
 	}
-	s.updateApps(d.now)
+	s.apps.updateStatus(s.Head.Settings.Suspend, s.damage, d.now)
 	for _, event := range r.events {
 		d.afterSave = append(d.afterSave, Announce{event})
 	}

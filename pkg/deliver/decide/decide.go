@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 )
 
@@ -68,7 +69,7 @@ func (d *step) begin() {
 	}
 	s.noticeOutsideChange(d.seen)
 	if objects, needed := d.consider(); needed {
-		d.do(Screen{Fleet: d.proposal.Fleet, Previous: s.Inventory.ObjectsOf(""), Next: objects, Watched: s.namespacesWatched(d.proposal)})
+		d.do(Screen{Fleet: d.proposal.Fleet, Previous: s.Inventory.ObjectsOf(""), Next: objects, Watched: namespacesWatched(s.pass, s.Head.Settings, d.proposal)})
 		return
 	}
 	d.converge()
@@ -110,7 +111,7 @@ func (d *step) converge() {
 	}
 	s.inventoryChanged = false
 	if !d.now.Before(s.links.nextCheck) {
-		pass.LostHosts, pass.Departures = s.lostHosts(d.seen.Git), s.links.departures
+		pass.LostHosts, pass.Departures = s.links.lostHosts(s.Head.Settings.States, s.verdict, d.seen.Git), s.links.departures
 	}
 	d.do(pass)
 }
@@ -119,7 +120,7 @@ func (d *step) converge() {
 func (d *step) afterPass(result Converged) {
 	s := &d.State
 	s.noteChanges(result, d.now)
-	d.announce(s.driftEvents(result.Changes)...)
+	d.announce(s.apps.driftEvents(&s.Announcer, s.Head, result.Changes)...)
 	if result.Interrupted {
 		return
 	}
@@ -127,16 +128,20 @@ func (d *step) afterPass(result Converged) {
 	s.pass = &summary
 	s.health = s.health.afterPass(summary, result.Unhealthy, s.HealthTimeout, d.now)
 	s.Head.HealthTimers = s.health.stored()
-	pruned := s.notePruned(result.Pruned)
-	s.pruning = pruned[""]
-	s.observeApps(result, pruned, d.now)
-	released := s.noteLinks(result.Links, d.now)
+	inventory, pruned, shrunk := afterPruning(s.Inventory, result.Pruned)
+	s.Inventory, s.pruning, s.saves.objects = inventory, pruned[""], s.saves.objects || shrunk
+	if s.apps.observe(s.Config, result.Summaries, pruned, d.now) {
+		s.inventoryChanged = true
+	}
+	if over := s.links.note(result.Links, s.Mode, d.now); len(over) > 0 {
+		s.want(links.Release(s.Inventory.ObjectsOf(""), over), false, d.now)
+	}
 	// What has become Ready may let others go.
 	s.updateStatus(d.seen, d.now)
 	if !s.unordered && revertIsStuck(s.Head.History, s.Head.Status.Reason) {
 		s.unordered, s.inventoryChanged = true, true
 	}
-	if d.considerApps() || released || s.inventoryChanged {
+	if d.considerApps() || s.inventoryChanged {
 		d.converge()
 		return
 	}
@@ -148,13 +153,13 @@ func (d *step) report(maySave bool) {
 	s := &d.State
 	s.updateStatus(d.seen, d.now)
 	s.Head.Apps, s.Head.AppSummary = s.apps.stored(s.Head.Apps)
-	if s.saveIsDue(d.seen.Lockout, d.now) && maySave {
+	if s.saves.isDue(s.Head, d.seen.Lockout.RetryDue(d.now) && s.outline == nil, d.now) && maySave {
 		d.do(s.save(d.now))
 		return
 	}
 	d.do(Publish{s.progress()})
 	d.announce(s.statusEvents(d.seen.Lockout)...)
-	d.announce(s.appEvents()...)
+	d.announce(s.apps.statusEvents(s.Head.Judged)...)
 	d.do(DeleteOldChunks{})
 	d.wakeAt(s.deadline(d.seen, d.now))
 	d.Awaits = append(s.apps.awaits(), s.verdict.awaits()...)

@@ -96,16 +96,3 @@ func (a *Announcer) drift(revision string, mode fleet.DriftMode, changes []apply
 	}
 	return events
 }
-
-func (s *State) driftEvents(changes []apply.Change) []notify.Event {
-	byApp := map[string][]apply.Change{}
-	for _, change := range changes {
-		byApp[change.App] = append(byApp[change.App], change)
-	}
-	events := s.Announcer.drift(s.Head.Revision, s.Head.Settings.Drift.Mode, byApp[""])
-	for i := range s.apps {
-		a := &s.apps[i]
-		events = append(events, a.announced.drift(a.revision(s.Head.Judged), a.Settings.Drift.Mode, byApp[a.Name])...)
-	}
-	return events
-}

@@ -68,7 +68,7 @@ func (g *gates) hold(a *app, proposed *ProposedApp) hold {
 			return hold{why: why, cluster: other.Name, final: progress.Final, until: until}
 		}
 	}
-	for name, progress := range g.state.rolledBackInWave(a.Name, g.rolledBack, g.peer) {
+	for name, progress := range g.state.rolledBackInWave(g.proposal, a.Name, g.rolledBack, g.peer) {
 		// Only that cluster can tell whether this revision still has what failed there.
 		if progress.Judged != g.proposal.Revision && !progress.Final && !progress.outOfService() && progress.Status.Reason != state.Suspended {
 			return hold{why: fmt.Sprintf("%s waits for %s, which has rolled this App back, to read it", revision, name), cluster: name}

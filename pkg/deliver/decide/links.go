@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
+	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 )
@@ -33,43 +35,41 @@ type linkWork struct {
 	nextCheck time.Time
 }
 
-// reviewLinks follows a change of the inventory.
-func (s *State) reviewLinks() {
-	objects := s.Inventory.ObjectsOf("")
-	s.links = linkWork{configs: links.Configs(objects), refusals: links.Refusals(objects), departures: links.Departures(objects), idleSince: s.links.idleSince}
+// of returns the work for a changed inventory.
+func (w linkWork) of(inv object.Inventory) linkWork {
+	objects := inv.ObjectsOf("")
+	return linkWork{configs: links.Configs(objects), refusals: links.Refusals(objects), departures: links.Departures(objects), idleSince: w.idleSince}
 }
 
 // namespacesWatched reports whether the last pass shows that the granted namespaces are as written.
-func (s *State) namespacesWatched(p *Proposal) bool {
-	return s.pass != nil && len(s.pass.Drifted) == 0 && reflect.DeepEqual(settingsOf(p.Fleet, p.Cluster).Drift, s.Head.Settings.Drift)
+func namespacesWatched(pass *apply.Summary, was state.Settings, p *Proposal) bool {
+	return pass != nil && len(pass.Drifted) == 0 && reflect.DeepEqual(settingsOf(p.Fleet, p.Cluster).Drift, was.Drift)
 }
 
 // lostHosts lists the Lost clusters that may still have pods here. It reads the
 // newest fleet if it can, so that a cluster that does not build is freed too.
-func (s *State) lostHosts(git Git) []string {
-	states := s.Head.Settings.States
-	if v := s.verdict; v.stage == unbuildable && v.proposal.Revision == git.Revision {
+func (w linkWork) lostHosts(states map[string]fleet.State, v verdict, git Git) []string {
+	if v.stage == unbuildable && v.proposal.Revision == git.Revision {
 		states = statesOf(v.proposal.Fleet)
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(states)), func(host string) bool {
-		return states[host] != fleet.Lost || slices.Contains(s.links.freed, host)
+		return states[host] != fleet.Lost || slices.Contains(w.freed, host)
 	})
 }
 
-// noteLinks lets go of the departures whose pods have gone, and reports whether that changed the inventory.
-func (s *State) noteLinks(check *LinkCheck, now time.Time) (changed bool) {
+// note takes in a check, and returns the departures that are over.
+func (w *linkWork) note(check *LinkCheck, mode Mode, now time.Time) (over []links.Departure) {
 	if check == nil {
-		return false
+		return nil
 	}
 	since := map[links.Departure]time.Time{}
-	var over []links.Departure
 	for _, d := range check.Idle {
-		since[d] = cmp.Or(s.links.idleSince[d], now)
-		if s.Mode != Forever || now.Sub(since[d]) >= agentCleanupTime {
+		since[d] = cmp.Or(w.idleSince[d], now)
+		if mode != Forever || now.Sub(since[d]) >= agentCleanupTime {
 			over = append(over, d)
 		}
 	}
-	s.links.idleSince, s.links.leaving = since, check.Waiting
-	s.links.freed, s.links.nextCheck = slices.Concat(s.links.freed, check.Freed), now.Add(LinkCheckInterval)
-	return len(over) > 0 && s.want(links.Release(s.Inventory.ObjectsOf(""), over), false, now)
+	w.idleSince, w.leaving = since, check.Waiting
+	w.freed, w.nextCheck = slices.Concat(w.freed, check.Freed), now.Add(LinkCheckInterval)
+	return over
 }

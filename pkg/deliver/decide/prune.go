@@ -53,10 +53,9 @@ func (o pruning) awaitedUntil(mode Mode) time.Time {
 	return o.awaitedSince.Add(finalizerTimeout)
 }
 
-// notePruned drops from the inventory all that has gone, and returns what is left by App.
-func (s *State) notePruned(results []*apply.PruneResult) map[string]pruning {
-	byApp := map[string]pruning{}
-	inv := s.Inventory
+// afterPruning returns an inventory without all that has gone, and what is left by App.
+func afterPruning(inv object.Inventory, results []*apply.PruneResult) (_ object.Inventory, byApp map[string]pruning, changed bool) {
+	byApp = map[string]pruning{}
 	settled, held := map[object.Ref]bool{}, map[object.Ref]bool{}
 	var pruned []object.Pruned
 	for _, d := range results {
@@ -70,13 +69,12 @@ func (s *State) notePruned(results []*apply.PruneResult) map[string]pruning {
 		byApp[d.App] = outcome
 	}
 	if !slices.ContainsFunc(inv.Leftovers, func(l object.Leftover) bool { return settled[l.Ref] || l.Held != held[l.Ref] }) {
-		return byApp
+		return inv, byApp, false
 	}
 	inv.Leftovers = slices.DeleteFunc(slices.Clone(inv.Leftovers), func(l object.Leftover) bool { return settled[l.Ref] })
 	for i, l := range inv.Leftovers {
 		inv.Leftovers[i].Held = held[l.Ref]
 	}
 	inv.Pruned = slices.Concat(inv.Pruned, pruned)
-	s.Inventory, s.saves.objects = inv, true
-	return byApp
+	return inv, byApp, true
 }

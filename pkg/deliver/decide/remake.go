@@ -34,7 +34,7 @@ func (s *State) remake(p *Proposal) (notice string) {
 		}
 	}
 	s.damage, s.outline, s.appsJudged, s.inventoryChanged, s.saves.objects = nil, nil, nil, true, true
-	s.reviewLinks()
+	s.links = s.links.of(s.Inventory)
 	return notice
 }
 

@@ -112,10 +112,9 @@ func (r *appRound) rollBackFailures() {
 }
 
 // rolledBackInWave yields those of some clusters that are in this one's wave, and where an App has failed and been rolled back.
-func (s *State) rolledBackInWave(app string, clusters []string, peer func(string) Progress) iter.Seq2[string, Progress] {
+func (c Config) rolledBackInWave(p *Proposal, app string, clusters []string, peer func(string) Progress) iter.Seq2[string, Progress] {
 	return func(yield func(string, Progress) bool) {
-		p := s.appsJudged
-		if p == nil || !RidesWaves(p.Cluster) || s.SkipWaves {
+		if p == nil || !RidesWaves(p.Cluster) || c.SkipWaves {
 			return
 		}
 		for _, name := range clusters {
@@ -133,7 +132,7 @@ func (s *State) rolledBackInWave(app string, clusters []string, peer func(string
 
 // failureInWave finds a cluster of the same wave that has rolled back what the same commit brought.
 func (r *appRound) failureInWave(a *app) (state.Rollback, bool) {
-	for name, progress := range r.rolledBackInWave(a.Name, r.seen.RolledBack, r.seen.Peer) {
+	for name, progress := range r.rolledBackInWave(r.appsJudged, a.Name, r.seen.RolledBack, r.seen.Peer) {
 		there := state.FindApp(progress.Apps, a.Name)
 		// A cluster that comes late takes the same change with a later commit.
 		late := there.StillInGit && progress.Judged == a.Version.Revision && !a.Proven

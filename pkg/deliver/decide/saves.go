@@ -84,24 +84,24 @@ func (s *State) noticeOutsideChange(seen Observed) {
 	s.saves.objects = s.saves.objects || destroyed
 }
 
-// saveIsDue is true at once for a transition, and after saveInterval for a smaller change.
-func (s *State) saveIsDue(lockout Lockout, now time.Time) bool {
-	if s.saves.objects || lockout.RetryDue(now) && s.outline == nil {
+// isDue is true at once for a transition, and after saveInterval for a smaller change.
+func (s *saves) isDue(head state.Head, retryDue bool, now time.Time) bool {
+	if s.objects || retryDue {
 		return true
 	}
-	if !s.saves.wanted && reflect.DeepEqual(s.Head, s.saves.stored) {
-		s.saves.due = time.Time{}
+	if !s.wanted && reflect.DeepEqual(head, s.stored) {
+		s.due = time.Time{}
 		return false
 	}
-	if isTransition(s.saves.stored.Status, s.Head.Status) {
-		s.saves.due = now
-	} else if appsMoved(s.saves.stored, s.Head) {
+	if isTransition(s.stored.Status, head.Status) {
+		s.due = now
+	} else if appsMoved(s.stored, head) {
 		// Hundreds of Apps may become Ready one after another.
-		s.saves.due = s.saves.last.Add(appSaveInterval)
-	} else if s.saves.due.IsZero() {
-		s.saves.due = now.Add(saveInterval)
+		s.due = s.last.Add(appSaveInterval)
+	} else if s.due.IsZero() {
+		s.due = now.Add(saveInterval)
 	}
-	return !now.Before(s.saves.due)
+	return !now.Before(s.due)
 }
 
 func isTransition(was, is state.Status) bool {

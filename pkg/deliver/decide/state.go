@@ -88,7 +88,7 @@ func Start(config Config, loaded Loaded, announcer Announcer) State {
 	for _, stored := range s.Head.Apps {
 		s.apps = append(s.apps, loadApp(config.Cluster, s.Head, stored))
 	}
-	s.reviewLinks()
+	s.links = s.links.of(s.Inventory)
 	return s
 }
 
@@ -120,7 +120,7 @@ func (s *State) deadline(seen Observed, now time.Time) time.Time {
 	if len(s.links.refusals) > 0 {
 		due = earliest(due, s.verdict.nextScreen)
 	}
-	if len(s.links.departures)+len(s.lostHosts(seen.Git)) > 0 {
+	if len(s.links.departures)+len(s.links.lostHosts(s.Head.Settings.States, s.verdict, seen.Git)) > 0 {
 		due = earliest(due, s.links.nextCheck)
 	}
 	return due

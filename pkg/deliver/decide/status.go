@@ -45,7 +45,7 @@ func (s *State) progress() Progress {
 }
 
 func (s *State) updateStatus(seen Observed, now time.Time) {
-	s.updateApps(now)
+	s.apps.updateStatus(s.Head.Settings.Suspend, s.damage, now)
 	if !s.Chooses(fleet.ManifestsApp) && s.Head.Revision != "" && s.damage == nil && seen.Lockout.cause() == "" && s.Head.Status.Reason != state.Refused {
 		// Nothing has looked at the manifests.
 		return

@@ -79,7 +79,7 @@ func (d *step) consider() (objects []object.Object, screen bool) {
 		s.claims = claimsOf(p, s.Salt)
 	}
 	s.Head.Settings.Suspend = false
-	s.verdict = s.judge(p, d.seen.Peer)
+	s.verdict = s.verdict.next(s.Config, s.Head, s.Intact(), p, d.seen.Peer)
 	if stage := s.verdict.stage; s.damage != nil && len(p.Apps) > 0 && (stage == unbuildable || stage == blocked) {
 		// The Apps do not wait for the manifests.
 		d.tellOfDamage(s.remake(p))
@@ -91,23 +91,27 @@ func (d *step) consider() (objects []object.Object, screen bool) {
 		if s.Head.Revision != "" && isNew {
 			s.takePolicies(policiesAhead(s.Head, partOf(s.Inventory, ""), settingsOf(p.Fleet, p.Cluster), p.Objects), p)
 		}
+		if !s.Intact() {
+			return nil, false
+		}
 		return s.changedLinks(p)
 	default:
 		return nil, false
 	}
 }
 
-func (s *State) judge(p *Proposal, peer func(string) Progress) verdict {
-	v := verdict{proposal: p, stage: admitted, buildFailure: p.Failure, behind: p.caveat(), nextScreen: s.verdict.nextScreen}
-	switch inForce := s.Head.Revision == p.Revision; {
-	case !s.Chooses(fleet.ManifestsApp):
+// next judges a proposal for a cluster that stores head.
+func (v verdict) next(c Config, head state.Head, intact bool, p *Proposal, peer func(string) Progress) verdict {
+	v = verdict{proposal: p, stage: admitted, buildFailure: p.Failure, behind: p.caveat(), nextScreen: v.nextScreen}
+	switch inForce := head.Revision == p.Revision; {
+	case !c.Chooses(fleet.ManifestsApp):
 		v.stage = unchosen
 	case p.Failure != "":
 		v.stage = unbuildable
-	case inForce && s.damage == nil && s.Head.Renderer > state.Renderer:
+	case inForce && intact && head.Renderer > state.Renderer:
 		v.stage, v.behind = taken, "a later release of Exclave rendered this revision, and this one keeps that"
 	case !inForce:
-		other := blocker(p.Fleet, p.Cluster, func(other *fleet.Cluster) bool { return s.passes(other, peer(other.Name), p.Revision) })
+		other := blocker(p.Fleet, p.Cluster, func(other *fleet.Cluster) bool { return c.passes(other, peer(other.Name), p.Revision) })
 		if other != nil {
 			v.stage, v.blocker, v.behind = blocked, other.Name, waitingFor(other, peer(other.Name), p.Revision)
 		}
@@ -168,9 +172,9 @@ func (s *State) takeLost(f *fleet.Fleet, now time.Time) {
 
 // changedLinks lets a change of state past the waves: the links of each cluster
 // whose state has changed are taken from the new revision, and nothing else is.
-func (s *State) changedLinks(p *Proposal) (objects []object.Object, changed bool) {
+func (s Stored) changedLinks(p *Proposal) (objects []object.Object, changed bool) {
 	before, after := s.Head.Settings.States, statesOf(p.Fleet)
-	if maps.Equal(before, after) || s.Head.Revision == "" || s.damage != nil {
+	if maps.Equal(before, after) || s.Head.Revision == "" {
 		return nil, false
 	}
 	affected := map[string]bool{}
@@ -187,16 +191,14 @@ func (s *State) changedLinks(p *Proposal) (objects []object.Object, changed bool
 	return links.Graft(current, p.Over(current), func(id string) bool { return affected[id] }), true
 }
 
-// want makes objects the cluster's own and generated ones. It reports whether the inventory is to be stored anew.
-func (s *State) want(objects []object.Object, always bool, now time.Time) (changed bool) {
+// want makes objects the cluster's own and generated ones.
+func (s *State) want(objects []object.Object, always bool, now time.Time) {
 	before, apps := s.Inventory, s.applierApps()
-	changed = s.replace(map[string][]object.Object{"": objects}, s.Head.Revision, now) || always
-	if changed {
+	if s.replace(map[string][]object.Object{"": objects}, s.Head.Revision, now) || always {
 		s.Inventory, s.inventoryChanged, s.saves.objects = rehash(before, s.Inventory, apps, apps), true, true
 	}
 	s.pruning = pruning{}
-	s.reviewLinks()
-	return changed
+	s.links = s.links.of(s.Inventory)
 }
 
 // replace gives some Apps new objects, and reports whether that has changed any.
