@@ -3,6 +3,7 @@ package child
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -24,7 +25,8 @@ func checkMarks(value map[string]any) (flaws []flaw) {
 		texts := mapAt(value, "metadata", place)
 		for _, key := range slices.Sorted(maps.Keys(texts)) {
 			text, _ := texts[key].(string)
-			flaws = append(flaws, checkMark([]string{"metadata", place, key}, key, text)...)
+			path := []string{"metadata", place, key}
+			flaws = slices.Concat(flaws, checkMark(path, key, text), checkOrder(path, key, text))
 		}
 	}
 	return flaws
@@ -46,4 +48,25 @@ func checkMark(path []string, key, text string) []flaw {
 	default:
 		return nil
 	}
+}
+
+// checkOrder warns of what Argo CD ignores too, since its author counts on an order or a deletion that will not come.
+func checkOrder(path []string, key, text string) (flaws []flaw) {
+	switch key {
+	case "argocd.argoproj.io/sync-wave":
+		if _, err := strconv.Atoi(strings.TrimSpace(text)); err != nil {
+			flaws = flawAt(path, text, "the sync wave %q is no whole number, and counts as 0", text)
+		}
+	case ArgoHook + "-delete-policy":
+		policies := []string{"BeforeHookCreation", "HookFailed", "HookSucceeded"}
+		for policy := range strings.SplitSeq(text, ",") {
+			if policy = strings.TrimSpace(policy); policy != "" && !slices.ContainsFunc(policies, func(p string) bool { return strings.EqualFold(p, policy) }) {
+				flaws = flawAt(path, text, "there is no hook delete policy %q%s", policy, spelling.Hint(policy, policies))
+			}
+		}
+	}
+	for i := range flaws {
+		flaws[i].warning = true
+	}
+	return flaws
 }

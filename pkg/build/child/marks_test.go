@@ -23,3 +23,18 @@ func TestMisspeltMarkInALabel(t *testing.T) {
 		t.Errorf("got %v", flaws)
 	}
 }
+
+func TestMisspeltOrder(t *testing.T) {
+	for annotation, want := range map[string]string{
+		`sync-wave: "-1"`: "",
+		`sync-wave: "l"`:  "is no whole number",
+		`hook-delete-policy: HookSucceeded, HookFailed`: "",
+		`hook-delete-policy: HookSuceeded`:              `did you mean "HookSucceeded"`,
+	} {
+		part := parseManifests("a.yaml", []byte("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n  annotations:\n    argocd.argoproj.io/"+annotation+"\n"))
+		flaws := part.Flaws[part.Objects[0].Identity()]
+		if (len(flaws) > 0) != (want != "") || len(flaws) > 0 && (!flaws[0].Warning || !strings.Contains(flaws[0].Message, want)) {
+			t.Errorf("%s: got %v", annotation, flaws)
+		}
+	}
+}
