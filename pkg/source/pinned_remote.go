@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -31,6 +32,16 @@ func (r *remote) pinned(ctx context.Context, ref string) (checkout *Checkout, er
 		}
 		return err
 	})
+	if plumbing.IsHash(ref) && err != nil && strings.HasSuffix(err.Error(), io.EOF.Error()) {
+		// Over SSH, a server that lacks the commit may hang up before the request is written, and its reason is lost.
+		search := r.talk(ctx, func(s session, refs *packp.AdvRefs) error {
+			_, err := findWholeID(ctx, s, refs, ref)
+			return err
+		})
+		if errors.Is(search, errNoCommit) {
+			return nil, search
+		}
+	}
 	if err == nil && checkout == nil {
 		// A session has at most one fetch.
 		return r.pinned(ctx, whole)
