@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -68,10 +67,6 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	if c.serving.WebhookAddress != "" && c.serving.Webhook.Secret == "" {
 		return fmt.Errorf("--git-webhook-addr needs the webhook's secret in $%s", webhookSecretVariable)
 	}
-	if os.Getenv("GOGC") == "" {
-		// A reconciler is idle for most of its life, so its size matters more than its processor time.
-		debug.SetGCPercent(25)
-	}
 	options := c.reconcileOptions(from)
 	log := newLogger(cmd.ErrOrStderr(), c.logFormat.format, c.verbose)
 	observer := &reconcileObserver{log: log, metrics: metrics.New()}
@@ -99,6 +94,9 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	running, ctx := errgroup.WithContext(cmd.Context())
 	running.Go(func() error { return server.Serve(ctx, c.serving) })
 	running.Go(func() error { reconciler.Run(ctx); return nil })
+	if os.Getenv("GOGC") == "" {
+		running.Go(func() error { paceGC(ctx); return nil })
+	}
 	if observer.flux != nil {
 		running.Go(func() error { observer.flux.Run(ctx); return nil })
 	}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// gcPercent lets a heap grow by about 10 MiB between collections, within a quarter and a half of its size. A reconciler is
+// idle for most of its life, so its size matters more than its processor time; but a small heap would only be collected often.
+func gcPercent(liveBytes uint64) int {
+	const headroom = 10 << 20
+	return int(min(max(100*headroom/max(liveBytes, 1), 25), 50))
+}
+
+// paceGC follows the size of the heap until ctx ends.
+func paceGC(ctx context.Context) {
+	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
+	for tick := time.Tick(time.Second); ctx.Err() == nil; {
+		metrics.Read(live)
+		if percent := gcPercent(live[0].Value.Uint64()); percent != current {
+			current = percent
+			debug.SetGCPercent(percent)
+		}
+		select {
+		case <-ctx.Done():
+		case <-tick:
+		}
+	}
+}
