@@ -143,7 +143,8 @@ func TestClonesThatLackFiles(t *testing.T) {
 	for _, flags := range [][]string{{"blob:none", "--no-sparse-index"}, {"blob:none", "--sparse-index"}, {"tree:0", "--no-sparse-index"}} {
 		t.Run(strings.Join(flags, " "), func(t *testing.T) {
 			dir := t.TempDir()
-			git := func(args ...string) { server.Git(t, append([]string{"-C", dir}, args...)...) }
+			// A fetch would otherwise go on repacking in the background.
+			git := func(args ...string) { server.Git(t, append([]string{"-c", "gc.autoDetach=false", "-C", dir}, args...)...) }
 			followAdvice := func(ref, want string) {
 				t.Helper()
 				got := outcome(t, builder, dir, ref)
