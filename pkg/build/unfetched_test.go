@@ -144,7 +144,9 @@ func TestClonesThatLackFiles(t *testing.T) {
 		t.Run(strings.Join(flags, " "), func(t *testing.T) {
 			dir := t.TempDir()
 			// A fetch would otherwise go on repacking in the background.
-			git := func(args ...string) { server.Git(t, append([]string{"-c", "gc.autoDetach=false", "-C", dir}, args...)...) }
+			git := func(args ...string) {
+				server.Git(t, append([]string{"-c", "gc.autoDetach=false", "-C", dir}, args...)...)
+			}
 			followAdvice := func(ref, want string) {
 				t.Helper()
 				got := outcome(t, builder, dir, ref)

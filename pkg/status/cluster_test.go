@@ -95,7 +95,7 @@ func describe(c Cluster) string {
 		text.WriteString(" (" + c.Message + ")")
 	}
 	for _, app := range c.Apps {
-		text.WriteString(fmt.Sprintf(" %s=%s", app.Name, app.Reason))
+		fmt.Fprintf(&text, " %s=%s", app.Name, app.Reason)
 		if app.LeftGit {
 			text.WriteString("(left)")
 		}
