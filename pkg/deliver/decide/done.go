@@ -48,8 +48,7 @@ func (s *State) done(seen Observed, now time.Time) (done bool, retry time.Time) 
 	case v.stage == unchosen:
 		return true, time.Time{}
 	case v.stage == blocked:
-		other := seen.Peer(v.blocker)
-		return other.Final && !s.passes(v.proposal.Fleet.Cluster(v.blocker), other, v.proposal.Revision), time.Time{}
+		return v.blockerFinal, time.Time{}
 	case reason == state.ApplyFailed && now.Sub(s.admissionChanged) < admissionLag:
 		// The refusal may be that of a policy which has just gone.
 		return false, s.admissionChanged.Add(admissionLag)

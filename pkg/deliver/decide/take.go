@@ -39,6 +39,8 @@ type verdict struct {
 	buildFailure string
 	// blocker is the cluster whose wave holds the proposal back.
 	blocker string
+	// blockerFinal is true if apply had done with that cluster when it was judged, so that behind is the last word.
+	blockerFinal bool
 	// behind says why what is in Git is not in force.
 	behind string
 	// nextScreen is when refused namespaces are next looked at, so that one which the host gives up needs no commit.
@@ -113,7 +115,9 @@ func (v verdict) next(c Config, head state.Head, intact bool, p *Proposal, peer 
 	case !inForce:
 		other := blocker(p.Fleet, p.Cluster, func(other *fleet.Cluster) bool { return c.passes(other, peer(other.Name), p.Revision) })
 		if other != nil {
-			v.stage, v.blocker, v.behind = blocked, other.Name, waitingFor(other, peer(other.Name), p.Revision)
+			progress := peer(other.Name)
+			v.stage, v.blocker, v.behind = blocked, other.Name, waitingFor(other, progress, p.Revision)
+			v.blockerFinal = progress.Final && !c.passes(other, progress, p.Revision)
 		}
 	}
 	return v
