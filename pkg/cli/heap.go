@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// gcPercent lets a heap grow by about 10 MiB between collections, within a quarter and a half of its size. A reconciler is
+// gcPercent lets a heap grow by about 10 MiB between collections, within a fifth and a half of its size. A reconciler is
 // idle for most of its life, so its size matters more than its processor time; but a small heap would only be collected often.
 func gcPercent(liveBytes uint64) int {
 	const headroom = 10 << 20
-	return int(min(max(100*headroom/max(liveBytes, 1), 25), 50))
+	return int(min(max(100*headroom/max(liveBytes, 1), 20), 50))
 }
 
 // paceGC follows the size of the heap until ctx ends.
