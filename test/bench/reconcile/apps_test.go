@@ -15,7 +15,7 @@ import (
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
-// BenchmarkApps runs a reconciler with 500 Apps of four objects in each of four clusters.
+// BenchmarkApps runs apply, and a reconciler, with 500 Apps of four objects in each of four clusters.
 func BenchmarkApps(b *testing.B) {
 	w := workload{clusters: fourClusters(false).clusters, apps: 2 * *apps}
 	var floor time.Duration
@@ -24,7 +24,16 @@ func BenchmarkApps(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(floor.Seconds(), "first-sync-s")
 	})
-	b.Run("exclave", func(b *testing.B) {
+	b.Run("apply", func(b *testing.B) {
+		dir, l := writeFiles(b, w.asApps()), w.start(b)
+		took := timed(func() { l.Exclave(b, "apply", dir, "--wait=false").OK(b) })
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(took.Seconds(), "first-sync-s")
+		if floor > 0 {
+			b.ReportMetric(took.Seconds()/floor.Seconds(), "x-floor")
+		}
+	})
+	b.Run("reconcile", func(b *testing.B) {
 		r := &reconciler{B: b, git: gitserver.Start(b, gitserver.Options{})}
 		commit := r.git.Commit(b, w.asApps())
 		r.lab = w.start(b)

@@ -81,9 +81,11 @@ func (w workload) files() gitserver.Files {
 	return files
 }
 
-func (w workload) write(b *testing.B) string {
+func (w workload) write(b *testing.B) string { return writeFiles(b, w.files()) }
+
+func writeFiles(b *testing.B, files gitserver.Files) string {
 	dir := b.TempDir()
-	for path, text := range w.files() {
+	for path, text := range files {
 		must.Succeed(b, os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o755))
 		must.Succeed(b, os.WriteFile(filepath.Join(dir, path), []byte(text), 0o644))
 	}
