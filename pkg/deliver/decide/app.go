@@ -84,8 +84,7 @@ func (a *app) observe(summary apply.Summary, pruning pruning, mode Mode, now tim
 		a.History = withOutcome(a.History, a.health, a.Proven)
 	}
 	a.Status.Written = summary.Unwritten == 0
-	a.Status.Drifted, a.Status.Contested, a.Status.Unwatched = state.Abridge(summary.Drifted), state.Abridge(summary.Contested), state.Abridge(summary.Unwatched)
-	a.Status.Held, a.Status.Deleting = state.Abridge(pruning.held), state.Abridge(pruning.deleting)
+	setFindings(&a.Status, summary, pruning)
 }
 
 func (a *app) soakEnds() time.Time { return a.ReadySince.Add(a.Settings.Rollout.Soak.Duration) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/apply"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 )
@@ -11,12 +12,17 @@ import (
 // mostAttempts is how often apply --wait=false tries a write that may yet succeed.
 const mostAttempts = 5
 
+// givesUp reports whether apply should stop trying the writes that have failed.
+func (m Mode) givesUp(summary apply.Summary) bool {
+	return summary.Hopeless || len(summary.Failed) == 0 || m == UntilWritten && summary.Attempts >= mostAttempts
+}
+
 // stopIfDone ends the work of apply once it has done all that it can.
 func (d *step) stopIfDone() {
 	s := &d.State
 	switch {
 	case s.Mode == Forever:
-	case s.verdict.stage != unjudged:
+	case s.Begun():
 		done, retry := s.done(d.seen, d.now)
 		d.wakeAt(retry)
 		if done && d.appsDone() {
@@ -53,8 +59,7 @@ func (s *State) done(seen Observed, now time.Time) (done bool, retry time.Time) 
 		// The refusal may be that of a policy which has just gone.
 		return false, s.admissionChanged.Add(admissionLag)
 	case reason == state.ApplyFailed:
-		summary := s.summary()
-		return summary.Hopeless || len(summary.Failed) == 0 || s.Mode == UntilWritten && summary.Attempts >= mostAttempts, time.Time{}
+		return s.Mode.givesUp(s.summary()), time.Time{}
 	case reason == state.Progressing:
 		return s.Head.Status.Written && s.Mode == UntilWritten && !now.Before(s.pruning.awaitedUntil(s.Mode)), time.Time{}
 	}
@@ -84,7 +89,7 @@ func (d *step) appDone(a *app) bool {
 		d.wakeAt(s.admissionChanged.Add(admissionLag))
 		return false
 	case reason == state.ApplyFailed:
-		return a.summary.Hopeless || len(a.summary.Failed) == 0 || a.overdue(d.now) || s.Mode == UntilWritten && a.summary.Attempts >= mostAttempts
+		return s.Mode.givesUp(a.summary) || a.overdue(d.now)
 	case reason == state.Progressing:
 		return a.Status.Written && (s.Mode == UntilWritten || a.Rollback != nil) && !d.now.Before(a.pruning.awaitedUntil(s.Mode))
 	case s.Mode == UntilWritten || a.Rollback != nil || !a.Current:

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"slices"
 	"sort"
 	"time"
 
@@ -35,13 +34,13 @@ type Config struct {
 	// LastWave is the highest in which a cluster of this process waits.
 	LastWave int
 	// Apps narrows the work to those of these names, if there are any.
-	Apps []string
+	Apps fleet.AppChoice
 	// HealthTimeout is how long one of the cluster's own manifests may be unhealthy before that is a failure.
 	HealthTimeout time.Duration
 }
 
 // Chooses reports whether an App, or fleet.ManifestsApp, is to be worked on.
-func (c Config) Chooses(app string) bool { return len(c.Apps) == 0 || slices.Contains(c.Apps, app) }
+func (c Config) Chooses(app string) bool { return c.Apps.Has(app) }
 
 // Proposal is what a revision asks of one cluster. It is never changed: a new one replaces it.
 type Proposal struct {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/deliver/apply"
@@ -19,7 +18,7 @@ func (s *State) noteChanges(result Converged, now time.Time) {
 	s.Inventory = s.Inventory.WithHashes(result.Hashes)
 	for _, change := range result.Changes {
 		s.saves.wanted = s.saves.wanted || change.Action != apply.Drifted && change.Action != apply.Deleted
-		if strings.HasPrefix(change.APIVersion, object.AdmissionGroup+"/") && (change.Action == apply.Updated || change.Action == apply.Deleted) {
+		if object.GroupOf(change.APIVersion) == object.AdmissionGroup && (change.Action == apply.Updated || change.Action == apply.Deleted) {
 			s.admissionChanged = now
 		}
 		if change.Action != apply.Repaired {
@@ -67,11 +66,16 @@ func (s *State) updateStatus(seen Observed, now time.Time) {
 	}
 	status.Written = s.pass != nil && summary.Unwritten == 0
 	status.Behind, status.CutOff = cmp.Or(seen.Git.Problem, s.verdict.behind), seen.Git.CutOff
-	status.Drifted, status.Contested = state.Abridge(summary.Drifted), state.Abridge(summary.Contested)
-	status.Held, status.Leaving = state.Abridge(s.pruning.held), state.Abridge(s.links.leaving)
-	status.Deleting, status.Unwatched = state.Abridge(s.pruning.deleting), state.Abridge(summary.Unwatched)
+	status.Leaving = state.Abridge(s.links.leaving)
+	setFindings(&status, summary, s.pruning)
 	s.Head.Status, s.Head.History = status, withOutcome(s.Head.History, reasonAndMessage{status.Reason, status.Message}, true)
 	s.noteReadiness()
+}
+
+// setFindings names in a status what a pass found, of the manifests or of an App.
+func setFindings(status *state.Status, summary apply.Summary, pruning pruning) {
+	status.Drifted, status.Contested, status.Unwatched = state.Abridge(summary.Drifted), state.Abridge(summary.Contested), state.Abridge(summary.Unwatched)
+	status.Held, status.Deleting = state.Abridge(pruning.held), state.Abridge(pruning.deleting)
 }
 
 // deliveryReason is the most pressing thing that there is to say of the cluster, whether or not that can be stored.
