@@ -21,6 +21,14 @@ type App struct {
 	Ready bool   `json:"ready"`
 	// LeftGit is true of an App that the cluster still has, though Git no longer gives it.
 	LeftGit bool `json:"leftGit,omitempty"`
+	// Current is true when its content is what the cluster's Judged revision asks for.
+	Current bool `json:"current,omitempty"`
+	// WaitsFor says what holds back its new content: a lower wave, a soak or a dependency.
+	WaitsFor  string   `json:"waitsFor,omitempty"`
+	DependsOn []string `json:"dependsOn,omitempty"`
+	Namespace string   `json:"namespace,omitempty"`
+	// DriftMode says whether what Drifted names is repaired or only reported.
+	DriftMode fleet.DriftMode `json:"driftMode,omitempty"`
 	state.Status
 }
 
@@ -34,6 +42,7 @@ func StoredApps(stored []state.App, chosen fleet.AppChoice) (apps []App) {
 			apps = append(apps, App{
 				Name: app.Name, Revision: app.Version.Revision, Ref: app.Version.Ref, Chart: app.Version.Chart,
 				Ready: app.Status.Reason == state.Ready, LeftGit: app.Removed, Status: app.Status,
+				Current: app.Current, WaitsFor: app.WaitsFor, DependsOn: app.Settings.DependsOn, Namespace: app.Settings.Namespace, DriftMode: app.Settings.Drift.Mode,
 			})
 		}
 	}
@@ -77,6 +86,7 @@ func withGit(apps []App, inGit []fleet.ClusterApp) []App {
 			apps = append(apps, App{Name: wanted.Name, Status: state.Status{Reason: state.NotApplied, Message: "it is in Git, and the cluster has not taken it yet"}})
 		}
 		apps[i].LeftGit = false
+		apps[i].DependsOn, apps[i].Namespace, apps[i].DriftMode = wanted.DependsOn, wanted.Namespace, wanted.Drift.Mode
 		if wanted.Suspend {
 			apps[i].Ready, apps[i].Status = false, suspended(apps[i].Status)
 		}

@@ -29,12 +29,14 @@ const (
 // clusterOf describes the chosen Apps of a cluster, and reports false if it has none of them.
 // The fleet is nil when Git cannot be read.
 func clusterOf(name string, read reading, f *fleet.Fleet, chosen fleet.AppChoice) (Cluster, bool) {
-	c := Cluster{Name: name, Revision: read.head.Revision, Holder: read.holder, Via: read.via}
+	c := Cluster{Name: name, Revision: read.head.Revision, Judged: read.head.Judged, Holder: read.holder, Via: read.via, Delivery: read.head.Settings.Delivery}
 	manifests := read.head.Status
 	var inGit []fleet.ClusterApp
 	if f != nil {
 		inGit = f.AppsIn(name)
-		if f.Cluster(name).Suspend {
+		of := f.Cluster(name)
+		c.Wave, c.Delivery, c.State, c.Labels = of.Wave, of.Delivery, of.State, of.Labels
+		if of.Suspend {
 			manifests = suspended(manifests)
 		}
 	}
@@ -52,7 +54,7 @@ func clusterOf(name string, read reading, f *fleet.Fleet, chosen fleet.AppChoice
 		}
 	case nothing:
 	}
-	c.Status = Overall(manifests, c.Apps, chosen)
+	c.Manifests, c.Status = manifests, Overall(manifests, c.Apps, chosen)
 	if active := countActive(inGit); read.extent == summaryOnly && len(chosen) == 0 && c.Reason == state.Ready && c.AppSummary.Count < active {
 		c.Reason, c.Message = state.NotApplied, fmt.Sprintf("it has taken %d of the %d Apps that Git gives it", c.AppSummary.Count, len(inGit))
 	}

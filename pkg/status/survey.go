@@ -28,6 +28,7 @@ func Survey(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet, apps f
 	if f == nil {
 		readings = readRemembered(ctx, r)
 	} else {
+		status.Name = f.Name
 		readings, chosenLinks = readFleet(ctx, r, f)
 	}
 	for _, name := range slices.Sorted(maps.Keys(readings)) {
