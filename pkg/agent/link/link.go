@@ -47,6 +47,8 @@ type Link struct {
 	grantsRecord *cluster.Cache[corev1.ConfigMap]
 	// HostUsage is what others' pods use of the host's nodes. It is nil until the leader has news.
 	HostUsage watched.Value[*usage.ByNode]
+	// StockOuts is written by the part that runs pods, and shown in each virtual node's Room.
+	StockOuts StockOuts
 
 	// Kubelet is where the home API server dials this link's nodes. The leader
 	// puts it in their status, once it is set and after each change.
