@@ -80,7 +80,7 @@ func (a *attachments) open(ctx context.Context, target, argument string) (*Conn,
 	for {
 		up, changed := a.list()
 		for _, stream := range slices.Backward(up) {
-			if conn, err := stream.open(target, argument); !errors.Is(err, ErrCut) {
+			if conn, err := stream.open(ctx, target, argument); !errors.Is(err, ErrCut) {
 				return conn, err
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/yamux"
+	"github.com/libp2p/go-yamux/v5"
 )
 
 // A yamux stream cannot tell "I have finished writing" from "I have gone", and
@@ -19,6 +19,8 @@ import (
 // An empty record ends the writing, and the stream's own end means gone.
 const (
 	lengthSize = 4
+	// frameHeaderSize is yamux's.
+	frameHeaderSize = 12
 	// maxRecord leaves room for both headers in 64 KiB. The hops of a port-forward
 	// copy 32 KiB at a time, and would send a few bytes more as a frame of their own.
 	maxRecord = 64<<10 - lengthSize - frameHeaderSize
@@ -38,16 +40,17 @@ var (
 type Conn struct {
 	stream *yamux.Stream
 	closed atomic.Bool
+	// finished is set once the other end has finished writing.
+	finished atomic.Bool
 
 	length     [lengthSize]byte
 	lengthRead int
 	unread     int
-	finished   bool
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
 	for c.unread == 0 {
-		if c.finished {
+		if c.finished.Load() {
 			return 0, io.EOF
 		}
 		if err := c.nextRecord(); err != nil {
@@ -72,7 +75,8 @@ func (c *Conn) nextRecord() error {
 		text, _ := io.ReadAll(io.LimitReader(c.stream, maxText))
 		return fmt.Errorf("%w: %s", errRefused, text)
 	}
-	c.unread, c.finished = int(length), length == 0
+	c.unread = int(length)
+	c.finished.Store(length == 0)
 	return nil
 }
 
@@ -103,7 +107,11 @@ func (c *Conn) CloseWrite() error { return c.writeRecord(make([]byte, lengthSize
 func (c *Conn) Close() error {
 	c.closed.Store(true)
 	_ = c.stream.SetDeadline(time.Now())
-	return c.stream.Close()
+	if c.finished.Load() {
+		return c.stream.Close()
+	}
+	// The other end may be waiting for room to write. It can still read what came before the reset.
+	return errors.Join(c.stream.CloseWrite(), c.stream.Reset())
 }
 
 // SetReadDeadline is as in net.Conn.
@@ -113,7 +121,7 @@ func (c *Conn) SetReadDeadline(t time.Time) error { return c.stream.SetReadDeadl
 func (c *Conn) fail(cause error) {
 	text := cause.Error()
 	_, _ = c.stream.Write(append(binary.BigEndian.AppendUint32(nil, failureFlag), text[:min(len(text), maxText)]...))
-	_ = c.Close()
+	_ = c.stream.Close()
 }
 
 // awaitClose returns once either end has closed a connection that was read to its EOF.

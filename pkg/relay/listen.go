@@ -79,7 +79,7 @@ func (c *Client) CarriesUDP(ctx context.Context) (bool, error) {
 }
 
 func (a *attachment) listen(ctx context.Context, routes []Route) (answer listenAnswer, err error) {
-	conn, err := a.open(contract.TargetListen, "")
+	conn, err := a.open(ctx, contract.TargetListen, "")
 	if err != nil {
 		return answer, err
 	}

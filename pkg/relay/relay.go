@@ -17,7 +17,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/hashicorp/yamux"
+	"github.com/libp2p/go-yamux/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/exclave-dev/exclave/pkg/contract"

@@ -151,7 +151,7 @@ func TestBothEndsOpenConnectionsThatHalfClose(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer fromAgent.Close()
-	sent := make([]byte, 3*window+1)
+	sent := make([]byte, 3*firstWindow+1)
 	rand.Read(sent)
 	for name, conn := range map[string]interface {
 		io.ReadWriter
@@ -220,7 +220,7 @@ func TestAReaderThatLeavesFreesItsSource(t *testing.T) {
 	freed := make(chan struct{})
 	p := newPair(t, 0, Targets{"flood": to(server(t, func(conn *net.TCPConn) { flood(conn); close(freed) }))}, nil)
 	reader := dial(t, p.relay.Ports["flood"])
-	if _, err := io.CopyN(io.Discard, reader, window); err != nil {
+	if _, err := io.CopyN(io.Discard, reader, firstWindow); err != nil {
 		t.Fatal(err)
 	}
 	_ = reader.Close()
@@ -230,6 +230,17 @@ func TestAReaderThatLeavesFreesItsSource(t *testing.T) {
 		atRelay, _ := p.relay.agents.list()
 		return atAgent[0].mux.NumStreams()+atRelay[0].mux.NumStreams() == 0
 	})
+}
+
+func TestAWriterThatNeverReadFreesItsEcho(t *testing.T) {
+	freed := make(chan struct{})
+	p := newPair(t, 0, Targets{"echo": to(server(t, func(conn *net.TCPConn) { echo(conn); close(freed) }))}, nil)
+	writer := dial(t, p.relay.Ports["echo"])
+	for err := error(nil); err == nil; _, err = writer.Write(make([]byte, 64<<10)) {
+		_ = writer.SetWriteDeadline(time.Now().Add(500 * time.Millisecond))
+	}
+	_ = writer.Close()
+	<-freed
 }
 
 func TestACutEndsConnectionsAndNewOnesWorkAfterIt(t *testing.T) {

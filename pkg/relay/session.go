@@ -6,17 +6,16 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"sync"
 	"time"
 
-	"github.com/hashicorp/yamux"
+	"github.com/libp2p/go-yamux/v5"
 )
 
 const (
 	// DefaultSilence is how long a stream may bring nothing before it counts as cut.
 	DefaultSilence = 15 * time.Second
-	// window bounds what one connection has in flight, and so what a slow reader costs.
-	window = 1 << 20
 	// maxConnections bounds what the other end can make this one hold.
 	maxConnections = 10_000
 )
@@ -34,24 +33,31 @@ type DialFunc func(ctx context.Context, argument string) (io.ReadWriteCloser, er
 type session struct {
 	mux     *yamux.Session
 	wire    *wire
+	windows *windows
 	silence time.Duration
 }
 
-// newSession starts an end, which is yamux.Client or yamux.Server, on carrier.
-func newSession(end func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), carrier io.ReadWriteCloser, silence time.Duration) (*session, error) {
+// muxEnd is yamux.Client or yamux.Server.
+type muxEnd func(net.Conn, *yamux.Config, func() (yamux.MemoryManager, error)) (*yamux.Session, error)
+
+// newSession starts an end on carrier.
+func newSession(end muxEnd, carrier io.ReadWriteCloser, silence time.Duration) (*session, error) {
 	config := yamux.DefaultConfig()
-	config.MaxStreamWindowSize = window
+	config.InitialStreamWindowSize, config.MaxStreamWindowSize = firstWindow, maxWindow
+	// yamux refuses with no reason, so serve comes first.
+	config.MaxIncomingStreams = 2 * maxConnections
 	config.LogOutput = io.Discard
 	// yamux's own keepalive takes a late answer for a cut, and on a slow line
 	// answers queue behind data. Here any byte is a sign of life: see watch.
 	config.EnableKeepAlive = false
 	config.ConnectionWriteTimeout = 2 * time.Minute
-	w := &wire{ReadWriteCloser: carrier}
-	mux, err := end(w, config)
+	s := &session{wire: &wire{carrier: carrier}, windows: &windows{now: time.Now}, silence: silence}
+	var err error
+	s.mux, err = end(s.wire, config, s.windows.open)
 	if err != nil {
 		return nil, err
 	}
-	return &session{mux: mux, wire: w, silence: silence}, nil
+	return s, nil
 }
 
 // serve dials what the other end asks for until the stream ends, and says why it did.
@@ -89,6 +95,7 @@ func (s *session) watch(ctx context.Context, tasks *sync.WaitGroup) error {
 	ticker := time.NewTicker(s.silence / ticksOfSilence)
 	defer ticker.Stop()
 	for silent := 0; silent < ticksOfSilence; {
+		tasks.Go(s.ping)
 		select {
 		case <-ctx.Done():
 			return nil
@@ -98,9 +105,14 @@ func (s *session) watch(ctx context.Context, tasks *sync.WaitGroup) error {
 		if s.wire.heard.Swap(false) {
 			silent = 0
 		}
-		tasks.Go(func() { _, _ = s.mux.Ping() })
 	}
 	return fmt.Errorf("nothing came over the stream for %s", s.silence)
+}
+
+func (s *session) ping() {
+	if roundTrip, err := s.mux.Ping(); err == nil {
+		s.windows.observe(roundTrip)
+	}
 }
 
 func (s *session) answer(ctx context.Context, conn *Conn, targets Targets) error {
@@ -128,8 +140,8 @@ func (s *session) dial(ctx context.Context, conn *Conn, targets Targets) (io.Rea
 
 // open starts a connection without waiting for the other end, whose refusal is
 // the error of the first Read.
-func (s *session) open(target, argument string) (*Conn, error) {
-	stream, err := s.mux.OpenStream()
+func (s *session) open(ctx context.Context, target, argument string) (*Conn, error) {
+	stream, err := s.mux.OpenStream(ctx)
 	if err != nil {
 		return nil, ErrCut
 	}

@@ -1,9 +1,11 @@
 package relay
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"sync"
+	"time"
 )
 
 // Splice copies both ways as TCP would, and closes both sides. It returns an
@@ -28,6 +30,9 @@ func Splice(conn *Conn, far io.ReadWriteCloser) error {
 	for finished := 0; finished < 2 && err == nil; finished++ {
 		select {
 		case err = <-sent:
+			if errors.Is(err, errGone) {
+				err = awaitLastWords(received, gone)
+			}
 		case err = <-received:
 		case err = <-gone:
 		case <-conn.stream.Session().CloseChan():
@@ -45,6 +50,19 @@ func Splice(conn *Conn, far io.ReadWriteCloser) error {
 		return err
 	}
 	return nil
+}
+
+// awaitLastWords gives what the other end wrote before it went, such as a refusal
+// of an upload, a moment to be passed on. It returns why the connection ended.
+func awaitLastWords(received, gone <-chan error) error {
+	select {
+	case err := <-received:
+		return cmp.Or(err, errGone)
+	case err := <-gone:
+		return err
+	case <-time.After(time.Second):
+		return errGone
+	}
 }
 
 func send(conn *Conn, far io.Reader) error {
