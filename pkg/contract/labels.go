@@ -30,3 +30,10 @@ const (
 
 // HomeUIDAnnotation on a host pod holds the UID of the home pod that it runs.
 const HomeUIDAnnotation = "exclave.dev/home-uid"
+
+const (
+	// HostAnnotation on a home pod names the host that it was made in.
+	HostAnnotation = "exclave.dev/host"
+	// HostNodeAnnotation on a home pod names its real node, once the host has scheduled it.
+	HostNodeAnnotation = "exclave.dev/host-node"
+)

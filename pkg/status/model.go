@@ -3,9 +3,6 @@ package status
 import (
 	"context"
 	"errors"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/exclave-dev/exclave/pkg/object"
 )
@@ -76,36 +73,13 @@ const (
 type Workload struct {
 	Coverage
 	// Nodes is sorted by name.
-	Nodes []VirtualNode `json:"nodes"`
+	Nodes []NodePods `json:"nodes"`
 	// Pods has those that wait first, and is then sorted by namespace and name.
-	Pods []OffloadedPod `json:"pods"`
+	Pods []Pod `json:"pods"`
 }
 
-// VirtualNode stands at home for a host, or for a part of one.
-type VirtualNode struct {
-	Name          string `json:"name"`
-	Ready         bool   `json:"ready"`
-	Unschedulable bool   `json:"unschedulable,omitempty"`
-	// Message says why it is not Ready.
-	Message     string              `json:"message,omitempty"`
-	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
-	// Pods counts those on it that have not ended.
+// NodePods is a virtual node, with a count of its pods that have not ended.
+type NodePods struct {
+	VirtualNode
 	Pods int `json:"pods"`
-}
-
-// OffloadedPod is a home pod that runs in a link's host, or waits to.
-type OffloadedPod struct {
-	Namespace string          `json:"namespace"`
-	Name      string          `json:"name"`
-	Phase     corev1.PodPhase `json:"phase"`
-	Ready     bool            `json:"ready"`
-	// Node is its virtual node, and HostNode the host's real one. Each is empty until it is known.
-	Node     string              `json:"node,omitempty"`
-	HostNode string              `json:"hostNode,omitempty"`
-	Created  time.Time           `json:"created"`
-	Requests corev1.ResourceList `json:"requests,omitempty"`
-	// Reason and Message say why it waits or has failed, and Advice says what to change.
-	Reason  string `json:"reason,omitempty"`
-	Message string `json:"message,omitempty"`
-	Advice  string `json:"advice,omitempty"`
 }

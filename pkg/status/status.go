@@ -58,18 +58,6 @@ type Cluster struct {
 	AppSummary state.AppSummary `json:"appSummary,omitzero"`
 }
 
-// Link is one link's status.
-type Link struct {
-	Home       string    `json:"home"`
-	Host       string    `json:"host"`
-	Peering    string    `json:"peering"`
-	Ready      bool      `json:"ready"`
-	Message    string    `json:"message,omitempty"`
-	Since      time.Time `json:"since,omitzero"`
-	Nodes      int       `json:"nodes"`
-	ReadyNodes int       `json:"readyNodes"`
-}
-
 // Healthy reports whether everything is Ready, apart from what was suspended on purpose.
 func (f Fleet) Healthy() bool {
 	unready := func(c Cluster) bool { return !Settled(c.Reason) }

@@ -66,10 +66,10 @@ func readFleet(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet) (ma
 
 	var statuses []Link
 	for _, link := range chosenLinks {
-		health := homes[link.Home].health(link)
-		statuses = append(statuses, Link{link.Home, link.Host, link.Peering, health.Ready, health.Message, health.Since, health.Nodes, health.ReadyNodes})
+		status := homes[link.Home].link(f, link)
+		statuses = append(statuses, status)
 		if known, ok := readings[link.Host]; !ok || known.via != "" && known.head.Status.Reason == state.Unknown {
-			readings[link.Host] = overLink(link, health)
+			readings[link.Host] = overLink(status)
 		}
 	}
 	for _, of := range f.Clusters {
@@ -88,14 +88,15 @@ type home struct {
 	err  error
 }
 
-func (h home) health(link fleet.Link) links.Health {
+func (h home) link(f *fleet.Fleet, link fleet.Link) Link {
 	switch {
 	case h.err != nil:
-		return links.Health{Message: "its home cannot be read: " + h.err.Error()}
+		return UnreadLink(f, link, "its home cannot be read: "+h.err.Error())
 	case !h.read:
-		return links.Health{Message: "its home pulls for itself; name it with --cluster"}
+		return UnreadLink(f, link, "its home pulls for itself; name it with --cluster")
 	}
-	return h.Health(contract.LinkID(link.Home, link.Host))
+	stored, nodes := h.Objects(contract.LinkID(link.Home, link.Host))
+	return LinkOf(f, link, stored, nodes)
 }
 
 func readAll(ctx context.Context, r *reconcile.Reconciler, fleetName string, addresses []kube.Address, isHome map[string]bool) (map[string]reading, map[string]home) {
@@ -140,13 +141,13 @@ func readOne(ctx context.Context, r *reconcile.Reconciler, fleetName string, add
 }
 
 // overLink is a Pull host's status as its agent brought it home. Over a link that is down, it is only history.
-func overLink(link fleet.Link, health links.Health) reading {
-	head, err := state.ParseHead(health.HostState)
+func overLink(link Link) reading {
+	head, err := state.ParseHead(link.hostState)
 	read := reading{head: head, via: link.Home}
 	switch {
-	case !health.Ready:
-		read.head.Status = state.Status{Reason: state.Unknown, Message: "its link is down: " + health.Message, Since: health.Since}
-	case health.HostState == "":
+	case !link.Ready:
+		read.head.Status = state.Status{Reason: state.Unknown, Message: "its link is down: " + link.Message, Since: link.Since}
+	case link.hostState == "":
 		read.head.Status = state.Status{Reason: state.Unknown, Message: "its status has not come home yet"}
 	case err != nil:
 		read.head.Status = reconcile.StatusOf(state.Record{}, err)

@@ -125,7 +125,7 @@ func (h *awaitedHome) look(ctx context.Context) string {
 	for _, id := range h.links {
 		// A home that runs no pods has no approver of its own. Where this fails, the link's status says so.
 		_, _ = approver.ForLink(ctx, h.client, id)
-		if health := state.Health(id); !health.Ready {
+		if health := HealthOf(state.Objects(id)); !health.Ready {
 			return fmt.Sprintf("link %s is not Ready: %s", id, health.Message)
 		}
 	}
