@@ -1,6 +1,6 @@
 package fleet
 
-// Says which of a home's pods may run in its hosts, and how. A home's namespace has at most one.
+// Says which of a home's pods may run in its hosts, and how. Several may share a namespace: a pod belongs to the one whose `podSelector` has the most conditions, then to the first by name.
 #OffloadPolicy: {
 	// The version of this schema.
 	apiVersion: "exclave.dev/v1alpha1"

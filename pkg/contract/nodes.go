@@ -86,8 +86,10 @@ func (l *Link) NodeLabels(name, pool string) map[string]string {
 		labels[PoolLabel] = pool
 	}
 	for _, offload := range l.Offloads {
-		if !offload.Leaving {
-			labels[PolicyLabel(offload.Policy)] = "true"
+		for _, carried := range offload.Carried() {
+			if !offload.Leaving {
+				labels[PolicyLabel(carried.Policy)] = "true"
+			}
 		}
 	}
 	labels[corev1.LabelHostname] = labelValue(name)

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Offload returns the offload of a home namespace, or nil.
+// Offload returns the offload of a home namespace, or nil. What depends on the pod is in OffloadOf.
 func (l *Link) Offload(namespace string) *Offload {
 	for i := range l.Offloads {
 		if l.Offloads[i].Namespace == namespace {
@@ -17,23 +17,28 @@ func (l *Link) Offload(namespace string) *Offload {
 	return nil
 }
 
-// Offload is an OffloadPolicy as it applies to one home namespace on one link.
+// Offload is an OffloadPolicy as it applies to one home namespace on one link, or what SharedOffload makes of several.
 type Offload struct {
-	Namespace     string `json:"namespace"`
-	HostNamespace string `json:"hostNamespace"`
+	Namespace     string `json:"namespace,omitempty"`
+	HostNamespace string `json:"hostNamespace,omitempty"`
 	Policy        string `json:"policy"`
 	// PodSelector is nil for all pods.
 	PodSelector       *metav1.LabelSelector `json:"podSelector,omitempty"`
-	Placement         Placement             `json:"placement"`
-	APIAccess         APIAccess             `json:"apiAccess"`
+	Placement         Placement             `json:"placement,omitempty"`
+	APIAccess         APIAccess             `json:"apiAccess,omitempty"`
 	MirrorRBAC        bool                  `json:"mirrorRBAC,omitempty"`
-	OnDisconnect      OnDisconnect          `json:"onDisconnect"`
+	OnDisconnect      OnDisconnect          `json:"onDisconnect,omitempty"`
 	Services          []Service             `json:"services,omitempty"`
 	HostServices      []Service             `json:"hostServices,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
 	// Leaving is true of a namespace that has left Git: it takes no new pods.
 	Leaving bool `json:"leaving,omitempty"`
+
+	// Policies holds, in order of precedence, the offload of each policy of a namespace that has several.
+	Policies []Offload `json:"policies,omitempty"`
+	// Elsewhere is true of one of Policies whose pods may not cross this link. It has only a name and a selector.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 }
 
 // Service names a Service.

@@ -27,8 +27,9 @@ type Steering struct {
 	// Address is where a home that runs no pods finds the webhook's node port.
 	Address string `json:"address,omitempty"`
 	// Optional is true when the webhook runs in a host, whose loss must not stop the home's pods.
-	Optional bool           `json:"optional,omitempty"`
-	Rules    []SteeringRule `json:"rules,omitempty"`
+	Optional bool `json:"optional,omitempty"`
+	// Rules is in order of precedence: a pod gets the first that covers and selects it.
+	Rules []SteeringRule `json:"rules,omitempty"`
 }
 
 // SteeringRule is an OffloadPolicy as admission sees it.
@@ -46,6 +47,8 @@ type SteeringRule struct {
 	OnDisconnect    OnDisconnect          `json:"onDisconnect"`
 	RescheduleAfter metav1.Duration       `json:"rescheduleAfter"`
 	Scheduling      Scheduling            `json:"scheduling"`
+	// YieldsTo names the earlier rules that may take some of its pods.
+	YieldsTo []string `json:"yieldsTo,omitempty"`
 	// ServedBy is the value for ServedByLabel, when it is known in advance.
 	ServedBy string `json:"servedBy,omitempty"`
 }

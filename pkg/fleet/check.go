@@ -39,6 +39,7 @@ type checker struct {
 	policyLinks map[*Policy][]*Link
 	// offloads holds each home's namespaces.
 	offloads map[string]*glob.Index[offload]
+	sharings []sharing
 }
 
 type label struct{ key, value string }
@@ -67,6 +68,7 @@ func (c *checker) run() {
 	each(c.fleet.Peerings, c.checkPeering)
 	c.resolveLinks()
 	each(c.fleet.Policies, c.checkPolicy)
+	c.checkSharings()
 	for _, home := range slices.Sorted(maps.Keys(c.homeLinks)) {
 		c.checkHome(c.fleet.Cluster(home), c.homeLinks[home])
 	}

@@ -20,7 +20,7 @@ func (c *checker) offloadAt(o offload) text.Position {
 	return c.source(kindPolicy, o.policy.Name).at("namespaces", strconv.Itoa(o.index))
 }
 
-// claimNamespaces gives each namespace of a home to one policy.
+// claimNamespaces records the namespaces of a policy, and those that it shares with others.
 func (c *checker) claimNamespaces(s *source, p *Policy) {
 	if c.offloads[p.Home] == nil {
 		c.offloads[p.Home] = &glob.Index[offload]{}
@@ -33,9 +33,7 @@ func (c *checker) claimNamespaces(s *source, p *Policy) {
 		}
 		claimed = append(claimed, o)
 		for other, example := range c.offloads[p.Home].Overlapping(pattern) {
-			c.fail(s, c.offloadAt(o), "the namespace %q of %q is also covered by OffloadPolicy %q (%q at %s), and may have only one policy; narrow the namespaces of either",
-				example, p.Home, other.policy.Name, other.pattern(), c.offloadAt(other))
-			break
+			c.sharings = append(c.sharings, sharing{o, other, example})
 		}
 	}
 	for _, o := range claimed {
@@ -88,7 +86,7 @@ func (c *checker) checkHostNamespaces() {
 			for i, pattern := range p.Namespaces {
 				o := offload{p, i}
 				for other, example := range taken.Overlapping(p.HostNamespace(pattern)) {
-					// Such a pair overlaps at home, and is reported there.
+					// Such a pair is one namespace at home too.
 					if other.policy.Home == p.Home && other.policy.NamespaceMapping == p.NamespaceMapping {
 						continue
 					}

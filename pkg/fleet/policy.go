@@ -25,6 +25,8 @@ type Policy struct {
 	HostServices      []Service             `json:"hostServices,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
+	// YieldsTo names the policies that take, in some namespace, some of the pods that this one selects.
+	YieldsTo []string `json:"yieldsTo,omitempty"`
 	// HostsPosition and PlacementPosition are where those fields were written.
 	HostsPosition     text.Position `json:"hostsPosition,omitzero"`
 	PlacementPosition text.Position `json:"placementPosition,omitzero"`

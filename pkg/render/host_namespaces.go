@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
-	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/render/builtin"
 	"github.com/exclave-dev/exclave/pkg/render/link"
@@ -65,7 +64,7 @@ func (r *renderer) refuseOwnNamespaces(hosted []*link.Link) {
 				continue
 			}
 			policy, report := r.Fleet.Policy(o.Policy), r.Warnf
-			if r.inGit(policy, o.Namespace) {
+			if r.inGit(l, &o) {
 				report = r.Errorf
 			}
 			advice := contract.HostsOwnAdvice(l.Host.Name)
@@ -76,9 +75,9 @@ func (r *renderer) refuseOwnNamespaces(hosted []*link.Link) {
 	}
 }
 
-// inGit reports whether a policy covers a namespace by what Git says alone.
-func (r *renderer) inGit(p *fleet.Policy, namespace string) bool {
-	return slices.Contains(p.Namespaces, namespace) || slices.Contains(namespacesIn(r.Manifests[p.Home]), namespace)
+// inGit reports whether a link has a namespace by what Git says alone.
+func (r *renderer) inGit(l *link.Link, o *contract.Offload) bool {
+	return r.namesOutright(o) || slices.Contains(namespacesIn(r.Manifests[l.Home.Name]), o.Namespace)
 }
 
 // grantsRecord adds the host's record of a link's namespaces.

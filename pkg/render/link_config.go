@@ -61,13 +61,9 @@ func (r *renderer) resolve(l *fleet.Link) *link.Link {
 	config.Home.RoutedCIDRs = routedCIDRs(r.Fleet, l)
 	var policies []*fleet.Policy
 	for _, name := range l.Policies {
-		policy := r.Fleet.Policy(name)
-		policies = append(policies, policy)
-		for _, namespace := range r.namespacesOf(policy) {
-			config.Offloads = append(config.Offloads, offloadConfig(policy, namespace))
-		}
+		policies = append(policies, r.Fleet.Policy(name))
 	}
-	slices.SortFunc(config.Offloads, byNamespace)
+	config.Offloads = r.offloads(policies)
 	return &link.Link{Link: config, HostCluster: host, Policies: policies}
 }
 

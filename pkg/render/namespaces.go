@@ -27,7 +27,7 @@ func (r *renderer) systemNamespace() {
 // whoever made it.
 func (r *renderer) homeNamespaces(l *link.Link) {
 	for _, o := range l.Offloads {
-		if slices.Contains(r.Fleet.Policy(o.Policy).Namespaces, o.Namespace) {
+		if r.namesOutright(&o) {
 			r.ensureNamespace(metav1.ObjectMeta{Name: o.Namespace})
 		}
 	}

@@ -36,6 +36,7 @@ func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 			OnDisconnect:    contract.OnDisconnect(p.OnDisconnect),
 			RescheduleAfter: p.RescheduleAfter,
 			Scheduling:      contract.SchedulingHome,
+			YieldsTo:        p.YieldsTo,
 		}
 		if link.HasGlobs(p) {
 			rule.Globs = slices.DeleteFunc(slices.Clone(p.Namespaces), func(name string) bool { return !glob.Is(name) })
@@ -48,6 +49,12 @@ func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 			}
 		}
 		rules = append(rules, rule)
+	}
+	// Only the order of rules that yield matters, so a home without any keeps its order by name.
+	if slices.ContainsFunc(rules, func(rule contract.SteeringRule) bool { return rule.YieldsTo != nil }) {
+		slices.SortFunc(rules, func(a, b contract.SteeringRule) int {
+			return fleet.ByPrecedence(r.Fleet.Policy(a.Policy), r.Fleet.Policy(b.Policy))
+		})
 	}
 	return rules
 }

@@ -22,6 +22,7 @@ func Policies(rules []contract.SteeringRule) []admissionv1.MutatingAdmissionPoli
 		namespaces, covered := scopeOf(rule)
 		steer := policy("exclave-steer-"+rule.Policy, namespaces, admissionv1.Fail, selects, steerByRule(rule))
 		steer.Spec.MatchConditions = append(steer.Spec.MatchConditions, covered...)
+		steer.Spec.MatchConditions = append(steer.Spec.MatchConditions, notTaken(rule, rules[:i])...)
 		policies = append(policies, steer)
 		uncovered = append(uncovered, fmt.Sprintf("!(%s && %s)", celCovers(rule), selects))
 	}

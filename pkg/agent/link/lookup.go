@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -49,22 +47,13 @@ func (l *Link) Serves(home *corev1.Pod) bool {
 		return l.Node(home.Spec.NodeName) != nil || home.Labels[contract.ServedByLabel] == l.ID && l.hasHostPod(home)
 	}
 	config := l.Config()
-	offload := config.Offload(home.Namespace)
-	return config.Scheduling == contract.SchedulingHost && offload != nil && Selects(offload, home) && len(home.Spec.SchedulingGates) == 0
+	offload := config.OffloadOf(home)
+	return config.Scheduling == contract.SchedulingHost && offload != nil && offload.Selects(home.Labels) && len(home.Spec.SchedulingGates) == 0
 }
 
 func (l *Link) hasHostPod(home *corev1.Pod) bool {
 	host := l.HostPod(home.Namespace, home.Name)
 	return host != nil && host.HomeUID == home.UID
-}
-
-// Selects reports whether a policy's podSelector picks a pod.
-func Selects(offload *contract.Offload, pod *corev1.Pod) bool {
-	if offload.PodSelector == nil {
-		return true
-	}
-	selector, err := metav1.LabelSelectorAsSelector(offload.PodSelector)
-	return err == nil && selector.Matches(labels.Set(pod.Labels))
 }
 
 // BoundPods returns the home pods on the link's virtual nodes.

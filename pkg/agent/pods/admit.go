@@ -32,9 +32,8 @@ func admit(in Input) error {
 			in.Home.Namespace, host, contract.VirtualTaint)
 	case made(in.Home): // It is being restored, and is no new pod.
 		return nil
-	case !link.Selects(in.Offload, in.Home):
-		return link.Refuse("NotAllowed", "OffloadPolicy %s lets only pods with %s run in %s; label the pod, or remove its nodeName and its toleration of %s",
-			in.Offload.Policy, metav1.FormatLabelSelector(in.Offload.PodSelector), host, contract.VirtualTaint)
+	case !in.Offload.Selects(in.Home.Labels):
+		return notSelected(in)
 	case ownerKind(in.Home) == "DaemonSet" && in.Link.Nodes.Mode != contract.NodesPerNode:
 		return link.Refuse("NotAllowed", "this node stands for many nodes of %s, so a DaemonSet cannot run on it; use nodes.mode: PerNode, or keep the DaemonSet off nodes labelled %s",
 			host, contract.HostLabel)

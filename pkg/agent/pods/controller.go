@@ -169,7 +169,7 @@ func (c *Controller) input(key types.NamespacedName) Input {
 	if home == nil {
 		return in
 	}
-	in.Node = c.Link.Node(home.Spec.NodeName)
+	in.Offload, in.Node = c.Config.OffloadOf(home), c.Link.Node(home.Spec.NodeName)
 	if c.Link.Serves(home) || home.Spec.NodeName == "" && made(home) && c.Config.Scheduling == contract.SchedulingHost {
 		in.Home = home
 	}

@@ -41,7 +41,7 @@ func (c *controller) tryToPlace(ctx context.Context, claim, host *corev1.Persist
 	// A claim has a volume under its own UID if home was restored from just before it was bound.
 	adopting := holds(c.link.ID, host, cmp.Or(claim.Annotations[contract.AdoptAnnotation], string(claim.UID)))
 	selected := claim.Annotations[storagehelpers.AnnSelectedNode]
-	hostsOnly := offload.Placement == contract.HostsOnly
+	hostsOnly := slices.ContainsFunc(c.waitingFor(claim), func(pod *corev1.Pod) bool { return c.config.OffloadOf(pod).Placement == contract.HostsOnly })
 	switch {
 	case c.standIns.Get("", contract.VolumeName(c.link.ID, string(claim.UID))) != nil:
 		return 0, nil
@@ -110,7 +110,7 @@ func (c *controller) waitingFor(claim *corev1.PersistentVolumeClaim) []*corev1.P
 		if cached.NodeName != "" {
 			continue
 		}
-		if pod := cached.Decode(); link.Selects(c.config.Offload(pod.Namespace), pod) {
+		if pod := cached.Decode(); c.config.OffloadOf(pod).Selects(pod.Labels) {
 			waiting = append(waiting, pod)
 		}
 	}

@@ -173,6 +173,7 @@ func documentsOf(f *fleet.Fleet) map[string]map[string]map[string]any {
 		documents["Peering"][peering.Name] = fieldsOf(peering)
 	}
 	for _, policy := range f.Policies {
+		policy.YieldsTo = nil // No document states it.
 		documents["OffloadPolicy"][policy.Name] = fieldsOf(policy)
 	}
 	for _, guardrail := range f.Guardrails {
