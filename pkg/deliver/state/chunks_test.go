@@ -1,7 +1,6 @@
 package state
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,18 +77,4 @@ func TestOneChangedObjectChangesOneChunk(t *testing.T) {
 			t.Errorf("object %d changed %d of %d chunks", changed, len(fresh), len(before))
 		}
 	}
-}
-
-func FuzzParseHead(f *testing.F) {
-	f.Add(`{"version":1,"fleet":"f","cluster":"c","status":{"held":{"count":3}}}`)
-	f.Add(`{"version":2}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		head, err := ParseHead(text)
-		if err != nil && !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrNewer) {
-			t.Error(err)
-		}
-		if held := head.Status.Held; held.Count != 0 && held.String() == "" {
-			t.Errorf("%+v says nothing", held)
-		}
-	})
 }

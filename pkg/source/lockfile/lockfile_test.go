@@ -25,7 +25,7 @@ func lockOf(pins ...Pin) Lock {
 	return lock
 }
 
-func fixture(t *testing.T) string {
+func fixture(t testing.TB) string {
 	data, err := os.ReadFile("testdata/v1.lock")
 	must.Succeed(t, err)
 	return string(data)
