@@ -8,6 +8,7 @@ OLDEST_KUBERNETES := 1.30.3
 PKG ?= ./...
 BENCH ?= .
 FAULTS ?= 500
+FUZZTIME ?= 1m
 
 LINT_VERSION := 2.12.2
 LINT_PREFIX := $(or $(EXCLAVE_LAB_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/exclave-lab)/lint
@@ -32,12 +33,12 @@ MODULE := github.com/exclave-dev/exclave
 PACKAGES = $(patsubst $(MODULE)/%,./%,$(or $(shell go list -find $(PKG)),$(error PKG=$(PKG) matches no package)))
 among = $(filter $(addprefix ./,$(1)),$(PACKAGES))
 except = $(filter-out $(addprefix ./,$(1)),$(PACKAGES))
-# Given no package, go test would test the current folder.
-go_test = $(if $(2),go test $(1) $(2),true)
+# Given no package, go test would test the current folder. `make test` has vetted already.
+go_test = $(if $(2),go test -vet=off $(1) $(2),true)
 
 RELEASE_BUILD = go build -trimpath -ldflags='-s -w -X github.com/exclave-dev/exclave/pkg/cli.version=$(VERSION)'
 
-.PHONY: help build test test-unit test-integration test-e2e lint race chaos soak bench demo lab image dist test-dist test-oldest
+.PHONY: help build test test-labs test-unit test-integration test-e2e lint race fuzz chaos soak bench demo lab image dist test-dist test-oldest
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -45,12 +46,16 @@ help: ## List the targets
 build: ## Build bin/exclave
 	go build -o bin/exclave ./cmd/exclave
 
+# Labs take turns and mostly wait, so the unit tests run beside them, one package at a time.
 test: ## Vet, and run the next three; PKG=./pkg/render narrows each
 	go vet $(PKG)
-	@$(MAKE) --no-print-directory --keep-going test-unit test-integration test-e2e
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-unit test-labs UNIT_FLAGS=-p=1
+
+test-labs:
+	@MAKEFLAGS= $(MAKE) --no-print-directory --keep-going test-integration test-e2e
 
 test-unit: ## Run the tests that need no cluster; Go's cache skips what has not changed
-	EXCLAVE_LAB_FORBIDDEN=1 $(call go_test,-timeout=20m -skip='^($(INTEGRATION_TESTS)|$(E2E_TESTS))$$',$(call except,$(INTEGRATION) $(E2E)))
+	EXCLAVE_LAB_FORBIDDEN=1 $(call go_test,$(UNIT_FLAGS) -timeout=20m -skip='^($(INTEGRATION_TESTS)|$(E2E_TESTS))$$',$(call except,$(INTEGRATION) $(E2E)))
 
 test-integration: ## Test against real API servers
 	$(call go_test,$(TEST_FLAGS) -run='^($(INTEGRATION_TESTS))$$',$(call among,$(MIXED))); status=$$?; \
@@ -69,6 +74,10 @@ race: ## Run the unit, integration and short chaos tests with the race detector,
 	rm -rf bin/races && mkdir -p bin/races
 	CGO_ENABLED=1 GORACE='atexit_sleep_ms=0 log_path=$(CURDIR)/bin/races/report' go test -race $(TEST_FLAGS) $(PKG); \
 		status=$$?; ! grep -r '' bin/races && exit $$status
+
+fuzz: ## Run each fuzz target of PKG for FUZZTIME=1m
+	for package in $(PACKAGES); do for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$package/*.go); do \
+		go test -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) $$package || exit; done; done
 
 CHAOS = mkdir -p bin && go test $(TEST_FLAGS) -v -artifacts -outputdir=$(CURDIR)/bin ./test/chaos -run='^TestChaos$$' -seed=$(or $(SEED),0)
 
