@@ -2,7 +2,11 @@
 
 package lab
 
-import "errors"
+import (
+	"errors"
+	"testing"
+	"time"
+)
 
 func (n network) enter(open func() error) error {
 	if n != "" {
@@ -10,3 +14,6 @@ func (n network) enter(open func() error) error {
 	}
 	return open()
 }
+
+// Delay needs whole clusters, which run only on Linux.
+func (*Cluster) Delay(t testing.TB, _ time.Duration) { Missing(t, "a delay needs Linux") }

@@ -27,6 +27,7 @@ import (
 func BenchmarkStream(b *testing.B) {
 	w := newWorld(b)
 	b.Run("throughput", w.throughput)
+	b.Run("long-line", w.longLine)
 	w.leaveSink(b)
 	b.Run("GET", w.get)
 	b.Run("watches", w.watches)
@@ -55,23 +56,46 @@ func (w *world) throughput(b *testing.B) {
 		peer = append(peer, time.Since(start))
 		must.Succeed(b, response.Body.Close())
 
-		start = time.Now()
-		conn, err := w.host.Dial(b.Context(), "tcp", w.proxy)
-		must.Succeed(b, err)
-		block := make([]byte, 1<<20)
-		for range bulk / len(block) {
-			_, err = conn.Write(block)
-			must.Succeed(b, err)
-		}
-		_, err = io.ReadFull(conn, block[:1])
-		must.Succeed(b, err)
-		ours = append(ours, time.Since(start))
-		must.Succeed(b, conn.Close())
+		ours = append(ours, w.upload(b, w.proxy, bulk))
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric((bulk>>20)/median(ours).Seconds(), "stream-MiB/s")
 	b.ReportMetric((bulk>>20)/median(peer).Seconds(), "port-forward-MiB/s")
 	b.ReportMetric(median(peer).Seconds()/median(ours).Seconds(), "stream/port-forward")
+}
+
+// longLine sends from the host's node to the sink over 50 ms of round trip, directly and through the stream in turn.
+// Each is a new connection, so the time that its window takes to grow counts.
+func (w *world) longLine(b *testing.B) {
+	const rounds, size = 3, 4 * bulk
+	w.host.Delay(b, 50*time.Millisecond)
+	var direct, ours []time.Duration
+	for range rounds {
+		direct, ours = append(direct, w.upload(b, sinkAddress, size)), append(ours, w.upload(b, w.proxy, size))
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric((size>>20)/median(ours).Seconds(), "stream-MiB/s")
+	b.ReportMetric((size>>20)/median(direct).Seconds(), "direct-MiB/s")
+	b.ReportMetric(median(direct).Seconds()/median(ours).Seconds(), "stream/direct")
+}
+
+// upload times so many zeros from the host's node, until the sink has them all.
+func (w *world) upload(b *testing.B, address string, size int) time.Duration {
+	start := time.Now()
+	conn, err := w.host.Dial(b.Context(), "tcp", address)
+	must.Succeed(b, err)
+	defer conn.Close()
+	block := make([]byte, 1<<20)
+	for range size / len(block) {
+		_, err = conn.Write(block)
+		must.Succeed(b, err)
+	}
+	must.Succeed(b, conn.(*net.TCPConn).CloseWrite())
+	var received int
+	if _, err := fmt.Fscan(conn, &received); received != size {
+		b.Fatalf("the sink got %d of %d bytes: %v", received, size, err)
+	}
+	return time.Since(start)
 }
 
 // client calls the home API server at an address. Without http2, each open request has its own connection.

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
 	"path/filepath"
@@ -20,6 +21,8 @@ import (
 
 // bulk is how many bytes one round of throughput moves.
 const bulk = 64 << 20
+
+const sinkAddress = lab.Gateway + ":7001"
 
 // The proxy reaches only the home's endpoints, so the first is the benchmark's own: see sink.
 const fleet = `
@@ -92,9 +95,9 @@ func (w *world) leaveSink(b *testing.B) {
 	w.awaitProxy(b)
 }
 
-// sink is an endpoint of the home that passes TLS on, and swallows a round of zeros.
+// sink is an endpoint of the home that passes TLS on, and counts zeros.
 func (w *world) sink(b *testing.B) {
-	listener, err := w.Listen("tcp", lab.Gateway+":7001")
+	listener, err := w.Listen("tcp", sinkAddress)
 	must.Succeed(b, err)
 	ctx, cancel := context.WithCancel(b.Context())
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
@@ -107,8 +110,8 @@ func (w *world) sink(b *testing.B) {
 		defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 		sent := bufio.NewReaderSize(client, 64<<10)
 		if first, err := sent.Peek(1); err == nil && first[0] == 0 {
-			_, _ = sent.Discard(bulk)
-			_, _ = client.Write([]byte{1})
+			received, _ := sent.Discard(math.MaxInt)
+			_, _ = fmt.Fprintln(client, received)
 		} else if server, err := w.Dial(ctx, "tcp", w.home.Address+":6443"); err == nil {
 			defer server.Close()
 			tasks.Go(func() { _, _ = io.Copy(client, server) })
