@@ -1,0 +1,72 @@
+package page
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/text/phrase"
+)
+
+const problemsShown = 5
+
+// fleetView answers whether everything is well, and shows a commit on its way.
+type fleetView struct {
+	// Verdict's word is the heading.
+	Verdict          condition
+	Source, Revision string
+	Loading          bool
+	Tiles            []tile
+	Problems         paged[problem]
+	// Changed names the Apps of the Rollout.
+	Changed []ref
+	Rollout rollout
+	Grid    grid
+	// Empty is true when no cluster is known.
+	Empty bool
+}
+
+// tile is a figure at the top of a view.
+type tile struct {
+	Title, Word string
+	Tally       tally
+}
+
+func (v fleetView) frame() frame { return frame{"fleet", v.Verdict.Word, http.StatusOK} }
+
+func fleetViewOf(m *matrix, q query, now time.Time) fleetView {
+	problems := problemsOf(m, now)
+	changed := kept(m.rows, func(r *row) bool { return r.changed })
+	v := fleetView{
+		Verdict: verdictOf(m, problems), Source: m.Source, Revision: phrase.Revision(m.Revision), Loading: m.Loading, Empty: len(m.columns) == 0,
+		Problems: pageOf(problems, q.at("problems"), problemsPage, problemsShown, "Problems"),
+		Changed:  someOf(mapped(changed, func(r *row) ref { return ref{r.Name, r.Href()} }), 5),
+		Rollout:  rolloutOf(m, changed, q.at("apps")),
+		Grid:     gridOf(m, q.at("apps")),
+	}
+	apps := kept(m.rows, func(r *row) bool { return r.Name != fleet.ManifestsApp })
+	v.Tiles = kept([]tile{
+		{"Clusters", "Ready", tallyOf(m.columns, (*column).tone)},
+		{"Apps", "Ready", tallyOf(apps, func(r *row) tone { return r.tone })},
+		{"Links", "Ready", tallyOf(m.links, (*link).health)},
+	}, func(t tile) bool { return t.Tally.Total() > 0 })
+	return v
+}
+
+func verdictOf(m *matrix, problems []problem) condition {
+	switch {
+	case len(problems) == 1:
+		return condition{problems[0].Condition.Tone, "1 problem needs attention"}
+	case len(problems) > 1:
+		return condition{problems[0].Condition.Tone, fmt.Sprintf("%d problems need attention", len(problems))}
+	case m.isLoading():
+		return condition{moving, "Reading the fleet"}
+	case len(m.columns) == 0:
+		return condition{waiting, "No clusters yet"}
+	case slices.ContainsFunc(m.rows, func(r *row) bool { return r.tone == moving || r.tone == waiting }):
+		return condition{moving, "A rollout is under way"}
+	}
+	return condition{ready, "Everything is well"}
+}
