@@ -9,6 +9,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/source"
+	"github.com/exclave-dev/exclave/pkg/status"
 )
 
 // lastFleet follows a source for a command that works while Git is down or broken.
@@ -16,7 +17,10 @@ type lastFleet struct {
 	// fleet is the last valid one to be read, if any, and revision the last one tried.
 	fleet    *fleet.Fleet
 	revision source.Revision
+	// valid is the fleet's revision. invalid and mistakes are set while that is not the last one tried.
+	valid    source.Revision
 	invalid  string
+	mistakes []string
 }
 
 // refresh reads the fleet again if the source has moved.
@@ -34,9 +38,9 @@ func (l *lastFleet) refresh(cmd *cobra.Command, args []string, flags *reachFlags
 		return err
 	}
 	defer loaded.Close()
-	l.revision, l.invalid = loaded.checkout.Revision, ""
+	l.revision, l.invalid, l.mistakes = loaded.checkout.Revision, "", status.Mistakes(loaded.Problems)
 	if loaded.Fleet != nil {
-		l.fleet = loaded.Fleet
+		l.fleet, l.valid = loaded.Fleet, l.revision
 		return nil
 	}
 	l.invalid = "it does not validate"

@@ -100,7 +100,7 @@ func (c *statusCommand) look(cmd *cobra.Command, args []string, from *source.Sou
 			return status.Fleet{}, err
 		}
 	}
-	report.Source, report.Problem = from.String(), c.invalid
+	report.Source, report.ValidRevision, report.Problem, report.Mistakes = from.String(), c.valid.String(), c.invalid, c.mistakes
 	if unreadable != nil {
 		report.Problem = "it cannot be read: " + unreadable.Error()
 	} else {

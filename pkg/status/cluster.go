@@ -2,8 +2,11 @@ package status
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
+	"time"
 
+	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 )
@@ -11,9 +14,22 @@ import (
 // reading is what was learned of one cluster, before it is compared with Git.
 type reading struct {
 	// head's Status says why, if the state could not be read.
-	head        state.Head
-	extent      extent
-	holder, via string
+	head   state.Head
+	extent extent
+	// apps is those of a whole state.
+	apps                 []App
+	holder, via, missing string
+	loading              bool
+	lastSeen             time.Time
+}
+
+func readingOf(record state.Record) reading {
+	read := reading{head: record.Head}
+	read.head.Status = reconcile.StatusOf(record, nil)
+	if record.Err == nil {
+		read.extent, read.apps = wholeState, StoredApps(record.Apps, nil)
+	}
+	return read
 }
 
 // extent is how much of a cluster's state a reading holds.
@@ -30,6 +46,7 @@ const (
 // The fleet is nil when Git cannot be read.
 func clusterOf(name string, read reading, f *fleet.Fleet, chosen fleet.AppChoice) (Cluster, bool) {
 	c := Cluster{Name: name, Revision: read.head.Revision, Judged: read.head.Judged, Holder: read.holder, Via: read.via, Delivery: read.head.Settings.Delivery}
+	c.Loading, c.LastSeen, c.Missing = read.loading, read.lastSeen, read.missing
 	manifests := read.head.Status
 	var inGit []fleet.ClusterApp
 	if f != nil {
@@ -43,9 +60,13 @@ func clusterOf(name string, read reading, f *fleet.Fleet, chosen fleet.AppChoice
 	chosenInGit := slices.DeleteFunc(slices.Clone(inGit), func(app fleet.ClusterApp) bool { return !chosen.Has(app.Name) })
 	switch read.extent {
 	case wholeState:
-		c.Apps = StoredApps(read.head.Apps, chosen)
+		c.Apps = slices.DeleteFunc(slices.Clone(read.apps), func(app App) bool { return !chosen.Has(app.Name) })
 		if f != nil {
 			c.Apps = withGit(c.Apps, chosenInGit)
+		}
+		if reflect.DeepEqual(c.Apps, read.apps) {
+			// A large fleet's memory is mostly these lists, so one copy is kept.
+			c.Apps = read.apps
 		}
 	case summaryOnly:
 		c.Apps = summarizedApps(read.head.AppSummary, inGit, chosen)

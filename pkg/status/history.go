@@ -69,10 +69,14 @@ func historyOf(cluster string, read reading, chosen fleet.AppChoice) ClusterHist
 		}
 		releases := make([]Release, len(app.History))
 		for i, release := range app.History {
-			_, commit, _ := strings.Cut(release.Revision, "sha1:")
-			releases[i] = Release{Commit: cmp.Or(release.Ref, commit), Release: release}
+			releases[i] = releaseOf(release)
 		}
 		history.Apps = append(history.Apps, AppHistory{Name: app.Name, History: releases})
 	}
 	return history
+}
+
+func releaseOf(release state.Release) Release {
+	_, commit, _ := strings.Cut(release.Revision, "sha1:")
+	return Release{Commit: cmp.Or(release.Ref, commit), Release: release}
 }

@@ -2,6 +2,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ type Fleet struct {
 	Name     string `json:"name,omitempty"`
 	Source   string `json:"source"`
 	Revision string `json:"revision,omitempty"`
+	// ValidRevision is the last to have validated, which the clusters follow. It is Revision unless there is a Problem.
+	ValidRevision string `json:"validRevision,omitempty"`
 	// Problem says why the source's newest revision is of no use.
 	Problem string `json:"problem,omitempty"`
 	// Mistakes holds the first errors of a revision that does not validate, each with its file and line.
@@ -74,10 +77,11 @@ func (f Fleet) Cluster(name string) *Cluster {
 }
 
 // App returns the cluster's App of that name, or nil. Its manifests are not among them.
-func (c *Cluster) App(name string) *App {
-	i, found := slices.BinarySearchFunc(c.Apps, name, func(app App, name string) int { return strings.Compare(app.Name, name) })
-	if !found {
-		return nil
-	}
-	return &c.Apps[i]
+func (c *Cluster) App(name string) *App { return findApp(c.Apps, name) }
+
+// Lags is true of a cluster that has yet to read the source's valid revision. A folder's digest says nothing of a commit.
+func (f Fleet) Lags(c *Cluster) bool {
+	read := cmp.Or(c.Judged, c.Revision)
+	alike := f.ValidRevision != "" && strings.Contains(read, "sha1:") == strings.Contains(f.ValidRevision, "sha1:")
+	return alike && read != f.ValidRevision
 }

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
@@ -20,16 +19,16 @@ import (
 const concurrentReads = 64
 
 // Survey reads the status of a reconciler's chosen clusters, their chosen Apps, and their links, which
-// belong to the manifests. It reads only ConfigMaps, Leases and Nodes. With no fleet it asks the clusters that remember the source.
+// belong to the manifests. It needs to read only ConfigMaps, Leases and Nodes. With no fleet it asks the clusters that remember the source.
 func Survey(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet, apps fleet.AppChoice) Fleet {
 	status := Fleet{Clusters: []Cluster{}, Links: []Link{}}
 	var readings map[string]reading
-	var chosenLinks []Link
+	var statuses []Link
 	if f == nil {
 		readings = readRemembered(ctx, r)
 	} else {
 		status.Name = f.Name
-		readings, chosenLinks = readFleet(ctx, r, f)
+		readings, statuses = readFleet(ctx, r, f)
 	}
 	for _, name := range slices.Sorted(maps.Keys(readings)) {
 		if cluster, hasChosenApps := clusterOf(name, readings[name], f, apps); hasChosenApps {
@@ -37,7 +36,7 @@ func Survey(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet, apps f
 		}
 	}
 	if apps.Has(fleet.ManifestsApp) {
-		status.Links = append(status.Links, chosenLinks...)
+		status.Links = append(status.Links, statuses...)
 	}
 	return status
 }
@@ -50,22 +49,36 @@ func readRemembered(ctx context.Context, r *reconcile.Reconciler) map[string]rea
 
 // readFleet returns a reading for each chosen cluster, and the links that have a chosen end.
 func readFleet(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet) (map[string]reading, []Link) {
-	chosen := func(name string) bool { return r.Choice.Matches(name, f.Cluster(name).Labels) }
-	chosenLinks := slices.DeleteFunc(slices.Clone(f.Links), func(link fleet.Link) bool { return !chosen(link.Home) && !chosen(link.Host) })
-	isHome := map[string]bool{}
-	for _, link := range chosenLinks {
+	addresses, isHome := clustersToRead(f, r.Choice)
+	readings, homes := readAll(ctx, r, f.Name, addresses, isHome)
+	return readings, completeOverLinks(f, r.Choice, readings, homes)
+}
+
+func isChosen(f *fleet.Fleet, choice reconcile.Choice, name string) bool {
+	return choice.Matches(name, f.Cluster(name).Labels)
+}
+
+func chosenLinks(f *fleet.Fleet, choice reconcile.Choice) []fleet.Link {
+	return slices.DeleteFunc(slices.Clone(f.Links), func(link fleet.Link) bool { return !isChosen(f, choice, link.Home) && !isChosen(f, choice, link.Host) })
+}
+
+// clustersToRead lists the chosen clusters and the homes of their links, as far as they may be dialled.
+func clustersToRead(f *fleet.Fleet, choice reconcile.Choice) (addresses []kube.Address, isHome map[string]bool) {
+	isHome = map[string]bool{}
+	for _, link := range chosenLinks(f, choice) {
 		isHome[link.Home] = true
 	}
-	var addresses []kube.Address
 	for i := range f.Clusters {
-		if of := &f.Clusters[i]; (chosen(of.Name) || isHome[of.Name]) && r.Choice.MayDial(of.Name, of.Delivery) {
+		if of := &f.Clusters[i]; (isChosen(f, choice, of.Name) || isHome[of.Name]) && choice.MayDial(of.Name, of.Delivery) {
 			addresses = append(addresses, kube.AddressOf(of))
 		}
 	}
-	readings, homes := readAll(ctx, r, f.Name, addresses, isHome)
+	return addresses, isHome
+}
 
-	var statuses []Link
-	for _, link := range chosenLinks {
+// completeOverLinks returns the links that have a chosen end. It leaves one reading for each chosen cluster, whether that was dialled or not.
+func completeOverLinks(f *fleet.Fleet, choice reconcile.Choice, readings map[string]reading, homes map[string]home) (statuses []Link) {
+	for _, link := range chosenLinks(f, choice) {
 		status := homes[link.Home].link(f, link)
 		statuses = append(statuses, status)
 		if known, ok := readings[link.Host]; !ok || known.via != "" && known.head.Status.Reason == state.Unknown {
@@ -77,26 +90,8 @@ func readFleet(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet) (ma
 			readings[of.Name] = reading{head: state.Head{Status: state.Status{Reason: state.Unknown, Message: "it pulls for itself and has no link; name it with --cluster"}}}
 		}
 	}
-	maps.DeleteFunc(readings, func(name string, _ reading) bool { return !chosen(name) })
-	return readings, statuses
-}
-
-// home is a home's view of its links, or why there is none.
-type home struct {
-	links.Home
-	read bool
-	err  error
-}
-
-func (h home) link(f *fleet.Fleet, link fleet.Link) Link {
-	switch {
-	case h.err != nil:
-		return UnreadLink(f, link, "its home cannot be read: "+h.err.Error())
-	case !h.read:
-		return UnreadLink(f, link, "its home pulls for itself; name it with --cluster")
-	}
-	stored, nodes := h.Objects(contract.LinkID(link.Home, link.Host))
-	return LinkOf(f, link, stored, nodes)
+	maps.DeleteFunc(readings, func(name string, _ reading) bool { return !isChosen(f, choice, name) })
+	return statuses
 }
 
 func readAll(ctx context.Context, r *reconcile.Reconciler, fleetName string, addresses []kube.Address, isHome map[string]bool) (map[string]reading, map[string]home) {
@@ -119,25 +114,25 @@ func readAll(ctx context.Context, r *reconcile.Reconciler, fleetName string, add
 
 func readOne(ctx context.Context, r *reconcile.Reconciler, fleetName string, address kube.Address, isHome bool) (reading, home) {
 	client, record, err := r.Inspect(ctx, fleetName, address)
-	read := reading{head: record.Head}
-	read.head.Status = reconcile.StatusOf(record, err)
 	if err != nil {
-		return read, home{err: err}
+		return reading{head: state.Head{Status: reconcile.StatusOf(record, err)}}, home{err: err}
 	}
+	read := readingOf(record)
 	defer client.Close()
 	holder, err := lease.Holder(ctx, client)
 	if err != nil {
 		holder = "unknown"
 	}
 	read.holder = holder
-	if record.Err == nil {
-		read.extent = wholeState
-	}
 	if !isHome {
 		return read, home{}
 	}
 	view, err := links.ReadHome(ctx, client)
-	return read, home{Home: view, read: true, err: err}
+	var secrets homeSecrets
+	if err == nil && view.NamesWaitingPods() {
+		err = secrets.refresh(ctx, client)
+	}
+	return read, home{Home: view, read: err == nil, err: err, secrets: secrets.texts}
 }
 
 // overLink is a Pull host's status as its agent brought it home. Over a link that is down, it is only history.
@@ -147,6 +142,9 @@ func overLink(link Link) reading {
 	switch {
 	case !link.Ready:
 		read.head.Status = state.Status{Reason: state.Unknown, Message: "its link is down: " + link.Message, Since: link.Since}
+		if err == nil {
+			read.lastSeen = link.AsOf
+		}
 	case link.hostState == "":
 		read.head.Status = state.Status{Reason: state.Unknown, Message: "its status has not come home yet"}
 	case err != nil:

@@ -19,9 +19,13 @@ var harmlessHealth = regexp.MustCompile(`^(?:` + strings.Join([]string{
 
 // withhold cuts short what a controller says of an object with hidden fields, since it may quote any part of them.
 func (t *tracked) withhold(verdict string) string {
-	if verdict == "" || len(t.AllHidden()) == 0 {
+	if len(t.AllHidden()) == 0 {
 		return verdict
 	}
+	return withhold(verdict)
+}
+
+func withhold(verdict string) string {
 	switch kept := harmlessHealth.FindString(verdict); kept {
 	case verdict:
 		return verdict

@@ -29,15 +29,37 @@ func ReadHome(ctx context.Context, client kubernetes.Interface) (Home, error) {
 	if err != nil {
 		return Home{}, err
 	}
+	return NewHome(pointersTo(reports.Items), pointersTo(nodes.Items)), nil
+}
+
+func pointersTo[T any](items []T) (pointers []*T) {
+	for i := range items {
+		pointers = append(pointers, &items[i])
+	}
+	return pointers
+}
+
+// NewHome takes a home's ConfigMaps and Nodes that have contract.LinkLabel.
+func NewHome(reports []*corev1.ConfigMap, nodes []*corev1.Node) Home {
 	home := Home{reports: map[string]*corev1.ConfigMap{}, nodes: map[string][]*corev1.Node{}}
-	for _, report := range reports.Items {
-		home.reports[report.Name] = &report
+	for _, report := range reports {
+		home.reports[report.Name] = report
 	}
-	for _, node := range nodes.Items {
+	for _, node := range nodes {
 		id := node.Labels[contract.LinkLabel]
-		home.nodes[id] = append(home.nodes[id], &node)
+		home.nodes[id] = append(home.nodes[id], node)
 	}
-	return home, nil
+	return home
+}
+
+// NamesWaitingPods reports whether some link says why a pod waits.
+func (h Home) NamesWaitingPods() bool {
+	for _, report := range h.reports {
+		if usage := HealthOf(report, nil).Usage; usage != nil && len(usage.Waiting) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Objects returns a link's status ConfigMap, which may be nil, and its virtual nodes.

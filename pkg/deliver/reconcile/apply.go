@@ -14,6 +14,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/links"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/deliver/workerset"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/source"
@@ -98,15 +99,15 @@ func (r *Reconciler) reached(members map[string]member) map[string]member {
 func (r *Reconciler) applyEach(ctx context.Context, members map[string]member, homes map[string]home) {
 	r.shared.updateView(func(v *view) { v.homes = nil })
 	following, stop := context.WithCancel(ctx)
-	followers := newWorkerSet(following, r.followHome)
-	defer followers.wait()
+	followers := workerset.New(following, r.followHome)
+	defer followers.Wait()
 	defer stop()
-	followers.set(homes)
+	followers.Update(homes)
 
 	for name := range members {
 		r.shared.update(name, func(s *ClusterStatus) { s.Final = false })
 	}
-	workers := newWorkerSet(ctx, func(ctx context.Context, m member) {
+	workers := workerset.New(ctx, func(ctx context.Context, m member) {
 		err := r.newWorker(m).session(ctx)
 		r.shared.update(m.Name, func(s *ClusterStatus) {
 			s.Final = true
@@ -119,8 +120,8 @@ func (r *Reconciler) applyEach(ctx context.Context, members map[string]member, h
 			}
 		})
 	})
-	workers.set(members)
-	workers.wait()
+	workers.Update(members)
+	workers.Wait()
 }
 
 // IssueCredentials gives each link with a chosen end its credentials, where this

@@ -33,6 +33,11 @@ func (r *Reconciler) connect(ctx context.Context, address kube.Address) (*kube.C
 		return client, record, nil
 	}
 	client.Close()
+	return nil, state.Record{}, ReadFailure(ctx, client, began, err)
+}
+
+// ReadFailure words the failure of a request that began at some time, without the request's URL.
+func ReadFailure(ctx context.Context, client *kube.Client, began time.Time, err error) error {
 	if call, ok := errors.AsType[*url.Error](err); ok {
 		err = call.Err
 		if call.Timeout() || ctx.Err() != nil {
@@ -42,7 +47,7 @@ func (r *Reconciler) connect(ctx context.Context, address kube.Address) (*kube.C
 	if apierrors.IsUnauthorized(err) {
 		err = errors.New("it rejects the credentials")
 	}
-	return nil, state.Record{}, fmt.Errorf("%s: %w", client.Config.Host, err)
+	return fmt.Errorf("%s: %w", client.Config.Host, err)
 }
 
 // admit says why a member's cluster must be left alone, given its record.

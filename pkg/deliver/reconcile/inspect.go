@@ -16,13 +16,18 @@ func (r *Reconciler) Inspect(ctx context.Context, fleetName string, address kube
 	}
 	record, err = state.WithFallback(ctx, client, record)
 	if err == nil {
-		err = r.admit(member{Address: address, fleet: fleetName}, record)
+		err = r.Admit(fleetName, address, record)
 	}
 	if err != nil {
 		client.Close()
 		return nil, state.Record{}, err
 	}
 	return client, record, nil
+}
+
+// Admit refuses a record that is another fleet's or cluster's, or a later release's.
+func (r *Reconciler) Admit(fleetName string, address kube.Address, record state.Record) error {
+	return r.admit(member{Address: address, fleet: fleetName}, record)
 }
 
 // Remembered finds the chosen clusters, and their fleet's name, without Git.

@@ -12,6 +12,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
+	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/source"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
@@ -29,6 +30,7 @@ type poller struct {
 	// rejected is the last revision that did not validate, and why.
 	rejected source.Revision
 	why      string
+	mistakes fleet.Problems
 	// retryAt is when to load that again, if it only ran out of time; zero otherwise.
 	retryAt time.Time
 	retry   wait.Backoff
@@ -84,7 +86,9 @@ func (p *poller) look(ctx context.Context) {
 	p.shared.updateView(func(v *view) {
 		before, v.poll = v.poll, poll
 		if poll.Problem == "" {
-			v.revision, v.confirmed = p.good, poll.Began
+			v.revision, v.confirmed, v.rejection = p.good, poll.Began, Rejection{}
+		} else if !poll.CutOff {
+			v.rejection = Rejection{Revision: p.rejected.String(), Mistakes: p.mistakes}
 		}
 		if members != nil {
 			v.membership = members
@@ -116,11 +120,11 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 	p.signers = p.Source.SignersDigest()
 	checkout, err := p.checkout(fetching)
 	if refused, ok := errors.AsType[source.RefusedError](err); ok {
-		p.rejected, p.why, p.retryAt = refused.Revision, refused.Error(), time.Now().Add(verifyAgain)
+		p.rejected, p.why, p.mistakes, p.retryAt = refused.Revision, refused.Error(), nil, time.Now().Add(verifyAgain)
 		return p.why, nil
 	}
 	if errors.Is(err, source.ErrTooLarge) {
-		return p.reject(id, err.Error(), false), nil
+		return p.reject(id, err.Error(), nil), nil
 	}
 	if err != nil {
 		return "", err
@@ -132,7 +136,7 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 	release := func() { _ = errors.Join(repository.Close(), checkout.Close()) }
 	if repository.Fleet == nil {
 		release()
-		return p.reject(checkout.Revision, firstError(repository.Problems), build.TimedOut(repository.Problems)), nil
+		return p.reject(checkout.Revision, firstError(repository.Problems), repository.Problems), nil
 	}
 	p.good = newRevision(checkout, repository, release)
 	return "", nil
@@ -151,12 +155,12 @@ func (p *poller) checkout(ctx context.Context) (*source.Checkout, error) {
 	return checkout, nil
 }
 
-func (p *poller) reject(id source.Revision, why string, timedOut bool) string {
+func (p *poller) reject(id source.Revision, why string, mistakes fleet.Problems) string {
 	if id != p.rejected {
 		p.retry = buildBackoff()
 	}
-	p.retryAt = time.Time{}
-	if timedOut {
+	p.mistakes, p.retryAt = mistakes, time.Time{}
+	if build.TimedOut(mistakes) {
 		p.retryAt = time.Now().Add(p.retry.Step())
 	}
 	p.rejected, p.why = id, fmt.Sprintf("%s does not validate: %s", phrase.Revision(id.String()), why)

@@ -17,6 +17,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
+	"github.com/exclave-dev/exclave/pkg/deliver/workerset"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/kube/lease"
 	"github.com/exclave-dev/exclave/pkg/source"
@@ -85,21 +86,19 @@ func (r *Reconciler) Poll() {
 func (r *Reconciler) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	signal(r.polls)
-	running.Go(func() { r.poll(ctx, nil) })
-	running.Go(func() { r.recall(ctx) })
+	running.Go(func() { r.FollowSource(ctx) })
 
-	workers := newWorkerSet(ctx, func(ctx context.Context, m member) { r.newWorker(m).run(ctx) })
-	homes := newWorkerSet(ctx, r.followHome)
-	defer workers.wait()
-	defer homes.wait()
+	workers := workerset.New(ctx, func(ctx context.Context, m member) { r.newWorker(m).run(ctx) })
+	homes := workerset.New(ctx, r.followHome)
+	defer workers.Wait()
+	defer homes.Wait()
 	var current *membership
 	for ctx.Err() == nil {
 		view, changed := r.shared.view()
 		if view.membership != current {
 			current = view.membership
-			workers.set(current.members)
-			homes.set(current.homes)
+			workers.Update(current.members)
+			homes.Update(current.homes)
 		}
 		await(ctx, changed)
 	}

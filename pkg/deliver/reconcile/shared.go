@@ -18,6 +18,8 @@ type ClusterStatus struct {
 	// holder is the other reconciler that holds it, and forwardPoll tells that one to poll.
 	holder      string
 	forwardPoll chan struct{}
+	// session is the worker's connection, while it has one.
+	session *Connection
 	// begun is true once Apply has a built proposal for the cluster.
 	begun bool
 	// version is that of the shared state at the last update.
@@ -27,6 +29,8 @@ type ClusterStatus struct {
 // view is the part of the shared state that is the same for every cluster.
 type view struct {
 	poll decide.Poll
+	// rejection is zero unless Git's newest revision, as last read, cannot be used.
+	rejection Rejection
 	// revision is the last good one, or nil. confirmed is the start of the last poll that led to it.
 	revision   *revision
 	confirmed  time.Time

@@ -111,6 +111,8 @@ func (w *worker) session(ctx context.Context) error {
 	defer following.Wait()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	w.shared.update(w.Name, func(s *ClusterStatus) { s.session = &Connection{Client: client, address: w.Address, lent: ctx} })
+	defer w.shared.update(w.Name, func(s *ClusterStatus) { s.session = nil })
 	head := newHeadWatch(record, w.see, func() { signal(w.polls) }, func() bool { return w.shared.status(w.Name).Held })
 	if w.mode == decide.Forever {
 		following.Go(func() { w.forwardPolls(ctx, client) })

@@ -20,7 +20,8 @@ import (
 // Secrets. The head and an outline of the inventory then go to the fallback
 // record, which admission cannot refuse, so that later commits still land.
 const (
-	fallbackName      = contract.StateName + "-fallback"
+	// FallbackName names the ValidatingAdmissionPolicyBinding that holds the record.
+	FallbackName      = contract.StateName + "-fallback"
 	headAnnotation    = "exclave.dev/state"
 	outlineAnnotation = "exclave.dev/inventory"
 	appsAnnotation    = "exclave.dev/apps"
@@ -70,7 +71,7 @@ func WithFallback(ctx context.Context, client *kube.Client, record Record) (Reco
 }
 
 func getFallback(ctx context.Context, client *kube.Client) (map[string]string, error) {
-	stored, err := client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, fallbackName, metav1.GetOptions{})
+	stored, err := client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Get(ctx, FallbackName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -108,7 +109,7 @@ func (s *Store) loadFallback(ctx context.Context, record Record, inv object.Inve
 	}
 	outline, err := unpackOutline(annotations[outlineAnnotation])
 	if err != nil {
-		record.Err = fmt.Errorf("%w: the ValidatingAdmissionPolicyBinding %s has been altered", ErrDamaged, fallbackName)
+		record.Err = fmt.Errorf("%w: the ValidatingAdmissionPolicyBinding %s has been altered", ErrDamaged, FallbackName)
 		return record, object.Inventory{}, nil //nolint:nilerr // The record carries it.
 	}
 	filled, lacking := fillOutline(outline, s.salt, inv.Objects(), nil)
@@ -153,8 +154,8 @@ func (s *Store) SaveFallback(ctx context.Context, head Head, inv object.Inventor
 }
 
 func (s *Store) putFallback(ctx context.Context, annotations map[string]string) error {
-	bindings, next := s.client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings(), kube.ExemptRecord(fallbackName, annotations)
-	stored, err := bindings.Get(ctx, fallbackName, metav1.GetOptions{})
+	bindings, next := s.client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings(), kube.ExemptRecord(FallbackName, annotations)
+	stored, err := bindings.Get(ctx, FallbackName, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		_, err = bindings.Create(ctx, next, metav1.CreateOptions{})
@@ -185,7 +186,7 @@ func (s *Store) dropFallback(ctx context.Context) error {
 	if s.fallback.annotations == nil {
 		return nil
 	}
-	err := s.client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(ctx, fallbackName, metav1.DeleteOptions{})
+	err := s.client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(ctx, FallbackName, metav1.DeleteOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("delete the fallback record: %w", err)
 	}

@@ -30,7 +30,7 @@ func Load(ctx context.Context, client *kube.Client) (*Store, Record, object.Inve
 }
 
 func (s *Store) load(ctx context.Context) (Record, object.Inventory, error) {
-	stored, err := getHead(ctx, s.client)
+	stored, err := GetHead(ctx, s.client)
 	if err != nil {
 		return Record{}, object.Inventory{}, err
 	}

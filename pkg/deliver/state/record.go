@@ -60,12 +60,12 @@ func Owner(fleet, cluster string) string { return fleet + "/" + cluster }
 
 // Read fetches a cluster's record.
 func Read(ctx context.Context, client *kube.Client) (Record, error) {
-	stored, err := getHead(ctx, client)
+	stored, err := GetHead(ctx, client)
 	return RecordOf(stored), err
 }
 
-// getHead returns nil when there is none.
-func getHead(ctx context.Context, client *kube.Client) (*corev1.ConfigMap, error) {
+// GetHead fetches the head's ConfigMap. It returns nil when there is none.
+func GetHead(ctx context.Context, client *kube.Client) (*corev1.ConfigMap, error) {
 	stored, err := client.CoreV1().ConfigMaps(contract.Namespace).Get(ctx, contract.StateName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -104,6 +104,14 @@ func BriefRecordOf(stored *corev1.ConfigMap) Record {
 		r.base = fmt.Sprintf("%x", sha256.Sum256([]byte(r.Revision+stored.Data[chunksKey])))
 	}
 	return r
+}
+
+// InventoryDigest changes whenever the objects or their applied hashes do. The ConfigMap may be nil.
+func InventoryDigest(stored *corev1.ConfigMap) [sha256.Size]byte {
+	if stored == nil {
+		return [sha256.Size]byte{}
+	}
+	return sha256.Sum256(slices.Concat([]byte(stored.Data[chunksKey]), stored.BinaryData[hashesKey]))
 }
 
 func contentOf(stored *corev1.ConfigMap) [sha256.Size]byte {

@@ -1,12 +1,13 @@
-package reconcile
+// Package workerset runs one goroutine for each named job, as jobs come, change and go.
+package workerset
 
 import (
 	"context"
 	"sync"
 )
 
-// workerSet runs one goroutine for each named job, as jobs come, change and go.
-type workerSet[Job comparable] struct {
+// Set is the goroutines. Only one goroutine may use it.
+type Set[Job comparable] struct {
 	lifetime context.Context
 	work     func(context.Context, Job)
 	workers  map[string]*runningJob[Job]
@@ -20,12 +21,13 @@ type runningJob[Job comparable] struct {
 	done    chan struct{}
 }
 
-func newWorkerSet[Job comparable](lifetime context.Context, work func(context.Context, Job)) *workerSet[Job] {
-	return &workerSet[Job]{lifetime: lifetime, work: work, workers: map[string]*runningJob[Job]{}}
+// New makes a set whose goroutines end with lifetime.
+func New[Job comparable](lifetime context.Context, work func(context.Context, Job)) *Set[Job] {
+	return &Set[Job]{lifetime: lifetime, work: work, workers: map[string]*runningJob[Job]{}}
 }
 
-// set never waits: a job's goroutine waits for the one that had its name before.
-func (s *workerSet[Job]) set(jobs map[string]Job) {
+// Update starts and stops goroutines to match the jobs. It never waits: a job's goroutine waits for the one that had its name before.
+func (s *Set[Job]) Update(jobs map[string]Job) {
 	for name, running := range s.workers {
 		if job, stays := jobs[name]; !stays || job != running.job {
 			running.stopped = true
@@ -50,4 +52,5 @@ func (s *workerSet[Job]) set(jobs map[string]Job) {
 	}
 }
 
-func (s *workerSet[Job]) wait() { s.running.Wait() }
+// Wait returns once every goroutine has.
+func (s *Set[Job]) Wait() { s.running.Wait() }

@@ -1,0 +1,132 @@
+package kube
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+const (
+	// relistInterval is the least time between two lists, and so the pace for a reader who may not watch.
+	relistInterval = time.Second
+	// forbiddenInterval is the time between tries for a reader who may not list.
+	forbiddenInterval = 15 * time.Second
+	listPage          = 500
+)
+
+// Tracker keeps a summary of each object of a selection. Unlike Follow's reflector, which retries
+// in silence and ever more slowly, it always says whether what it holds is current.
+type Tracker[T any] struct {
+	Selection Selection
+	// Keep sums up an object, and reports whether it is wanted. Changed follows each change, and each list.
+	Keep    func(*unstructured.Unstructured) (T, bool)
+	Changed func()
+
+	mu       sync.Mutex
+	items    map[types.NamespacedName]T
+	answered bool
+	err      error
+}
+
+// Tracked is what a Tracker holds at one time.
+type Tracked[T any] struct {
+	Items map[types.NamespacedName]T
+	// Answered is false until the first list has succeeded or failed. Err is set while the last one has failed.
+	Answered bool
+	Err      error
+}
+
+// Now returns a copy of what the tracker holds.
+func (t *Tracker[T]) Now() Tracked[T] {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return Tracked[T]{Items: maps.Clone(t.items), Answered: t.answered, Err: t.err}
+}
+
+// Run lists and watches until ctx ends.
+func (t *Tracker[T]) Run(ctx context.Context, c *Client) {
+	for ctx.Err() == nil {
+		began, interval := time.Now(), relistInterval
+		items, version, err := t.list(ctx, c)
+		if ctx.Err() != nil {
+			return
+		}
+		t.update(func() { t.items, t.answered, t.err = items, true, err })
+		if err == nil {
+			t.watch(ctx, c, version)
+		} else if apierrors.IsForbidden(err) {
+			interval = forbiddenInterval
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(interval - time.Since(began)):
+		}
+	}
+}
+
+func (t *Tracker[T]) options() metav1.ListOptions {
+	return metav1.ListOptions{LabelSelector: t.Selection.Labels, FieldSelector: t.Selection.Fields}
+}
+
+func (t *Tracker[T]) list(ctx context.Context, c *Client) (items map[types.NamespacedName]T, version string, err error) {
+	items = map[types.NamespacedName]T{}
+	options := t.options()
+	options.Limit = listPage
+	for {
+		page, err := c.Dynamic.Resource(t.Selection.Resource).Namespace(t.Selection.Namespace).List(ctx, options)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, object := range page.Items {
+			name := nameOf(&object)
+			if item, wanted := t.Keep(&object); wanted {
+				items[name] = item
+			}
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return items, page.GetResourceVersion(), nil
+		}
+	}
+}
+
+// watch returns when the watch ends, for whatever cause: the next list shows whether anything is wrong.
+func (t *Tracker[T]) watch(ctx context.Context, c *Client, version string) {
+	options := t.options()
+	options.ResourceVersion = version
+	events, err := c.Streams.Resource(t.Selection.Resource).Namespace(t.Selection.Namespace).Watch(ctx, options)
+	if err != nil {
+		return
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		object, ok := event.Object.(*unstructured.Unstructured)
+		if !ok || event.Type == watch.Error {
+			return
+		}
+		name := nameOf(object)
+		_, had := t.items[name] // Only this goroutine writes them.
+		if item, wanted := t.Keep(object); wanted && event.Type != watch.Deleted {
+			t.update(func() { t.items[name] = item })
+		} else if had {
+			t.update(func() { delete(t.items, name) })
+		}
+	}
+}
+
+func (t *Tracker[T]) update(change func()) {
+	t.mu.Lock()
+	change()
+	t.mu.Unlock()
+	t.Changed()
+}
+
+func nameOf(object *unstructured.Unstructured) types.NamespacedName {
+	return types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
