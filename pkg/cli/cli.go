@@ -68,7 +68,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newValidateCommand(), newRenderCommand(), newPlanCommand(), newVersionCommand(), newCompletionCommand())
 	root.AddCommand(newAgentCommand(), newRelayCommand(), newGatewayCommand(), newApproverCommand(), newHostsCommand())
 	root.AddCommand(newInstallCommand(), newUninstallCommand())
-	root.AddCommand(newDiffCommand(), newApplyCommand(), newReconcileCommand(), newStatusCommand(), newHistoryCommand())
+	root.AddCommand(newDiffCommand(), newApplyCommand(), newReconcileCommand(), newStatusCommand(), newHistoryCommand(), newUICommand())
 	root.AddCommand(newInitCommand(), newImportCommand(), newExplainCommand(), newLockCommand())
 	return root
 }

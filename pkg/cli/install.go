@@ -47,6 +47,7 @@ too, and the fleet has no hub to lose.`,
 	flags.StringVar(&c.request.Into, "into", "", "the `cluster` to run the reconcilers in")
 	flags.StringVar(&c.request.GitSecret, "git-secret", "", "the `name` of a Secret in exclave-system, laid out as Flux's (default: a copy of the credentials that this command uses)")
 	flags.StringVar(&c.request.WebhookSecret, "git-webhook-secret", "", "take Git webhooks, signed with the key \"token\" of the Secret of this `name` in exclave-system")
+	flags.StringVar(&c.request.UISecret, "ui-secret", "", "serve the web page on port 8082, to those who know the key \"token\" of the Secret of this `name` in exclave-system")
 	flags.Var((*positiveDuration)(&c.interval), "interval", "how often the reconcilers poll Git (default: as for reconcile)")
 	flags.StringVar(&c.eventsAddr, "events-addr", "", "the `URL` of Flux's notification-controller (default: its Service, if the Fleet's notifications name this cluster)")
 	flags.BoolVar(&c.export, "export", false, "only print the objects, without the Secrets that hold credentials")

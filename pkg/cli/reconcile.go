@@ -14,6 +14,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
+	"github.com/exclave-dev/exclave/pkg/status"
 	"github.com/exclave-dev/exclave/pkg/status/metrics"
 	"github.com/exclave-dev/exclave/pkg/status/server"
 )
@@ -26,6 +27,7 @@ type reconcileCommand struct {
 	interval      time.Duration
 	eventsAddress string
 	serving       server.Options
+	page          pageFlags
 	logFormat     outputFlag
 	verbose       bool
 }
@@ -53,6 +55,7 @@ which of them serves it. Without Git it goes on from what the clusters store.`,
 	flags.StringVar(&c.serving.MetricsAddress, "metrics-addr", "", "the `address` that serves /metrics, /healthz and /readyz")
 	flags.StringVar(&c.serving.ProbeAddress, "probe-addr", "", "an `address` that serves /healthz and /readyz alone")
 	flags.StringVar(&c.serving.WebhookAddress, "git-webhook-addr", "", "the `address` at which a call signed with $"+webhookSecretVariable+" causes a poll")
+	c.page.register(cmd, "ui-", "", "the `address` that serves the read-only web page, whose URL is then printed")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "log each object that is written")
 	return cmd
 }
@@ -66,6 +69,9 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	c.serving.Webhook.Secret = strings.TrimSpace(os.Getenv(webhookSecretVariable))
 	if c.serving.WebhookAddress != "" && c.serving.Webhook.Secret == "" {
 		return fmt.Errorf("--git-webhook-addr needs the webhook's secret in $%s", webhookSecretVariable)
+	}
+	if c.page.tokenFile != "" && c.page.address == "" {
+		return errors.New("--ui-token-file needs --ui-addr")
 	}
 	if cmd.Flag("timeout").Changed {
 		c.fetchTimeout = c.timeout
@@ -97,6 +103,13 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 
 	log.Info("reconciling", "source", from.String(), "identity", reconciler.Identity(), "interval", c.interval)
 	running, ctx := errgroup.WithContext(cmd.Context())
+	if c.page.address != "" {
+		ui, err := c.page.listen(cmd)
+		if err != nil {
+			return err
+		}
+		servePage(ctx, running, ui, status.NewLiveSharing(reconciler))
+	}
 	running.Go(func() error { return server.Serve(ctx, c.serving) })
 	running.Go(func() error { reconciler.Run(ctx); return nil })
 	if os.Getenv("GOGC") == "" {

@@ -25,6 +25,9 @@ func (p *Plan) service() *corev1.Service {
 	if p.WebhookSecret != "" {
 		ports = append(ports, corev1.ServicePort{Name: "git-webhook", Port: webhookPort, TargetPort: intstr.FromString("git-webhook")})
 	}
+	if p.UISecret != "" {
+		ports = append(ports, corev1.ServicePort{Name: "ui", Port: uiPort, TargetPort: intstr.FromString("ui")})
+	}
 	return &corev1.Service{ObjectMeta: p.meta(contract.Namespace, reconcilerName), Spec: corev1.ServiceSpec{Selector: podSelector().MatchLabels, Ports: ports}}
 }
 
@@ -85,13 +88,22 @@ func (p *Plan) container() corev1.Container {
 	if p.WebhookSecret != "" {
 		c.Args = append(c.Args, fmt.Sprint("--git-webhook-addr=:", webhookPort))
 		c.Ports = append(c.Ports, corev1.ContainerPort{Name: "git-webhook", ContainerPort: webhookPort})
-		c.Env = append(c.Env, corev1.EnvVar{Name: "EXCLAVE_GIT_WEBHOOK_SECRET", ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: p.WebhookSecret}, Key: webhookKey},
-		}})
+		c.Env = append(c.Env, tokenVariable("EXCLAVE_GIT_WEBHOOK_SECRET", p.WebhookSecret))
+	}
+	if p.UISecret != "" {
+		c.Args = append(c.Args, fmt.Sprint("--ui-addr=:", uiPort))
+		c.Ports = append(c.Ports, corev1.ContainerPort{Name: "ui", ContainerPort: uiPort})
+		c.Env = append(c.Env, tokenVariable(contract.UITokenVariable, p.UISecret))
 	}
 	for i, arg := range c.Args {
 		// The kubelet expands $(NAME), and turns $$ into $.
 		c.Args[i] = strings.ReplaceAll(arg, "$", "$$")
 	}
 	return c
+}
+
+func tokenVariable(name, secret string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{
+		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: tokenKey},
+	}}
 }

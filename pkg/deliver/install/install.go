@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -127,7 +128,7 @@ func (in Installer) checkSecrets(ctx context.Context, into *kube.Client) error {
 	get := func(namespace, name string) (*corev1.Secret, error) {
 		return into.CoreV1().Secrets(namespace).Get(ctx, name, metav1.GetOptions{})
 	}
-	for _, name := range []string{in.GitSecret, in.SourceSecret, in.WebhookSecret} {
+	for _, name := range []string{in.GitSecret, in.SourceSecret, in.WebhookSecret, in.UISecret} {
 		if name == "" {
 			continue
 		}
@@ -136,8 +137,10 @@ func (in Installer) checkSecrets(ctx context.Context, into *kube.Client) error {
 			return fmt.Errorf("there is no Secret %s in the namespace %s; create both first", name, contract.Namespace)
 		case err != nil:
 			return err
-		case name == in.WebhookSecret && len(secret.Data[webhookKey]) == 0:
-			return fmt.Errorf("the Secret %s/%s has no key %q", contract.Namespace, name, webhookKey)
+		case (name == in.WebhookSecret || name == in.UISecret) && len(secret.Data[tokenKey]) == 0:
+			return fmt.Errorf("the Secret %s/%s has no key %q", contract.Namespace, name, tokenKey)
+		case name == in.UISecret && len(bytes.TrimSpace(secret.Data[tokenKey])) < contract.ShortestUIToken:
+			return fmt.Errorf("the token in the Secret %s/%s must have at least %d characters", contract.Namespace, name, contract.ShortestUIToken)
 		}
 	}
 	for _, name := range in.Fleet.ImagePullSecrets {

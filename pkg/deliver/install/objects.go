@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	metricsPort, probePort, webhookPort = 8080, 8081, 9292
+	metricsPort, probePort, uiPort, webhookPort = 8080, 8081, 8082, 9292
 
 	gitDir     = "/var/run/exclave/git"
 	sourcesDir = "/var/run/exclave/sources"
-	webhookKey = "token"
+	tokenKey   = "token"
 	// ownerAnnotation, on the Deployment, holds the names of its fleet and cluster.
 	ownerAnnotation = "exclave.dev/owner"
 )

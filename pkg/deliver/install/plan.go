@@ -53,7 +53,9 @@ type Request struct {
 	SourceCredentials map[string][]byte
 	// WebhookSecret names a Secret whose key "token" signs the Git server's webhook calls.
 	WebhookSecret string
-	Keys          Keys
+	// UISecret names a Secret whose key "token" opens the web page. Without one the page is not served.
+	UISecret string
+	Keys     Keys
 }
 
 // Plan is a Request that can work.
@@ -79,7 +81,7 @@ func NewPlan(r Request) (*Plan, error) {
 	case r.Fleet.Image == "":
 		return nil, fmt.Errorf("%s: Fleet %q: image is required, because the reconcilers run as pods; `make image` builds one", r.Fleet.Position, r.Fleet.Name)
 	}
-	for flag, name := range map[string]string{"--git-secret": r.GitSecret, "--source-secret": r.SourceSecret, "--git-webhook-secret": r.WebhookSecret} {
+	for flag, name := range map[string]string{"--git-secret": r.GitSecret, "--source-secret": r.SourceSecret, "--git-webhook-secret": r.WebhookSecret, "--ui-secret": r.UISecret} {
 		if name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
 			// The value is not quoted: it may be the secret itself, given by mistake.
 			return nil, fmt.Errorf("%s takes the name of a Secret in %s", flag, contract.Namespace)
