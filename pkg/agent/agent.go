@@ -18,6 +18,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/kubelet"
+	"github.com/exclave-dev/exclave/pkg/agent/metrics"
 	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/guard"
@@ -60,6 +61,7 @@ type agent struct {
 	informers cluster.Informers
 	leading   watched.Value[*leadership] // nil while another replica leads
 	links     linkSet
+	metrics   *metrics.Collector
 	admitting atomic.Bool
 	// kubeletPort serves the links whose home dials this process itself.
 	kubeletPort kubelet.Listener
@@ -73,6 +75,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer client.Close()
 	a := &agent{Options: options, local: client, localView: guard.NewView(client)}
+	a.metrics = metrics.New(func() bool { leading, _ := a.leading.Get(); return leading != nil })
 	defer a.informers.Close()
 	group, ctx := errgroup.WithContext(klog.NewContext(ctx, logr.FromSlogHandler(a.Log.Handler())))
 

@@ -28,12 +28,13 @@ func (a *agent) parts(l *link.Link) []link.Part {
 	isolation := policies.New(l, relays, a.localView)
 	storage, carrier := volumes.New(l), services.New(l, relays, isolation)
 	steps := []pods.Step{streams.Step(l), isolation.Step(), storage.Step(), keeper.Step(), carrier.Step()}
+	port := kubelet.New(l, relays, &a.kubeletPort)
 	return []link.Part{
 		{Name: "namespaces", Run: link.FollowNamespaces, EveryReplica: true},
 		{Name: "usage", Run: nodes.FollowUsage(relays.Host)},
 		{Name: "shares", Run: shares.New(l).Run},
 		{Name: "leases", Run: nodes.RenewLeases},
-		{Name: "offload", Run: offload(steps)},
+		{Name: "offload", Run: offload(steps, port, relays, a.metrics)},
 		{Name: "budgets", Run: budgets.Run},
 		{Name: "streams", Run: relays.Run},
 		{Name: "services", Run: carrier.Run},
@@ -42,7 +43,7 @@ func (a *agent) parts(l *link.Link) []link.Part {
 		{Name: "policies", Run: isolation.Run},
 		{Name: "tokens", Run: keeper.Run},
 		{Name: "volumes", Run: storage.Run},
-		{Name: "kubelet", Run: kubelet.New(l, relays, &a.kubeletPort).Run},
+		{Name: "kubelet", Run: port.Run},
 	}
 }
 

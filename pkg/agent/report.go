@@ -3,37 +3,44 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/copies"
+	"github.com/exclave-dev/exclave/pkg/agent/kubelet"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/agent/metrics"
 	"github.com/exclave-dev/exclave/pkg/agent/nodes"
 	"github.com/exclave-dev/exclave/pkg/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
-// reporter keeps a link's status at home, and in the cluster where the agent runs.
+// reporter observes a link once a second. Its metrics, its status at home and its status
+// in the cluster where the agent runs all show that one observation.
 type reporter struct {
 	link   *link.Link
 	config *contract.Link
 	copier *copies.Copier
 	nodes  *nodes.Controller
+	port   *kubelet.Port
+	series *metrics.Series
+
+	// hostState is the host's own.
+	hostState *cluster.Cache[corev1.ConfigMap]
+	counter   *podCounter
+	// latest is nil until there is news.
+	latest watched.Value[*observation]
 }
 
-// report is what the agent has to say now.
-type report struct {
+// observation is what the agent has to say now.
+type observation struct {
 	problem string
 	// warning shows while there is no problem.
 	warning string
@@ -42,52 +49,46 @@ type report struct {
 	partial bool
 	// state is the host's own, or "" if it is not known.
 	state string
+	// usage is nil while home has not been seen. It is the same pointer for as long as nothing changes.
+	usage   *contract.LinkUsage
+	expires contract.Expiry
 }
 
-func (r report) equal(other report) bool {
-	return r.problem == other.problem && r.warning == other.warning && r.state == other.state && r.partial == other.partial && slices.Equal(r.busy, other.busy)
+func (o observation) status() contract.LinkStatus {
+	return contract.LinkStatus{Version: 1, Ready: o.problem == "", Message: cmp.Or(o.problem, o.warning), Busy: o.busy, Usage: o.usage, Expires: o.expires}
 }
 
 func (r *reporter) run(ctx context.Context) error {
+	l := r.link
+	r.hostState = cluster.Open[corev1.ConfigMap](ctx, l.Informers, l.Host, cluster.ConfigMap(contract.Namespace, contract.StateName))
+	r.counter = countPods(ctx, l, r.config, r.series.ObserveStartDelay)
 	var writers sync.WaitGroup
 	defer writers.Wait()
-	state := cluster.Open[corev1.ConfigMap](ctx, r.link.Informers, r.link.Host, cluster.ConfigMap(contract.Namespace, contract.StateName))
-	if r.config.Agent.Cluster == "" || r.config.Agent.Cluster == r.config.Home.Name {
-		// The agent's own account works even when the link has no credentials, and can say so.
-		r.keep(ctx, r.link.Local, state)
-		return nil
+	// The agent's own account works even when the link has no credentials, and can say so.
+	atHome := statusWriter{link: l, client: l.Local}
+	if r.config.Agent.Cluster != "" && r.config.Agent.Cluster != r.config.Home.Name {
+		atHome.client = l.Home.Client
+		writers.Go(func() { statusWriter{link: l, client: l.Local, healthOnly: true}.run(ctx, &r.latest) })
 	}
-	writers.Go(func() { r.keep(ctx, r.link.Local, nil) })
-	r.keep(ctx, r.link.Home.Client, state)
+	writers.Go(func() { atHome.run(ctx, &r.latest) })
+	wait.UntilWithContext(ctx, func(context.Context) {
+		if next, known := r.observe(); known {
+			r.latest.Set(&next)
+			r.series.Set(metrics.Facts{Config: r.config, Status: next.status(), Nodes: l.Nodes()})
+		}
+	}, time.Second)
 	return nil
 }
 
-func (r *reporter) keep(ctx context.Context, client kubernetes.Interface, state *cluster.Cache[corev1.ConfigMap]) {
-	var last report
-	var checked time.Time
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		next, known := r.observe(state)
-		if !known || next.equal(last) && time.Since(checked) < time.Minute {
-			return
-		}
-		attempt, cancel := context.WithTimeout(ctx, 15*time.Second)
-		defer cancel()
-		if err := r.write(attempt, client, next); err == nil {
-			last, checked = next, time.Now()
-		} else if ctx.Err() == nil && r.link.Home.Up() {
-			r.link.Log.Error("cannot write the link's status", "error", err)
-		}
-	}, time.Second)
-}
-
 // observe returns false while a new leader has no news, good or bad.
-func (r *reporter) observe(state *cluster.Cache[corev1.ConfigMap]) (report, bool) {
+func (r *reporter) observe() (observation, bool) {
 	l := r.link
 	nodeProblem, _ := r.nodes.Problem.Get()
 	relays := l.Relays()
-	next := report{
+	next := observation{
 		problem: cmp.Or(l.HomeProblem(), l.HostProblem(), l.MissingRight(), nodeProblem, relays.Problem, strings.Join(l.Findings.Messages(link.Fault), "; ")),
 		warning: strings.Join(l.Findings.Messages(link.Warning), "; "),
+		usage:   r.counter.count(),
 	}
 	// Nothing that is left in a Lost host is waited for.
 	countHost := r.config.Host.State != contract.Lost
@@ -98,52 +99,11 @@ func (r *reporter) observe(state *cluster.Cache[corev1.ConfigMap]) (report, bool
 	}
 	slices.Sort(next.busy)
 	next.busy = slices.Compact(next.busy)
-	if state != nil {
-		if stored := state.Get(contract.Namespace, contract.StateName); stored != nil {
-			next.state = stored.Data[contract.StateKey]
-		}
+	if stored := r.hostState.Get(contract.Namespace, contract.StateName); stored != nil {
+		next.state = stored.Data[contract.StateKey]
 	}
+	next.expires.HomeCredential, _ = l.HomeTokenExpires.Get()
+	next.expires.HostCredential, _ = l.HostTokenExpires.Get()
+	next.expires.Certificate = r.port.CertificateExpires()
 	return next, next.problem != "" || l.Synced() && l.Home.Up() && l.Host.Up() && relays.Known
-}
-
-func (r *reporter) write(ctx context.Context, client kubernetes.Interface, next report) error {
-	configMaps := client.CoreV1().ConfigMaps(contract.Namespace)
-	name := contract.LinkStatusName(r.link.ID)
-	stored, err := configMaps.Get(ctx, name, metav1.GetOptions{})
-	missing := apierrors.IsNotFound(err)
-	if missing {
-		stored = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{contract.LinkLabel: r.link.ID}}}
-	} else if err != nil {
-		return err
-	}
-	data, err := next.merge(stored.Data, time.Now())
-	if err != nil || maps.Equal(data, stored.Data) {
-		return err
-	}
-	stored.Data = data
-	if missing {
-		_, err = configMaps.Create(ctx, stored, metav1.CreateOptions{})
-	} else {
-		_, err = configMaps.Update(ctx, stored, metav1.UpdateOptions{})
-	}
-	return err
-}
-
-// merge returns a status ConfigMap's data with a report in it.
-func (r report) merge(stored map[string]string, now time.Time) (map[string]string, error) {
-	var last contract.LinkStatus
-	_ = json.Unmarshal([]byte(stored[contract.LinkStatusKey]), &last) // The first report has none to follow.
-	status := contract.LinkStatus{Version: 1, Ready: r.problem == "", Message: cmp.Or(r.problem, r.warning), Since: last.Since, Busy: r.busy}
-	if status.Ready != last.Ready || last.Since.IsZero() {
-		status.Since = now.UTC().Truncate(time.Second)
-	}
-	if r.partial {
-		status.Busy = slices.Compact(slices.Sorted(slices.Values(slices.Concat(last.Busy, r.busy))))
-	}
-	encoded, err := json.Marshal(status)
-	data := map[string]string{contract.LinkStatusKey: string(encoded)}
-	if state := cmp.Or(r.state, stored[contract.StateKey]); state != "" {
-		data[contract.StateKey] = state
-	}
-	return data, err
 }

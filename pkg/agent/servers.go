@@ -3,12 +3,15 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/exclave-dev/exclave/pkg/agent/webhook"
 )
@@ -30,15 +33,24 @@ func (a *agent) serveHealth(ctx context.Context) error {
 	return server.Start(ctx)
 }
 
+// serveMetrics adds the agent's own metrics to those that controller-runtime keeps of its controllers.
 func (a *agent) serveMetrics(ctx context.Context) error {
-	if a.MetricsAddress == "" {
+	if a.MetricsAddress == "" || a.MetricsAddress == "0" { // controller-runtime's programs take 0 for none.
 		return nil
 	}
-	server, err := metricsserver.NewServer(metricsserver.Options{BindAddress: a.MetricsAddress}, nil, nil)
-	if err != nil || server == nil {
+	own := prometheus.NewRegistry()
+	if err := own.Register(a.metrics); err != nil {
 		return err
 	}
-	return server.Start(ctx)
+	mux := http.NewServeMux()
+	mux.Handle("/metrics", promhttp.HandlerFor(prometheus.Gatherers{own, ctrlmetrics.Registry}, promhttp.HandlerOpts{}))
+	server := manager.Server{
+		Name: "metrics", Server: &http.Server{Addr: a.MetricsAddress, Handler: mux, ReadHeaderTimeout: 10 * time.Second}, ShutdownTimeout: new(time.Second),
+	}
+	if err := server.Start(ctx); err != nil {
+		return fmt.Errorf("serve metrics: %w", err)
+	}
+	return nil
 }
 
 func (a *agent) serveAdmission(ctx context.Context) error {

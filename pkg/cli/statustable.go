@@ -56,12 +56,9 @@ func printStatus(w io.Writer, report status.Fleet) {
 	}
 
 	if len(report.Links) > 0 {
-		rows = [][]string{{"HOME", "HOST", readyHeading(paint), "NODES", "SINCE", "WHY"}}
-		for _, l := range report.Links {
-			rows = append(rows, []string{l.Home, l.Host, booleanCell(l.Ready, paint), fmt.Sprintf("%d/%d", l.ReadyNodes, l.Nodes), age(l.Since), phrase.OneLine(l.Message)})
-		}
+		details = append(details, linkDetails(report.Links)...)
 		_, _ = fmt.Fprintln(w)
-		printTable(w, rows)
+		printTable(w, linkTable(report.Links, paint))
 	}
 	for i, detail := range details {
 		if i == 0 {

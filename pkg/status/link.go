@@ -78,7 +78,7 @@ func LinkOf(f *fleet.Fleet, link fleet.Link, stored *corev1.ConfigMap, nodes []*
 	health := links.HealthOf(stored, nodes)
 	l := UnreadLink(f, link, health.Message)
 	l.Ready, l.Since, l.Nodes, l.ReadyNodes = health.Ready, health.Since, len(nodes), health.ReadyNodes
-	l.AsOf, l.Usage, l.Expires, l.hostState = cutSince(nodes), health.Usage, health.Expires, health.HostState
+	l.AsOf, l.Usage, l.Expires, l.hostState = report.CutSince(nodes), health.Usage, health.Expires, health.HostState
 	for _, node := range nodes {
 		l.VirtualNodes = append(l.VirtualNodes, virtualNodeOf(node))
 		l.scope.Nodes = append(l.scope.Nodes, node.Name)
@@ -93,34 +93,10 @@ func LinkOf(f *fleet.Fleet, link fleet.Link, stored *corev1.ConfigMap, nodes []*
 }
 
 func virtualNodeOf(node *corev1.Node) VirtualNode {
-	ready := readyCondition(node)
+	ready := report.ReadyCondition(node)
 	v := VirtualNode{Name: node.Name, Ready: ready.Status == corev1.ConditionTrue, Unschedulable: node.Spec.Unschedulable, Allocatable: node.Status.Allocatable}
 	if !v.Ready {
 		v.Message = ready.Message
 	}
 	return v
-}
-
-// cutSince is zero unless every node says that its agent is silent, or cannot reach the host.
-// A report is written only when it changes, so its own age says nothing.
-func cutSince(nodes []*corev1.Node) (since time.Time) {
-	for _, node := range nodes {
-		ready := readyCondition(node)
-		if ready.Status != corev1.ConditionUnknown && ready.Reason != "LinkDown" {
-			return time.Time{}
-		}
-		if ready.LastTransitionTime.After(since) {
-			since = ready.LastTransitionTime.UTC()
-		}
-	}
-	return since
-}
-
-func readyCondition(node *corev1.Node) corev1.NodeCondition {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition
-		}
-	}
-	return corev1.NodeCondition{}
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/component-helpers/storage/ephemeral"
 
+	"github.com/exclave-dev/exclave/pkg/agent/report"
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
@@ -40,6 +41,8 @@ type Pod struct {
 	Finished bool
 	// Claims names the PersistentVolumeClaims of a home pod that has not finished.
 	Claims []string
+	// Report describes a home pod that has not finished, so that counting pods decodes none.
+	Report *report.Pod
 
 	// Link, HomeNamespace and HomeUID are set in a host, on the pods that links made.
 	Link          string
@@ -152,6 +155,9 @@ func pods(name, namespace string, slim func(*corev1.Pod) (*Pod, error), indexes 
 // slimHomePod returns what is cached of a home pod.
 func slimHomePod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
+	if !slim.Finished {
+		slim.Report = new(report.PodOf(pod))
+	}
 	for i := range pod.Spec.Volumes {
 		if claim := ClaimName(pod, &pod.Spec.Volumes[i]); claim != "" && !slim.Finished {
 			slim.Claims = append(slim.Claims, claim)

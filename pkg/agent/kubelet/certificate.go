@@ -33,6 +33,8 @@ type certificates struct {
 	stored bool
 
 	secret fresh[*tls.Certificate]
+	// secretExpires is that of the certificate that was last read from the Secret.
+	secretExpires watched.Value[time.Time]
 	// current is nil until the port has an address.
 	current watched.Value[*identity]
 }
@@ -155,7 +157,19 @@ func (c *certificates) readSecret(ctx context.Context) (*tls.Certificate, error)
 	if err != nil {
 		return nil, fmt.Errorf("reading tls.crt and tls.key of the Secret %s/%s: %w", contract.Namespace, c.from.SecretName, err)
 	}
+	c.secretExpires.Set(pair.Leaf.NotAfter)
 	return &pair, nil
+}
+
+// expires is zero while the port has only a self-signed certificate.
+func (c *certificates) expires() time.Time {
+	if current, _ := c.current.Get(); current != nil {
+		if signed, _ := current.signed.Get(); signed != nil {
+			return signed.Leaf.NotAfter
+		}
+	}
+	fromSecret, _ := c.secretExpires.Get()
+	return fromSecret
 }
 
 // sleep reports false if ctx ends first.

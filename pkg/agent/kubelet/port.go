@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,8 @@ type Port struct {
 	shared *Listener
 	// local is where the listener can be dialled from this process.
 	local atomic.Pointer[string]
+	// joined is the listener, while it serves this link.
+	joined atomic.Pointer[Listener]
 }
 
 // New returns a link's port, and makes it a target of the link's stream to home.
@@ -78,6 +81,8 @@ func (p *Port) serve(ctx context.Context, where placement) error {
 	defer leave()
 	p.local.Store(new(address.String()))
 	defer p.local.Store(nil)
+	p.joined.Store(listener)
+	defer p.joined.Store(nil)
 
 	group.Go(func() error {
 		return listener.first.Each(ctx, func(ctx context.Context, first *member) error {
@@ -103,6 +108,17 @@ func (p *Port) serve(ctx context.Context, where placement) error {
 		})
 	})
 	return group.Wait()
+}
+
+// CertificateExpires is zero unless the port is open, with a certificate that was signed or given.
+// On a shared listener that may be another link's.
+func (p *Port) CertificateExpires() time.Time {
+	if listener := p.joined.Load(); listener != nil {
+		if first, _ := listener.first.Get(); first != nil {
+			return first.certificates.expires().UTC()
+		}
+	}
+	return time.Time{}
 }
 
 // listenerFor returns the listener for a placement, and how to open it.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -56,6 +57,8 @@ type Link struct {
 	// HomeRelay is healthy where the link needs no relay at home. Only the leader knows either.
 	HomeRelay, HostRelay watched.Value[RelayHealth]
 	Findings             Findings
+	// HomeTokenExpires and HostTokenExpires are zero while there is no token, and for one that never expires.
+	HomeTokenExpires, HostTokenExpires watched.Value[time.Time]
 }
 
 // Kubelet is the address of a kubelet port.

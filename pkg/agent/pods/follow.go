@@ -27,7 +27,7 @@ func (c *Controller) follow(ctx context.Context, in Input, host *corev1.Pod) (ti
 		return 0, err
 	}
 	// The write comes back through the watch, and the rest is done then.
-	if wrote, err := c.writeStatus(ctx, in.Home, mergeStatus(c.Config, in.Home, host, now())); err != nil || wrote {
+	if wrote, err := c.bringStatusHome(ctx, in.Home, host); err != nil || wrote {
 		return 0, err
 	}
 	if slices.Contains(host.Finalizers, unrecordedFinalizer) {
@@ -64,12 +64,17 @@ func (c *Controller) writeStatus(ctx context.Context, home *corev1.Pod, status c
 	}
 	next := home.DeepCopy()
 	next.Status = status
-	if home.Spec.NodeName != "" && made(next) {
+	return c.sendStatus(ctx, next)
+}
+
+// sendStatus also carries the pod's labels and annotations, and reports whether home changed anything.
+func (c *Controller) sendStatus(ctx context.Context, next *corev1.Pod) (bool, error) {
+	if next.Spec.NodeName != "" && made(next) {
 		metav1.SetMetaDataLabel(&next.ObjectMeta, contract.ServedByLabel, c.Link.ID)
 	}
-	written, err := c.Link.Home.Client.CoreV1().Pods(home.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
+	written, err := c.Link.Home.Client.CoreV1().Pods(next.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
 	// An older home drops the fields that it does not know, and then nothing has changed.
-	return err != nil || written.ResourceVersion != home.ResourceVersion, client.IgnoreNotFound(err)
+	return err != nil || written.ResourceVersion != next.ResourceVersion, client.IgnoreNotFound(err)
 }
 
 // release lets a host pod be deleted. Call it only once home has recorded the pod, or has no need to.

@@ -70,7 +70,7 @@ func (c *Controller) stop(ctx context.Context, in Input, host *corev1.Pod) error
 		return err
 	}
 	if !cluster.Finished(in.Home) {
-		if _, err := c.writeStatus(ctx, in.Home, mergeStatus(c.Config, in.Home, host, now())); err != nil {
+		if _, err := c.bringStatusHome(ctx, in.Home, host); err != nil {
 			return err
 		}
 	}

@@ -66,7 +66,10 @@ func metadata(in Input) metav1.ObjectMeta {
 	annotations := map[string]string{}
 	maps.Copy(annotations, autoscalerHints(in))
 	maps.Copy(annotations, in.Home.Annotations)
-	for _, key := range []string{corev1.LastAppliedConfigAnnotation, corev1.MirrorPodAnnotationKey, syncedAnnotation, contract.TermAnnotation, sccAnnotation, sccSubjectAnnotation} {
+	for _, key := range []string{
+		corev1.LastAppliedConfigAnnotation, corev1.MirrorPodAnnotationKey, syncedAnnotation, contract.TermAnnotation, sccAnnotation, sccSubjectAnnotation,
+		contract.HostAnnotation, contract.HostNodeAnnotation,
+	} {
 		delete(annotations, key)
 	}
 	maps.Copy(annotations, downwardValues(in))

@@ -10,8 +10,20 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// Starting is the reason of a pod that nothing holds up.
-const Starting = "Starting"
+const (
+	// Starting is the reason of a pod that nothing is known to hold up.
+	Starting = "Starting"
+	// Placing and NotScheduled are those of a pod that the placer, or any scheduler, has yet to look at.
+	Placing      = "Placing"
+	NotScheduled = "NotScheduled"
+	// WaitingInHost is that of a pod which is in a host on trial, and not bound yet.
+	WaitingInHost = "WaitingInHost"
+)
+
+// Passing is true of the reasons that every pod has for a moment.
+func Passing(reason string) bool {
+	return reason == Starting || reason == Placing || reason == NotScheduled
+}
 
 // explain says why a pod is not simply running, and what to change.
 func explain(pod *corev1.Pod, state contract.PodState) (reason, message, advice string) {
@@ -25,7 +37,7 @@ func explain(pod *corev1.Pod, state contract.PodState) (reason, message, advice 
 	}
 	if refused := condition(pod, offloaded); refused.Status == corev1.ConditionFalse {
 		message, advice = splitAdvice(refused.Message)
-		return refused.Reason, message, advice
+		return refused.Reason, message, cmp.Or(advice, adviceFor(refused.Reason))
 	}
 	if state == contract.PodUnplaced {
 		return explainUnplaced(pod)
@@ -33,19 +45,29 @@ func explain(pod *corev1.Pod, state contract.PodState) (reason, message, advice 
 	if status.Reason != "" {
 		return status.Reason, status.Message, adviceFor(status.Reason)
 	}
-	reason, message, advice = explainContainers(status)
-	return cmp.Or(reason, Starting), message, advice
+	if reason, message, advice := explainContainers(status); reason != "" {
+		return reason, message, advice
+	}
+	if !made(pod) {
+		return Starting, "it has not been made in the host yet", "if that lasts, see that the link is Ready"
+	}
+	return Starting, "its containers have not started yet", "if that lasts, see its events with `kubectl describe pod` at home"
 }
 
 func explainUnplaced(pod *corev1.Pod) (reason, message, advice string) {
-	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
-		return corev1.PodReasonSchedulingGated, "it has the scheduling gate " + gates[0].Name, "whatever added the gate must remove it"
+	for _, gate := range pod.Spec.SchedulingGates {
+		if gate.Name != contract.PlacerGate {
+			return corev1.PodReasonSchedulingGated, "it has the scheduling gate " + gate.Name, "whatever added the gate must remove it"
+		}
+	}
+	if contract.Gated(pod) {
+		return Placing, "no host has been chosen for it yet", "if that lasts, see that the home's links are Ready"
 	}
 	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		return cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), "at home: " + scheduled.Message,
 			"ask for less, loosen the pod's nodeSelector and affinity, raise the Peering's quota, or add nodes or a host"
 	}
-	return "NotScheduled", "no scheduler has looked at it yet", "if that lasts, check that " + pod.Spec.SchedulerName + " runs"
+	return NotScheduled, "no scheduler has looked at it yet", "if that lasts, check that " + pod.Spec.SchedulerName + " runs"
 }
 
 // explainContainers returns nothing unless a container is held up.
@@ -70,6 +92,8 @@ func adviceFor(reason string) string {
 	switch reason {
 	case corev1.PodReasonUnschedulable:
 		return "wait for room in the host, ask for less, loosen the pod's nodeSelector and affinity, or add nodes there"
+	case "RefusedByHost":
+		return "change the pod, or the host's rule that refuses it"
 	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
 		return "correct the image's name, or give the pod an imagePullSecret; the host's nodes must reach its registry"
 	case "CreateContainerConfigError":

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
@@ -23,36 +21,37 @@ type Pod struct {
 	Ready bool `json:"ready"`
 	// InHost is true once it has been made in a host. From then until it ends, its Requests count against the quota.
 	InHost bool `json:"inHost"`
-	// Requests is by contract.QuotaResource, and empty for a pod that has finished.
-	Requests corev1.ResourceList `json:"requests,omitempty"`
+	// Requests is zero for a pod that has finished.
+	Requests Requests `json:"requests,omitzero"`
 
 	// These say which links a pod that has no node may use. Any of them may be empty.
-	steered                bool
-	servedBy, host, policy string
+	steered                 bool
+	link, host, policyLabel string
 }
 
 // PodOf describes any pod of a home. Scope.Has tells whether it is a link's.
 func PodOf(pod *corev1.Pod) Pod {
 	p := Pod{
-		PodReport: contract.PodReport{
-			Namespace: pod.Namespace, Name: pod.Name, State: stateOf(pod), Since: pod.CreationTimestamp.UTC(),
-			Node: pod.Spec.NodeName, HostNode: pod.Annotations[contract.HostNodeAnnotation],
-		},
-		Ready:    condition(pod, corev1.PodReady).Status == corev1.ConditionTrue,
-		InHost:   inHost(pod),
-		steered:  slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == contract.VirtualTaint }),
-		servedBy: pod.Labels[contract.ServedByLabel],
-		host:     pod.Spec.NodeSelector[contract.HostLabel],
-		policy:   requiredPolicy(pod),
+		PodReport: contract.PodReport{Namespace: pod.Namespace, Name: pod.Name, State: stateOf(pod), Since: pod.CreationTimestamp.UTC(), Node: pod.Spec.NodeName},
+		Ready:     condition(pod, corev1.PodReady).Status == corev1.ConditionTrue,
+		InHost:    inHost(pod),
 	}
 	if started := pod.Status.StartTime; started != nil && (p.State == contract.PodRunning || p.State == contract.PodFinished) {
 		p.Since = started.UTC()
 	}
-	if p.InHost {
-		p.host = cmp.Or(pod.Annotations[contract.HostAnnotation], p.host)
-	}
 	if p.State != contract.PodFinished {
-		p.Requests = requested(pod)
+		p.Requests = requestsOf(pod)
+	}
+	// Until the agent has written them, the annotations may be those of a pod that this one was copied from.
+	if made(pod) {
+		p.host, p.HostNode = pod.Annotations[contract.HostAnnotation], pod.Annotations[contract.HostNodeAnnotation]
+	}
+	if p.Node == "" {
+		p.steered = slices.ContainsFunc(pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == contract.VirtualTaint })
+		p.link, p.host, p.policyLabel = pod.Labels[contract.ServedByLabel], cmp.Or(p.host, pod.Spec.NodeSelector[contract.HostLabel]), policyLabel(pod)
+	}
+	if contract.SentFor(pod) != "" {
+		p.link = pod.Labels[contract.SentToLabel]
 	}
 	p.Reason, p.Message, p.Advice = explain(pod, p.State)
 	return p
@@ -64,14 +63,25 @@ func stateOf(pod *corev1.Pod) contract.PodState {
 		return contract.PodFinished
 	case phase == corev1.PodRunning:
 		return contract.PodRunning
-	case pod.Spec.NodeName == "" && !inHost(pod):
-		return contract.PodUnplaced
+	case pod.Spec.NodeName != "", made(pod), contract.SentFor(pod) != "":
+		return contract.PodWaiting
+	// Such a pod has one host, and is bound only once that has scheduled it.
+	case contract.ForHostScheduler(pod.Spec.SchedulerName) && len(pod.Spec.SchedulingGates) == 0:
+		return contract.PodWaiting
 	}
-	return contract.PodWaiting
+	return contract.PodUnplaced
 }
 
-func inHost(pod *corev1.Pod) bool {
+func made(pod *corev1.Pod) bool {
 	return condition(pod, offloaded).Status == corev1.ConditionTrue
+}
+
+// inHost is also true of a pod that the placer tries in a host before it is bound.
+func inHost(pod *corev1.Pod) bool {
+	if contract.SentFor(pod) == "" {
+		return made(pod)
+	}
+	return condition(pod, offloaded).Reason == WaitingInHost || contract.AssignmentOf(pod).State != contract.Sent
 }
 
 func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
@@ -83,18 +93,11 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 	return corev1.PodCondition{}
 }
 
-// requested counts a pod as a quota does.
-func requested(pod *corev1.Pod) corev1.ResourceList {
-	list := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
-	for name, limit := range resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{}) {
-		list["limits."+name] = limit
+// policyLabel returns the contract.PolicyLabel of the nodes that a pod is steered to.
+func policyLabel(pod *corev1.Pod) string {
+	if policy := pod.Labels[contract.PlacedByLabel]; policy != "" {
+		return contract.PolicyLabelPrefix + policy
 	}
-	list[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
-	return list
-}
-
-// requiredPolicy returns the contract.PolicyLabel that steering made a pod ask for.
-func requiredPolicy(pod *corev1.Pod) string {
 	affinity := pod.Spec.Affinity
 	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
 		return ""
@@ -107,32 +110,4 @@ func requiredPolicy(pod *corev1.Pod) string {
 		}
 	}
 	return ""
-}
-
-// Scope says which of a home's pods are one link's.
-type Scope struct {
-	ID, Host string
-	// Nodes names the link's virtual nodes, and Namespaces its home namespaces. Both are sorted.
-	Nodes, Namespaces []string
-	// Policies names the OffloadPolicies whose pods may cross it.
-	Policies []string
-}
-
-// Has is true of a pod on one of the link's nodes or in its host, and of one with no host yet that it could take.
-func (s Scope) Has(pod Pod) bool {
-	switch {
-	case pod.Node != "":
-		_, has := slices.BinarySearch(s.Nodes, pod.Node)
-		return has
-	case !pod.steered:
-		return false
-	case pod.servedBy != "":
-		return pod.servedBy == s.ID
-	case pod.host != "":
-		return pod.host == s.Host
-	case pod.policy != "":
-		return slices.ContainsFunc(s.Policies, func(name string) bool { return contract.PolicyLabel(name) == pod.policy })
-	}
-	_, has := slices.BinarySearch(s.Namespaces, pod.Namespace)
-	return has
 }

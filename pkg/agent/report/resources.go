@@ -27,20 +27,14 @@ type Resource struct {
 // Resources sets what is requested against a link's quota and its nodes. It lists, by name,
 // CPU, memory and pods, devices, and whatever else is requested or has a quota.
 func Resources(requested, quota corev1.ResourceList, nodes []*corev1.Node) []Resource {
-	limits, capacity := corev1.ResourceList{}, corev1.ResourceList{}
-	for name, limit := range quota {
-		name = contract.QuotaResource(name)
-		if other, has := limits[name]; !has || limit.Cmp(other) < 0 {
-			limits[name] = limit
-		}
-	}
+	limits, capacity := quotaByResource(quota), corev1.ResourceList{}
 	for _, node := range nodes {
 		usage.Add(capacity, node.Status.Allocatable)
 	}
 	names := slices.Concat([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods},
 		slices.Collect(maps.Keys(requested)), slices.Collect(maps.Keys(limits)))
 	for name, amount := range capacity {
-		if strings.Contains(string(name), "/") && !amount.IsZero() {
+		if isDevice(name) && !amount.IsZero() {
 			names = append(names, name)
 		}
 	}
@@ -61,4 +55,30 @@ func Resources(requested, quota corev1.ResourceList, nodes []*corev1.Node) []Res
 		resources = append(resources, r)
 	}
 	return resources
+}
+
+// quotaByResource returns the lowest quota on each resource that pods and claims use. It leaves
+// out what only the host counts, such as Services, or the storage of one class.
+func quotaByResource(quota corev1.ResourceList) corev1.ResourceList {
+	limits := corev1.ResourceList{}
+	for spelt, limit := range quota {
+		name := contract.QuotaResource(spelt)
+		if other, has := limits[name]; isCounted(name) && (!has || limit.Cmp(other) < 0) {
+			limits[name] = limit
+		}
+	}
+	return limits
+}
+
+func isCounted(name corev1.ResourceName) bool {
+	common := []corev1.ResourceName{
+		corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods,
+		corev1.ResourceStorage, corev1.ResourcePersistentVolumeClaims,
+	}
+	return slices.Contains(common, name) || isDevice(name) ||
+		strings.HasPrefix(string(name), limitPrefix) || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
+func isDevice(name corev1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), ".storageclass.storage.k8s.io/")
 }

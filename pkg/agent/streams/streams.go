@@ -18,20 +18,23 @@ import (
 type Streams struct {
 	// Home stays detached when the link has no relay at home.
 	Home, Host *relay.Client
+	// HomeTraffic and HostTraffic count what has crossed each.
+	HomeTraffic, HostTraffic Traffic
 	// Callers works while its own Run does.
 	Callers *Callers
 }
 
 // New returns a link's streams, with the API proxy as a target of the host's.
 func New(l *link.Link) *Streams {
-	s := &Streams{Home: newClient(l, l.Home), Host: newClient(l, l.Host), Callers: &Callers{link: l}}
+	s := &Streams{Callers: &Callers{link: l}}
+	s.Home, s.Host = newClient(l, l.Home, &s.HomeTraffic), newClient(l, l.Host, &s.HostTraffic)
 	s.Host.Targets[contract.TargetAPI] = func(ctx context.Context, argument string) (io.ReadWriteCloser, error) {
 		return dialHomeAPI(ctx, l, s.Callers, argument)
 	}
 	return s
 }
 
-func newClient(l *link.Link, end *kube.Connection) *relay.Client {
+func newClient(l *link.Link, end *kube.Connection, traffic *Traffic) *relay.Client {
 	return &relay.Client{
 		Targets:      relay.Targets{},
 		Log:          l.Log.With("cluster", end.Name),
@@ -41,7 +44,11 @@ func newClient(l *link.Link, end *kube.Connection) *relay.Client {
 			if err != nil {
 				return nil, err
 			}
-			return relay.PortForward(ctx, config, contract.Namespace, pod, contract.RelayAttachPort)
+			carrier, err := relay.PortForward(ctx, config, contract.Namespace, pod, contract.RelayAttachPort)
+			if err != nil {
+				return nil, err
+			}
+			return countedCarrier{carrier, traffic}, nil
 		},
 	}
 }

@@ -1,12 +1,11 @@
 package links
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/exclave-dev/exclave/pkg/agent/report"
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
@@ -19,8 +18,7 @@ type Health struct {
 	HostState string
 }
 
-// HealthOf sums up one link, from its status ConfigMap, which may be nil, and its virtual
-// nodes. An agent that is dead or cut off cannot take back its last report.
+// HealthOf sums up one link, from its status ConfigMap, which may be nil, and its virtual nodes.
 func HealthOf(stored *corev1.ConfigMap, nodes []*corev1.Node) Health {
 	if stored == nil {
 		stored = &corev1.ConfigMap{}
@@ -30,24 +28,6 @@ func HealthOf(stored *corev1.ConfigMap, nodes []*corev1.Node) Health {
 		health.LinkStatus = contract.LinkStatus{Message: "its agent has not reported"}
 		return health
 	}
-	var silence corev1.NodeCondition
-	for _, node := range nodes {
-		for _, condition := range node.Status.Conditions {
-			switch {
-			case condition.Type != corev1.NodeReady:
-			case condition.Status == corev1.ConditionTrue:
-				health.ReadyNodes++
-			default:
-				silence = condition
-			}
-		}
-	}
-	if health.Ready && health.ReadyNodes == 0 {
-		health.Ready, health.Since = false, silence.LastTransitionTime.Time
-		health.Message = fmt.Sprintf("no virtual node is Ready: %s", cmp.Or(silence.Message, "there are none"))
-		if silence.Status == corev1.ConditionUnknown {
-			health.Message = "its agent has stopped, or cannot reach home"
-		}
-	}
+	health.LinkStatus, health.ReadyNodes = report.BorneOut(health.LinkStatus, nodes)
 	return health
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/relay/gateway"
 	"github.com/exclave-dev/exclave/test/e2e/conformance"
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/page"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
 
@@ -75,7 +77,7 @@ func TestGateway(t *testing.T) {
 
 	Create(t, w.home, service("shop", "every", "")+strings.Replace(service("shop", "named", "clusterIP: None,"), "app: named", "app: every", 1)+
 		member("near", "stay: home", "")+member("east", "", in("east"))+member("west", "", in("west"))+
-		udpServer("udp-near", "stay: home", "", "192.0.2.1")+udpServer("udp-far", "", "", "192.0.2.2")+outside("is: east")+scraper(prometheus))
+		udpServer("udp-near", "stay: home", "", "192.0.2.1")+udpServer("udp-far", "", "", "192.0.2.2")+outside("is: east")+scraper(t, prometheus))
 	started := map[shell]types.UID{}
 	for _, s := range []shell{w.atHome, w.inEast, w.inWest} {
 		Await(t, w.home, "shop", s.pod, Ready)
@@ -157,35 +159,55 @@ func (w *gateways) proxy(t *testing.T) {
 }
 
 // scraper is Prometheus at home, which asks the API server for the pods of shop.
-func scraper(program string) string {
-	const config = `{global: {scrape_interval: 1s}, scrape_configs: [{job_name: pods, kubernetes_sd_configs: [{role: pod, namespaces: {names: [shop]}}],
-		relabel_configs: [{source_labels: [__meta_kubernetes_pod_name], target_label: pod}]}]}`
-	return fmt.Sprintf(`---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: shop, name: watch}, rules: [{apiGroups: [""], resources: [pods], verbs: [list, watch]}]}
+func scraper(t *testing.T, program string) string {
+	_, manual, _ := strings.Cut(page.Read(t, "docs/operations.md"), "```yaml\nscrape_configs:\n")
+	manual, _, _ = strings.Cut(manual, "```")
+	config := `global: {scrape_interval: 1s}
+scrape_configs:
+  - {job_name: pods, kubernetes_sd_configs: [{role: pod, namespaces: {names: [shop]}}], relabel_configs: [{source_labels: [__meta_kubernetes_pod_name], target_label: pod}]}
+` + manual
+	var documents strings.Builder
+	for _, namespace := range []string{"shop", contract.Namespace} {
+		fmt.Fprintf(&documents, `---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {namespace: %[1]s, name: watch}, rules: [{apiGroups: [""], resources: [pods], verbs: [list, watch]}]}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: shop, name: watch},
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {namespace: %[1]s, name: watch},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: watch}, subjects: [{kind: ServiceAccount, namespace: watch, name: default}]}
----
+`, namespace)
+	}
+	return documents.String() + fmt.Sprintf(`---
 {apiVersion: v1, kind: Pod, metadata: {namespace: watch, name: prometheus}, spec: {volumes: [{name: program, hostPath: {path: %q}}],
   containers: [{name: main, image: %q, workingDir: /tmp, env: [{name: CONFIG, value: %q}], command: [sh, -c, 'echo "$CONFIG" >prometheus.yml; exec /prometheus'],
   volumeMounts: [{name: program, mountPath: /prometheus, readOnly: true}]}]}}
-`, program, lab.BusyboxImage, strings.Join(strings.Fields(config), " "))
+`, program, lab.BusyboxImage, config)
 }
 
+// scraping also has Prometheus find the two replicas of the agent at home, with the manual's config.
 func (w *gateways) scraping(t *testing.T) {
 	w.inEast.run(t, "echo 'orders_total 42' >/tmp/metrics").OK(t)
 	server := Await(t, w.home, "watch", "prometheus", Ready).Status.PodIP
 	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: w.home.Dial, DisableKeepAlives: true}}
-	want := fmt.Sprintf(`"instance":%q,"job":"pods","pod":"east"`, w.inEast.web(t))
-	lab.Eventually(t, "Prometheus to scrape the pod in east", func() error {
-		response, err := client.Get("http://" + server + ":9090/api/v1/query?query=orders_total")
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		return Want(strings.Contains(string(body), want) && strings.Contains(string(body), `"42"`), "it has %s", body)
-	})
+	for query, want := range map[string]string{
+		fmt.Sprintf(`orders_total{job="pods", pod="east", instance=%q}`, w.inEast.web(t)): "42",
+
+		`count(exclave_agent_leader{job="exclave-agent"})`:                  "2",
+		`sum(exclave_agent_leader)`:                                         "1",
+		`sum(exclave_link_up{home="home", host="west"})`:                    "1",
+		`count(exclave_link_pods_running{home_namespace="shop"} > 0)`:       "1",
+		`sum(exclave_link_streams{end="host"})`:                             "2",
+		`count(exclave_link_stream_bytes_total{end="host"} > 0)`:            "2",
+		`count(exclave_link_certificate_expiry_timestamp_seconds > time())`: "1",
+	} {
+		lab.Eventually(t, "Prometheus to answer "+query, func() error {
+			response, err := client.Get("http://" + server + ":9090/api/v1/query?query=" + url.QueryEscape(query))
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			body, _ := io.ReadAll(response.Body)
+			return Want(strings.Contains(string(body), fmt.Sprintf(",%q]", want)), "want %s, and it has %s", want, body)
+		})
+	}
 	w.home.Kubectl(t, "-n", "watch", "delete", "pod", "prometheus", "--wait=false").OK(t)
 }
 

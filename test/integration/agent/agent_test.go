@@ -25,6 +25,8 @@ type world struct {
 	home, tenant, east, west *lab.Cluster
 	dir                      string
 	agent                    *lab.Process
+	// metrics is the address of that agent's.
+	metrics string
 	// older holds the UIDs of the nodes that were there before the fleet.
 	older []types.UID
 }
@@ -45,7 +47,7 @@ func (*world) documents(nodes string, more ...string) []string {
 		Document("Peering", "west", "home: home, hosts: {names: [west]}, agent: {runIn: External}"),
 		Document("OffloadPolicy", "spread", "home: home, namespaces: [spread]"),
 		Document("OffloadPolicy", "teams", "home: home, namespaces: ['team-*'], hosts: {names: [east]}, placement: HostsOnly"),
-		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps, quota-a, quota-b], hosts: {names: [east]}, placement: HostsOnly, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
+		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps, figures, quota-a, quota-b], hosts: {names: [east]}, placement: HostsOnly, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
 		Document("OffloadPolicy", "kept", "home: home, namespaces: [kept], hosts: {names: [east]}, placement: HostsOnly, onDisconnect: Keep, apiAccess: Host"),
 		Document("OffloadPolicy", "gangs", "home: home, namespaces: [gangs], hosts: {names: [east]}, placement: HostsOnly, namespaceMapping: Prefixed, apiAccess: None, hostSchedulerName: volcano,"+
 			" reflect: [{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, resource: podgroups}]"),
@@ -65,7 +67,7 @@ func TestExternalAgent(t *testing.T) {
 		{Name: "west", Controllers: true, Scheduler: true},
 	}})
 	w := &world{Lab: l, home: l.Cluster("home"), tenant: l.Cluster("tenant"), east: l.Cluster("east"), west: l.Cluster("west"), dir: t.TempDir()}
-	for _, namespace := range []string{"apps", "quota-a", "quota-b", "kept", "gangs", "private", "late", "spread"} {
+	for _, namespace := range []string{"apps", "quota-a", "quota-b", "kept", "gangs", "private", "late", "spread", "figures"} {
 		must.Succeed(t, w.home.CreateNamespace(t.Context(), namespace))
 	}
 	must.Succeed(t, w.tenant.CreateNamespace(t.Context(), "web"))
@@ -77,7 +79,8 @@ func TestExternalAgent(t *testing.T) {
 	w.home.AddStandIn(t, lab.StandIn{Name: "home-1", ReportPods: true})
 	w.olderNodes(t)
 	w.apply(t, "{mode: Aggregate}")
-	w.agent = w.start(t, "main")
+	w.metrics = fmt.Sprint("127.0.0.1:", lab.FreePorts(1)[0])
+	w.agent = w.start(t, "main", "--metrics-addr", w.metrics)
 	w.start(t, "tenant")
 	w.start(t, "west")
 	Await(t, w.home, "", eastNode, NodeReady)
@@ -94,6 +97,7 @@ func TestExternalAgent(t *testing.T) {
 			"share one quota between namespaces":     w.quota,
 			"come after their PodGroup":              w.reflection,
 			"are scheduled by the host":              w.hostScheduling,
+			"show in status and metrics":             w.figures,
 			"keep their node affinity":               w.nodeAffinity,
 			"leave OpenShift's IDs at home":          w.openShift,
 		})

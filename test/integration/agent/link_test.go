@@ -76,6 +76,7 @@ func (w *world) cut(t *testing.T) {
 		return Want(strings.Contains(node.Status.String(), "LinkDown"), "its conditions are %v", node.Status.Conditions)
 	})
 	Await(t, w.home, "exclave-system", "exclave-status-home-to-east", says("link.json", "cannot reach east"))
+	w.showsTheCut(t, home)
 	must.Succeed(t, w.east.Clientset.CoreV1().Pods("kept").Delete(t.Context(), "till", *metav1.NewDeleteOptions(0)))
 	w.east.Proxy.Drop()
 	w.east.Proxy.Resume()

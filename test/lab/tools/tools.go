@@ -67,7 +67,7 @@ func (f *Finder) Find(ctx context.Context, name string) (string, error) {
 	defer lock.Close()
 
 	var failures []error
-	for _, fetch := range []func(context.Context, string) error{f.fromConda, f.fromRelease} {
+	for _, fetch := range f.sources(name) {
 		if path, ok := f.installed(name); ok {
 			return path, nil
 		}
@@ -77,6 +77,14 @@ func (f *Finder) Find(ctx context.Context, name string) (string, error) {
 		return path, nil
 	}
 	return "", fmt.Errorf("%s is not on PATH, and could not be fetched: %w", name, errors.Join(failures...))
+}
+
+// sources lists the ways to fetch a program, in the order of trying.
+func (f *Finder) sources(name string) []func(context.Context, string) error {
+	if name == "promtool" {
+		return []func(context.Context, string) error{f.promtoolFromDebian}
+	}
+	return []func(context.Context, string) error{f.fromConda, f.fromRelease}
 }
 
 // pinned returns the folder for a program of the release that was asked for, or else "".
