@@ -55,6 +55,8 @@ package fleet
 			storageClass?: #DNSName
 			// More of its storage classes, which a home's claim gets by naming one.
 			storageClasses?: [...#DNSName] @default("none")
+			// Its PriorityClasses that a home's pod gets by naming one, with the value and the right to preempt that they have here. Other pods have priority 0.
+			priorityClasses?: [...#DNSName] @default("none")
 			// Namespaces of its own that a link may use. The link can read all that is in them, Secrets included.
 			namespaces?: [...#NamespaceGlob] @default("none")
 		}

@@ -24,7 +24,11 @@ package fleet
 				name!: #DNSLabel
 				// The host's nodes that are in the pool.
 				selector!: #Selector
+				// What the host's autoscaler can add to the pool.
+				elastic?: #Elastic @default("nothing")
 			}]
+			// For the mode `Aggregate`: what the host's autoscaler can add.
+			elastic?: #Elastic @default("nothing")
 			// For the mode `PerNode`: each virtual node has its host node's own name.
 			keepNames: *false | bool
 			// Which of the host's nodes count.
@@ -64,6 +68,14 @@ package fleet
 			} @default("signed by the home")
 		}
 	}
+}
+
+// Nodes that a host adds when a pod is Pending there.
+#Elastic: {
+	// What one new node can give, such as `{cpu: 96, memory: 1Ti, nvidia.com/gpu: 8}`. `pods` is 110 unless it is given.
+	nodeCapacity!: {[#LabelKey]: #Quantity}
+	// The most such nodes that there can be, with those that exist.
+	maxNodes!: int & >=1 & <=100000
 }
 
 #Quantity: number & >=0 | =~"^([0-9]{1,19}(\\.[0-9]{0,9})?|\\.[0-9]{1,9})([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$" @expect("a quantity (such as 8, 500m or 16Gi)")

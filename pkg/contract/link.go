@@ -74,6 +74,8 @@ type Host struct {
 
 	// StorageClasses are the host's classes that a home claim gets by naming one.
 	StorageClasses []string `json:"storageClasses,omitempty"`
+	// PriorityClasses are the host's classes that a home pod gets by naming one.
+	PriorityClasses []string `json:"priorityClasses,omitempty"`
 }
 
 // Agent says where a link's agent runs, and how the home API server reaches it.

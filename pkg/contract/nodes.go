@@ -34,12 +34,14 @@ type Nodes struct {
 	Selector NodeSelector      `json:"selector,omitzero"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	Taints   []corev1.Taint    `json:"taints,omitempty"`
+	Elastic  *Elastic          `json:"elastic,omitempty"`
 }
 
 // Pool is a group of host nodes that appears as one virtual node.
 type Pool struct {
 	Name     string       `json:"name"`
 	Selector NodeSelector `json:"selector"`
+	Elastic  *Elastic     `json:"elastic,omitempty"`
 }
 
 // NodeSelector picks host nodes. All the parts that are given must match, so

@@ -28,9 +28,20 @@ type Room struct {
 	// Used is what this node's counted pods take of Quota, under the same names.
 	Used corev1.ResourceList `json:"used,omitempty"`
 	// Counted says which of this node's pods have been taken off Kinds and added to Used.
+	// A pod that home has not bound never is, even once it has a node in the host.
 	Counted CountedPods `json:"counted,omitzero"`
+	// Held is what the counted pods request, for each priority that they have at home, lowest first.
+	Held []Held `json:"held,omitempty"`
+	// PriorityClasses are those that the host lends.
+	PriorityClasses []string `json:"priorityClasses,omitempty"`
 	// StockOutUntil is set while the host has lately failed to grow. Nothing is Addable meanwhile.
 	StockOutUntil time.Time `json:"stockOutUntil,omitzero"`
+}
+
+// Held is what preempting the pods of one priority would free, with their number under "pods".
+type Held struct {
+	Priority  int32               `json:"priority"`
+	Resources corev1.ResourceList `json:"resources"`
 }
 
 // NodeKind is host nodes that a scheduler cannot tell apart while they are empty.

@@ -20,6 +20,12 @@ func (c *checker) checkCluster(cluster *Cluster) {
 	c.checkPatches(s, cluster.Patches, "patches")
 	c.checkVariables(s, cluster.Variables, "variables")
 	c.checkIgnoreRules(s, cluster.Drift.Ignore)
+	for i, class := range cluster.Hosting.PriorityClasses {
+		if strings.HasPrefix(class, "system-") {
+			c.warn(s, s.at("hosting", "priorityClasses", strconv.Itoa(i)),
+				"hosting.priorityClasses lends %s, with which a home's pod can preempt any work here; lend a class of your own, unless you mean that", class)
+		}
+	}
 	for i, endpoint := range cluster.Endpoints {
 		if parsed, err := url.Parse(endpoint); err != nil || parsed.Hostname() == "" {
 			c.fail(s, s.at("endpoints", strconv.Itoa(i)), "endpoints %s is not a URL; write it as https://HOST:PORT", shape.Quote(endpoint))

@@ -12,6 +12,7 @@ import (
 func (c *checker) checkPeering(p *Peering) {
 	s := c.source(kindPeering, p.Name)
 	c.checkNodes(s, &p.Nodes)
+	c.checkElastic(s, &p.Nodes)
 	c.checkAgent(s, p)
 	home := c.reference(s, "home", p.Home, s.at("home"))
 	sure := c.checkSelector(s, &p.Hosts, "hosts") && c.picksAll(&p.Hosts)

@@ -74,6 +74,8 @@ type Hosting struct {
 	StorageClass string   `json:"storageClass,omitempty"`
 	// StorageClasses are those that a home's claim may name.
 	StorageClasses []string `json:"storageClasses,omitempty"`
+	// PriorityClasses are those that a home's pod may name.
+	PriorityClasses []string `json:"priorityClasses,omitempty"`
 	// Namespaces holds names and globs of the host's own namespaces that a link may use.
 	Namespaces []string `json:"namespaces,omitempty"`
 }

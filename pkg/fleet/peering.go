@@ -36,12 +36,20 @@ type Nodes struct {
 	Selector  *Selector         `json:"selector,omitempty"`
 	Labels    map[string]string `json:"labels,omitempty"`
 	Taints    []corev1.Taint    `json:"taints,omitempty"`
+	Elastic   *Elastic          `json:"elastic,omitempty"`
 }
 
 // Pool is a group of host nodes that appears as one virtual node.
 type Pool struct {
 	Name     string   `json:"name"`
 	Selector Selector `json:"selector"`
+	Elastic  *Elastic `json:"elastic,omitempty"`
+}
+
+// Elastic says what a host's autoscaler can add.
+type Elastic struct {
+	NodeCapacity corev1.ResourceList `json:"nodeCapacity"`
+	MaxNodes     int32               `json:"maxNodes"`
 }
 
 // Agent says where a peering's agent runs.

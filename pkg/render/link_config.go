@@ -35,12 +35,13 @@ func (r *renderer) resolve(l *fleet.Link) *link.Link {
 		Peering: l.Peering,
 		Home:    contract.Home{Cluster: linkEnd(home), RunsPods: home.RunsPods},
 		Host: contract.Host{
-			Cluster:        linkEnd(host),
-			State:          contract.State(host.State),
-			Labels:         host.Labels,
-			PodSecurity:    host.Hosting.PodSecurity,
-			StorageClass:   host.Hosting.StorageClass,
-			StorageClasses: host.Hosting.StorageClasses,
+			Cluster:         linkEnd(host),
+			State:           contract.State(host.State),
+			Labels:          host.Labels,
+			PodSecurity:     host.Hosting.PodSecurity,
+			StorageClass:    host.Hosting.StorageClass,
+			StorageClasses:  host.Hosting.StorageClasses,
+			PriorityClasses: host.Hosting.PriorityClasses,
 		},
 		Agent: contract.Agent{
 			RunIn:       contract.RunIn(peering.Agent.RunIn),
@@ -82,12 +83,12 @@ func nodesConfig(n fleet.Nodes) contract.Nodes {
 			LabelSelector: metav1.LabelSelector{MatchLabels: s.MatchLabels, MatchExpressions: s.MatchExpressions},
 		}
 	}
-	nodes := contract.Nodes{Mode: contract.NodeMode(n.Mode), KeepNames: n.KeepNames, Labels: n.Labels, Taints: n.Taints}
+	nodes := contract.Nodes{Mode: contract.NodeMode(n.Mode), KeepNames: n.KeepNames, Labels: n.Labels, Taints: n.Taints, Elastic: (*contract.Elastic)(n.Elastic)}
 	if n.Selector != nil {
 		nodes.Selector = selector(*n.Selector)
 	}
 	for _, pool := range n.Pools {
-		nodes.Pools = append(nodes.Pools, contract.Pool{Name: pool.Name, Selector: selector(pool.Selector)})
+		nodes.Pools = append(nodes.Pools, contract.Pool{Name: pool.Name, Selector: selector(pool.Selector), Elastic: (*contract.Elastic)(pool.Elastic)})
 	}
 	return nodes
 }

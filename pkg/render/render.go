@@ -113,6 +113,7 @@ func Cluster(in Input, name string) ([]object.Object, fleet.Problems) {
 	}
 	confine.Links(out, links)
 	r.storageClass(links)
+	r.priorityClass(links)
 	r.networkPolicies(links)
 	r.admission()
 	workloads.Agent(out, links, r.webhookServer())

@@ -38,6 +38,12 @@ func report(ctx context.Context, l *link.Link, end *kube.Connection, topic strin
 		if set := sets.Get(contract.GatewayNamespace, contract.GatewayName); set != nil {
 			nodes = int64(set.Status.DesiredNumberScheduled)
 		}
+		// Gateways report to the relay, and have their time again once it wakes.
+		if relay, _ := l.HostRelay.Get(); end == l.Host && l.Config().IsElastic() && (relay.Asleep || nodes == 0) {
+			start = time.Now()
+			l.Findings.Set(topic, link.Finding{})
+			return
+		}
 		l.Findings.Set(topic, judge(end.Name, connected.Load(), nodes, time.Since(start)))
 	}, time.Second/2)
 }

@@ -56,6 +56,8 @@ type RelayHealth struct {
 	// Known is false while a new leader has yet to find out.
 	Known   bool
 	Problem string
+	// Asleep is true from when an elastic host's relay is scaled to zero until it is next judged. That is no problem.
+	Asleep bool
 }
 
 // Relays sums up the health of the link's relays.

@@ -3,7 +3,6 @@ package nodes
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -12,15 +11,14 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// resources returns what a group has, and what is left of that for the link once others
+// resources returns what a group has or can get, and what is left of that for the link once others
 // have what they use. The home scheduler takes off the link's own pods itself.
 func resources(config *contract.Link, group Group, used map[string]corev1.ResourceList) (capacity, allocatable corev1.ResourceList) {
 	capacity = corev1.ResourceList{corev1.ResourceCPU: {}, corev1.ResourceMemory: {}, corev1.ResourcePods: {}}
 	allocatable = maps.Clone(capacity)
 	counted := map[string]bool{}
 	for _, node := range group.Members {
-		// A PerNode node shows its host node's taints and conditions instead.
-		if config.Nodes.Mode != contract.NodesPerNode && !takesPods(config, node) {
+		if !counts(config, node) {
 			continue
 		}
 		counted[node.Name] = true
@@ -41,8 +39,18 @@ func resources(config *contract.Link, group Group, used map[string]corev1.Resour
 			usage.Add(allocatable, held)
 		}
 	}
+	if elastic := config.ElasticOf(group.Name); elastic != nil {
+		toCome, more := elastic.Node(), addable(config, group)
+		for name, each := range toCome {
+			all := each.DeepCopy()
+			all.Mul(int64(more))
+			toCome[name] = all
+		}
+		usage.Add(capacity, toCome)
+		usage.Add(allocatable, toCome)
+	}
 	for name, limit := range config.Quota {
-		name = corev1.ResourceName(strings.TrimPrefix(strings.TrimPrefix(string(name), "requests."), "count/"))
+		name = usage.Requested(name)
 		for _, list := range []corev1.ResourceList{capacity, allocatable} {
 			if have, ok := list[name]; ok && have.Cmp(limit) > 0 {
 				list[name] = limit
@@ -50,6 +58,11 @@ func resources(config *contract.Link, group Group, used map[string]corev1.Resour
 		}
 	}
 	return capacity, allocatable
+}
+
+// counts reports whether a host node adds to its virtual node. A PerNode node shows its host node's taints and conditions instead.
+func counts(config *contract.Link, node *corev1.Node) bool {
+	return config.Nodes.Mode == contract.NodesPerNode || takesPods(config, node)
 }
 
 // takesPods reports whether a pod that may use the virtual node could land on a host node.

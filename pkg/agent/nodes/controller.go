@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,21 +28,44 @@ type Controller struct {
 	Config *contract.Link
 	// Problem names the PerNode nodes that cannot be made.
 	Problem watched.Value[string]
+
+	demands demandReader
 }
 
 // Run works until ctx ends. All of a link's nodes are one key: they share their sums.
 func (c *Controller) Run(ctx context.Context) error {
-	const interval = 2 * time.Second
+	const interval, gather, spacing = 2 * time.Second, 50 * time.Millisecond, 400 * time.Millisecond
+	var notBefore time.Time
 	complain := rate.Sometimes{Interval: time.Minute}
 	return link.Controller[string]{
 		Name: "nodes",
 		Watch: func(ctx context.Context, queue priorityqueue.PriorityQueue[string]) {
-			soon := func(_, _ *corev1.Node) { queue.AddAfter(c.Link.ID, 50*time.Millisecond) }
-			c.Link.HomeNodes.OnChange(ctx, soon)
-			c.Link.HostNodes.OnChange(ctx, soon)
+			soon := func() { queue.AddAfter(c.Link.ID, gather) }
+			c.Link.HomeNodes.OnChange(ctx, func(old, now *corev1.Node) {
+				if cmp.Or(now, old).Labels[contract.LinkLabel] == c.Link.ID {
+					soon()
+				}
+			})
+			c.Link.HostNodes.OnChange(ctx, func(_, _ *corev1.Node) { soon() })
+			c.Link.HomePods.OnChange(ctx, func(old, now *cluster.Pod) {
+				if moved(old, now) && c.Link.Node(cmp.Or(now, old).NodeName) != nil {
+					soon()
+				}
+			})
+			c.Link.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
+				if moved(old, now) && cmp.Or(now, old).Link == c.Link.ID {
+					soon()
+				}
+			})
 			queue.Add(c.Link.ID)
 		},
 		Sync: func(ctx context.Context, _ string) (time.Duration, error) {
+			// A burst of pods costs a write now and then, and not one for each pod.
+			if wait := time.Until(notBefore); wait > 0 {
+				return wait, nil
+			}
+			began := time.Now()
+			defer func() { notBefore = began.Add(min(max(spacing, 5*time.Since(began)), interval)) }()
 			// Backing off for one bad node would let the others go stale.
 			if err := c.sync(ctx); err != nil && ctx.Err() == nil {
 				complain.Do(func() { c.Link.Log.Error("cannot update a virtual node", "error", err) })
@@ -49,6 +73,11 @@ func (c *Controller) Run(ctx context.Context) error {
 			return interval, nil
 		},
 	}.Run(ctx, c.Link)
+}
+
+// moved reports whether a pod has come, gone, got a node or finished.
+func moved(old, now *cluster.Pod) bool {
+	return old == nil || now == nil || old.NodeName != now.NodeName || old.Finished != now.Finished
 }
 
 func (c *Controller) sync(ctx context.Context) error {
@@ -82,8 +111,14 @@ func (c *Controller) sync(ctx context.Context) error {
 	if reported, _ := l.HostUsage.Get(); reported != nil {
 		used = *reported
 	}
+	var own demands
+	if c.Config.Scheduling != contract.SchedulingHost {
+		own = c.demands.all(l, c.Config)
+	}
 	for _, node := range l.Nodes() {
-		errs = append(errs, c.syncNode(ctx, node, groups[node.Name], used))
+		group := groups[node.Name]
+		group.stockOutUntil = stockOutUntil(c.Config, node, l.StockOuts.Until(node.Name), time.Now())
+		errs = append(errs, c.syncNode(ctx, node, group, used, own))
 	}
 	return errors.Join(errs...)
 }
@@ -117,7 +152,7 @@ func (c *Controller) createMissing(ctx context.Context, groups map[string]Group)
 	return errors.Join(errs...)
 }
 
-func (c *Controller) syncNode(ctx context.Context, node *corev1.Node, group Group, used map[string]corev1.ResourceList) (err error) {
+func (c *Controller) syncNode(ctx context.Context, node *corev1.Node, group Group, used usage.ByNode, own demands) (err error) {
 	if node.Labels[contract.ModeLabel] == string(contract.NodesPerNode) {
 		client := c.Link.Home.Client.CoreV1().Nodes()
 		var hostNode *corev1.Node
@@ -142,7 +177,9 @@ func (c *Controller) syncNode(ctx context.Context, node *corev1.Node, group Grou
 		// Until the relay has reported, an earlier leader's figures are the better ones.
 		if used == nil && len(node.Status.Allocatable) > 0 {
 			next.Status.Capacity, next.Status.Allocatable = node.Status.Capacity, node.Status.Allocatable
+			return
 		}
+		showRoom(next, c.Config, group, used, own)
 	})
 }
 

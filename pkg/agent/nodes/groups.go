@@ -6,6 +6,7 @@ package nodes
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,8 @@ type Group struct {
 	gone bool
 	// pods are those that home has on the virtual node.
 	pods []link.Pair
+	// stockOutUntil is zero unless the host has lately failed to add a node to the group.
+	stockOutUntil time.Time
 }
 
 // Groups returns a link's virtual nodes. A host node is in every pool that selects it.

@@ -35,13 +35,18 @@ func crosses(key string) bool {
 	}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
-// sharedLabels returns the labels that all the counted host nodes have, and false if none is counted.
-func sharedLabels(config *contract.Link, members []*corev1.Node) (map[string]string, bool) {
-	counted := slices.DeleteFunc(slices.Clone(members), func(node *corev1.Node) bool { return !takesPods(config, node) })
-	if len(counted) == 0 {
-		return nil, false
+// sharedLabels returns the labels that all a group's counted host nodes have, or that its elastic ones will. With
+// no host node it keeps the last ones, so that selectors still match while the host's nodes are being replaced.
+func sharedLabels(config *contract.Link, group Group, last map[string]string) map[string]string {
+	counted := slices.DeleteFunc(slices.Clone(group.Members), func(node *corev1.Node) bool { return !takesPods(config, node) })
+	shared := map[string]string{}
+	if len(counted) > 0 {
+		last = counted[0].Labels
 	}
-	shared := maps.Clone(counted[0].Labels)
+	maps.Copy(shared, last)
+	if config.ElasticOf(group.Name) != nil {
+		maps.Copy(shared, selectedLabels(config, group))
+	}
 	maps.DeleteFunc(shared, func(key, value string) bool {
 		// Tools at home, such as kubeadm, find the home's own control plane by these.
 		controlPlane := key == "node-role.kubernetes.io/control-plane" || key == "node-role.kubernetes.io/master" || key == "node-role.kubernetes.io/etcd"
@@ -52,18 +57,18 @@ func sharedLabels(config *contract.Link, members []*corev1.Node) (map[string]str
 			return !has || other != value
 		})
 	})
-	return shared, true
+	return shared
+}
+
+func lastShared(node *corev1.Node) (shared map[string]string) {
+	_ = json.Unmarshal([]byte(node.Annotations[sharedAnnotation]), &shared) // Only some nodes have it.
+	return shared
 }
 
 // showSharedLabels gives an Aggregate or Pool node the labels that its host nodes share, and
-// leaves those that anyone else has set. With no host node it keeps them, so that
-// selectors still match while the host's nodes are being replaced.
+// leaves those that anyone else has set.
 func showSharedLabels(node *corev1.Node, config *contract.Link, group Group) {
-	shared, known := sharedLabels(config, group.Members)
-	if !known {
-		return
-	}
-	own := OwnLabels(config, node)
+	shared, own := sharedLabels(config, group, lastShared(node)), OwnLabels(config, node)
 	maps.DeleteFunc(shared, func(key, _ string) bool { _, taken := own[key]; return taken })
 	maps.Copy(own, shared)
 	node.Labels = own
@@ -76,9 +81,7 @@ func showSharedLabels(node *corev1.Node, config *contract.Link, group Group) {
 
 // OwnLabels returns the labels of a virtual node that it did not take from host nodes.
 func OwnLabels(config *contract.Link, node *corev1.Node) map[string]string {
-	var shared map[string]string
-	_ = json.Unmarshal([]byte(node.Annotations[sharedAnnotation]), &shared) // Only some nodes have it.
-	perNode, configured := lastMirrored(node), config.NodeLabels(node.Name, "")
+	shared, perNode, configured := lastShared(node), lastMirrored(node), config.NodeLabels(node.Name, "")
 	own := map[string]string{}
 	for key, value := range node.Labels {
 		was, isShared := shared[key]

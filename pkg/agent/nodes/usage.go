@@ -37,7 +37,7 @@ func FollowUsage(host *relay.Client) func(context.Context, *link.Link) error {
 			case l.HostAsUser != nil:
 				err = sumAsUser(ctx, l, changed, publish)
 			default:
-				watched.Await(ctx, changed)
+				awaitRelay(ctx, l, changed, publish)
 			}
 			if err != nil && ctx.Err() == nil {
 				complain.Do(func() { l.Log.Warn("cannot learn what others use of the host", "error", err) })
@@ -48,6 +48,19 @@ func FollowUsage(host *relay.Client) func(context.Context, *link.Link) error {
 			}
 		}
 		return nil
+	}
+}
+
+// awaitRelay forgets what a sleeping relay last said. It could otherwise show a host as full for ever, so that no pod came to wake it.
+func awaitRelay(ctx context.Context, l *link.Link, attached <-chan struct{}, publish func(usage.ByNode)) {
+	health, judged := l.HostRelay.Get()
+	if health.Asleep {
+		publish(usage.ByNode{})
+	}
+	select {
+	case <-ctx.Done():
+	case <-attached:
+	case <-judged:
 	}
 }
 

@@ -44,5 +44,7 @@ func Links(out *output.Set, links []*link.Link) {
 	networkPolicyLimits(out, links)
 	gatewayPods(out, links)
 	fencing(out, links)
+	priorityLimits(out, link.WithHost(links, out.Cluster.Name))
+	relayScale(out, link.WithHost(links, out.Cluster.Name))
 	quotaShares(out, link.WithHost(links, out.Cluster.Name))
 }

@@ -6,6 +6,7 @@ package rights
 import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -65,7 +66,7 @@ func homeSystemRights(l *link.Link) []rbacv1.PolicyRule {
 
 // hostClusterRights are a link's, all over its host. Its relay tells it what others' pods use of each node.
 func hostClusterRights() []rbacv1.PolicyRule {
-	return []rbacv1.PolicyRule{rbac.Allow(rbac.Read, "", "nodes")}
+	return []rbacv1.PolicyRule{rbac.Allow(rbac.Read, "", "nodes"), rbac.Allow("list watch", schedulingv1.GroupName, "priorityclasses")}
 }
 
 // hostNamespaceRights are a link's, in one of its mapped namespaces.

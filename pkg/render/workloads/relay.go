@@ -82,10 +82,15 @@ func relay(out *output.Set, l *link.Link, target string, port int32) {
 	if out.Is(l.Host.Name) {
 		template.Spec.Tolerations = tolerationsIn(l)
 	}
+	// The agent scales an elastic host's relay, so that it keeps no node that an autoscaler would remove.
+	replicas, scaled := &l.Agent.Replicas, out.Is(l.Host.Name) && l.IsElastic()
+	if scaled {
+		replicas = nil
+	}
 	out.Add(
 		&corev1.ServiceAccount{ObjectMeta: meta},
 		&appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{
-			Replicas:            &l.Agent.Replicas,
+			Replicas:            replicas,
 			ServiceName:         name,
 			PodManagementPolicy: appsv1.ParallelPodManagement,
 			UpdateStrategy:      appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType},
@@ -97,6 +102,9 @@ func relay(out *output.Set, l *link.Link, target string, port int32) {
 	rules := []rbacv1.PolicyRule{rbac.Allow("get create", "", "pods/portforward", pods...), rbac.Allow("get", "", "pods", pods...)}
 	if out.Is(l.Host.Name) {
 		rules = append(rules, rbac.Allow(rbac.Read, "", "services", name))
+	}
+	if scaled {
+		rules = append(rules, rbac.Allow("list watch", appsv1.GroupName, "statefulsets", name), rbac.Allow("patch "+rbac.Amend, appsv1.GroupName, "statefulsets/scale", name))
 	}
 	out.Grant(l.Meta(contract.Namespace, "exclave-attach-"+l.ID), l.Account(), rules)
 }

@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,7 +23,11 @@ func tolerationsIn(links ...*link.Link) []corev1.Toleration {
 		for _, taint := range l.Nodes.Taints {
 			keys = append(keys, taint.Key)
 		}
-		for name := range l.Quota {
+		resources := slices.Collect(maps.Keys(l.Quota))
+		for _, elastic := range l.Elastics() {
+			resources = slices.AppendSeq(resources, maps.Keys(elastic.NodeCapacity))
+		}
+		for _, name := range resources {
 			if strings.Contains(string(name), "/") {
 				keys = append(keys, string(name))
 			}

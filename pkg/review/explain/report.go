@@ -51,6 +51,9 @@ func (n *Namespace) describe(t *page, r route) {
 		t.section("", "those that share a value of "+strings.Join(p.KeepTogether, " or ")+" go to one host")
 	}
 	t.section("Can run in", n.places(r)...)
+	growth, priority := n.capacity(r)
+	t.section("Can add", growth...)
+	t.section("Priority", priority...)
 	t.section("Ruled out", n.refusals(r)...)
 	t.section("Can reach", reach(p)...)
 	t.section("If cut off", onDisconnect(p))

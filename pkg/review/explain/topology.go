@@ -131,6 +131,9 @@ func (t topology) terms(link fleet.Link) string {
 		fleet.RunInHome: "agent at home", fleet.RunInHost: "agent in the host", fleet.RunInCluster: "agent in " + link.AgentCluster, fleet.RunInExternal: "external agent",
 	}
 	terms := []string{string(p.Nodes.Mode), string(p.Network), agent[p.Agent.RunIn]}
+	if p.Nodes.Elastic != nil || slices.ContainsFunc(p.Nodes.Pools, func(pool fleet.Pool) bool { return pool.Elastic != nil }) {
+		terms = append(terms, "elastic")
+	}
 	if p.Scheduling == fleet.SchedulingHost {
 		terms = append(terms, "the host schedules")
 	}

@@ -72,6 +72,7 @@ func Compare(ctx context.Context, in Input) (*Plan, fleet.Problems, error) {
 		if in.Apps.Has(fleet.ManifestsApp) {
 			found.ofOwnership(c, before, after)
 			found.ofCluster(c, hosts[c.name])
+			found.ofPriorityClasses(c)
 		}
 		if c.after != nil {
 			found.ofApps(c)

@@ -318,6 +318,34 @@ spec:
     name: renewal
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-priority
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  validations:
+  - expression: object.spec.?priorityClassName.orValue('') in ['', 'exclave-unlent']
+      || !request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && dyn(object).metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:containers'].hasValue())
+      && !dyn(object).metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:priorityClassName'].hasValue())
+      || authorizer.group('scheduling.k8s.io').resource('priorityclasses').check('create').allowed()
+    message: a home's pod may have only a priority class that the host's hosting.priorityClasses
+      lends
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   labels:
@@ -376,6 +404,25 @@ metadata:
   name: exclave-links
 spec:
   policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-priority
+spec:
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+      - key: exclave.dev/host-owned
+        operator: DoesNotExist
+  policyName: exclave-priority
   validationActions:
   - Deny
 ---
@@ -496,6 +543,13 @@ rules:
   - nodes
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
   - list
   - watch
 - apiGroups:
@@ -1256,6 +1310,17 @@ spec:
         operator: Exists
       - key: nvidia.com/gpu
         operator: Exists
+---
+apiVersion: scheduling.k8s.io/v1
+description: For offloaded pods whose own class is not in hosting.priorityClasses.
+kind: PriorityClass
+metadata:
+  labels:
+    exclave.dev/fleet: stores
+    exclave.dev/shared: "true"
+  name: exclave-unlent
+preemptionPolicy: Never
+value: 0
 ---
 apiVersion: apps/v1
 kind: StatefulSet

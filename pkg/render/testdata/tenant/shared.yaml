@@ -512,6 +512,34 @@ metadata:
   labels:
     exclave.dev/fleet: tenant
     exclave.dev/shared: "true"
+  name: exclave-priority
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  validations:
+  - expression: object.spec.?priorityClassName.orValue('') in ['', 'exclave-unlent']
+      || !request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && dyn(object).metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:containers'].hasValue())
+      && !dyn(object).metadata.?managedFields.orValue([]).exists(m, m.?fieldsV1[?'f:spec'][?'f:priorityClassName'].hasValue())
+      || authorizer.group('scheduling.k8s.io').resource('priorityclasses').check('create').allowed()
+    message: a home's pod may have only a priority class that the host's hosting.priorityClasses
+      lends
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
   name: exclave-quota-shares
 spec:
   matchConditions:
@@ -643,6 +671,25 @@ metadata:
   name: exclave-links
 spec:
   policyName: exclave-links
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-priority
+spec:
+  matchResources:
+    namespaceSelector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: Exists
+      - key: exclave.dev/host-owned
+        operator: DoesNotExist
+  policyName: exclave-priority
   validationActions:
   - Deny
 ---
@@ -986,6 +1033,13 @@ rules:
   - list
   - watch
 - apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - exclave.dev
   resources:
   - defaultstorageclass
@@ -1006,6 +1060,13 @@ rules:
   - nodes
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
   - list
   - watch
 - apiGroups:
@@ -3591,6 +3652,17 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: relay-team-b-to-shared
+---
+apiVersion: scheduling.k8s.io/v1
+description: For offloaded pods whose own class is not in hosting.priorityClasses.
+kind: PriorityClass
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-unlent
+preemptionPolicy: Never
+value: 0
 ---
 apiVersion: apps/v1
 kind: StatefulSet
