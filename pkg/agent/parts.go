@@ -13,6 +13,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/nodes"
 	"github.com/exclave-dev/exclave/pkg/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/agent/policies"
+	"github.com/exclave-dev/exclave/pkg/agent/priority"
 	"github.com/exclave-dev/exclave/pkg/agent/services"
 	"github.com/exclave-dev/exclave/pkg/agent/shares"
 	"github.com/exclave-dev/exclave/pkg/agent/streams"
@@ -27,12 +28,14 @@ func (a *agent) parts(l *link.Link) []link.Part {
 	relays, keeper := streams.New(l), tokens.New(l)
 	isolation := policies.New(l, relays, a.localView)
 	storage, carrier := volumes.New(l), services.New(l, relays, isolation)
-	steps := []pods.Step{streams.Step(l), isolation.Step(), storage.Step(), keeper.Step(), carrier.Step()}
 	port := kubelet.New(l, relays, &a.kubeletPort)
+	var classes priority.Classes
+	steps := []pods.Step{relays.Step(l), classes.Step(), isolation.Step(), storage.Step(), keeper.Step(), carrier.Step()}
 	return []link.Part{
 		{Name: "namespaces", Run: link.FollowNamespaces, EveryReplica: true},
 		{Name: "usage", Run: nodes.FollowUsage(relays.Host)},
 		{Name: "shares", Run: shares.New(l).Run},
+		{Name: "priority", Run: classes.Run},
 		{Name: "leases", Run: nodes.RenewLeases},
 		{Name: "offload", Run: offload(steps, port, relays, a.metrics)},
 		{Name: "budgets", Run: budgets.Run},

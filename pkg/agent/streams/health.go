@@ -20,17 +20,30 @@ import (
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
 
-// attachTimeout is how long a relay may go without a stream before it counts as down.
-const attachTimeout = 15 * time.Second
+const (
+	// attachTimeout is how long a relay may go without a stream before it counts as down.
+	attachTimeout = 15 * time.Second
+	// wakeTimeout takes its place in an elastic host, where a new node has yet to pull the image.
+	wakeTimeout = 2 * time.Minute
+)
 
-// Step keeps a pod out of a host whose relay is down. It is for the pods that no taint stops.
-func Step(l *link.Link) pods.Step {
-	return pods.Step{Prepare: func(context.Context, pods.Input) error {
-		if health, _ := l.HostRelay.Get(); health.Problem != "" {
-			return link.Refuse("NoRelay", "%s", health.Problem)
-		}
-		return nil
-	}}
+// Step keeps a pod out of a host whose relay is down, which is for the pods that no taint
+// stops. In an elastic host it keeps a pod from starting before the relay does.
+func (s *Streams) Step(l *link.Link) pods.Step {
+	return pods.Step{
+		Prepare: func(context.Context, pods.Input) error {
+			if health, _ := l.HostRelay.Get(); health.Problem != "" {
+				return link.Refuse("NoRelay", "%s", health.Problem)
+			}
+			return nil
+		},
+		Translate: func(in pods.Input, host *corev1.Pod) error {
+			if attached, _ := s.Host.Attached(); in.Link.IsElastic() && len(attached) == 0 {
+				holdUntilAttached(in.Home.UID, host)
+			}
+			return nil
+		},
+	}
 }
 
 // relayMonitor keeps the health of one relay current.
@@ -41,11 +54,12 @@ type relayMonitor struct {
 	health    *watched.Value[link.RelayHealth]
 	atHome    bool
 	hostNodes *cluster.Cache[corev1.Node]
+	// awaitsNode is nil unless the relay is in an elastic host. It reports whether no pod of the link's has a node there yet.
+	awaitsNode func() bool
 }
 
 // run makes no request while there is a stream.
 func (m relayMonitor) run(ctx context.Context) {
-	defer m.health.Set(link.RelayHealth{})
 	backoff := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 1.25, Jitter: 0.2, Cap: 10 * time.Second, Steps: math.MaxInt}
 	detached, delay := time.Now(), backoff.DelayFunc()
 	for ctx.Err() == nil {
@@ -62,6 +76,12 @@ func (m relayMonitor) run(ctx context.Context) {
 			continue
 		default:
 			seen := relayView{cluster: m.end.Name, pods: m.readPods(ctx), atHome: m.atHome, simulated: simulated(m.hostNodes), detached: time.Since(detached)}
+			if m.awaitsNode != nil {
+				seen.elastic, seen.awaitsNode = true, m.awaitsNode()
+			}
+			if seen.awaitsNode && seen.unplaced() {
+				detached = time.Now()
+			}
 			if health := seen.judge(); health.Known {
 				m.health.Set(health)
 			}
@@ -97,6 +117,13 @@ type relayView struct {
 	atHome    bool
 	simulated bool
 	detached  time.Duration
+	// awaitsNode is true while the link's own pods have no node either, in a host that is elastic.
+	elastic, awaitsNode bool
+}
+
+// unplaced is true of a relay none of whose pods can be scheduled.
+func (v relayView) unplaced() bool {
+	return len(v.pods) > 0 && !slices.ContainsFunc(v.pods, func(pod *corev1.Pod) bool { return unschedulable(pod) == "" })
 }
 
 // judge leaves the health unknown while a stream may yet come.
@@ -107,7 +134,12 @@ func (v relayView) judge() link.RelayHealth {
 	switch {
 	case v.simulated && v.atHome:
 		return link.RelayHealth{Known: true}
-	case len(v.pods) > 0 && !slices.ContainsFunc(v.pods, func(pod *corev1.Pod) bool { return unschedulable(pod) == "" }):
+	// The node that the autoscaler adds for a pod takes the relay too.
+	case v.awaitsNode && v.unplaced(), v.elastic && v.simulated && !v.unplaced():
+		return link.RelayHealth{Known: true}
+	case v.elastic && v.detached < wakeTimeout:
+		return link.RelayHealth{}
+	case v.unplaced():
 		return down("cannot be scheduled: %s", unschedulable(v.pods[0]))
 	case v.simulated:
 		return link.RelayHealth{Known: true}

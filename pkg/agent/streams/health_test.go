@@ -17,11 +17,12 @@ func TestARelayWithNoStream(t *testing.T) {
 		running  = "{status: {phase: Running, containerStatuses: [{ready: true}]}}"
 	)
 	for _, c := range []struct {
-		pods      string
-		simulated bool
-		detached  time.Duration
-		known     bool
-		problem   string
+		pods                string
+		simulated           bool
+		elastic, awaitsNode bool
+		detached            time.Duration
+		known               bool
+		problem             string
 	}{
 		{pods: pending + "," + pending, known: true, problem: "cannot be scheduled: untolerated taint"},
 		{pods: pending, simulated: true, known: true, problem: "cannot be scheduled"},
@@ -31,8 +32,13 @@ func TestARelayWithNoStream(t *testing.T) {
 		{pods: crashing, detached: attachTimeout, known: true, problem: "see the pod exclave-system/relay-0"},
 		{detached: attachTimeout, known: true, problem: "has no pods"},
 		{pods: running, simulated: true, detached: time.Hour, known: true},
+		{pods: pending, elastic: true, awaitsNode: true, detached: time.Hour, known: true},
+		{pods: pending, elastic: true, detached: wakeTimeout - 1},
+		{pods: pending, elastic: true, detached: wakeTimeout, known: true, problem: "cannot be scheduled"},
+		{pods: crashing, elastic: true, awaitsNode: true, detached: wakeTimeout - 1},
+		{pods: crashing, elastic: true, awaitsNode: true, detached: wakeTimeout, known: true, problem: "is not running"},
 	} {
-		got := relayView{cluster: "east", pods: *must.Parse[[]*corev1.Pod](t, "["+c.pods+"]"), simulated: c.simulated, detached: c.detached}.judge()
+		got := relayView{cluster: "east", pods: *must.Parse[[]*corev1.Pod](t, "["+c.pods+"]"), simulated: c.simulated, elastic: c.elastic, awaitsNode: c.awaitsNode, detached: c.detached}.judge()
 		if got.Known != c.known || !strings.Contains(got.Problem, c.problem) || c.problem == "" && got.Problem != "" {
 			t.Errorf("%+v: got %+v", c, got)
 		}

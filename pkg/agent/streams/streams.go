@@ -5,11 +5,16 @@ package streams
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
 
@@ -56,25 +61,51 @@ func newClient(l *link.Link, end *kube.Connection, traffic *Traffic) *relay.Clie
 // Run keeps the streams open until ctx ends.
 func (s *Streams) Run(ctx context.Context, l *link.Link) error {
 	type shape struct {
-		replicas int32
-		atHome   bool
+		replicas        int32
+		atHome, elastic bool
 	}
 	return link.Follow(ctx, l,
-		func(config *contract.Link) shape { return shape{config.Agent.Replicas, config.HasHomeRelay()} },
+		func(config *contract.Link) shape {
+			return shape{config.Agent.Replicas, config.HasHomeRelay(), config.IsElastic()}
+		},
 		func(ctx context.Context, now shape) error {
+			defer l.HostRelay.Set(link.RelayHealth{})
+			defer l.HomeRelay.Set(link.RelayHealth{})
 			pods := contract.RelayPods(l.ID, now.replicas)
-			var running sync.WaitGroup
-			defer running.Wait()
-			keep := func(m relayMonitor) {
-				running.Go(func() { m.client.Run(ctx, pods) })
-				running.Go(func() { m.run(ctx) })
+			host := relayMonitor{client: s.Host, end: l.Host, pods: pods, health: &l.HostRelay, hostNodes: l.HostNodes}
+			group, ctx := errgroup.WithContext(ctx)
+			var asleep watched.Value[bool]
+			if now.elastic {
+				host.awaitsNode = func() bool {
+					return !slices.ContainsFunc(l.HostPods.By(cluster.ByLink, l.ID), func(pod *cluster.Pod) bool { return pod.NodeName != "" && !pod.Finished })
+				}
+				group.Go(func() error { return (&relayScaler{link: l, replicas: now.replicas, asleep: &asleep}).run(ctx) })
 			}
-			keep(relayMonitor{client: s.Host, end: l.Host, pods: pods, health: &l.HostRelay, hostNodes: l.HostNodes})
+			group.Go(func() error { return (&holdReleaser{link: l, relay: s.Host}).run(ctx) })
+			group.Go(func() error {
+				return asleep.Each(ctx, func(ctx context.Context, asleep bool) error {
+					if asleep {
+						l.HostRelay.Set(link.RelayHealth{Known: true, Asleep: true})
+						return nil
+					}
+					return host.keep(ctx)
+				})
+			})
 			if now.atHome {
-				keep(relayMonitor{client: s.Home, end: l.Home, pods: pods, health: &l.HomeRelay, hostNodes: l.HostNodes, atHome: true})
+				home := relayMonitor{client: s.Home, end: l.Home, pods: pods, health: &l.HomeRelay, hostNodes: l.HostNodes, atHome: true}
+				group.Go(func() error { return home.keep(ctx) })
 			} else {
 				l.HomeRelay.Set(link.RelayHealth{Known: true})
 			}
-			return nil
+			return group.Wait()
 		})
+}
+
+// keep holds the streams to a relay's pods, and follows its health, until ctx ends.
+func (m relayMonitor) keep(ctx context.Context) error {
+	var running sync.WaitGroup
+	running.Go(func() { m.client.Run(ctx, m.pods) })
+	running.Go(func() { m.run(ctx) })
+	running.Wait()
+	return nil
 }

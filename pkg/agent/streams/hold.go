@@ -1,0 +1,99 @@
+package streams
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"github.com/exclave-dev/exclave/pkg/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/relay"
+)
+
+// A pod that wakes a host gets its node in the same moment as the relay, and could start with no
+// DNS and no API server. So it mounts a ConfigMap that is made only once the relay is
+// attached. A kubelet starts nothing until it has every volume, and a scheduler does not look.
+const holdVolume = "exclave-relay-up"
+
+func holdName(home types.UID) string { return holdVolume + "-" + string(home) }
+
+func holdUntilAttached(home types.UID, host *corev1.Pod) {
+	host.Spec.Volumes = append(host.Spec.Volumes, corev1.Volume{Name: holdVolume, VolumeSource: corev1.VolumeSource{
+		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: holdName(home)}},
+	}})
+	// A kubelet skips a volume that no container mounts.
+	first := &host.Spec.Containers[0]
+	first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: holdVolume, MountPath: "/var/run/exclave.dev/relay-up", ReadOnly: true})
+}
+
+// holdReleaser lets held pods start. It runs on every link, since one may stop being elastic while it has some.
+type holdReleaser struct {
+	link  *link.Link
+	relay *relay.Client
+	// settled holds the UIDs of the host pods that are not held, or no longer.
+	settled sync.Map
+}
+
+func (r *holdReleaser) run(ctx context.Context) error {
+	l := r.link
+	return link.Controller[types.NamespacedName]{Name: "holds", Workers: 8, Sync: r.sync, Watch: func(ctx context.Context, queue priorityqueue.PriorityQueue[types.NamespacedName]) {
+		l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
+			if old != nil && (now == nil || now.UID != old.UID) {
+				r.settled.Delete(old.UID)
+			}
+			if now == nil || now.Link != l.ID || now.NodeName == "" {
+				return
+			}
+			if _, settled := r.settled.Load(now.UID); !settled {
+				queue.Add(types.NamespacedName{Namespace: now.Namespace, Name: now.Name})
+			}
+		})
+	}}.Run(ctx, l)
+}
+
+var errEarlierHold = errors.New("the ConfigMap of an earlier host pod has yet to be collected")
+
+func (r *holdReleaser) sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	cached := r.link.HostPods.Get(key.Namespace, key.Name)
+	if cached == nil || cached.Link != r.link.ID {
+		return 0, nil
+	}
+	pod := cached.Decode()
+	held := pod.Status.Phase == corev1.PodPending && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == holdVolume })
+	if attached, _ := r.relay.Attached(); held && len(attached) == 0 {
+		return time.Second / 2, nil
+	}
+	if held {
+		if err := r.release(ctx, cached); err != nil {
+			return 0, err
+		}
+	}
+	r.settled.Store(pod.UID, true)
+	return 0, nil
+}
+
+func (r *holdReleaser) release(ctx context.Context, pod *cluster.Pod) error {
+	configMaps := r.link.Host.Client.CoreV1().ConfigMaps(pod.Namespace)
+	_, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		Name:            holdName(pod.HomeUID),
+		Labels:          map[string]string{contract.LinkLabel: r.link.ID, contract.NamespaceLabel: pod.HomeNamespace},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}},
+	}}, metav1.CreateOptions{})
+	if !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	existing, err := configMaps.Get(ctx, holdName(pod.HomeUID), metav1.GetOptions{})
+	if err == nil && !slices.ContainsFunc(existing.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == pod.UID }) {
+		return errEarlierHold
+	}
+	return err
+}
