@@ -5,6 +5,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render/link"
 )
 
 // offloads returns one offload for each namespace of a link's policies, sorted.
@@ -16,15 +17,22 @@ func (r *renderer) offloads(policies []*fleet.Policy) []contract.Offload {
 		}
 	}
 	var offloads []contract.Offload
+	globbed := slices.DeleteFunc(slices.Clone(policies), func(p *fleet.Policy) bool { return !link.HasGlobs(p) })
 	for namespace, carried := range covering {
-		offloads = append(offloads, r.offload(namespace, carried, policies))
+		// A glob also covers a namespace that only another policy's naming it shows to exist.
+		for _, p := range globbed {
+			if !slices.Contains(carried, p) && p.Covers(namespace) {
+				carried = append(carried, p)
+			}
+		}
+		offloads = append(offloads, r.offload(namespace, carried))
 	}
 	slices.SortFunc(offloads, byNamespace)
 	return offloads
 }
 
 // offload joins the policies that a link carries for one namespace, and those that take pods from them.
-func (r *renderer) offload(namespace string, carried, ofLink []*fleet.Policy) contract.Offload {
+func (r *renderer) offload(namespace string, carried []*fleet.Policy) contract.Offload {
 	all := slices.Clone(carried)
 	for i := 0; i < len(all); i++ {
 		for _, name := range all[i].YieldsTo {
@@ -36,7 +44,7 @@ func (r *renderer) offload(namespace string, carried, ofLink []*fleet.Policy) co
 	slices.SortFunc(all, fleet.ByPrecedence)
 	var offloads []contract.Offload
 	for _, p := range all {
-		if slices.Contains(carried, p) || slices.Contains(ofLink, p) {
+		if slices.Contains(carried, p) {
 			offloads = append(offloads, offloadConfig(p, namespace))
 		} else {
 			offloads = append(offloads, contract.Offload{Policy: p.Name, PodSelector: p.PodSelector, Elsewhere: true})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/text/glob"
 	"github.com/exclave-dev/exclave/pkg/text/spelling"
@@ -46,7 +47,12 @@ func (n *Namespace) describe(t *page, r route) {
 	if r.arrivedFrom != "" {
 		t.line("  Pods that arrive from %s travel on from here.", r.arrivedFrom)
 	}
-	t.section("Pods", podsOf(p.PodSelector))
+	t.section("Pods", podsOf(p.PodSelector, n.otherPods(r)))
+	for _, name := range p.YieldsTo {
+		if other := n.fleet.Policy(name); other.Covers(r.namespace) {
+			t.section("", fmt.Sprintf("except those that OffloadPolicy %s takes (%s)", name, other.Position))
+		}
+	}
 	if len(p.KeepTogether) > 0 {
 		t.section("", "those that share a value of "+strings.Join(p.KeepTogether, " or ")+" go to one host")
 	}
@@ -65,6 +71,16 @@ func (n *Namespace) describe(t *page, r route) {
 			t.section("Guardrail", fmt.Sprintf("%s (%s)", g.Name, g.Position))
 		}
 	}
+}
+
+// otherPods says what becomes of the namespace's pods that a route's policy does not select.
+func (n *Namespace) otherPods(r route) string {
+	if slices.ContainsFunc(n.fleet.Policies, func(p fleet.Policy) bool {
+		return p.Name != r.policy.Name && p.Home == r.policy.Home && p.Covers(r.namespace)
+	}) {
+		return "follow another policy, or stay at home"
+	}
+	return "stay at home"
 }
 
 // notAtHome says why the pods cannot run at home, if they cannot.
@@ -153,9 +169,16 @@ func reach(p *fleet.Policy) []string {
 		lines = append(lines, "the home's Services "+strings.Join(distinct(p.Services, func(s fleet.Service) string { return s.Namespace + "/" + s.Name }), ", "))
 	}
 	if len(p.Reflect) > 0 {
-		lines = append(lines, "copies of each "+strings.Join(distinct(p.Reflect, func(k fleet.ReflectedKind) string { return k.Kind }), ", "))
+		lines = append(lines, "copies of each "+strings.Join(distinct(p.Reflect, reflected), ", "))
 	}
 	return lines
+}
+
+func reflected(k fleet.ReflectedKind) string {
+	if k.Kind == contract.PodGroupKind {
+		return k.Kind + " that they belong to"
+	}
+	return k.Kind
 }
 
 func onDisconnect(p *fleet.Policy) string {

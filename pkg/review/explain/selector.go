@@ -44,9 +44,9 @@ func condition(r metav1.LabelSelectorRequirement) string {
 	}
 }
 
-func podsOf(s *metav1.LabelSelector) string {
+func podsOf(s *metav1.LabelSelector, others string) string {
 	if s == nil || len(s.MatchLabels)+len(s.MatchExpressions) == 0 {
 		return "all"
 	}
-	return "those with " + strings.Join(append(pairs(s.MatchLabels), distinct(s.MatchExpressions, condition)...), " and ") + "; others stay at home"
+	return "those with " + strings.Join(append(pairs(s.MatchLabels), distinct(s.MatchExpressions, condition)...), " and ") + "; others " + others
 }

@@ -25,12 +25,7 @@ type reach struct {
 }
 
 func findReaches(ctx context.Context, r *build.Repository) (reaches, error) {
-	w := walker{found: reaches{}, policies: map[string][]*fleet.Policy{}, hosts: map[string][]string{}}
-	for _, link := range r.Fleet.Links {
-		for _, policy := range link.Policies {
-			w.hosts[policy] = append(w.hosts[policy], link.Host)
-		}
-	}
+	w := walker{found: reaches{}, policies: map[string][]*fleet.Policy{}, hosts: hostsByPolicy(r.Fleet)}
 	for i, policy := range r.Fleet.Policies {
 		w.policies[policy.Home] = append(w.policies[policy.Home], &r.Fleet.Policies[i])
 	}

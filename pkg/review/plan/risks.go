@@ -61,6 +61,7 @@ func (found *risks) ofDocuments(before, after *fleet.Fleet, changes []Change) {
 			found.ofPolicy(before.Policy(c.Name), after.Policy(c.Name))
 		}
 	}
+	found.ofSharing(before, after)
 }
 
 func (found *risks) ofPolicy(before, after *fleet.Policy) {
