@@ -47,6 +47,8 @@ type SteeringRule struct {
 	OnDisconnect    OnDisconnect          `json:"onDisconnect"`
 	RescheduleAfter metav1.Duration       `json:"rescheduleAfter"`
 	Scheduling      Scheduling            `json:"scheduling"`
+	// GangScheduler is the hostSchedulerName of a policy whose pods never run at home.
+	GangScheduler string `json:"gangScheduler,omitempty"`
 	// YieldsTo names the earlier rules that may take some of its pods.
 	YieldsTo []string `json:"yieldsTo,omitempty"`
 	// ServedBy is the value for ServedByLabel, when it is known in advance.

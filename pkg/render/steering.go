@@ -38,6 +38,9 @@ func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 			Scheduling:      contract.SchedulingHome,
 			YieldsTo:        p.YieldsTo,
 		}
+		if p.Placement == fleet.HostsOnly && p.Reflect != nil {
+			rule.GangScheduler = p.HostSchedulerName
+		}
 		if link.HasGlobs(p) {
 			rule.Globs = slices.DeleteFunc(slices.Clone(p.Namespaces), func(name string) bool { return !glob.Is(name) })
 			rule.LongestMatch = validation.DNS1123LabelMaxLength - len(p.HostNamespace(""))

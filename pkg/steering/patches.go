@@ -27,6 +27,7 @@ func steerByRule(rule *contract.SteeringRule) []string {
 	}
 
 	ordinary := []string{celRequire(choicesOf(rule, false))}
+	ordinary = append(ordinary, celLeaveGangToHost(rule)...)
 	if rule.Placement == contract.PreferHome {
 		ordinary = append(ordinary, celPreferHome())
 	}

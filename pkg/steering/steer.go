@@ -49,6 +49,7 @@ func Pod(rules []contract.SteeringRule, pod *corev1.Pod) {
 	if daemon {
 		return
 	}
+	leaveGangToHost(rule, pod)
 	if rule.Placement == contract.PreferHome {
 		preferHome(spec)
 	}

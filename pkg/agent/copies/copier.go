@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -30,7 +31,10 @@ type Copier struct {
 	config  *contract.Link
 	watches map[scope]namespaceCaches
 	usage   usage
-	locks   keymutex.KeyMutex
+	// histories is for reflected objects.
+	histories histories
+	recorder  record.EventRecorder
+	locks     keymutex.KeyMutex
 	// verified maps a key to the versions at which its two objects last agreed.
 	verified sync.Map
 	// current holds the host namespaces that have passed confirmCurrent.
@@ -51,7 +55,7 @@ type namespaceCaches struct {
 
 // NewCopier starts to watch names and versions, until ctx ends.
 func NewCopier(ctx context.Context, l *link.Link, config *contract.Link) *Copier {
-	c := &Copier{link: l, config: config, watches: map[scope]namespaceCaches{}, locks: keymutex.NewHashed(256)}
+	c := &Copier{link: l, config: config, watches: map[scope]namespaceCaches{}, locks: keymutex.NewHashed(256), recorder: l.NewRecorder(ctx)}
 	for _, offload := range config.Offloads {
 		for _, k := range kinds(&offload) {
 			home, host := cluster.Names(k.Resource, offload.Namespace, ""), cluster.Names(k.Resource, offload.HostNamespace, "")
@@ -71,11 +75,15 @@ func NewCopier(ctx context.Context, l *link.Link, config *contract.Link) *Copier
 // Ensure copies all that a home pod needs. The copies stay until its host pod has
 // come and gone, or until Release. A name that is taken is a *link.Refusal.
 func (c *Copier) Ensure(ctx context.Context, pod *corev1.Pod) error {
-	offload := c.config.Offload(pod.Namespace)
+	offload := c.config.OffloadOf(pod)
 	if err := c.link.CheckGranted(offload.HostNamespace); err != nil {
 		return err
 	}
-	keys := needs(pod, offload.APIAccess)
+	groups, err := c.liveGroups(ctx, pod)
+	if err != nil {
+		return err
+	}
+	keys := append(needs(pod, offload.APIAccess), groups...)
 	c.use(pod.UID, keys)
 	for _, k := range keys {
 		version, err := c.freshVersion(ctx, k)
@@ -87,8 +95,8 @@ func (c *Copier) Ensure(ctx context.Context, pod *corev1.Pod) error {
 		}
 	}
 	for _, k := range kinds(offload) {
-		if k.reflected() {
-			if err := c.ensureReflected(ctx, k, pod); err != nil {
+		if k.everywhere() {
+			if err := c.ensureAll(ctx, k, pod); err != nil {
 				return err
 			}
 		}
@@ -113,20 +121,6 @@ func (c *Copier) cachedVersion(k key) string {
 	return versionOf(c.watches[scope{k.Kind, k.Namespace}].home.Get(k.Namespace, k.Name))
 }
 
-func (c *Copier) ensureReflected(ctx context.Context, k kind, pod *corev1.Pod) error {
-	list, err := c.link.Home.Client.Metadata.Resource(k.Resource).Namespace(pod.Namespace).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	for _, object := range list.Items {
-		// One bad object holds up only its own pods.
-		if err := c.sync(ctx, key{k, pod.Namespace, object.Name}, object.ResourceVersion); err != nil && belongsTo(pod, &object) {
-			return err
-		}
-	}
-	return nil
-}
-
 // Release gives up the copies of a home pod that has no host pod.
 func (c *Copier) Release(pod types.UID) { c.use(pod, nil) }
 
@@ -134,7 +128,13 @@ func (c *Copier) use(pod types.UID, keys []key) {
 	first, last := c.usage.set(pod, keys)
 	if queue, _ := c.queue.Get(); queue != nil {
 		queue.AddWithOpts(priorityqueue.AddOpts{}, first...)
-		queue.AddWithOpts(priorityqueue.AddOpts{After: linger}, last...)
+		for _, k := range last {
+			if k.Kind.group() {
+				queue.Add(k)
+			} else {
+				queue.AddAfter(k, linger)
+			}
+		}
 	}
 }
 
@@ -147,19 +147,23 @@ func (c *Copier) Run(ctx context.Context) error {
 			if !c.link.Home.Up() || !c.link.Host.Up() {
 				return 2 * time.Second, nil
 			}
-			err := c.sync(ctx, k, c.cachedVersion(k))
+			after, err := c.bringUpToDate(ctx, k)
 			if errors.Is(err, errBehind) {
 				return 2 * time.Second, nil
 			}
 			if err != nil && !c.wanted(k) && errors.As(err, new(*link.Refusal)) {
 				return 0, nil // Its pod shows why, and has let go of it.
 			}
-			if err == nil && k.Kind.reflected() && c.leaving(k.Namespace) && c.wanted(k) {
-				return linger, nil // It goes after the namespace's last pod.
-			}
-			return 0, err
+			return after, err
 		},
 	}.Run(ctx, c.link)
+}
+
+func (c *Copier) bringUpToDate(ctx context.Context, k key) (time.Duration, error) {
+	if k.Kind.reflected() {
+		return c.reflect(ctx, k)
+	}
+	return 0, c.sync(ctx, k, c.cachedVersion(k))
 }
 
 func (c *Copier) watch(ctx context.Context, queue priorityqueue.PriorityQueue[key]) {
@@ -184,6 +188,9 @@ func (c *Copier) watch(ctx context.Context, queue priorityqueue.PriorityQueue[ke
 	c.queue.Set(queue)
 	for s, w := range c.watches {
 		w.home.OnChange(ctx, func(old, now *metav1.PartialObjectMetadata) {
+			if s.kind.group() && old == nil {
+				c.observeAgain(s.namespace)
+			}
 			if k := (key{s.kind, s.namespace, cmp.Or(now, old).Name}); s.kind.reflected() || c.usage.used(k) {
 				queue.Add(k)
 			}
@@ -208,9 +215,10 @@ func (c *Copier) observe(old, now *cluster.Pod) {
 	}
 	home, offload := c.link.HomePods.Get(now.HomeNamespace, now.Name), c.config.Offload(now.HomeNamespace)
 	if now.Finished {
+		c.awaitLastStatus(c.usage.of(now.HomeUID))
 		c.Release(now.HomeUID)
 	} else if pod := home.Decode(); offload != nil && pod != nil && pod.UID == now.HomeUID && c.link.Serves(pod) {
-		c.use(pod.UID, needs(pod, offload.APIAccess))
+		c.use(pod.UID, append(needs(pod, offload.APIAccess), c.cachedGroups(pod)...))
 	}
 }
 
@@ -219,7 +227,7 @@ func (c *Copier) Namespaces() []string {
 	var namespaces []string
 	for s, w := range c.watches {
 		mine := func(object *metav1.PartialObjectMetadata) bool { return isCopy(object, c.link.ID) }
-		if (!s.kind.reflected() || c.leaving(s.namespace)) && slices.ContainsFunc(w.host.List(), mine) {
+		if (!s.kind.everywhere() || c.leaving(s.namespace)) && slices.ContainsFunc(w.host.List(), mine) {
 			namespaces = append(namespaces, s.namespace)
 		}
 	}

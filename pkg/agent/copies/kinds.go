@@ -38,7 +38,7 @@ func kinds(offload *contract.Offload) []kind {
 	return all
 }
 
-// reflected is true of kinds that pods do not name, so that all their objects cross.
+// reflected is true of the kinds in a policy's reflect, whose status comes home.
 func (k kind) reflected() bool {
 	return k.Resource.Group != "" || k.Name != secretKind && k.Name != configMapKind && k.Name != accountKind
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -20,35 +20,57 @@ import (
 // versions are the resource versions of an object and its copy; "" for one that is absent.
 type versions struct{ home, host string }
 
+// pair is an object at home and its copy. Either may be nil.
+type pair struct{ home, host *unstructured.Unstructured }
+
 func (c *Copier) wanted(k key) bool {
-	if !k.Kind.reflected() {
-		return c.usage.used(k)
+	if !k.Kind.everywhere() {
+		return c.usage.used(k) || time.Now().Before(c.histories.get(k).keptUntil)
 	}
 	return !c.leaving(k.Namespace) || slices.ContainsFunc(c.link.HostPods.By(cluster.ByLink, c.link.ID),
 		func(pod *cluster.Pod) bool { return pod.HomeNamespace == k.Namespace })
 }
 
+func (c *Copier) originals(k key) dynamic.ResourceInterface {
+	return c.link.Home.Client.Dynamic.Resource(k.Kind.Resource).Namespace(k.Namespace)
+}
+
+func (c *Copier) copies(k key) dynamic.ResourceInterface {
+	return c.link.Host.Client.Dynamic.Resource(k.Kind.Resource).Namespace(c.config.Offload(k.Namespace).HostNamespace)
+}
+
+func (c *Copier) lock(k key) (unlock func()) {
+	name := k.Kind.Name + "/" + k.Namespace + "/" + k.Name
+	c.locks.LockKey(name)
+	return func() { _ = c.locks.UnlockKey(name) }
+}
+
 // sync brings one copy up to date. It costs no request while both versions are as last verified.
 func (c *Copier) sync(ctx context.Context, k key, homeVersion string) error {
-	lock := k.Kind.Name + "/" + k.Namespace + "/" + k.Name
-	c.locks.LockKey(lock)
-	defer func() { _ = c.locks.UnlockKey(lock) }()
-
-	offload, wanted := c.config.Offload(k.Namespace), c.wanted(k)
-	cached := c.watches[scope{k.Kind, k.Namespace}].host
-	stored, known := c.verified.LoadAndDelete(k)
-	last, _ := stored.(versions)
-	if known && wanted && cached.Synced() && last == (versions{homeVersion, versionOf(cached.Get(offload.HostNamespace, k.hostName(offload)))}) {
-		c.verified.Store(k, last)
+	defer c.lock(k)()
+	offload, cached := c.config.Offload(k.Namespace), c.watches[scope{k.Kind, k.Namespace}].host
+	last, known := c.verified.Load(k)
+	if known && c.wanted(k) && cached.Synced() && last == (versions{homeVersion, versionOf(cached.Get(offload.HostNamespace, k.hostName(offload)))}) {
 		return nil
 	}
+	_, err := c.copy(ctx, k)
+	return err
+}
 
-	homeClient := c.link.Home.Client.Dynamic.Resource(k.Kind.Resource).Namespace(k.Namespace)
-	hostClient := c.link.Host.Client.Dynamic.Resource(k.Kind.Resource).Namespace(offload.HostNamespace)
+// refresh is sync for a caller that needs both objects.
+func (c *Copier) refresh(ctx context.Context, k key) (pair, error) {
+	defer c.lock(k)()
+	return c.copy(ctx, k)
+}
+
+// copy makes, changes or removes a copy, under its key's lock.
+func (c *Copier) copy(ctx context.Context, k key) (pair, error) {
+	c.verified.Delete(k)
+	offload, wanted := c.config.Offload(k.Namespace), c.wanted(k)
 	var home *unstructured.Unstructured
-	host, err := get(ctx, hostClient, k.hostName(offload))
+	host, err := get(ctx, c.copies(k), k.hostName(offload))
 	if err == nil && wanted {
-		home, err = get(ctx, homeClient, k.Name)
+		home, err = get(ctx, c.originals(k), k.Name)
 	}
 	if err == nil && !wanted && host != nil && isCopy(host, c.link.ID) {
 		err = c.confirmCurrent(ctx, offload)
@@ -58,29 +80,24 @@ func (c *Copier) sync(ctx context.Context, k key, homeVersion string) error {
 		}
 	}
 	if err != nil {
-		return err
+		return pair{}, err
 	}
 	switch {
 	case host == nil || isCopy(host, c.link.ID):
-		if host, err = c.write(ctx, hostClient, k, home, host); err != nil {
-			return err
+		if host, err = c.write(ctx, c.copies(k), k, home, host); err != nil {
+			return pair{}, err
 		}
 	case !wanted, k.Kind.reflected() && home == nil:
-		return nil
+		return pair{}, nil
 	case k.Kind != coreKind(accountKind) || host.GetLabels()[contract.LinkLabel] != c.link.ID:
 		// Even with nothing to copy, a pod that named it would get the host's.
-		return link.Refuse("NameTaken", "%s %s/%s already exists in %s, and this link did not make it; rename it at home, or use namespaceMapping: Prefixed",
+		return pair{}, link.Refuse("NameTaken", "%s %s/%s already exists in %s, and this link did not make it; rename it at home, or use namespaceMapping: Prefixed",
 			k.Kind.Name, host.GetNamespace(), host.GetName(), c.config.Host.Name)
-	}
-	if k.Kind.reflected() && host != nil && host.GetResourceVersion() != last.host {
-		if home, err = c.bringStatusHome(ctx, homeClient, home, host); err != nil {
-			return err
-		}
 	}
 	if wanted && (home != nil || !k.Kind.reflected()) {
 		c.verified.Store(k, versions{liveVersion(home), liveVersion(host)})
 	}
-	return nil
+	return pair{home, host}, nil
 }
 
 // write makes the host's copy match home, and returns it. Either may be nil.
@@ -113,35 +130,6 @@ func (c *Copier) write(ctx context.Context, copies dynamic.ResourceInterface, k 
 		return nil, link.Refuse("RefusedByHost", "%s does not take %s %s: %s", c.config.Host.Name, k.Kind.Name, k.Name, why)
 	}
 	return host, err
-}
-
-// bringStatusHome runs when the copy has changed. Every host of the namespace has
-// a copy, so only the one with the object's pods speaks for it, once it has any.
-func (c *Copier) bringStatusHome(ctx context.Context, originals dynamic.ResourceInterface, home, host *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	status, ok := host.Object["status"]
-	if !ok || equality.Semantic.DeepEqual(status, home.Object["status"]) || c.runsElsewhere(home) {
-		return home, nil
-	}
-	home.Object["status"] = status
-	written, err := originals.UpdateStatus(ctx, home, metav1.UpdateOptions{})
-	if apierrors.IsNotFound(err) { // Without a status subresource, writing status would take the right to write it all.
-		c.link.Log.Warn("status cannot come home, as the kind has no status subresource", "kind", home.GetKind(), "name", home.GetName())
-		return home, nil
-	}
-	return written, err
-}
-
-func (c *Copier) runsElsewhere(object metav1.Object) bool {
-	elsewhere := false
-	for _, pod := range c.link.HomePods.In(object.GetNamespace()) {
-		if pod.NodeName != "" && belongsTo(pod.Decode(), object) {
-			if c.link.Node(pod.NodeName) != nil {
-				return false
-			}
-			elsewhere = true
-		}
-	}
-	return elsewhere
 }
 
 func get(ctx context.Context, from dynamic.ResourceInterface, name string) (*unstructured.Unstructured, error) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,20 +94,4 @@ func updated(k kind, existing, wanted *unstructured.Unstructured) *unstructured.
 		next.Object["status"] = status
 	}
 	return next
-}
-
-// belongsTo guesses whether a pod is one of a reflected object's. Gang schedulers
-// name the group in a label or an annotation, and give both the same owner.
-func belongsTo(pod *corev1.Pod, object metav1.Object) bool {
-	for _, values := range []map[string]string{pod.Labels, pod.Annotations} {
-		for _, value := range values {
-			if value == object.GetName() {
-				return true
-			}
-		}
-	}
-	return slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool {
-		return owner.UID == object.GetUID() ||
-			slices.ContainsFunc(object.GetOwnerReferences(), func(other metav1.OwnerReference) bool { return other.UID == owner.UID })
-	})
 }

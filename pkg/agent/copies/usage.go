@@ -46,10 +46,12 @@ func (u *usage) set(pod types.UID, keys []key) (first, last []key) {
 	return first, last
 }
 
-func (u *usage) knows(pod types.UID) bool {
+func (u *usage) knows(pod types.UID) bool { return len(u.of(pod)) > 0 }
+
+func (u *usage) of(pod types.UID) []key {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return len(u.byPod[pod]) > 0
+	return u.byPod[pod]
 }
 
 func (u *usage) used(k key) bool {

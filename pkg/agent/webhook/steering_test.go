@@ -45,7 +45,7 @@ func TestAdmission(t *testing.T) {
 		return deploy(t, policy, fleet+fmt.Sprintf("clusters: home: spec: admission: %q", form))
 	}
 
-	nodes := steeringNodes(both(t, steeringFleet))
+	nodes := steeringNodes(both(t, steeringFleet+sharingPolicies))
 	stop, stopInstead := serve(t, webhook, "home-to-east"), serveInstead(t)
 	for _, c := range l.Clusters {
 		for _, namespace := range []string{"other", "either", "prefer", "east", "jobs", "named", "team-new", "kuba-x", "kube-system", tooLong} {
@@ -77,6 +77,8 @@ func TestAdmission(t *testing.T) {
 			})
 		}
 	})
+
+	t.Run("SharedNamespace", func(t *testing.T) { sharedNamespace(t, l) })
 
 	t.Run("RealScheduler", func(t *testing.T) { realScheduler(t, policy) })
 

@@ -40,8 +40,7 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				"variables.wasOwn && variables.isOwn", "variables.homePod", "variables.renewal",
 				// These are questions and requests, and change nothing that exists.
 				"oldObject == null && request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io', 'certificates.k8s.io']",
-				"authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource)" +
-					".namespace(variables.space).name(variables.name).check('" + strings.TrimSpace(rbac.Amend) + "').allowed()",
+				granted(rbac.Amend), "object != null && oldObject != null && " + granted(rbac.Report) + " && " + onlyStatusChanges(),
 			}, " || "), "a link may write only objects that carry its own "+contract.LinkLabel+" label"),
 
 			refuseUnless("!variables.homePod || oldObject != null && "+label("oldObject", contract.ServedByLabel)+" == variables.link || variables.servesNode",
@@ -93,6 +92,19 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				"in "+contract.Namespace+" a link may write only its own status and its own Lease"),
 		},
 	}
+}
+
+// granted is CEL for whether the link has one of Exclave's own verbs on the object of the request.
+func granted(verb string) string {
+	return "authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource)" +
+		".namespace(variables.space).name(variables.name).check('" + strings.TrimSpace(verb) + "').allowed()"
+}
+
+// onlyStatusChanges is CEL for whether an update, of any kind, leaves all but the status as it was.
+func onlyStatusChanges() string {
+	return "dyn(oldObject).all(field, field == 'status' || field in dyn(object))" +
+		" && dyn(object).all(field, field in ['status', 'metadata'] || field in dyn(oldObject) && dyn(object)[field] == dyn(oldObject)[field])" +
+		" && " + unchanged("labels", "annotations", "ownerReferences", "finalizers", "generateName")
 }
 
 // othersSubsets is CEL for the subsets of an Endpoints that have an address without the link's mark.

@@ -16,6 +16,8 @@ const (
 	// Amend is no verb of Kubernetes'. It lets a link use its other verbs on
 	// objects that do not carry its label.
 	Amend = "amend "
+	// Report is Amend for the field status alone, where a kind has no subresource for it.
+	Report = "report "
 )
 
 // ServedGroup holds resources that exist only for admission policies to ask the authorizer about.

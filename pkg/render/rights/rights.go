@@ -1,6 +1,6 @@
 // Package rights renders a link's accounts, with the rights that the agent's code uses.
 // Whatever they say, package confine keeps a link's writes to its own objects,
-// except for a resource that is granted rbac.Amend.
+// except for a resource that is granted rbac.Amend or rbac.Report.
 package rights
 
 import (
@@ -43,9 +43,7 @@ func homeNamespaceRights(l *link.Link, o *contract.Offload) []rbacv1.PolicyRule 
 		rules = append(rules, rbac.Allow("create", "", "pods/binding"))
 	}
 	for _, kind := range o.Reflect {
-		rules = append(rules,
-			rbac.Allow(rbac.Read, groupOf(kind), kind.Resource),
-			rbac.Allow("update patch "+rbac.Amend, groupOf(kind), kind.Resource+"/status"))
+		rules = append(rules, reflectedAtHome(kind)...)
 	}
 	return rules
 }

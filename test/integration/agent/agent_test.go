@@ -39,7 +39,7 @@ func (w *world) apply(t *testing.T, nodes string, more ...string) {
 }
 
 func (*world) documents(nodes string, more ...string) []string {
-	return slices.Concat(more, []string{
+	return slices.Concat(more, sharingPolicies(), []string{
 		Document("Fleet", "test", "image: "+lab.ExclaveImage),
 		Document("Cluster", "home", ""), Document("Cluster", "tenant", ""), Document("Cluster", "east", ""), Document("Cluster", "west", ""),
 		Document("Peering", "main", "home: home, hosts: {names: [east]}, agent: {runIn: External}, quota: {cpu: 12, example.com/fpga: 2}, nodes: "+nodes),
@@ -67,12 +67,13 @@ func TestExternalAgent(t *testing.T) {
 		{Name: "west", Controllers: true, Scheduler: true},
 	}})
 	w := &world{Lab: l, home: l.Cluster("home"), tenant: l.Cluster("tenant"), east: l.Cluster("east"), west: l.Cluster("west"), dir: t.TempDir()}
-	for _, namespace := range []string{"apps", "quota-a", "quota-b", "kept", "gangs", "private", "late", "spread", "figures"} {
+	for _, namespace := range []string{"apps", "quota-a", "quota-b", "kept", "gangs", "private", "late", "spread", "figures", "ml"} {
 		must.Succeed(t, w.home.CreateNamespace(t.Context(), namespace))
 	}
 	must.Succeed(t, w.tenant.CreateNamespace(t.Context(), "web"))
-	w.home.Apply(t, podGroupCRD)
-	w.east.Apply(t, podGroupCRD)
+	for _, c := range []*lab.Cluster{w.home, w.east, w.west} {
+		c.Apply(t, podGroupCRD+"---"+ticketCRD)
+	}
 	w.east.AddStandIn(t, lab.StandIn{Name: "big", ReportPods: true, Labels: map[string]string{"size": "big", "gpu": "a100", "karpenter.sh/nodepool": "main"}, Capacity: corev1.ResourceList{"example.com/fpga": resource.MustParse("4")}})
 	w.east.AddStandIn(t, lab.StandIn{Name: "small", ReportPods: true, Labels: map[string]string{"size": "small", "gpu": "a100", "karpenter.sh/nodepool": "main"}, Capacity: corev1.ResourceList{"cpu": resource.MustParse("6")}})
 	w.west.AddStandIn(t, lab.StandIn{Name: "west-1", ReportPods: true})
@@ -96,6 +97,11 @@ func TestExternalAgent(t *testing.T) {
 			"are refused with a reason":              w.refusals,
 			"share one quota between namespaces":     w.quota,
 			"come after their PodGroup":              w.reflection,
+			"share a namespace between policies":     w.sharedNamespace,
+			"of a Volcano job take their PodGroup":   w.volcanoJob,
+			"do not fight over a status":             w.contestedStatus,
+			"let a link write only a status":         w.onlyStatus,
+			"need not name a reflected object":       w.unnamedObject,
 			"are scheduled by the host":              w.hostScheduling,
 			"show in status and metrics":             w.figures,
 			"keep their node affinity":               w.nodeAffinity,

@@ -10,6 +10,7 @@ import (
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
 
+// podGroupCRD stands in for Volcano's, which has no status subresource either.
 const podGroupCRD = `
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -22,7 +23,6 @@ spec:
     - name: v1beta1
       served: true
       storage: true
-      subresources: {status: {}}
       schema:
         openAPIV3Schema:
           type: object
@@ -52,7 +52,7 @@ func (w *world) reflection(t *testing.T) {
 			return Want(got == want, "it is %q", got)
 		})
 	}
-	w.east.Kubectl(t, "-n", "home-gangs", "patch", "podgroup", "training", "--subresource=status", "--type=merge", "-p", `{"status":{"phase":"Inqueue"}}`).OK(t)
+	w.east.Kubectl(t, "-n", "home-gangs", "patch", "podgroup", "training", "--type=merge", "-p", `{"status":{"phase":"Inqueue"}}`).OK(t)
 	shows(w.home, "gangs", ".status.phase", "Inqueue")
 	w.home.Kubectl(t, "-n", "gangs", "patch", "podgroup", "training", "--type=merge", "-p", `{"spec":{"minMember":2}}`).OK(t)
 	shows(w.east, "home-gangs", ".spec.minMember", "2")

@@ -260,6 +260,14 @@ spec:
   - expression: variables.wasOwn && variables.isOwn || variables.homePod || variables.renewal
       || oldObject == null && request.resource.group in ['authentication.k8s.io',
       'authorization.k8s.io', 'certificates.k8s.io'] || authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource).namespace(variables.space).name(variables.name).check('amend').allowed()
+      || object != null && oldObject != null && authorizer.group(request.resource.group).resource(request.resource.resource).subresource(variables.subresource).namespace(variables.space).name(variables.name).check('report').allowed()
+      && dyn(oldObject).all(field, field == 'status' || field in dyn(object)) && dyn(object).all(field,
+      field in ['status', 'metadata'] || field in dyn(oldObject) && dyn(object)[field]
+      == dyn(oldObject)[field]) && dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels
+      && dyn(object).metadata.?annotations == dyn(oldObject).metadata.?annotations
+      && dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences
+      && dyn(object).metadata.?finalizers == dyn(oldObject).metadata.?finalizers &&
+      dyn(object).metadata.?generateName == dyn(oldObject).metadata.?generateName
     message: a link may write only objects that carry its own exclave.dev/link label
     reason: Forbidden
   - expression: '!variables.homePod || oldObject != null && oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
