@@ -56,7 +56,7 @@ package fleet
 			// The Service's name, or `*` for all of that namespace's.
 			name!: #ServiceGlob
 		}] @default("none")
-		// More kinds to copy to the host, with their status copied back.
+		// More kinds to copy to the hosts, with their status copied back. A `PodGroup` goes only where its pods go.
 		reflect?: [...{
 			// The kind's group and version.
 			apiVersion!: #GroupVersion
@@ -65,7 +65,7 @@ package fleet
 			// Its plural in the API, such as `podgroups`.
 			resource!: #DNSLabel
 		}]
-		// The pods' `schedulerName` in the host, such as `volcano`.
+		// The `schedulerName` in the host of every pod that the policy takes, such as `volcano`.
 		hostSchedulerName?: #DNSName
 	}
 }
