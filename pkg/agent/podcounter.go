@@ -2,12 +2,12 @@ package agent
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -77,7 +77,7 @@ func (c *podCounter) count() *contract.LinkUsage {
 			tally.Pods = append(tally.Pods, pod.Report)
 		}
 	}
-	if usage := report.Count(tally); !equality.Semantic.DeepEqual(usage, c.last) {
+	if usage := report.Count(tally); !reflect.DeepEqual(usage, c.last) {
 		c.last = usage
 	}
 	c.counted = changes
