@@ -130,12 +130,20 @@ func longestWaiting(pods []*Pod, reasons namedReasons) (oldest []contract.PodRep
 		kind := contract.ReasonCount{State: pod.State, Reason: reasons.of(pod)}
 		if taken[kind] < podsPerReason {
 			taken[kind]++
-			brief := pod.PodReport
-			brief.Reason, brief.Message, brief.Advice = kind.Reason, phrase.Shorten(pod.Message, longestMessage), phrase.Shorten(pod.Advice, longestMessage)
-			oldest = append(oldest, brief)
+			oldest = append(oldest, forStoring(pod, kind.Reason))
 		}
 	}
 	return oldest
+}
+
+// forStoring leaves out words that may quote a secret. A link's status has readers who may not read its pods.
+func forStoring(pod *Pod, reason string) contract.PodReport {
+	stored := pod.PodReport
+	stored.Reason, stored.Message, stored.Advice = reason, phrase.Shorten(pod.Message, longestMessage), phrase.Shorten(pod.Advice, longestMessage)
+	if pod.quotes {
+		stored.Message, stored.Advice = "the message is on the pod", adviceFor(reason)
+	}
+	return stored
 }
 
 func sumRequests(pods []*Pod) corev1.ResourceList {

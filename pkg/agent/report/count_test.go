@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -89,7 +90,25 @@ func TestTenThousandPodsMakeASmallSteadyReport(t *testing.T) {
 		t.Errorf("it takes %d bytes, with %+v", len(stored), usage.Usage)
 	}
 	random.Shuffle(pods, func(i, j int) { tally.Pods[i], tally.Pods[j] = tally.Pods[j], tally.Pods[i] })
-	if encode(t, Abridged(Count(tally), 200)) != stored {
+	if !reflect.DeepEqual(Count(tally), usage) {
 		t.Error("the same pods in another order give another report, which would be a write")
+	}
+}
+
+func TestAStoredReportQuotesNoValueOfAPod(t *testing.T) {
+	tally := Tally{Scope: Scope{Nodes: []string{"exclave-east"}, Namespaces: []string{"ml"}}}
+	for _, status := range []string{
+		heldUp("RefusedByHost", "TOKEN=hunter2 is not allowed; remove hunter2"),
+		wasMade + "containerStatuses: [{name: main, state: {waiting: {reason: InvalidImageName, message: 'hunter2@registry'}}}]",
+		wasMade + "reason: SomePlugin, message: hunter2",
+	} {
+		pod := parse(t, "", bound, status)
+		tally.Pods = append(tally.Pods, &pod)
+		if !strings.Contains(pod.Message, "hunter2") {
+			t.Errorf("whoever reads the pod should get its message: %+v", pod)
+		}
+	}
+	if usage := Count(tally); len(usage.Waiting) != 3 || strings.Contains(encode(t, usage), "hunter2") || !strings.Contains(encode(t, usage), "correct the image's name") {
+		t.Errorf("it stores %s", encode(t, usage))
 	}
 }

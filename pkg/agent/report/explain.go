@@ -25,66 +25,75 @@ func Passing(reason string) bool {
 	return reason == Starting || reason == Placing || reason == NotScheduled
 }
 
-// explain says why a pod is not simply running, and what to change.
-func explain(pod *corev1.Pod, state contract.PodState) (reason, message, advice string) {
+// cause is why a pod is not simply running.
+type cause struct {
+	reason, message, advice string
+	// quotes is true when the words are from a kubelet or a webhook, which may repeat any value in the pod.
+	quotes bool
+}
+
+func explain(pod *corev1.Pod, state contract.PodState) cause {
 	status := &pod.Status
 	switch state {
 	case contract.PodFinished:
-		return cmp.Or(status.Reason, string(status.Phase)), status.Message, ""
+		return cause{reason: cmp.Or(status.Reason, string(status.Phase)), message: status.Message, quotes: true}
 	case contract.PodRunning:
 		return explainContainers(status)
 	case contract.PodUnplaced, contract.PodWaiting:
 	}
 	if refused := condition(pod, offloaded); refused.Status == corev1.ConditionFalse {
-		message, advice = splitAdvice(refused.Message)
-		return refused.Reason, message, cmp.Or(advice, adviceFor(refused.Reason))
+		return explainRefusal(refused)
 	}
 	if state == contract.PodUnplaced {
 		return explainUnplaced(pod)
 	}
 	if status.Reason != "" {
-		return status.Reason, status.Message, adviceFor(status.Reason)
+		return cause{status.Reason, status.Message, adviceFor(status.Reason), status.Reason != corev1.PodReasonUnschedulable}
 	}
-	if reason, message, advice := explainContainers(status); reason != "" {
-		return reason, message, advice
+	if held := explainContainers(status); held.reason != "" {
+		return held
 	}
 	if !made(pod) {
-		return Starting, "it has not been made in the host yet", "if that lasts, see that the link is Ready"
+		return cause{reason: Starting, message: "it has not been made in the host yet; if that lasts, see that the link is Ready"}
 	}
-	return Starting, "its containers have not started yet", "if that lasts, see its events with `kubectl describe pod` at home"
+	return cause{reason: Starting, message: "its containers have not started yet; if that lasts, see its events with `kubectl describe pod` at home"}
 }
 
-func explainUnplaced(pod *corev1.Pod) (reason, message, advice string) {
+// explainRefusal divides one of the agent's own messages, which say what is wrong and, after a semicolon, what to change.
+func explainRefusal(refused corev1.PodCondition) cause {
+	message, advice, _ := strings.Cut(refused.Message, "; ")
+	quotes := slices.Contains([]string{"RefusedByHost", "NetworkPolicyNotHonoured", "InvalidTokenRefresh"}, refused.Reason)
+	return cause{refused.Reason, message, cmp.Or(advice, adviceFor(refused.Reason)), quotes}
+}
+
+func explainUnplaced(pod *corev1.Pod) cause {
 	for _, gate := range pod.Spec.SchedulingGates {
 		if gate.Name != contract.PlacerGate {
-			return corev1.PodReasonSchedulingGated, "it has the scheduling gate " + gate.Name, "whatever added the gate must remove it"
+			return cause{reason: corev1.PodReasonSchedulingGated, message: "it has the scheduling gate " + gate.Name, advice: "whatever added the gate must remove it"}
 		}
 	}
 	if contract.Gated(pod) {
-		return Placing, "no host has been chosen for it yet", "if that lasts, see that the home's links are Ready"
+		return cause{reason: Placing, message: "no host has been chosen for it yet; if that lasts, see that the home's links are Ready"}
 	}
 	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
-		return cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), "at home: " + scheduled.Message,
-			"ask for less, loosen the pod's nodeSelector and affinity, raise the Peering's quota, or add nodes or a host"
+		return cause{
+			reason: cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), message: "at home: " + scheduled.Message,
+			advice: "ask for less, loosen the pod's nodeSelector and affinity, raise the Peering's quota, or add nodes or a host",
+			quotes: scheduled.Reason != corev1.PodReasonUnschedulable,
+		}
 	}
-	return NotScheduled, "no scheduler has looked at it yet", "if that lasts, check that " + pod.Spec.SchedulerName + " runs"
+	return cause{reason: NotScheduled, message: "no scheduler has looked at it yet; if that lasts, check that " + pod.Spec.SchedulerName + " runs"}
 }
 
-// explainContainers returns nothing unless a container is held up.
-func explainContainers(status *corev1.PodStatus) (reason, message, advice string) {
+// explainContainers is zero unless a container is held up.
+func explainContainers(status *corev1.PodStatus) cause {
 	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
 		waiting := container.State.Waiting
 		if waiting != nil && waiting.Reason != "" && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing" {
-			return waiting.Reason, "container " + container.Name + ": " + cmp.Or(waiting.Message, waiting.Reason), adviceFor(waiting.Reason)
+			return cause{waiting.Reason, "container " + container.Name + ": " + cmp.Or(waiting.Message, waiting.Reason), adviceFor(waiting.Reason), true}
 		}
 	}
-	return "", "", ""
-}
-
-// splitAdvice divides one of the agent's own messages, which say what is wrong and, after a semicolon, what to change.
-func splitAdvice(message string) (what, advice string) {
-	what, advice, _ = strings.Cut(message, "; ")
-	return what, advice
+	return cause{}
 }
 
 // adviceFor knows the reasons that a host's scheduler and kubelets give.

@@ -24,6 +24,8 @@ type Pod struct {
 	// Requests is zero for a pod that has finished.
 	Requests Requests `json:"requests,omitzero"`
 
+	// quotes is as a cause's.
+	quotes bool
 	// These say which links a pod that has no node may use. Any of them may be empty.
 	steered                 bool
 	link, host, policyLabel string
@@ -53,7 +55,8 @@ func PodOf(pod *corev1.Pod) Pod {
 	if contract.SentFor(pod) != "" {
 		p.link = pod.Labels[contract.SentToLabel]
 	}
-	p.Reason, p.Message, p.Advice = explain(pod, p.State)
+	why := explain(pod, p.State)
+	p.Reason, p.Message, p.Advice, p.quotes = why.reason, why.message, why.advice, why.quotes
 	return p
 }
 

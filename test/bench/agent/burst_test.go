@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/test/lab"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
@@ -106,7 +107,13 @@ func (w *bench) runAll(b *testing.B, n int) {
 		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: name}, Target: corev1.ObjectReference{Kind: "Node", Name: "node"}}
 		return w.host.Clientset.CoreV1().Pods(homeAccess).Bind(b.Context(), binding, metav1.CreateOptions{})
 	})
-	since := w.when(b, ready, n)
+	w.when(b, ready, n)
+	// Rest begins when the link's status has caught up with the last pod.
+	Await(b, w.home, contract.Namespace, contract.LinkStatusName("home-to-host"), func(status *corev1.ConfigMap) error {
+		report := status.Data[contract.LinkStatusKey]
+		return Want(strings.Contains(report, fmt.Sprintf(`"running":%d,`, n)), "it says %s", report)
+	})
+	since := time.Now()
 	time.Sleep(5 * time.Second)
 	b.ReportMetric(float64(len(w.requests(b, since).Writes())), "writes-at-rest")
 }
