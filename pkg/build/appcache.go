@@ -82,6 +82,16 @@ func (c *templateCache) find(input appInput, holds func(*template) bool) *templa
 	return nil
 }
 
+// memoFor returns the newest memo of the input, or else of any input with its path.
+func (c *templateCache) memoFor(input appInput) []byte {
+	all := slices.DeleteFunc(c.of(input.Path.Path).values(), func(t *template) bool { return t.memo == nil })
+	if len(all) == 0 {
+		return nil
+	}
+	slices.SortFunc(all, func(a, b *template) int { return b.builtAt.Compare(a.builtAt) })
+	return all[max(0, slices.IndexFunc(all, func(t *template) bool { return t.input == input.key }))].memo
+}
+
 func (c *templateCache) keep(path string, t *template) { c.of(path).put(t, t) }
 
 // keepOnly forgets what a new fleet has no use for, and what the last checkout had none for.

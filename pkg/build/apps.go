@@ -73,7 +73,7 @@ func (r *Repository) buildApp(ctx context.Context, wanted fleet.ClusterApp, with
 		return app, nil
 	}
 	app.Release = r.newRelease(wanted, at.tree, input, t, values, app.Objects)
-	if isFirst(with) {
+	if with.IsFirst() {
 		err = r.compareRefs(ctx, &app, wanted, t)
 	}
 	return app, err

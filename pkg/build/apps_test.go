@@ -96,6 +96,7 @@ func TestMovingManifestsIntoAnAppChangesNoByte(t *testing.T) {
 
 // Each App is compared with a kustomization that says the same, as a cluster's manifests.
 func TestAppFieldsAreKustomizes(t *testing.T) {
+	t.Parallel()
 	const (
 		account  = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}"
 		binding  = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: web}, subjects: [{kind: ServiceAccount, name: web}]}"
@@ -146,6 +147,7 @@ func TestPlainFilesMeanTheSameUnderAnOverlay(t *testing.T) {
 }
 
 func TestAnAppFailsAlone(t *testing.T) {
+	t.Parallel()
 	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: " + marker + "}}"
 	plain, builder := layout{"web/a.yaml": deployment}, New(Limits{})
 	for _, c := range []struct {
@@ -248,6 +250,7 @@ func newBuilds(b *Builder, seen map[*template]bool) string {
 }
 
 func TestOnlyAnAppWhoseInputsChangedIsBuiltAgain(t *testing.T) {
+	t.Parallel()
 	apps := func(one, two string) string {
 		return appDocument(one, "path: one") + appDocument("two", "path: two, "+two)
 	}
@@ -312,7 +315,7 @@ func TestClustersShareTheJSONOfEqualInputs(t *testing.T) {
 }
 
 func TestAnAppAtALimitFailsAlone(t *testing.T) {
-	// Each level doubles the objects, and kustomize's time grows with the square of them.
+	// Each level doubles the objects.
 	state := withApp("", layout{"clusters/more.yaml": appDocument("other", "path: other.yaml"), "other.yaml": configMap("other"), "0/kustomization.yaml": "resources: [a.yaml]", "0/a.yaml": configMap("a")})
 	for i := 1; i < 30; i++ {
 		state[fmt.Sprint(i, "/kustomization.yaml")] = "resources: [l, r]"

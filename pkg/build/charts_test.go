@@ -243,6 +243,7 @@ func TestClustersShareAChartsBuild(t *testing.T) {
 }
 
 func TestChartMistakes(t *testing.T) {
+	t.Parallel()
 	const schema = `{"additionalProperties": false, "required": ["host"], "properties": {"host": {"type": "string", "pattern": "^[a-z]+$"}, "db": {}, "replicas": {"type": "integer", "minimum": 1},
 		"mode": {"enum": ["a", "b"]}, "ports": {"items": {"anyOf": [{"type": "string"}, {"type": "object", "properties": {"port": {"type": "integer"}}}]}}}}`
 	base := layout{"web/values.yaml": "host: a", "web/values.schema.json": schema, "web/templates/ok.yaml": configMap("ok")}

@@ -47,6 +47,7 @@ func textOf(objects []object.Object, form func(object.Object) object.Object) str
 func asItIs(o object.Object) object.Object { return o }
 
 func TestEveryReadIsDecryptedAndHidden(t *testing.T) {
+	t.Parallel()
 	const settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: default}, data: {plain: shown}}\n"
 	const user = "{apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {containers: [{name: c, image: shown, envFrom: [{secretRef: {name: db}}]}]}}\n"
 	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
@@ -131,6 +132,7 @@ func TestAnAppWithNoKeyFailsAloneUntilOneArrives(t *testing.T) {
 }
 
 func TestMistakesWithSecrets(t *testing.T) {
+	t.Parallel()
 	secret, variables := secrets.Text(t, "secret.yaml"), secrets.Text(t, "vars.env")
 	asApp := fleetOf("") + everywhere("web", "path: app, variablesFiles: [v.env]")
 	keyed, checking, keyless := builderWith(t, false, "a"), builderWith(t, true, "a"), builderWith(t, true)

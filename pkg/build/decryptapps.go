@@ -70,7 +70,7 @@ func (r *Release) hideSecrets(ctx context.Context, pass *chart.Live, lookup look
 
 // with returns the input for a build with other values.
 func (in appInput) with(decryption files.Decryption) appInput {
-	if !isFirst(decryption) {
+	if !decryption.IsFirst() {
 		in.Decryption = decryption
 		in.key = digestOf(in.AppInput)
 	}

@@ -14,6 +14,7 @@ import (
 )
 
 func TestAChartsEncryptedValuesAreHiddenWhereverTheyGo(t *testing.T) {
+	t.Parallel()
 	template := settings(`url: {{ printf "db://%s" (required "a password is needed" .Values.password) | b64enc }}`, `drawn: {{ randAlpha 8 }}`, `plain: shown`, `other: "{{ .Files.Get "none" }}"`)
 	schema := `{"properties": {"password": {"type": "string", "pattern": "^canary"}, "replicas": {"const": 3}}}`
 	keyed, keyless := builderWith(t, false, "a"), builderWith(t, true)
@@ -55,6 +56,7 @@ func TestASecretVariableLeavesOtherMessagesWhole(t *testing.T) {
 }
 
 func TestAChartsFailureQuotesNoDecryptedValue(t *testing.T) {
+	t.Parallel()
 	keyed, keyless := builderWith(t, false, "a"), builderWith(t, true)
 	for name, c := range map[string]struct{ template, schema, withKey, withoutKey, live string }{
 		"always":                {template: `{{ fail (printf "bad %s" .Values.password) }}`, withKey: "bad ***", withoutKey: "bad ***"},
@@ -91,6 +93,7 @@ func TestAChartsFailureQuotesNoDecryptedValue(t *testing.T) {
 }
 
 func TestNoPartOfADecryptedValueNamesAnObject(t *testing.T) {
+	t.Parallel()
 	const refusal = "takes its name or namespace"
 	keyed, checking, keyless := builderWith(t, false, "a"), builderWith(t, true, "a"), builderWith(t, true)
 	named := func(metadata string) string {

@@ -78,7 +78,7 @@ type partKey struct {
 
 // partWith builds a unit again with other values, if it read any that are encrypted.
 func (r *Repository) partWith(ctx context.Context, first *child.Part, capabilities chart.Capabilities, with files.Decryption) (*child.Part, error) {
-	if first.Encrypted.Files == nil || isFirst(with) {
+	if first.Encrypted.Files == nil || with.IsFirst() {
 		return first, nil
 	}
 	if !first.Problems.HasErrors() {
@@ -92,7 +92,7 @@ func (r *Repository) partWith(ctx context.Context, first *child.Part, capabiliti
 	return r.parts.get(ctx, fmt.Sprintf("%p %x", first, key.with), func() (*child.Part, error) {
 		part, cached := r.builder.parts.get(key)
 		if !cached || !part.Reads.HoldIn(r.tree) {
-			answer, err := r.run(ctx, r.tree, child.Request{Units: []child.Unit{first.Unit}, Capabilities: capabilities, Decryption: with})
+			answer, err := r.run(ctx, r.tree, child.Request{Units: []child.Unit{first.Unit}, Capabilities: capabilities, Decryption: with, Memo: first.Memo})
 			if err != nil {
 				return nil, fmt.Errorf("building %s: %w", first.Unit.Path, err)
 			}
@@ -104,11 +104,6 @@ func (r *Repository) partWith(ctx context.Context, first *child.Part, capabiliti
 		r.builder.parts.put(key, part)
 		return part, nil
 	})
-}
-
-// isFirst is true of the build that all the others follow.
-func isFirst(with files.Decryption) bool {
-	return with.StandIns == sops.FirstStandIns && len(with.Secrets) == 0 && !with.WithoutValues
 }
 
 // patchWith has a child decrypt a Cluster's patch, since the parent parses nothing.

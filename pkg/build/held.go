@@ -16,6 +16,7 @@ func (r *Repository) hold(parts []*child.Part) (bytes int64) {
 		if p == nil {
 			continue
 		}
+		bytes += int64(len(p.Memo))
 		for _, o := range p.Objects {
 			bytes += int64(len(o.JSON))
 		}
@@ -24,9 +25,9 @@ func (r *Repository) hold(parts []*child.Part) (bytes int64) {
 	return bytes
 }
 
-// holdObjects counts an App's objects, unless they do not fit.
-func (r *Repository) holdObjects(objects []object.Object) (fit bool) {
-	bytes := r.hold([]*child.Part{{Objects: objects}})
+// holdObjects counts an App's objects and its memo, unless they do not fit.
+func (r *Repository) holdObjects(objects []object.Object, memo []byte) (fit bool) {
+	bytes := r.hold([]*child.Part{{Objects: objects, Memo: memo}})
 	if bytes > 0 && r.held.Load() > r.builder.mostHeld {
 		r.held.Add(-bytes)
 		return false

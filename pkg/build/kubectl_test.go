@@ -15,6 +15,7 @@ import (
 )
 
 func TestPlainFilesEqualKubectl(t *testing.T) {
+	t.Parallel()
 	files := gitserver.ReadFiles(t, "testdata/kubectl")
 	files["unended.yaml"] = configMap("unended") + "data:\n  text: |\n    no line break follows"
 	files["separators.json"] = "{\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"metadata\": {\"name\": \"a\"}, \"data\": {\"a\": \"a \u2028 b\u0085c\u007f\"}}"

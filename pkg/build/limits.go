@@ -7,8 +7,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/build/child"
 )
 
-// The default limits. A fleet loads in seconds, but kustomize's
-// time grows with the square of a kustomization's size.
+// The default limits. A fleet loads in seconds, but the time of a kustomization
+// that has to be built whole grows with the square of its size.
 const (
 	DefaultFleetTime    = 30 * time.Second
 	DefaultManifestTime = 2 * time.Minute

@@ -95,11 +95,11 @@ func TestFileSize(t *testing.T) {
 }
 
 func TestObjectCount(t *testing.T) {
-	var many strings.Builder
-	for i := range 100_001 {
-		fmt.Fprintf(&many, "---\n{apiVersion: v1, kind: X, metadata: {name: a%d}}\n", i)
-	}
-	for _, repository := range []layout{{"app/a.yaml": many.String()}, {"app/a.yaml": many.String(), "app/kustomization.yaml": "resources: [a.yaml]"}} {
+	t.Parallel()
+	// Aliases spare most of the parsing, and objects are counted before they are compared.
+	const one = "{apiVersion: v1, kind: X, metadata: {name: a}}"
+	many := "{kind: List, items: [&a " + one + strings.Repeat(", "+one, 10_000) + strings.Repeat(", *a", 90_000) + "]}"
+	for _, repository := range []layout{{"app/a.yaml": many}, {"app/a.yaml": many, "app/kustomization.yaml": "resources: [a.yaml]"}} {
 		_, problems := renderOf(t, load(t, New(Limits{Parallel: 1, Time: time.Hour}), repositoryOf(t, repository)), "a")
 		contains(t, problems, "100,000 objects a cluster")
 	}
@@ -161,19 +161,26 @@ func TestCancelEndsTheChild(t *testing.T) {
 	contains(t, jsonOf(t, load(t, builder, repositoryOf(t, layout{"app/a.yaml": configMap("a")})), "a"), "ConfigMap")
 }
 
-func TestLargeKustomization(t *testing.T) {
-	for count, warned := range map[int]bool{500: false, 501: true} {
+func TestOnlyALargeKustomizationThatIsBuiltWholeGetsAWarning(t *testing.T) {
+	t.Parallel()
+	const whole = "buildMetadata: [originAnnotations]\n"
+	builder := New(Limits{Parallel: 1})
+	for _, c := range []struct {
+		objects  int
+		settings string
+		warned   bool
+	}{{500, whole, false}, {501, whole, true}, {501, "", false}} {
 		var many strings.Builder
-		for i := range count {
+		for i := range c.objects {
 			many.WriteString("---\n" + configMap(fmt.Sprint("c", i)))
 		}
-		dir := repositoryOf(t, layout{"app/kustomization.yaml": "resources: [many.yaml]\n", "app/many.yaml": many.String()})
-		objects, problems := renderOf(t, load(t, New(Limits{}), dir), "a")
-		if len(objects) != count || warned != (len(problems) > 0) {
-			t.Errorf("%d objects gave %d, and %v", count, len(objects), problems)
+		dir := repositoryOf(t, layout{"app/kustomization.yaml": c.settings + "resources: [many.yaml]\n", "app/many.yaml": many.String()})
+		objects, problems := renderOf(t, load(t, builder, dir), "a")
+		if len(objects) != c.objects || c.warned != (len(problems) > 0) {
+			t.Errorf("%+v gave %d objects, and %v", c, len(objects), problems)
 		}
-		if warned {
-			contains(t, problems, "app/kustomization.yaml:1:1: warning: this kustomization has 501 objects", "list its parts separately")
+		if c.warned {
+			contains(t, problems, "app/kustomization.yaml:1:1: warning: this kustomization has 501 objects", "because it has buildMetadata", "list its parts separately")
 		}
 	}
 }

@@ -84,6 +84,7 @@ func TestFolder(t *testing.T) {
 }
 
 func TestMistakes(t *testing.T) {
+	t.Parallel()
 	secret := "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: " + marker + "}\n"
 	kustomization := func(text string) layout {
 		return layout{"app/kustomization.yaml": text, "app/a.yaml": configMap("a"), "app/secret.yaml": secret}

@@ -39,7 +39,8 @@ func (r *Repository) buildPath(ctx context.Context, name string, capabilities ch
 	if i := slices.IndexFunc(all, child.Unit.IsChart); i >= 0 {
 		return &builtPath{failure: all[i].Path + " is a Helm chart's; make it an App, whose path names the chart"}, nil
 	}
-	parts, stale := r.reuse(ctx, name, all, capabilities)
+	earlier := r.builder.partsOf(name)
+	parts, stale := r.reuse(ctx, earlier, all, capabilities)
 	held := r.hold(parts)
 	defer func() {
 		// A path that fails leaves its room to the others.
@@ -52,12 +53,19 @@ func (r *Repository) buildPath(ctx context.Context, name string, capabilities ch
 		for i, index := range batch {
 			units[i] = all[index]
 		}
-		answer, err := r.run(ctx, r.tree, child.Request{Units: units, Capabilities: capabilities})
+		step := child.Request{Units: units, Capabilities: capabilities}
+		if last := earlier[units[0]]; last != nil {
+			step.Memo = last.Memo
+		}
+		answer, err := r.run(ctx, r.tree, step)
 		if err != nil {
 			return nil, fmt.Errorf("building %s: %w", name, err)
 		}
 		if answer.Refusal != "" {
 			return &builtPath{failure: name + " " + answer.Refusal}, nil
+		}
+		if built := answer.Parts[0]; built.Problems.HasErrors() && step.Memo != nil {
+			built.Memo = step.Memo // The commit that mends it will be much like the one before.
 		}
 		if held += r.hold(answer.Parts); r.held.Load() > r.builder.mostHeld {
 			return &builtPath{failure: name + " " + r.heldRefusal()}, nil
@@ -78,14 +86,19 @@ func (r *Repository) buildPath(ctx context.Context, name string, capabilities ch
 	return built, nil
 }
 
-// reuse returns the cached part of each unit whose files are unchanged, and the indexes of the others.
-func (r *Repository) reuse(ctx context.Context, name string, units []child.Unit, capabilities chart.Capabilities) (parts []*child.Part, stale []int) {
-	cached := map[child.Unit]*child.Part{}
-	r.builder.mu.Lock()
-	for _, p := range r.builder.manifests[name] {
-		cached[p.Unit] = p
+// partsOf returns what a path was last built to.
+func (b *Builder) partsOf(name string) map[child.Unit]*child.Part {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	parts := map[child.Unit]*child.Part{}
+	for _, p := range b.manifests[name] {
+		parts[p.Unit] = p
 	}
-	r.builder.mu.Unlock()
+	return parts
+}
+
+// reuse returns the cached part of each unit whose files are unchanged, and the indexes of the others.
+func (r *Repository) reuse(ctx context.Context, cached map[child.Unit]*child.Part, units []child.Unit, capabilities chart.Capabilities) (parts []*child.Part, stale []int) {
 	parts = make([]*child.Part, len(units))
 	for i, u := range units {
 		if p := cached[u]; p != nil && p.Serves(capabilities) && p.Reads.HoldIn(r.tree) && r.stillGiven(ctx, r.tree, p.Given) {

@@ -18,6 +18,7 @@ import (
 )
 
 func TestRealManifestsEqualKustomizeBuild(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"kube-prometheus", "podinfo/kustomize"} {
 		t.Run(name, func(t *testing.T) {
 			sample, dir := filepath.Join("../../../shared/real", name), repositoryOf(t, nil)

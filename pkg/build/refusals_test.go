@@ -20,6 +20,7 @@ func withPatch(patch string) string {
 }
 
 func TestCiphertextIsRefused(t *testing.T) {
+	t.Parallel()
 	quoted := `"` + ciphertext + `"`
 	trailer := "sops: {version: 3.9.0, mac: " + quoted + "}\n"
 	secret := "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\n"
@@ -72,6 +73,7 @@ func TestCiphertextIsRefused(t *testing.T) {
 
 // Each annotation is tried in a plain file, in a kustomization and from a Cluster's patch.
 func TestAnnotations(t *testing.T) {
+	t.Parallel()
 	const applied, leftOut = "built: a b", "built: b"
 	builder := New(Limits{Parallel: 1})
 	for annotation, want := range map[string]string{

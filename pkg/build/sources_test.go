@@ -71,6 +71,7 @@ func summary(t testing.TB, r *Repository) string {
 }
 
 func TestRemoteKustomizations(t *testing.T) {
+	t.Parallel()
 	git, inner, web := gitserver.Start(t, gitserver.Options{}), gitserver.Start(t, gitserver.Options{}), registry.Start(t, registry.Options{})
 	inner.Commit(t, gitserver.Files{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": configMap("nested")})
 	git.Commit(t, gitserver.Files{
@@ -118,6 +119,7 @@ func TestAURLThatOnlyLooksLikeARepository(t *testing.T) {
 }
 
 func TestARemoteSourceReadsOnlyItself(t *testing.T) {
+	t.Parallel()
 	git, outside := gitserver.Start(t, gitserver.Options{}), layout{"a.yaml": configMap(marker)}.writeTo(t, t.TempDir())
 	generator := "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: a}, files: [" + mountedOwn + "]}"
 	layout{
@@ -261,6 +263,7 @@ func addSubmodule(t *testing.T, server *gitserver.Server, at, url, commit string
 }
 
 func TestSubmodulesAreFetchedAtTheirCommits(t *testing.T) {
+	t.Parallel()
 	lib := gitserver.Start(t, gitserver.Options{})
 	inner := lib.Commit(t, gitserver.Files{"deploy/a.yaml": configMap("inner")})
 	addSubmodule(t, lib, "nested", "../fleet.git", inner)

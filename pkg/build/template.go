@@ -21,6 +21,8 @@ type template struct {
 	reads     files.Reads
 	given     files.Given
 	encrypted files.Encrypted
+	// memo speeds up the next build of its path.
+	memo []byte
 	// digest is that of its objects and of the values from its files.
 	digest  digest
 	builtAt time.Time
@@ -38,13 +40,17 @@ func (r *Repository) template(ctx context.Context, ref string, tree *files.Tree,
 	return r.templates.get(ctx, fmt.Sprintf("%s %x", ref, input.key), func() (*template, error) {
 		t := r.builder.templates.find(input, func(t *template) bool { return t.reads.HoldIn(tree) && r.stillGiven(ctx, tree, t.given) })
 		if t == nil {
-			answer, err := r.ask(ctx, tree, child.Request{App: &input.AppInput})
+			memo := r.builder.templates.memoFor(input)
+			answer, err := r.ask(ctx, tree, child.Request{App: &input.AppInput, Memo: memo})
 			if err != nil {
 				return nil, err
 			}
 			t = newTemplate(input, answer)
+			if t.Problems.HasErrors() && memo != nil {
+				t.memo = memo // The commit that mends it will be much like the one before.
+			}
 		}
-		if !r.holdObjects(t.Objects) {
+		if !r.holdObjects(t.Objects, t.memo) {
 			return newTemplate(input, child.Response{Refusal: r.heldRefusal()}), nil
 		}
 		// A build that ran out of time is kept as well, or it would hold up the other Apps at each commit.
@@ -65,7 +71,7 @@ func (r *Repository) ask(ctx context.Context, tree *files.Tree, step child.Reque
 }
 
 func newTemplate(input appInput, answer child.Response) *template {
-	t := &template{input: input.key, reads: answer.Reads, given: answer.Given, encrypted: answer.Encrypted, builtAt: time.Now()}
+	t := &template{input: input.key, reads: answer.Reads, given: answer.Given, encrypted: answer.Encrypted, memo: answer.Memo, builtAt: time.Now()}
 	if answer.Refusal != "" {
 		t.Problems = child.ProblemAt(input.Path.Position, "%s %s", input.subject(), answer.Refusal)
 		return t
@@ -117,7 +123,7 @@ func (r *Repository) content(ctx context.Context, t *template, input appInput, v
 			}
 			built = filled
 		}
-		if len(t.Unfilled) > 0 && !r.holdObjects(built.objects) {
+		if len(t.Unfilled) > 0 && !r.holdObjects(built.objects, nil) {
 			return refusedContent(input, r.heldRefusal()), nil
 		}
 		t.contents.put(key, built)

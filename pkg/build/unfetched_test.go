@@ -47,6 +47,7 @@ func outcome(t *testing.T, b *Builder, location, ref string) string {
 }
 
 func TestUnlistedSubmodules(t *testing.T) {
+	t.Parallel()
 	vendor := gitserver.Start(t, gitserver.Options{})
 	vendor.Commit(t, gitserver.Files{"deploy/a.yaml": configMap("vendored"), "deploy/kustomization.yaml": "resources: [a.yaml]"})
 	builder := New(Limits{Parallel: 1})

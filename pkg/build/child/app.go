@@ -53,14 +53,15 @@ type appBuild struct {
 	from         *files.Recorder
 	placeholders *placeholderIndex
 	charts       *chartSet
+	memo         *memo
 	// isChart is true if the App's chart or path is a chart.
 	isChart bool
 	// leftOut counts the objects that are never applied.
 	leftOut int
 }
 
-func buildApp(from *files.Recorder, input AppInput) *Template {
-	b := &appBuild{AppInput: input, from: from, charts: newChartSet(from, input.Charts, input.Namespace)}
+func buildApp(from *files.Recorder, input AppInput, memo *memo) *Template {
+	b := &appBuild{AppInput: input, from: from, memo: memo, charts: newChartSet(from, input.Charts, input.Namespace)}
 	values, unreadable := readVariablesFiles(from, input.VariablesFiles)
 	if input.Substitute {
 		b.placeholders = newPlaceholderIndex()
@@ -157,7 +158,7 @@ func (b *appBuild) drafts() ([]draft, fleet.Problems) {
 	}
 	drafts := plain
 	for _, file := range kustomizations {
-		inspector := newInspector(b.from, file, b.charts)
+		inspector := newInspector(b.from, file, b.charts, b.memo)
 		inspector.placeholders = b.placeholders
 		built := inspector.build()
 		drafts, problems, b.leftOut = append(drafts, built.drafts...), append(problems, built.problems...), b.leftOut+built.leftOut

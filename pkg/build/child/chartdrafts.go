@@ -50,7 +50,7 @@ func (s *chartSet) addManifests(read *draftSet, prepared int, manifests []chart.
 		}
 		s.variables.noteRendered(value, m.Own)
 		s.origins[origin.id] = origin
-		read.drafts = append(read.drafts, draft{Object: o, value: value, written: node, place: origin.place, origin: origin})
+		read.drafts = append(read.drafts, draft{Object: o, value: value, written: writtenIn(node), place: origin.place, origin: origin})
 	}
 }
 

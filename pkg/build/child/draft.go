@@ -2,7 +2,6 @@ package child
 
 import (
 	"github.com/exclave-dev/exclave/pkg/fleet"
-	"github.com/exclave-dev/exclave/pkg/fleet/document"
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text"
 )
@@ -12,7 +11,7 @@ type draft struct {
 	object.Object
 	value map[string]any
 	// written is its document, or nil if kustomize renamed or generated it.
-	written *document.Node
+	written *writtenObject
 	place   func(flaw) text.Position
 	// origin is nil unless a chart rendered it.
 	origin *chartOrigin

@@ -31,10 +31,11 @@ const (
 type inspector struct {
 	from *files.Recorder
 	top  string
+	memo *memo
 
 	roles          map[string]role
 	kustomizations map[string]string              // by folder
-	origins        map[[2]string][]*document.Node // by kind and name
+	origins        map[[2]string][]*writtenObject // by kind and name
 	namesRemote    map[string]bool                // by kustomization
 	ciphertexts    map[string]text.Position
 	resources      int
@@ -47,10 +48,10 @@ type inspector struct {
 	problems       fleet.Problems
 }
 
-func newInspector(from *files.Recorder, top string, charts *chartSet) *inspector {
+func newInspector(from *files.Recorder, top string, charts *chartSet, memo *memo) *inspector {
 	return &inspector{
-		from: from, top: top, charts: newInflater(charts), own: ownFiles{folders: []string{path.Dir(top)}},
-		roles: map[string]role{}, kustomizations: map[string]string{}, origins: map[[2]string][]*document.Node{},
+		from: from, top: top, memo: memo, charts: newInflater(charts), own: ownFiles{folders: []string{path.Dir(top)}},
+		roles: map[string]role{}, kustomizations: map[string]string{}, origins: map[[2]string][]*writtenObject{},
 		namesRemote: map[string]bool{}, ciphertexts: map[string]text.Position{},
 	}
 }
@@ -72,18 +73,19 @@ func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
 		return data, nil
 	}
 
-	nodes, problems := readDocuments(name, data)
+	var nodes []*document.Node
+	var problems fleet.Problems
+	if role == roleResource {
+		problems = in.noteResources(name, data)
+	} else {
+		nodes, problems = readDocuments(name, data)
+	}
 	for _, node := range nodes {
-		in.secrets.addDocument(node)
-		in.placeholders.addDocument(node)
-		problems = append(problems, in.noteConfig(name, node)...)
-		switch {
-		case kustomization:
+		problems = append(problems, in.noteDocument(name, node)...)
+		if kustomization {
 			in.kustomizations[path.Dir(name)] = name
 			problems = append(problems, in.checkKustomization(name, node)...)
-		case role == roleResource:
-			problems = append(problems, in.noteResource(node)...)
-		default:
+		} else {
 			problems = slices.Concat(problems, checkNotEncrypted(node), secretWarnings(node))
 		}
 	}
@@ -111,6 +113,12 @@ func (in *inspector) inspect(name string, data []byte) ([]byte, error) {
 	return text, nil
 }
 
+func (in *inspector) noteDocument(file string, node *document.Node) fleet.Problems {
+	in.secrets.addDocument(node)
+	in.placeholders.addDocument(node)
+	return in.noteConfig(file, node)
+}
+
 func (in *inspector) noteResource(node *document.Node) fleet.Problems {
 	if node.Kind == document.Map && len(node.Fields) == 0 {
 		return nil
@@ -126,22 +134,6 @@ func (in *inspector) noteResource(node *document.Node) fleet.Problems {
 	}
 	in.addOrigin(node)
 	return secretWarnings(node)
-}
-
-func (in *inspector) addOrigin(node *document.Node) {
-	key := [2]string{node.TextAt("kind"), node.TextAt("metadata", "name")}
-	in.origins[key] = append(in.origins[key], node)
-}
-
-// origin is an object as it was written, or nil if it was renamed or generated.
-func (in *inspector) origin(o object.Object) *document.Node {
-	candidates := in.origins[[2]string{o.Kind, o.Name}]
-	for _, candidate := range candidates {
-		if len(candidates) == 1 || candidate.TextAt("metadata", "namespace") == o.Namespace {
-			return candidate
-		}
-	}
-	return nil
 }
 
 // inspectInline checks YAML that is written as a string inside a kustomization.

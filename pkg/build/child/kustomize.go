@@ -2,41 +2,38 @@ package child
 
 import (
 	"cmp"
-	"errors"
 	"path"
 	"slices"
 	"strings"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/resource"
-	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/resid"
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/exclave-dev/exclave/pkg/build/chart"
 	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/build/split"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/pkg/text"
 )
 
-// largeKustomization is where kustomize's time, which grows with the square of
+// largeKustomization is where the time of a whole build, which grows with the square of
 // the objects, starts to be most of the wait for a commit.
 const largeKustomization = 500
 
 // kustomize builds the kustomization in file.
-func kustomize(from *files.Recorder, file string, capabilities chart.Capabilities) *Part {
+func kustomize(from *files.Recorder, file string, capabilities chart.Capabilities, memo *memo) *Part {
 	charts := newChartSet(from, ChartInput{Site: &Site{Capabilities: capabilities}}, "")
-	built := newInspector(from, file, charts).build()
+	build := func() draftSet { return newInspector(from, file, charts, memo).build() }
+	built := build()
 	if charts.prepared == nil {
 		return built.part()
 	}
 	if !built.problems.HasErrors() {
-		built.problems = append(built.problems, charts.refuseDrawn(built.drafts, func() []draft { return newInspector(from, file, charts).build().drafts })...)
+		built.problems = append(built.problems, charts.refuseDrawn(built.drafts, func() []draft { return build().drafts })...)
 	}
 	if built.problems.HasErrors() {
 		built.drafts = nil
@@ -52,7 +49,7 @@ func (in *inspector) build() draftSet {
 }
 
 func (in *inspector) run(fs filesys.FileSystem, dir string) draftSet {
-	result, err := runKustomize(fs, dir)
+	result, err := in.kustomize(fs, dir)
 	if in.customSchema {
 		defer openapi.ResetOpenAPI() // it is global, and would shape the next build
 	}
@@ -64,52 +61,83 @@ func (in *inspector) run(fs filesys.FileSystem, dir string) draftSet {
 		return built
 	}
 
-	start := FileStart(in.top)
-	for _, r := range result.Resources() {
-		if neverApplied(r.GetAnnotations()) {
-			built.leftOut++
-			continue
-		}
-		object, value, err := encodeResource(r)
-		written := in.origin(object)
-		object.Position = start
-		if written != nil {
-			object.Position = written.Position
-		}
-		if err != nil {
-			built.problems = append(built.problems, ProblemAt(object.Position, "%s: %s", object.Ref().Quoted(), in.secrets.clean(err.Error()))...)
-			continue
-		}
-		if object.APIVersion == "" {
-			built.problems = append(built.problems, ProblemAt(object.Position, "%s has no apiVersion; add it", object.Ref().Quoted())...)
-		}
-		built.drafts = append(built.drafts, draft{Object: object, value: value, written: written, place: func(f flaw) text.Position {
-			return cmp.Or(in.ciphertexts[f.ciphertext], f.positionIn(written, start))
-		}})
+	for _, o := range result.Objects {
+		in.addDraft(&built, o)
 	}
 	in.charts.recoverOrigins(built.drafts)
 	if !in.sorted {
 		slices.SortFunc(built.drafts, func(a, b draft) int { return compareObjects(a.Object, b.Object) })
 	}
-	if len(built.drafts) > largeKustomization {
-		built.problems = append(built.problems, WarningAt(start,
-			"this kustomization has %d objects, and kustomize's time grows with the square of that; list its parts separately under manifests or as Apps, or use a plain folder", len(built.drafts))...)
+	if result.Whole != "" && len(built.drafts) > largeKustomization {
+		built.problems = append(built.problems, WarningAt(FileStart(in.top),
+			"this kustomization has %d objects, and its time grows with the square of that; it cannot be built in groups, because %s; change that, or list its parts separately under manifests or as Apps",
+			len(built.drafts), result.Whole)...)
 	}
 	return built
 }
 
-func runKustomize(fs filesys.FileSystem, dir string) (_ resmap.ResMap, err error) {
-	defer func() {
-		if recover() != nil { // It panics on some well-formed patches.
-			err = errors.New("it crashed; look for a name with a comma, or a patch or a field that does not fit its object's shape")
-		}
-	}()
-	options := krusty.MakeDefaultOptions()
-	// As in Flux, a kustomization may use any file of the repository.
-	options.LoadRestrictions = types.LoadRestrictionsNone
-	// Its own sorting is a sixth of a large build.
-	options.Reorder = krusty.ReorderOptionNone
-	return krusty.MakeKustomizer(options).Run(fs, dir)
+// kustomize leaves the inspector with the problems of the files that a whole build would have come to.
+func (in *inspector) kustomize(fs filesys.FileSystem, dir string) (split.Result, error) {
+	counted := &problemCounter{FileSystem: fs, in: in}
+	tree := split.Read(counted, dir)
+	if in.problems.HasErrors() && tree.Size() > largeKustomization {
+		return split.Result{}, errRefused // The mistakes have been found, and kustomize might run out of time.
+	}
+	reads := len(counted.before)
+	result, err := tree.Build(in.memo.groups, encodeBuilt)
+	if result.Unread > 0 && len(counted.before) == reads {
+		in.problems = in.problems[:counted.before[reads-result.Unread]]
+	}
+	return result, err
+}
+
+// problemCounter notes how many problems there were before each read.
+type problemCounter struct {
+	filesys.FileSystem
+	in     *inspector
+	before []int
+}
+
+func (c *problemCounter) ReadFile(name string) ([]byte, error) {
+	c.before = append(c.before, len(c.in.problems))
+	return c.FileSystem.ReadFile(name)
+}
+
+// encodeBuilt gives no JSON for an object that is never applied.
+func encodeBuilt(r *resource.Resource) split.Object {
+	built := split.Object{APIVersion: r.GetApiVersion(), Kind: r.GetKind(), Namespace: r.GetNamespace(), Name: r.GetName()}
+	if neverApplied(r.GetAnnotations()) {
+		return built
+	}
+	var err error
+	if built.JSON, err = jsonOf(r); err != nil {
+		built.Failure = err.Error()
+	}
+	return built
+}
+
+func (in *inspector) addDraft(to *draftSet, built split.Object) {
+	if built.JSON == nil && built.Failure == "" {
+		to.leftOut++
+		return
+	}
+	start := FileStart(in.top)
+	o := object.Object{APIVersion: built.APIVersion, Kind: built.Kind, Namespace: built.Namespace, Name: built.Name, Position: start, JSON: built.JSON}
+	written := in.origin(o)
+	if written != nil {
+		o.Position = written.at
+	}
+	value, err := valueOf(o.JSON)
+	if err != nil {
+		to.problems = append(to.problems, ProblemAt(o.Position, "%s: %s", o.Ref().Quoted(), in.secrets.clean(cmp.Or(built.Failure, err.Error())))...)
+		return
+	}
+	if o.APIVersion == "" {
+		to.problems = append(to.problems, ProblemAt(o.Position, "%s has no apiVersion; add it", o.Ref().Quoted())...)
+	}
+	to.drafts = append(to.drafts, draft{Object: o, value: value, written: written, place: func(f flaw) text.Position {
+		return cmp.Or(in.ciphertexts[f.ciphertext], f.positionIn(written.node(), start))
+	}})
 }
 
 // compareObjects puts kinds in kustomize's usual order.
@@ -133,30 +161,6 @@ func warmKustomize() {
 	if empty.WriteFile("/kustomization.yaml", []byte("namespace: any")) == nil {
 		_, _ = krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(empty, "/")
 	}
-}
-
-// encodeResource also returns the object unencoded.
-func encodeResource(r *resource.Resource) (object.Object, map[string]any, error) {
-	obj := object.Object{APIVersion: r.GetApiVersion(), Kind: r.GetKind(), Namespace: r.GetNamespace(), Name: r.GetName()}
-	for _, path := range textMaps(obj.APIVersion, obj.Kind) {
-		texts, err := r.Pipe(kyaml.Lookup(path...))
-		if err != nil || texts == nil || texts.YNode().Kind != kyaml.MappingNode {
-			continue
-		}
-		for _, node := range texts.Content() {
-			if node.Kind == kyaml.ScalarNode && !slices.Contains([]string{kyaml.NodeTagString, kyaml.NodeTagNull}, node.ShortTag()) {
-				node.Tag, node.Style = kyaml.NodeTagString, kyaml.DoubleQuotedStyle
-			}
-		}
-	}
-	var err error
-	obj.JSON, err = r.MarshalJSON()
-	if err != nil {
-		return obj, nil, err
-	}
-	var value map[string]any
-	err = utiljson.Unmarshal(obj.JSON, &value) // It keeps every digit of a whole number.
-	return obj, value, err
 }
 
 // explain places an error of kustomize's at the innermost kustomization that it

@@ -154,7 +154,7 @@ func (o *overlay) readPatch(patch fleet.Patch) (types.Patch, fleet.Problems) {
 }
 
 func (o *overlay) run(step overlayStep) (draftSet, *inspector) {
-	in := newInspector(o.from, o.top, o.charts)
+	in := newInspector(o.from, o.top, o.charts, o.memo)
 	in.placeholders, in.secrets.values = o.placeholders, slices.Clone(o.secrets.values)
 	in.own.folders = nil
 	for _, written := range slices.Concat(step.Resources, step.Components) {
@@ -166,8 +166,8 @@ func (o *overlay) run(step overlayStep) (draftSet, *inspector) {
 	var manifests bytes.Buffer
 	for _, d := range o.plain {
 		manifests.WriteString("---\n" + string(d.JSON) + "\n")
-		in.addOrigin(d.written)
-		in.secrets.addDocument(d.written)
+		in.addOrigin(d.written.node())
+		in.secrets.addDocument(d.written.node())
 	}
 	kustomization, err := json.Marshal(step.Kustomization)
 	if err != nil {

@@ -195,7 +195,7 @@ func (x *placeholderIndex) add(node *document.Node, field string, at text.Positi
 
 // find looks in the object's own document, then for the same text in any other.
 func (x *placeholderIndex) find(d draft, path []string, s string) Place {
-	node, field := d.written, ""
+	node, field := d.written.node(), ""
 	for _, step := range path {
 		if i, err := strconv.Atoi(step); err == nil && node != nil && i < len(node.Items) {
 			node = node.Items[i]

@@ -45,7 +45,7 @@ func draftsOf(nodes []*document.Node) (read draftSet) {
 			read.problems = append(read.problems, ProblemAt(obj.Position, "%v", err)...)
 			continue
 		}
-		read.drafts = append(read.drafts, draft{Object: obj, value: value, written: node, place: func(f flaw) text.Position { return f.positionIn(node, obj.Position) }})
+		read.drafts = append(read.drafts, draft{Object: obj, value: value, written: writtenIn(node), place: func(f flaw) text.Position { return f.positionIn(node, obj.Position) }})
 	}
 	return read
 }

@@ -41,6 +41,8 @@ type Request struct {
 	// Capabilities are for the charts in Units.
 	Capabilities chart.Capabilities
 	App          *AppInput
+	// Memo is from an earlier build of App, or of the kustomization in Units. It saves time, and changes no result.
+	Memo []byte
 	// Time is how long App may take.
 	Time time.Duration
 	// Given answers what the step has wanted so far.
@@ -80,6 +82,8 @@ type Response struct {
 	Parts    []*Part
 	Patched  []Patched
 	Template *Template
+	// Memo is for the App's next build. It holds no decrypted value, and nothing from a live cluster.
+	Memo []byte
 	// Encrypted is what an App, or a PatchFile, has met. PatchText is that file's.
 	Encrypted files.Encrypted
 	PatchText string
@@ -108,6 +112,8 @@ type Part struct {
 	// Capabilities is nil unless it has a chart.
 	Capabilities *chart.Capabilities
 	Encrypted    files.Encrypted
+	// Memo is for the kustomization's next build. It holds no decrypted value.
+	Memo []byte
 	// LeftOut counts the objects that are marked as never to be applied.
 	LeftOut int
 	// Flaws holds the problems of single objects, which a Cluster's patches may yet mend.

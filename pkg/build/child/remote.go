@@ -20,7 +20,7 @@ import (
 // given a kustomization that names those folders in place of the URLs, so it has nothing to fetch.
 
 // buildAppFrom is buildApp for an App whose path may lie in another source.
-func buildAppFrom(from *files.Recorder, input AppInput) *Template {
+func buildAppFrom(from *files.Recorder, input AppInput, memo *memo) *Template {
 	if input.From != (lockfile.Source{}) {
 		root, err := from.Remote(input.From)
 		if err != nil {
@@ -28,7 +28,7 @@ func buildAppFrom(from *files.Recorder, input AppInput) *Template {
 		}
 		input.Path.Path = path.Join(root, input.Path.Path)
 	}
-	return buildApp(from, input)
+	return buildApp(from, input, memo)
 }
 
 // isRemote reports whether kustomize would fetch what a kustomization in dir refers to.

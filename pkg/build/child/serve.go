@@ -92,7 +92,7 @@ func (s *server) handle(r Request) Response {
 	case err != nil:
 		return Response{Error: err.Error()}
 	case r.App != nil:
-		return buildAppInTime(r.recorder(tree), *r.App, r.Time)
+		return buildAppInTime(r.recorder(tree), *r.App, openMemo(r.Memo), r.Time)
 	case r.Survey != nil:
 		return Response{Surveyed: survey(tree, *r.Survey)}
 	case r.Fleet != "":
@@ -111,10 +111,10 @@ func (r Request) recorder(tree *files.Tree) *files.Recorder {
 }
 
 // buildAppInTime keeps its own time, so that it can say what a build that takes too long has read.
-func buildAppInTime(recorded *files.Recorder, input AppInput, limit time.Duration) Response {
+func buildAppInTime(recorded *files.Recorder, input AppInput, memo *memo, limit time.Duration) Response {
 	recorded.Decryption = &input.Decryption
 	done := make(chan *Template, 1)
-	go func() { done <- buildAppFrom(recorded, input) }()
+	go func() { done <- buildAppFrom(recorded, input, memo) }()
 	select {
 	case <-time.After(limit):
 		return Response{OutOfTime: true, Reads: recorded.SoFar()}
@@ -130,7 +130,11 @@ func buildAppInTime(recorded *files.Recorder, input AppInput, limit time.Duratio
 		if len(built.Objects) > MaxObjects {
 			return Response{Refusal: refusalObjects, Reads: recorded.Reads}
 		}
-		return Response{Template: built, Reads: recorded.Reads, Encrypted: recorded.Encrypted}
+		answer := Response{Template: built, Reads: recorded.Reads, Encrypted: recorded.Encrypted}
+		if input.Charts.Live == nil {
+			answer.Memo = memo.save(input.Decryption)
+		}
+		return answer
 	}
 }
 
@@ -155,7 +159,9 @@ func buildUnits(tree *files.Tree, r Request) Response {
 		var built *Part
 		recorded.Decryption = &r.Decryption
 		if u.Kustomize {
-			built = kustomize(recorded, u.Path, r.Capabilities)
+			memo := openMemo(r.Memo)
+			built = kustomize(recorded, u.Path, r.Capabilities, memo)
+			built.Memo = memo.save(r.Decryption)
 		} else {
 			built = readPlain(recorded, u.Path)
 		}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/build/split"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
 )
@@ -124,14 +125,14 @@ func (s *surveyor) kustomize(resources []string) (err error) {
 	if s.overlay, err = json.Marshal(k); err != nil {
 		return err
 	}
-	built, err := runKustomize(s.surveyFS, overlayDir)
+	built, err := split.Run(s.surveyFS, overlayDir)
 	if s.inspector.customSchema {
 		defer openapi.ResetOpenAPI()
 	}
 	if err != nil {
 		return cmp.Or(s.unreadable, errors.New(s.inspector.explain(err)[0].Message))
 	}
-	for _, r := range built.Resources() {
+	for _, r := range built {
 		file := ""
 		if origin, _ := r.GetOrigin(); origin != nil {
 			file, _ = inRepository(path.Join(overlayDir, cmp.Or(origin.Path, origin.ConfiguredIn)))

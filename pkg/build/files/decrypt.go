@@ -16,6 +16,11 @@ type Decryption struct {
 	WithoutValues bool
 }
 
+// IsFirst is true of the build that all the others follow, which has only stand-ins.
+func (d Decryption) IsFirst() bool {
+	return d.StandIns == sops.FirstStandIns && len(d.Secrets) == 0 && !d.WithoutValues
+}
+
 // Encrypted is what a build has met of secrets.
 type Encrypted struct {
 	Files []*sops.File

@@ -28,19 +28,12 @@ func BenchmarkFirstSync(b *testing.B) {
 		kubectl := measure(b, "kubectl", w, func(b *testing.B, l *lab.Lab) func() {
 			return func() { w.kubectl(b, l, dir, w.clusters...) }
 		}, alone)
-		var building time.Duration
 		measure(b, "exclave", w, func(b *testing.B, l *lab.Lab) func() {
-			if w.kustomize {
-				// What the same objects cost more to build as kustomizations is kustomize's own time.
-				plain := fourClusters(false).write(b)
-				building = timed(func() { l.Exclave(b, "validate", dir).OK(b) }) - timed(func() { l.Exclave(b, "validate", plain).OK(b) })
-				b.ReportMetric(building.Seconds(), "kustomize-s")
-			}
 			return func() { l.Exclave(b, "apply", dir, "--wait=false").OK(b) }
 		}, func(b *testing.B, took time.Duration) {
 			b.ReportMetric(kubectl.Seconds()/took.Seconds(), "x-faster-than-kubectl")
 			if floor > 0 {
-				b.ReportMetric((took-building).Seconds()/floor.Seconds(), "x-floor")
+				b.ReportMetric(took.Seconds()/floor.Seconds(), "x-floor")
 			}
 		})
 	})
