@@ -19,6 +19,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/build/child"
 	"github.com/exclave-dev/exclave/pkg/build/files"
+	"github.com/exclave-dev/exclave/pkg/build/launch"
 	"github.com/exclave-dev/exclave/pkg/build/sops"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/source"
@@ -38,6 +39,8 @@ type Builder struct {
 	children *pool
 	// open counts the repositories that have not been closed.
 	open atomic.Int32
+	// kustomized is true once a large kustomization has been built, as the next commit may well need again.
+	kustomized atomic.Bool
 	// mostHeld is the most bytes of built objects that a checkout may have.
 	mostHeld int64
 	// loads numbers the checkouts.
@@ -76,16 +79,27 @@ func New(limits Limits) *Builder {
 }
 
 // Expect lets a child process start while the next checkout is being fetched.
-func (b *Builder) Expect() { b.children.warm() }
+func (b *Builder) Expect() {
+	if b.kustomized.Load() {
+		b.children.warm(launch.Kustomize)
+	} else {
+		b.children.warm(launch.Anything)
+	}
+}
 
 // Load reads the fleet in a folder of the checkout at dir. Mistakes and limits
 // are the result's Problems; an error means that it could not look. pinned is
 // called for the refs of Apps, when they are first rendered.
 func (b *Builder) Load(ctx context.Context, dir, folder string, pinned source.Pinned) (*Repository, error) {
-	return b.load(ctx, dir, folder, pinned, func(*sources) {})
+	return b.load(ctx, dir, folder, pinned, func(*sources, *files.Tree) {})
 }
 
-func (b *Builder) load(ctx context.Context, dir, folder string, pinned source.Pinned, prepare func(*sources)) (*Repository, error) {
+// LoadCheckout is Load for one commit after another. It does not read again the files that Git says are the same.
+func (b *Builder) LoadCheckout(ctx context.Context, checkout *source.Checkout, folder string, pinned source.Pinned) (*Repository, error) {
+	return b.load(ctx, checkout.Dir, folder, pinned, func(_ *sources, tree *files.Tree) { tree.Version = checkout.Version })
+}
+
+func (b *Builder) load(ctx context.Context, dir, folder string, pinned source.Pinned, prepare func(*sources, *files.Tree)) (*Repository, error) {
 	folder = path.Clean(filepath.ToSlash(folder))
 	if !filepath.IsLocal(folder) {
 		return nil, fmt.Errorf("--path %s is outside the repository; give a folder from the repository's root, such as clusters", folder)
@@ -97,7 +111,7 @@ func (b *Builder) load(ctx context.Context, dir, folder string, pinned source.Pi
 	r := &Repository{builder: b, tree: tree, number: b.loads.Add(1), pinned: pinned, heldCopies: map[patchKey]bool{}}
 	r.keys = &keyring{Keyring: b.Keys.Read(), earlier: &b.opened}
 	r.sources = newSources(b.Fetcher, tree, folder)
-	prepare(r.sources)
+	prepare(r.sources, tree)
 	built, err := b.loadFleet(ctx, r, folder)
 	if err != nil {
 		tree.Close()

@@ -10,6 +10,9 @@ import (
 	"testing"
 
 	"github.com/exclave-dev/exclave/pkg/build/child"
+	"github.com/exclave-dev/exclave/pkg/source"
+	"github.com/exclave-dev/exclave/test/gitserver"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 // newKustomizations names the folders whose cached builds have not been seen before.
@@ -124,4 +127,25 @@ func TestCustomSchemaDoesNotOutliveItsBuild(t *testing.T) {
 		"app/p.yaml":                strings.Replace(deployment, "NAME", "sidecar", 1),
 	}))
 	contains(t, jsonOf(t, r, "a"), `"main"`, `"sidecar"`)
+}
+
+func TestAFileThatGitSaysIsTheSameIsNotReadAgain(t *testing.T) {
+	server, builder := gitserver.Start(t, gitserver.Options{}), New(Limits{})
+	from, err := source.Open(server.URL, source.Options{Incremental: true})
+	must.Succeed(t, err)
+	render := func(commit gitserver.Files, onDisk layout) Rendered {
+		server.Commit(t, commit)
+		checkout, err := from.Checkout(t.Context())
+		must.Succeed(t, err)
+		t.Cleanup(func() { _ = checkout.Close() })
+		onDisk.writeTo(t, checkout.Dir)
+		builder.Expect()
+		r, err := builder.LoadCheckout(t.Context(), checkout, "clusters", nil)
+		must.Succeed(t, err)
+		t.Cleanup(func() { _ = r.Close() })
+		return rendered(t, r, "a")
+	}
+	render(gitserver.Files{"clusters/fleet.yaml": fleetOf("manifests: [app]"), "app/a.yaml": configMap("a"), "app/b.yaml": configMap("b")}, nil)
+	contains(t, linesOf(render(gitserver.Files{"app/b.yaml": configMap("edited")}, layout{"app/a.yaml": "never: [read"}).Objects), `"name":"a"`, `"name":"edited"`)
+	contains(t, render(gitserver.Files{".gitattributes": "b.yaml filter=lfs"}, nil).Problems, "app/b.yaml is stored in Git LFS")
 }

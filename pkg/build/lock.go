@@ -53,7 +53,7 @@ func (l *Locker) Load(ctx context.Context, b *Builder, dir, folder string, pinne
 	if l.result.Pins == nil {
 		l.result.Pins, l.result.Content = lockfile.Pins{}, map[lockfile.Pin]bool{}
 	}
-	return b.load(ctx, dir, folder, pinned, func(s *sources) {
+	return b.load(ctx, dir, folder, pinned, func(s *sources, _ *files.Tree) {
 		s.fetcher, s.failed = lenientFetcher{s.fetcher}, l.noteFailure
 		s.pin = func(ctx context.Context, tree *files.Tree, readings []lockfile.Source) (lockfile.Pin, error) {
 			if pin, settled := s.settled(tree, readings); settled {

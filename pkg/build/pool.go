@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/build/child"
+	"github.com/exclave-dev/exclave/pkg/build/launch"
 )
 
 const (
@@ -47,7 +48,7 @@ func (p *pool) ask(ctx context.Context, r child.Request) (child.Response, error)
 		return child.Response{}, err
 	}
 	defer func() { <-token }()
-	worker, err := p.take()
+	worker, err := p.take(launch.Anything)
 	if err != nil {
 		return child.Response{}, fmt.Errorf("starting the build's child process: %w", err)
 	}
@@ -59,23 +60,23 @@ func (p *pool) ask(ctx context.Context, r child.Request) (child.Response, error)
 }
 
 // warm starts a child for a step that is about to come, unless there is one.
-func (p *pool) warm() {
+func (p *pool) warm(expect launch.Expectation) {
 	select {
 	case p.first <- struct{}{}:
 		defer func() { <-p.first }()
 	default:
 		return
 	}
-	if worker, err := p.take(); err == nil { // The step will meet any error again.
+	if worker, err := p.take(expect); err == nil { // The step will meet any error again.
 		p.putIdle(worker)
 	}
 }
 
-func (p *pool) take() (*process, error) {
+func (p *pool) take(expect launch.Expectation) (*process, error) {
 	if worker := p.takeIdle(); worker != nil {
 		return worker, nil
 	}
-	return startProcess(p.limits)
+	return startProcess(expect)
 }
 
 func (p *pool) wait(ctx context.Context, spare chan struct{}) (chan struct{}, error) {

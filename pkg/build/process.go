@@ -22,12 +22,8 @@ type process struct {
 	idle     *time.Timer
 }
 
-func startProcess(limits Limits) (*process, error) {
-	start := launch.Fast
-	if limits.Parallel == 0 {
-		start = launch.Lean
-	}
-	started, err := start()
+func startProcess(expect launch.Expectation) (*process, error) {
+	started, err := launch.Start(expect)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +40,7 @@ func (p *process) ask(ctx context.Context, r child.Request, limits Limits) (answ
 	step, cancel := context.WithTimeout(ctx, deadline)
 	defer cancel()
 	spare := context.AfterFunc(step, p.Kill)
-	r.Memory, r.Eager = limits.Memory, limits.Parallel > 1
+	r.Memory, r.Eager, r.Lean = limits.Memory, limits.Parallel > 1, limits.Parallel == 0
 	if err = p.requests.Encode(r); err == nil {
 		err = p.answers.Decode(&answer)
 	}

@@ -26,6 +26,7 @@ func (r *Repository) runLive(ctx context.Context, tree *files.Tree, step child.R
 		answer, err := r.builder.children.ask(ctx, step)
 		if err != nil || !answer.Wants.Any() {
 			answer.Given = step.Given
+			r.builder.receive(answer, tree)
 			return answer, err
 		}
 		if err := r.give(ctx, tree, answer.Wants, &step.Given); err != nil {
@@ -36,6 +37,19 @@ func (r *Repository) runLive(ctx context.Context, tree *files.Tree, step child.R
 		}
 	}
 	return child.Response{Refusal: fmt.Sprintf("needs more than the limit of %d sources or lookups, each named by the one before; nest them less deeply", maxRounds)}, nil
+}
+
+// receive notes what a step's answer says about the next commit's.
+func (b *Builder) receive(answer child.Response, tree *files.Tree) {
+	answer.Reads.Stamp(tree)
+	kustomized := answer.Memo != nil
+	for _, part := range answer.Parts {
+		part.Reads.Stamp(tree)
+		kustomized = kustomized || part.Memo != nil
+	}
+	if kustomized {
+		b.kustomized.Store(true)
+	}
 }
 
 // read is run for the little that the parent reads itself, which parses nothing.

@@ -98,6 +98,9 @@ type tree struct {
 	entries      []object.TreeEntry
 	folders      map[string]*tree
 	bytes, count int64
+	// attributes identifies its .gitattributes. unversioned is true if more than that decides how its files read.
+	attributes  string
+	unversioned bool
 }
 
 // treeReader reads each tree once, so a few trees that repeat into billions of
@@ -124,6 +127,7 @@ func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*t
 	t := &tree{entries: entries, folders: map[string]*tree{}, count: int64(len(entries))}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name)
+		t.noteGitFile(entry)
 		switch {
 		case !filepath.IsLocal(entry.Name) || entry.Name == "." || filepath.Base(entry.Name) != entry.Name:
 			return nil, fmt.Errorf("%s holds an entry named %q, which is no file name", dir, entry.Name)
@@ -137,7 +141,7 @@ func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*t
 		case entry.Mode != filemode.Submodule:
 			size, err := r.objects.size(entry.Hash)
 			if missing, ok := errors.AsType[notFetchedError](err); ok && entry.Mode != filemode.Symlink {
-				r.notFetched[entry.Hash] = missing.command
+				r.notFetched[entry.Hash], t.unversioned = missing.command, true
 			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}

@@ -32,6 +32,8 @@ type Request struct {
 	Memory int64
 	// Eager lets the child get kustomize ready while it loads a fleet.
 	Eager bool
+	// Lean has it give up some speed to stay small.
+	Lean bool
 
 	Dir string
 	// Checkout differs whenever the files at Dir may.

@@ -43,6 +43,9 @@ func serve() int {
 			requests <- r
 		}
 	}()
+	if os.Getenv(launch.Variable) == string(launch.Kustomize) {
+		warmKustomize()
+	}
 	r := <-requests
 	limitMemory(r.Memory)
 	var warming sync.WaitGroup
@@ -55,6 +58,17 @@ func serve() int {
 		warming.Wait() // kustomize keeps global state
 	}
 	return 1
+}
+
+func gcPercent(r Request) int {
+	switch {
+	case !r.Lean:
+		return 400
+	case r.Memo != nil:
+		return 200 // It holds little, and a commit waits for it.
+	default:
+		return 50
+	}
 }
 
 // server keeps the last checkout open, since each of its Apps is a step, and a tree learns about its folders as it goes.
@@ -79,6 +93,7 @@ func (s *server) open(r Request) (*files.Tree, error) {
 }
 
 func (s *server) handle(r Request) Response {
+	debug.SetGCPercent(gcPercent(r))
 	if r.Patches != nil {
 		return patchObjects(r.Patches, r.Objects)
 	}

@@ -30,12 +30,29 @@ const (
 
 // Reads is all that a build asked, with the answers. A miss is an answer too. A
 // build that would get the same answers would give the same result.
-type Reads map[question]string
+type Reads map[question]reply
+
+// reply is an answer, with the version of the file that gave it if that is known.
+type reply struct{ Answer, Version string }
+
+// Stamp notes the versions in the tree that was read, which spares HoldIn from reading those files.
+func (r Reads) Stamp(tree *Tree) {
+	for q, got := range r {
+		r[q] = reply{got.Answer, tree.versionOf(q.Name)}
+	}
+}
+
+func (t *Tree) versionOf(name string) string {
+	if t.Version == nil {
+		return ""
+	}
+	return t.Version(name)
+}
 
 // HoldIn reports whether a tree gives all the same answers.
 func (r Reads) HoldIn(tree *Tree) bool {
-	for q, answer := range r {
-		if tree.answer(q) != answer {
+	for q, got := range r {
+		if (got.Version == "" || got.Version != tree.versionOf(q.Name)) && tree.answer(q) != got.Answer {
 			return false
 		}
 	}
@@ -44,9 +61,9 @@ func (r Reads) HoldIn(tree *Tree) bool {
 
 // Files lists the files that were read, and are there.
 func (r Reads) Files() (names []string) {
-	for q, answer := range r {
+	for q, got := range r {
 		// An error's answer is its text, which starts with the operation.
-		if q.Aspect == aspectContent && !strings.HasPrefix(answer, "open ") {
+		if q.Aspect == aspectContent && !strings.HasPrefix(got.Answer, "open ") {
 			names = append(names, q.Name)
 		}
 	}
@@ -126,7 +143,7 @@ func (r *Recorder) note(in mount, q question, answer string) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.Reads[q] = answer
+	r.Reads[q] = reply{Answer: answer}
 }
 
 // SoFar returns the reads of a build that is still running.

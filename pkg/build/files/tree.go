@@ -35,8 +35,10 @@ var (
 // Tree is a checkout's files. Nothing outside it can be read through it, by a
 // path or by a symbolic link. Names are clean, with slashes, from its root.
 type Tree struct {
-	Dir  string
-	root *os.Root
+	Dir string
+	// Version, if it is set, gives a text that is the same in two trees only if an ordinary file reads the same in both, or "".
+	Version func(name string) string
+	root    *os.Root
 	// folders maps each folder that has been resolved to its real name.
 	folders sync.Map
 	// submodules and lfsRules keep what has been found out about each folder.

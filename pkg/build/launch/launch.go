@@ -9,8 +9,17 @@ import (
 	"strings"
 )
 
-// Variable is set in a child's environment, and makes it one.
+// Variable is set in a child's environment, and makes it one. It holds an Expectation.
 const Variable = "EXCLAVE_BUILD_CHILD"
+
+// Expectation is what a child gets ready for while it waits for its first step.
+type Expectation string
+
+// The expectations.
+const (
+	Anything  Expectation = "1"
+	Kustomize Expectation = "kustomize"
+)
 
 // Process is a child. Its owner calls End.
 type Process struct {
@@ -21,13 +30,8 @@ type Process struct {
 	command *exec.Cmd
 }
 
-// Fast starts a child that spends memory to finish sooner.
-func Fast() (*Process, error) { return start("GOGC=400") }
-
-// Lean starts a child that gives up some speed to stay small.
-func Lean() (*Process, error) { return start("GOGC=50") }
-
-func start(tuning string) (_ *Process, err error) {
+// Start starts a child. It collects little garbage until it is told otherwise, which saves a third of its start.
+func Start(expect Expectation) (_ *Process, err error) {
 	// This path still names the running program after an upgrade has replaced its file.
 	self := "/proc/self/exe"
 	if runtime.GOOS != "linux" {
@@ -38,7 +42,7 @@ func start(tuning string) (_ *Process, err error) {
 	p := &Process{command: exec.Command(self)}
 	p.command.Args = []string{"exclave-build"}
 	// The child gets no credentials, no PATH to find programs on, and no folder for temporary files.
-	p.command.Env = []string{Variable + "=1", tuning, "TMPDIR=" + os.DevNull, "CUE_REGISTRY=none"}
+	p.command.Env = []string{Variable + "=" + string(expect), "GOGC=400", "TMPDIR=" + os.DevNull, "CUE_REGISTRY=none"}
 	p.command.Stderr = &p.Crash
 	p.Stdin, err = p.command.StdinPipe()
 	if err != nil {

@@ -50,6 +50,11 @@ func (t *Tree) checkConfiguration(c configuration) error {
 	if len(c.NamePrefix)+len(c.NameSuffix) > 0 || slices.ContainsFunc(writes, mayRename) {
 		return errRenames
 	}
+	if slices.ContainsFunc(references, func(spec types.FieldSpec) bool {
+		return (spec.Kind == "" || spec.Kind == "Secret") && strings.HasPrefix(strings.TrimPrefix(spec.Path, "/"), "data")
+	}) {
+		return Reason("a configuration takes a Secret's data for a reference")
+	}
 	t.custom.replicas = t.custom.replicas || len(c.Replicas) > 0
 	t.custom.images = t.custom.images || len(c.Images) > 0 || slices.ContainsFunc(references, func(spec types.FieldSpec) bool {
 		return strings.Contains(spec.Path+"/", "/image/")

@@ -95,8 +95,7 @@ func (t *tracer) generate(g generator, r *roster) error {
 	for _, m := range t.orIdle(g.layer, found) {
 		m.add(&o.Values)
 		m.take(part{entry: g.entry}, g.content)
-		// A merge spells a Secret's stringData in base64.
-		m.unbounded = m.unbounded || len(m.parts) > 1 && o.Kind == "Secret" && !m.mayBeHashed
+		m.respelled = o.Kind == "Secret" && len(m.parts) > 1
 	}
 	return nil
 }

@@ -48,6 +48,8 @@ type reach struct {
 	joiners string
 	// unbounded is true when not even that is known.
 	unbounded bool
+	// respelled is true of a Secret that a generator merges into, which turns its stringData into base64.
+	respelled bool
 	// moved is true once a value may have been copied into another field.
 	moved bool
 }

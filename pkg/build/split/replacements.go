@@ -104,7 +104,7 @@ func (p replacement) copies(sources []*member) reach {
 	for _, source := range sources {
 		copied.add(source.values...)
 		copied.join(source.joiners)
-		copied.unbounded = copied.unbounded || source.unbounded
+		copied.unbounded = copied.unbounded || source.unbounded || source.respelled
 		for _, had := range source.ids {
 			own.Words = append(own.Words, had.name, had.namespace)
 		}

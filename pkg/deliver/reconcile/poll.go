@@ -129,7 +129,7 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 	if err != nil {
 		return "", err
 	}
-	repository, err := p.Builder.Load(ctx, checkout.Dir, p.Path, p.Source.Pinned(p.Timeout))
+	repository, err := p.Builder.LoadCheckout(ctx, checkout, p.Path, p.Source.Pinned(p.Timeout))
 	if err != nil {
 		return "", errors.Join(err, checkout.Close())
 	}
