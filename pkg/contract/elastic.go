@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Elastic says what a host's autoscaler can add behind one virtual node.
@@ -47,3 +48,23 @@ func (l *Link) Elastics() []*Elastic {
 
 // IsElastic reports whether the link's host may have no nodes until a pod asks for one.
 func (l *Link) IsElastic() bool { return len(l.Elastics()) > 0 }
+
+// SelectedLabels returns the labels that any host node behind a virtual node must have, even one that is yet to come.
+func (l *Link) SelectedLabels(node string) map[string]string {
+	selectors := []NodeSelector{l.Nodes.Selector}
+	for _, pool := range l.Nodes.Pools {
+		if PoolNodeName(l.Host.Name, pool.Name) == node {
+			selectors = append(selectors, pool.Selector)
+		}
+	}
+	labels := map[string]string{}
+	for _, selector := range selectors {
+		maps.Copy(labels, selector.MatchLabels)
+		for _, e := range selector.MatchExpressions {
+			if e.Operator == metav1.LabelSelectorOpIn && len(e.Values) == 1 {
+				labels[e.Key] = e.Values[0]
+			}
+		}
+	}
+	return labels
+}

@@ -1,13 +1,11 @@
 package nodes
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -65,26 +63,6 @@ func stockOutUntil(config *contract.Link, node *corev1.Node, recorded, now time.
 		}
 	}
 	return time.Time{}
-}
-
-// selectedLabels returns the labels that a group's selectors require of any host node, even one that is yet to come.
-func selectedLabels(config *contract.Link, group Group) map[string]string {
-	selectors := []contract.NodeSelector{config.Nodes.Selector}
-	for _, pool := range config.Nodes.Pools {
-		if contract.PoolNodeName(config.Host.Name, pool.Name) == group.Name {
-			selectors = append(selectors, pool.Selector)
-		}
-	}
-	labels := map[string]string{}
-	for _, selector := range selectors {
-		maps.Copy(labels, selector.MatchLabels)
-		for _, e := range selector.MatchExpressions {
-			if e.Operator == metav1.LabelSelectorOpIn && len(e.Values) == 1 {
-				labels[e.Key] = e.Values[0]
-			}
-		}
-	}
-	return labels
 }
 
 // HasStandingNode reports whether a host has a node that takes pods and that is not one of the link's elastic ones.

@@ -45,7 +45,7 @@ func sharedLabels(config *contract.Link, group Group, last map[string]string) ma
 	}
 	maps.Copy(shared, last)
 	if config.ElasticOf(group.Name) != nil {
-		maps.Copy(shared, selectedLabels(config, group))
+		maps.Copy(shared, config.SelectedLabels(group.Name))
 	}
 	maps.DeleteFunc(shared, func(key, value string) bool {
 		// Tools at home, such as kubeadm, find the home's own control plane by these.

@@ -79,7 +79,7 @@ func held(pods []demand) (held []contract.Held) {
 // kindToCome is the nodes that the autoscaler can add. They have the taints of one that it has added.
 func kindToCome(virtual *corev1.Node, config *contract.Link, group Group, more int) *kind {
 	elastic := config.ElasticOf(group.Name)
-	k := &kind{NodeKind: contract.NodeKind{Labels: selectedLabels(config, group), Whole: without(elastic.Node()), Addable: more}}
+	k := &kind{NodeKind: contract.NodeKind{Labels: config.SelectedLabels(group.Name), Whole: without(elastic.Node()), Addable: more}}
 	maps.DeleteFunc(k.Labels, func(key, _ string) bool { _, shown := virtual.Labels[key]; return shown })
 	if at := slices.IndexFunc(group.Members, func(node *corev1.Node) bool { return autoscaled(elastic, node) && takesPods(config, node) }); at >= 0 {
 		k.Taints = hiddenTaints(virtual, group.Members[at])

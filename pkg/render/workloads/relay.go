@@ -86,6 +86,7 @@ func relay(out *output.Set, l *link.Link, target string, port int32) {
 	replicas, scaled := &l.Agent.Replicas, out.Is(l.Host.Name) && l.IsElastic()
 	if scaled {
 		replicas = nil
+		avoidElasticNodes(template.Spec.Affinity, l)
 	}
 	out.Add(
 		&corev1.ServiceAccount{ObjectMeta: meta},

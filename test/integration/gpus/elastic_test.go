@@ -110,3 +110,16 @@ func (w *world) fromZero(t *testing.T) {
 	}
 	Must(t, NodeReady(Await(t, w.home, "", inStock, hasRoom("free [], addable 2"))))
 }
+
+// standingNode gives the host a small system node, beside a node of a pool.
+func (w *world) standingNode(t *testing.T) {
+	w.spot.AddStandIn(t, lab.StandIn{Name: "large", ReportPods: true, Labels: map[string]string{"gpu": "h100"}, Capacity: corev1.ResourceList{
+		gpu: resource.MustParse("4"), "cpu": resource.MustParse("96"),
+	}})
+	w.spot.AddStandIn(t, lab.StandIn{Name: "system", ReportPods: true, Capacity: corev1.ResourceList{"cpu": resource.MustParse("2")}})
+	for _, name := range contract.RelayPods("home-to-spot", 2) {
+		if node := Await(t, w.spot, contract.Namespace, name, Ready).Spec.NodeName; node != "system" {
+			t.Errorf("%s keeps the node %s", name, node)
+		}
+	}
+}

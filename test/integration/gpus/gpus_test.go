@@ -65,6 +65,7 @@ func TestBurstingToGPUs(t *testing.T) {
 		"from no nodes to a pod and back": w.fromZero,
 		"priority":                        w.priority,
 	})
+	t.Run("the relay stays on a system node", w.standingNode)
 }
 
 // trainer is the spec of a pod that asks for GPUs of one model.
