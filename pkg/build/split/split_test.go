@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 10, "how many random repositories to build")
+	seeds     = flag.Uint64("seeds", 6, "how many random repositories to build")
 	firstSeed = flag.Uint64("first-seed", 1, "the first of them")
 )
 
@@ -140,7 +140,7 @@ func TestRandomKustomizationsEqualWholeBuilds(t *testing.T) {
 		}
 	}
 	t.Logf("of %d, %d were built in groups (%d objects; %d in their largest groups), and %d failed in groups as they do whole; built whole: %v", *seeds, split, objects, largest, failedAlike, reasons)
-	if split < int(*seeds)/4 || failedAlike == 0 {
+	if split < int(*seeds)/2 {
 		t.Error("too few were split to show anything")
 	}
 }

@@ -50,7 +50,7 @@ func (out *Set) AddManifest(o object.Object) {
 		out.put(ref, o) // It has the label already, and clusters share its JSON.
 		return
 	}
-	marked, err := WithLabels(o.JSON, map[string]string{contract.FleetLabel: out.Fleet.Name})
+	marked, err := withLabel(o.JSON, contract.FleetLabel, out.Fleet.Name)
 	if err != nil {
 		out.Errorf(o.Position, "%s: %v", ref.Quoted(), err)
 		return
