@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
@@ -20,7 +19,8 @@ type fleetView struct {
 	Loading          bool
 	Tiles            []tile
 	Problems         paged[problem]
-	// Changed names the Apps of the Rollout.
+	// Commit and Changed name the commit and the Apps of the Rollout.
+	Commit  string
 	Changed []ref
 	Rollout rollout
 	Grid    grid
@@ -36,12 +36,13 @@ type tile struct {
 
 func (v fleetView) frame() frame { return frame{"fleet", v.Verdict.Word, http.StatusOK} }
 
-func fleetViewOf(m *matrix, q query, now time.Time) fleetView {
-	problems := problemsOf(m, now)
-	changed := kept(m.rows, func(r *row) bool { return r.changed })
+func fleetViewOf(m *matrix, q query) fleetView {
+	problems := problemsOf(m)
+	changed := rollingOut(m)
 	v := fleetView{
 		Verdict: verdictOf(m, problems), Source: m.Source, Revision: phrase.Revision(m.Revision), Loading: m.Loading, Empty: len(m.columns) == 0,
 		Problems: pageOf(problems, q.at("problems"), problemsPage, problemsShown, "Problems"),
+		Commit:   commit(m.newest),
 		Changed:  someOf(mapped(changed, func(r *row) ref { return ref{r.Name, r.Href()} }), 5),
 		Rollout:  rolloutOf(m, changed, q.at("apps")),
 		Grid:     gridOf(m, q.at("apps")),

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 )
@@ -19,7 +18,7 @@ const (
 	mostDenseColumns  = 32
 	mostFoldedColumns = 6
 	gridRows          = 25
-	rosterSize        = 42
+	rosterSize        = 48
 )
 
 // grid is one page of Apps by clusters.
@@ -115,29 +114,34 @@ func narrow(m *matrix, q query) (rows []*row, columns []*column) {
 			inColumn[c] = words.found(c.texts()...)
 		}
 	}
+	rank := map[*row]tone{}
 	for _, r := range m.rows {
-		inRow, hasMatch := words.found(r.Name), false
+		inRow := words.found(r.Name)
+		var matches tally
 		for _, c := range r.cells {
 			found, inWave := inColumn[c.Cluster]
-			if inWave && words.isAll(inRow|found) && (show != showProblems || c.tone().isProblem()) && (show != showRollout || r.changed) {
-				wanted[c.Cluster], hasMatch = true, true
+			if inWave && words.isAll(inRow|found) && (show != showProblems || c.tone().isProblem()) && (show != showRollout || r.Changed) {
+				wanted[c.Cluster] = true
+				matches[c.tone()]++
 			}
 		}
-		if hasMatch {
-			rows = append(rows, r)
+		if matches.Total() > 0 {
+			rows, rank[r] = append(rows, r), rankOf(r, matches)
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b *row) int { return cmp.Compare(a.rank(), b.rank()) })
-	return rows, kept(m.columns, func(c *column) bool { return wanted[c] })
+	return worstFirst(rows, func(r *row) tone { return rank[r] }), kept(m.columns, func(c *column) bool { return wanted[c] })
 }
 
-// rank puts problems first, and then what is rolling out. A row does not jump as it goes from wave to wave.
-func (r *row) rank() tone {
-	switch {
-	case r.tone.isProblem():
-		return r.tone
-	case r.changed:
+// rankOf puts first the problems among the cells in view, and then what is rolling out. A lost cluster moves no row.
+func rankOf(r *row, inView tally) tone {
+	inView[unknown] = 0
+	switch worst := inView.worst(); {
+	case worst.isProblem():
+		return worst
+	case worst == moving, worst == waiting:
 		return moving
+	case r.Changed:
+		return waiting
 	}
 	return ready
 }

@@ -10,8 +10,12 @@ import (
 	"github.com/exclave-dev/exclave/pkg/status"
 )
 
-// expiresSoon is less than is ever left of what is renewed as it should be.
-const expiresSoon = time.Hour
+const (
+	// expiresSoon is less than is ever left of what is renewed as it should be.
+	expiresSoon = time.Hour
+	// stuckAfter keeps the pods of an ordinary burst out of the fleet's problems.
+	stuckAfter = 10 * time.Second
+)
 
 // link is a link, with how it stands.
 type link struct {
@@ -19,19 +23,20 @@ type link struct {
 	Condition condition
 	Pods      contract.PodCounts
 	// Fullest is its use of the resource of which least is left, or nil.
-	Fullest *gauge
+	Fullest  *gauge
+	Expiries []expiry
 	// stuck is a pod that waits for somebody to change something, or nil.
 	stuck *contract.PodReport
 }
 
-func linkOf(f *status.Fleet, of *status.Link) *link {
-	l := &link{Link: of, Condition: linkCondition(of, f.Cluster(of.Home)), Fullest: fullest(of.Resources)}
+func linkOf(f *status.Fleet, of *status.Link, now time.Time) *link {
+	l := &link{Link: of, Condition: linkCondition(of, f.Cluster(of.Home)), Fullest: fullest(of.Resources), Expiries: expiriesOf(of.Expires, now)}
 	if of.Usage == nil {
 		return l
 	}
 	l.Pods = of.Usage.Pods
 	for i, pod := range of.Usage.Waiting {
-		if pod.Advice != "" && of.Ready && l.stuck == nil {
+		if pod.Advice != "" && of.Ready && now.Sub(pod.Since) > stuckAfter && l.stuck == nil {
 			l.stuck = &of.Usage.Waiting[i]
 		}
 	}
@@ -110,11 +115,11 @@ type expiry struct {
 
 func (e expiry) Title() string { return capitalized(e.What) }
 
-func (l *link) expiries(now time.Time) (expiries []expiry) {
+func expiriesOf(expires contract.Expiry, now time.Time) (expiries []expiry) {
 	for _, e := range []expiry{
-		{What: "home credential", At: l.Expires.HomeCredential},
-		{What: "host credential", At: l.Expires.HostCredential},
-		{What: "kubelet certificate", At: l.Expires.Certificate},
+		{What: "home credential", At: expires.HomeCredential},
+		{What: "host credential", At: expires.HostCredential},
+		{What: "kubelet certificate", At: expires.Certificate},
 	} {
 		switch {
 		case e.At.IsZero():

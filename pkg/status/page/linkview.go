@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,10 +22,9 @@ const (
 // linkView answers what one link runs, and for each pod that waits, why and what to change.
 type linkView struct {
 	*link
-	Notices  []notice
-	Expiries []expiry
-	Causes   paged[cause]
-	Gauges   []gauge
+	Notices []notice
+	Causes  paged[cause]
+	Gauges  []gauge
 	// Namespaces has the busiest first.
 	Namespaces paged[namespaceRow]
 	NodeRows   paged[nodeRow]
@@ -70,7 +68,7 @@ type figure struct {
 
 func (v linkView) frame() frame { return frame{"link", "Link " + v.Name(), http.StatusOK} }
 
-func linkViewOf(l *link, workload status.Workload, q query, now time.Time) linkView {
+func linkViewOf(l *link, workload status.Workload, q query) linkView {
 	reports := mapped(workload.Pods, func(pod status.Pod) contract.PodReport { return pod.PodReport })
 	var namespaces []contract.NamespaceUsage
 	if l.Usage != nil {
@@ -82,8 +80,8 @@ func linkViewOf(l *link, workload status.Workload, q query, now time.Time) linkV
 	}
 	pods, podsQuery := worstFirst(mapped(reports, podRowOf), func(p podRow) tone { return p.Condition.Tone }), q.at("pods")
 	v := linkView{
-		link: l, Notices: linkNotices(l), Expiries: l.expiries(now), Gauges: mapped(l.Resources, gaugeOf), Coverage: workload.Coverage,
-		Causes:     pageOf(causesOf(pods, podsQuery), q.at("waiting"), problemsPage, causesShown, "Reasons"),
+		link: l, Notices: linkNotices(l), Gauges: mapped(l.Resources, gaugeOf), Coverage: workload.Coverage,
+		Causes:     pageOf(causesOf(pods, podsQuery), q.at("causes"), problemsPage, causesShown, "Reasons"),
 		Namespaces: pageOf(namespaceRows(namespaces, podsQuery), q.at("namespaces"), namespacesPage, namespacesShown, "Namespaces"),
 		NodeRows:   pageOf(nodeRows(l.VirtualNodes, workload), q.at("nodes"), nodesPage, nodesShown, "Nodes"),
 		Filters:    podsQuery.searchBox(searchKey, "Find a pod, node or reason"),
@@ -110,8 +108,10 @@ func linkNotices(l *link) (notices []notice) {
 func podRowOf(pod contract.PodReport) podRow {
 	is := condition{waiting, cmp.Or(pod.Reason, string(pod.State))}
 	switch {
+	case pod.State == contract.PodFinished && pod.Reason == string(corev1.PodSucceeded):
+		is.Tone = ready
 	case pod.State == contract.PodFinished:
-		is.Tone = paused
+		is.Tone = failed
 	case pod.Advice != "", pod.State == contract.PodRunning && pod.Reason != "":
 		is.Tone = warning
 	case pod.State == contract.PodRunning:
@@ -120,7 +120,7 @@ func podRowOf(pod contract.PodReport) podRow {
 	return podRow{pod, is}
 }
 
-func (p podRow) waits() bool { return p.Condition.Tone <= waiting }
+func (p podRow) waits() bool { return p.State != contract.PodFinished && p.Condition.Tone != ready }
 
 func causesOf(pods []podRow, q query) []cause {
 	alike := grouped(kept(pods, podRow.waits), func(p podRow) [2]string { return [2]string{p.Condition.Word, p.Advice} })

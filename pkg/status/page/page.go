@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
-	"time"
 
 	"github.com/exclave-dev/exclave/pkg/status"
 )
@@ -79,7 +78,7 @@ func (s *site) handle(viewOf func(*http.Request, *matrix) view) http.HandlerFunc
 func digest(content []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(content)) }
 
 func (s *site) fleet(r *http.Request, m *matrix) view {
-	return fleetViewOf(m, queryOf(r.URL), time.Now())
+	return fleetViewOf(m, queryOf(r.URL))
 }
 
 func (s *site) linkMap(r *http.Request, m *matrix) view { return mapViewOf(m, queryOf(r.URL)) }
@@ -117,5 +116,5 @@ func (s *site) link(r *http.Request, m *matrix) view {
 	if err != nil {
 		return missingLink(m, home, host)
 	}
-	return linkViewOf(l, workload, queryOf(r.URL), time.Now())
+	return linkViewOf(l, workload, queryOf(r.URL))
 }

@@ -50,7 +50,7 @@ func TestEachViewAnswersItsQuestion(t *testing.T) {
 		"/clusters/hq":                {"borrows from 3 hosts", "Lease holder exclave-7d9c5b-x2k4q", "Namespace legacy manifests a Namespace may hold data", "ingress Drifted", "hq → eu-west"},
 		"/clusters/ap-south":          {"Unreachable", "last seen 12m ago", "shop Unknown b81d03c5", "Not known; it was exclave-7d9c5b-x2k4q"},
 		"/links/hq/us-east": {"QuotaExceeded 6 pods: training/resnet-0", "What to change: ask for less", "exclave-us-east Ready", "cpu 62 of 64 97% Quota 64",
-			"bert-0 Running ip-10-0-4-17", "Host credential expires in 39d", "90.8Gi memory"},
+			"bert-0 Running exclave-us-east ip-10-0-4-17", "Host credential expires in 39d", "90.8Gi memory"},
 		"/links/hq/ap-south": {"Down", "last reported 12m ago"},
 	} {
 		response := get(handler, target)
@@ -103,11 +103,15 @@ func TestAnUnknownNameGetsHelp(t *testing.T) {
 func TestEveryLinkLeadsSomewhereAndNothingIsInline(t *testing.T) {
 	handler := New(troubledSample())
 	hrefs, inline := regexp.MustCompile(`(?:href|src)="([^"#]*)`), regexp.MustCompile(`<style|<script>| style=| on[a-z]+=|ZgotmplZ`)
+	ids := regexp.MustCompile(` id="[^"]*"`)
 	visited := map[string]bool{"": true}
 	for _, view := range smallViews() {
 		page := get(handler, view).Body.String()
 		if found := inline.FindString(page); found != "" {
 			t.Errorf("%s has %s", view, found)
+		}
+		if ids := ids.FindAllString(page, -1); len(slices.Compact(slices.Sorted(slices.Values(ids)))) != len(ids) {
+			t.Errorf("%s has an id twice: %s", view, ids)
 		}
 		for _, match := range hrefs.FindAllStringSubmatch(page, -1) {
 			target := html.UnescapeString(match[1])

@@ -10,8 +10,14 @@ import (
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
 
-// mostNodes is how many boxes a side of the picture has. It is more than there are tones.
-const mostNodes = 10
+const (
+	// mostUnfolded is how many clusters of a side get a box each. More are folded
+	// into mostNodes boxes, which is more than there are tones.
+	mostUnfolded = 14
+	mostNodes    = 10
+	// mostSingledOut is how many of a group that is unwell get a box of their own.
+	mostSingledOut = 3
+)
 
 // picture is the links as lines between two columns of boxes. Where the clusters are too many,
 // those that are alike share a box, and their links share a line.
@@ -29,20 +35,12 @@ type node struct {
 
 	Tone              tone
 	Title, Note, Href string
-	Gauge             *gauge
+	// Members names the first and the last of a group.
+	Members string
+	Gauge   *gauge
 }
 
 func (n *node) IsGroup() bool { return len(n.names) > 1 }
-
-// edge is a line between two boxes. Its path is in a square of 100 by 100.
-type edge struct {
-	Tone              tone
-	Title, Href       string
-	Path, Width, X, Y string
-}
-
-// Marked is true of a line that carries an icon, at X and Y.
-func (e edge) Marked() bool { return e.Tone != ready }
 
 // side is the homes or the hosts.
 type side struct {
@@ -66,22 +64,21 @@ func pictureOf(links []*link, q query) picture {
 	}
 
 	bundles := grouped(links, func(l *link) [2]*node { return [2]*node{from[l.Home], to[l.Host]} })
-	busiest := 1
-	for _, bundle := range bundles {
-		busiest = max(busiest, running(bundle))
-	}
 	// The worst are drawn last, over the others.
-	for _, bundle := range slices.Backward(bundles) {
-		p.Edges = append(p.Edges, edgeOf(bundle, from[bundle[0].Home], to[bundle[0].Host], busiest, len(p.Hosts) >= len(p.Homes), q))
-	}
+	slices.Reverse(bundles)
+	lines := mapped(bundles, func(bundle []*link) line { return line{from[bundle[0].Home], to[bundle[0].Host], bundle} })
+	p.Edges = edgesOf(lines, max(len(p.Homes), len(p.Hosts)), q)
 	return p
 }
 
-// nodes returns at most mostNodes boxes for a side of some links, which have the worst first.
+// nodes returns the boxes for a side of some links, which have the worst first.
 func (s side) nodes(links []*link) []*node {
 	clusters := mapped(grouped(links, s.name), func(own []*link) *node {
 		return &node{names: []string{s.name(own[0])}, links: own}
 	})
+	if len(clusters) <= mostUnfolded {
+		return clusters
+	}
 	worst := func(n *node) tone { return n.links[0].tone() }
 	groups := grouped(clusters, func(n *node) string {
 		return worst(n).String() + " " + strings.Join(slices.Sorted(slices.Values(mapped(n.links, s.across))), " ")
@@ -89,13 +86,16 @@ func (s side) nodes(links []*link) []*node {
 	if len(groups) > mostNodes {
 		groups = grouped(clusters, worst)
 	}
-	// What room is left goes to the worst, which get a box each. A group that is well opens only if all of it fits.
+	// What room is left goes to the worst first.
 	room := mostNodes - len(groups)
 	var nodes []*node
 	for _, group := range groups {
-		apart := min(room, len(group)-1)
-		if apart < len(group)-1 && !worst(group[0]).isProblem() {
-			apart = 0
+		var apart int
+		switch {
+		case len(group)-1 <= room:
+			apart = len(group) - 1
+		case worst(group[0]).isProblem():
+			apart = min(room, mostSingledOut)
 		}
 		room -= apart
 		nodes = append(append(nodes, group[:apart]...), merged(group[apart:]))
@@ -139,7 +139,7 @@ func (n *node) meanHeight(homes map[string]*node) float64 {
 func (s side) describe(n *node, q query) {
 	n.Tone, n.Title, n.Href = bundleTone(n.links), n.names[0], bundleHref(n.links, q)
 	if n.IsGroup() {
-		n.Title = phrase.Count(len(n.names), string(s.key))
+		n.Title, n.Members = phrase.Count(len(n.names), string(s.key)), slices.Min(n.names)+" … "+slices.Max(n.names)
 	}
 	only, health := n.links[0], tallyOf(n.links, (*link).health)
 	notes := []string{fmt.Sprintf("%d of %d links Ready", health.Ready(), health.Total())}
@@ -192,20 +192,4 @@ func running(links []*link) (pods int) {
 		pods += l.Pods.Running
 	}
 	return pods
-}
-
-// edgeOf draws a line as wide as its pods are many, with its icon towards the side where lines fan out.
-func edgeOf(bundle []*link, from, to *node, busiest int, fansOutToHosts bool, q query) edge {
-	t := 0.2
-	if fansOutToHosts {
-		t = 0.8
-	}
-	x, drop := 150*t*(1-t)+100*t*t*t, t*t*(3-2*t)
-	return edge{
-		Tone: bundleTone(bundle), Href: bundleHref(bundle, q),
-		Title: fmt.Sprintf("%s lending to %s: %s", to.Title, from.Title, phrase.Count(running(bundle), "pod")),
-		Path:  fmt.Sprintf("M0 %.1fC50 %.1[1]f 50 %.1[2]f 100 %.1[2]f", from.y, to.y),
-		Width: decimal(1.5+6*math.Sqrt(float64(running(bundle))/float64(max(busiest, 50))), 1),
-		X:     percent(x), Y: percent(from.y + (to.y-from.y)*drop),
-	}
 }

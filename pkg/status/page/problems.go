@@ -41,8 +41,8 @@ type problemCase struct {
 }
 
 // problemsOf lists all that is wrong, the worst first. Among equals, a likely cause comes before its effects.
-func problemsOf(m *matrix, now time.Time) []problem {
-	all := slices.Concat(sourceProblems(m), clusterProblems(m), appProblems(m), linkProblems(m, now))
+func problemsOf(m *matrix) []problem {
+	all := slices.Concat(sourceProblems(m), clusterProblems(m), appProblems(m), linkProblems(m))
 	return worstFirst(all, func(p problem) tone { return p.Condition.Tone })
 }
 
@@ -174,7 +174,7 @@ func appProblem(apps [][]*cell) problem {
 	return p
 }
 
-func linkProblems(m *matrix, now time.Time) []problem {
+func linkProblems(m *matrix) []problem {
 	var findings []finding
 	for _, l := range m.links {
 		where := ref{l.Name(), l.Href()}
@@ -186,7 +186,7 @@ func linkProblems(m *matrix, now time.Time) []problem {
 			message := fmt.Sprintf("pod %s/%s waits: %s", pod.Namespace, pod.Name, pod.Message)
 			findings = append(findings, finding{condition: condition{warning, "PodsWait"}, where: where, message: message, advice: pod.Advice, since: pod.Since})
 		}
-		for _, e := range l.expiries(now) {
+		for _, e := range l.Expiries {
 			if e.Condition.Tone.isProblem() {
 				findings = append(findings, finding{condition: e.Condition, where: where, message: "its " + e.What + " runs out at " + e.At.UTC().Format(time.RFC3339)})
 				break

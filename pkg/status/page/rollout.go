@@ -23,10 +23,24 @@ type wave struct {
 	Clusters  tally
 }
 
+// rollingOut returns the Apps that the newest commit changed, and those that still move from an earlier one.
+// What merely waits is shown only if nothing else is, so that an App that has been stuck for days hides no commit's progress.
+func rollingOut(m *matrix) []*row {
+	changed := kept(m.rows, func(r *row) bool { return r.Changed })
+	active := kept(changed, func(r *row) bool {
+		return slices.ContainsFunc(r.cells, func(c *cell) bool { return c.Fresh || r.tone != failed && (c.tone() == moving || c.Soaks) })
+	})
+	if len(active) > 0 {
+		return active
+	}
+	return changed
+}
+
 func rolloutOf(m *matrix, rows []*row, q query) rollout {
-	worst := map[*column]tone{}
+	worst, soaks := map[*column]tone{}, map[int]bool{}
 	for _, r := range rows {
 		for _, c := range r.cells {
+			soaks[c.Cluster.Wave] = soaks[c.Cluster.Wave] || c.Soaks
 			if known, has := worst[c.Cluster]; !has || c.rolloutTone() < known {
 				worst[c.Cluster] = c.rolloutTone()
 			}
@@ -35,7 +49,11 @@ func rolloutOf(m *matrix, rows []*row, q query) rollout {
 	involved := kept(m.columns, func(c *column) bool { _, has := worst[c]; return has })
 	waves := mapped(grouped(involved, func(c *column) int { return c.Wave }), func(columns []*column) wave {
 		number, clusters := columns[0].Wave, tallyOf(columns, func(c *column) tone { return worst[c] })
-		return wave{number, q.with(waveKey, strconv.Itoa(number)).href(), waveCondition(clusters), clusters}
+		w := wave{number, q.with(waveKey, strconv.Itoa(number)).href(), waveCondition(clusters), clusters}
+		if w.Condition.Tone == ready && soaks[number] && number != involved[len(involved)-1].Wave {
+			w.Condition = condition{moving, "Soaking"}
+		}
+		return w
 	})
 	// Keep in view the wave that the rollout has reached, and the one before it.
 	reached := slices.IndexFunc(waves, func(w wave) bool { return w.Condition.Tone != ready })

@@ -59,7 +59,7 @@ func releaseOf(revision string, outcome state.Reason, since time.Duration) statu
 
 // wellSample has read the newest commit everywhere, and that changed no App. Each wave is its clusters' names.
 func wellSample(apps []string, waves ...[]string) *sample {
-	s := &sample{Fleet: status.Fleet{Name: "acme", Source: "https://git.example.com/acme/fleet", Revision: newRevision}}
+	s := &sample{Fleet: status.Fleet{Name: "acme", Source: "https://git.example.com/acme/fleet", Revision: newRevision, ValidRevision: newRevision}}
 	well := state.Status{Reason: state.Ready, Since: ago(9 * time.Hour)}
 	for wave, names := range waves {
 		for _, name := range names {

@@ -69,6 +69,12 @@ func tallyOf[T any](items []T, toneOf func(T) tone) (t tally) {
 
 func (t tally) Ready() int { return t[ready] }
 
+// Unready is the tally of the others.
+func (t tally) Unready() tally {
+	t[ready] = 0
+	return t
+}
+
 func (t tally) Total() (total int) {
 	for _, n := range t {
 		total += n

@@ -58,7 +58,7 @@ func TestWhatIsAProblemAndHowLikeOnesFold(t *testing.T) {
 	} {
 		s := threeWaves()
 		test.change(s)
-		got := mapped(problemsOf(s.matrix(), time.Now()), func(p problem) string { return p.Condition.Word + ": " + words(p.Title) })
+		got := mapped(problemsOf(s.matrix()), func(p problem) string { return p.Condition.Word + ": " + words(p.Title) })
 		if !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
@@ -77,7 +77,14 @@ func TestARolloutShowsHowFarACommitHasCome(t *testing.T) {
 			s.set("shop", state.Progressing, "", "canary")
 			s.Cluster("eu-1").Judged, s.Cluster("eu-2").Judged, s.Cluster("us-1").Judged = oldRevision, oldRevision, oldRevision
 		}, "A rollout is under way", "Rolling out, Waiting, Waiting"},
-		{func() { s.set("shop", state.Ready, "", "canary", "eu-1"); s.Cluster("eu-1").Judged = newRevision }, "A rollout is under way", "Done, Rolling out, Waiting"},
+		{func() {
+			s.set("shop", state.Ready, "", "canary")
+			s.Cluster("canary").App("shop").SoakEnds = ago(-time.Hour)
+		}, "A rollout is under way", "Soaking, Waiting, Waiting"},
+		{func() {
+			s.set("shop", state.Ready, "", "eu-1")
+			s.Cluster("eu-1").Judged, s.Cluster("canary").App("shop").SoakEnds = newRevision, ago(time.Second)
+		}, "A rollout is under way", "Done, Rolling out, Waiting"},
 		{func() { s.set("shop", state.RolledBack, "", "eu-2") }, "1 problem needs attention", "Done, Failed, Waiting"},
 		{func() {
 			s.set("shop", state.Ready, "", "eu-2", "us-1")
@@ -86,7 +93,7 @@ func TestARolloutShowsHowFarACommitHasCome(t *testing.T) {
 		{func() { s.lose("us-1") }, "1 problem needs attention", "Done, Done, Unknown"},
 	} {
 		step.change()
-		v := fleetViewOf(s.matrix(), asking(""), time.Now())
+		v := fleetViewOf(s.matrix(), asking(""))
 		got := strings.Join(mapped(v.Rollout.Waves, func(w wave) string { return w.Condition.Word }), ", ")
 		if v.Verdict.Word != step.verdict || got != step.want || got != "" && words(v.Changed) != "shop" {
 			t.Errorf("got %q with %q of %q, want %q with %q", v.Verdict.Word, got, words(v.Changed), step.verdict, step.want)
@@ -94,11 +101,36 @@ func TestARolloutShowsHowFarACommitHasCome(t *testing.T) {
 	}
 }
 
+func TestTheClustersCommitRollsOutWhenTheSourceCannotTell(t *testing.T) {
+	for name, change := range map[string]func(*sample){
+		"a folder":          func(s *sample) { s.Revision, s.ValidRevision = "sha256:0123456789", "sha256:0123456789" },
+		"an invalid commit": func(s *sample) { s.Revision, s.Problem = "main@sha1:0123456789", "it does not validate" },
+	} {
+		s := threeWaves()
+		s.set("shop", state.Ready, "", "canary", "eu-1", "eu-2", "us-1")
+		change(s)
+		if v := fleetViewOf(s.matrix(), asking("")); v.Commit != commit(newRevision) || words(v.Changed) != "shop" || v.Tiles[0].Tally.Ready() != 4 {
+			t.Errorf("%s: %q changed %q, and the clusters are %s", name, v.Commit, words(v.Changed), v.Tiles[0].Tally)
+		}
+	}
+}
+
+func TestAnOldFailureHidesNoCommitsProgress(t *testing.T) {
+	s := threeWaves()
+	s.Cluster("canary").App("a").Reason = state.Unhealthy
+	s.set("a", state.Waiting, "", "eu-1", "eu-2", "us-1")
+	stuck := words(fleetViewOf(s.matrix(), asking("")).Changed)
+	s.set("shop", state.Progressing, "", "canary")
+	if moving := words(fleetViewOf(s.matrix(), asking("")).Changed); stuck != "a" || moving != "shop" {
+		t.Errorf("the rollout was of %q, and then of %q", stuck, moving)
+	}
+}
+
 func TestALongRolloutKeepsItsFrontInView(t *testing.T) {
 	names := numbered("c", 0, 20)
 	s := wellSample([]string{"shop"}, slices.Collect(slices.Chunk(names, 1))...)
 	s.set("shop", state.Waiting, "", names[10:]...)
-	if r := fleetViewOf(s.matrix(), asking(""), time.Now()).Rollout; r.Waves[0].Number != 9 || r.Before != 9 || r.After != 5 {
+	if r := fleetViewOf(s.matrix(), asking("")).Rollout; r.Waves[0].Number != 9 || r.Before != 9 || r.After != 5 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -110,7 +142,7 @@ func TestTheGridNarrowsAndPutsTheWorstFirst(t *testing.T) {
 	for rawQuery, want := range map[string]string{
 		"":                 "shop d a b c manifests × canary eu-1 eu-2 us-1",
 		"q=SHOP+eu":        "shop × eu-1 eu-2",
-		"q=region%3Dus":    "shop d a b c manifests × us-1",
+		"q=region%3Dus":    "d shop a b c manifests × us-1",
 		"show=problems":    "shop × eu-2",
 		"show=rollout":     "shop d × canary eu-1 eu-2 us-1",
 		"wave=0&q=shop":    "shop × canary",
@@ -140,7 +172,7 @@ func TestAHugeGridFoldsItsWavesAndLosesNoCell(t *testing.T) {
 			seen[c.Name] = true
 		}
 	}
-	if problems := problemsOf(m, time.Now()); len(seen) != 300 || len(problems) != 4 {
+	if problems := problemsOf(m); len(seen) != 300 || len(problems) != 4 {
 		t.Errorf("the last wave's pages have %d clusters, and there are %d problems", len(seen), len(problems))
 	}
 }
@@ -183,7 +215,7 @@ func TestAnyPictureIsSmallAndHasEveryLink(t *testing.T) {
 		}
 		p := pictureOf(s.matrix().links, asking(""))
 		for _, side := range [][]*node{p.Homes, p.Hosts} {
-			if all := merged(side); len(side) > mostNodes || len(all.links) != len(s.Links) {
+			if all := merged(side); len(side) > mostUnfolded || len(all.links) != len(s.Links) {
 				t.Errorf("seed %d: %d boxes hold %d of %d links", seed, len(side), len(all.links), len(s.Links))
 			}
 		}
