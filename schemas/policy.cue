@@ -23,9 +23,13 @@ package fleet
 		} @default("all pods")
 		// The hosts where they may run.
 		hosts?: #Selector @default("every host peered with the home")
-		// Whether they may also run at home, and whether home comes first.
+		// The order of those hosts. A pod goes to the first that has room, or can add a node for it. Hosts that no entry matches come last.
+		preferHosts?: [...#Selector] @default("no order")
+		// Whether they may also run at home. Under `PreferHome` a pod leaves only when the home's scheduler finds it no node.
 		placement: *"HomeOrHosts" | "PreferHome" | "HostsOnly"
-		// Pods that share a value of one of these labels, such as those of one training job, go to one host.
+		// How long a pod waits for a node in a host before it is placed again. It waits without limit while no other host has room.
+		waitForRoom?: #Duration @default("1m, or 10m on an elastic node")
+		// Pods that share a value of one of these labels, such as those of one training job, go to one host that has room for them all, or wait.
 		keepTogether?: [...#LabelKey]
 		// What a namespace is called in a host. `Prefixed` gives `HOME-NAMESPACE`.
 		namespaceMapping: *"SameName" | "Prefixed"

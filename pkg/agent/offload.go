@@ -10,6 +10,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/metrics"
 	"github.com/exclave-dev/exclave/pkg/agent/nodes"
+	"github.com/exclave-dev/exclave/pkg/agent/placer"
 	"github.com/exclave-dev/exclave/pkg/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/agent/streams"
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -28,9 +29,10 @@ func offload(steps []pods.Step, port *kubelet.Port, relays *streams.Streams, exp
 			copier := copies.NewCopier(ctx, l, config)
 			nodeController := &nodes.Controller{Link: l, Config: config}
 			podController := &pods.Controller{Link: l, Config: config, Copier: copier, Recorder: recorder, Steps: steps, Deleted: deleted}
+			placing := &placer.Controller{Link: l, Config: config, Recorder: recorder}
 			status := &reporter{link: l, config: config, copier: copier, nodes: nodeController, port: port, series: series}
 			for _, run := range []func(context.Context) error{
-				nodeController.Run, copier.Run, podController.Run, podController.BringEventsHome, podController.Drain, status.run,
+				nodeController.Run, placing.Run, copier.Run, podController.Run, podController.BringEventsHome, podController.Drain, status.run,
 			} {
 				group.Go(func() error { return run(ctx) })
 			}

@@ -23,6 +23,7 @@ const PolicyLabelPrefix = "policy.exclave.dev/"
 
 // PolicyLabel is on the virtual nodes that a policy's pods may use. Pods ask for
 // it instead of naming hosts, so one that is waiting can use a host added later.
+// Its value is "true", or the host's place in the policy's preferHosts.
 func PolicyLabel(policy string) string { return PolicyLabelPrefix + labelValue(policy) }
 
 // Nodes says how a host appears at home.
@@ -90,7 +91,7 @@ func (l *Link) NodeLabels(name, pool string) map[string]string {
 	for _, offload := range l.Offloads {
 		for _, carried := range offload.Carried() {
 			if !offload.Leaving {
-				labels[PolicyLabel(carried.Policy)] = "true"
+				labels[PolicyLabel(carried.Policy)] = carried.policyLabelValue()
 			}
 		}
 	}
@@ -112,9 +113,9 @@ func (l *Link) NodeLabels(name, pool string) map[string]string {
 // it is not Ready, and its pods with it. It cannot change, so it depends on the name alone.
 func ProviderID(node string) string { return "exclave://" + node }
 
-// NodeTaints returns the taints of each of a link's virtual nodes.
-func (l *Link) NodeTaints() []corev1.Taint {
-	return append([]corev1.Taint{{Key: VirtualTaint, Effect: corev1.TaintEffectNoSchedule}}, l.Nodes.Taints...)
+// NodeTaints returns the taints of one of a link's virtual nodes.
+func (l *Link) NodeTaints(node string) []corev1.Taint {
+	return append([]corev1.Taint{{Key: VirtualTaint, Value: l.virtualTaintValue(node), Effect: corev1.TaintEffectNoSchedule}}, l.Nodes.Taints...)
 }
 
 // Cordoned reports whether a link's nodes take no new pods.

@@ -32,6 +32,12 @@ type Offload struct {
 	HostServices      []Service             `json:"hostServices,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
+
+	KeepTogether []string `json:"keepTogether,omitempty"`
+	// Preference is the host's place in the policy's preferHosts, from 1, or 0 if it has none.
+	Preference int `json:"preference,omitempty"`
+	// WaitForRoom is nil for the default.
+	WaitForRoom *metav1.Duration `json:"waitForRoom,omitempty"`
 	// Leaving is true of a namespace that has left Git: it takes no new pods.
 	Leaving bool `json:"leaving,omitempty"`
 

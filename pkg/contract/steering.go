@@ -51,6 +51,8 @@ type SteeringRule struct {
 	GangScheduler string `json:"gangScheduler,omitempty"`
 	// YieldsTo names the earlier rules that may take some of its pods.
 	YieldsTo []string `json:"yieldsTo,omitempty"`
+	// Placing is empty if none of its pods has a choice of hosts.
+	Placing Placing `json:"placing,omitempty"`
 	// ServedBy is the value for ServedByLabel, when it is known in advance.
 	ServedBy string `json:"servedBy,omitempty"`
 }

@@ -68,6 +68,7 @@ func (c *checker) run() {
 	each(c.fleet.Peerings, c.checkPeering)
 	c.resolveLinks()
 	each(c.fleet.Policies, c.checkPolicy)
+	each(c.fleet.Policies, c.checkPlacing)
 	c.checkSharings()
 	for _, home := range slices.Sorted(maps.Keys(c.homeLinks)) {
 		c.checkHome(c.fleet.Cluster(home), c.homeLinks[home])

@@ -15,6 +15,8 @@ type Policy struct {
 	PodSelector       *metav1.LabelSelector `json:"podSelector,omitempty"`
 	Hosts             *Selector             `json:"hosts,omitempty"`
 	Placement         Placement             `json:"placement"`
+	PreferHosts       []Selector            `json:"preferHosts,omitempty"`
+	WaitForRoom       *metav1.Duration      `json:"waitForRoom,omitempty"`
 	KeepTogether      []string              `json:"keepTogether,omitempty"`
 	NamespaceMapping  NamespaceMapping      `json:"namespaceMapping"`
 	APIAccess         APIAccess             `json:"apiAccess"`

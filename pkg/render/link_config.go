@@ -64,7 +64,7 @@ func (r *renderer) resolve(l *fleet.Link) *link.Link {
 	for _, name := range l.Policies {
 		policies = append(policies, r.Fleet.Policy(name))
 	}
-	config.Offloads = r.offloads(policies)
+	config.Offloads = r.offloads(host, policies)
 	return &link.Link{Link: config, HostCluster: host, Policies: policies}
 }
 
@@ -93,7 +93,7 @@ func nodesConfig(n fleet.Nodes) contract.Nodes {
 	return nodes
 }
 
-func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
+func offloadConfig(p *fleet.Policy, host *fleet.Cluster, namespace string) contract.Offload {
 	offload := contract.Offload{
 		Namespace:         namespace,
 		HostNamespace:     p.HostNamespace(namespace),
@@ -104,6 +104,9 @@ func offloadConfig(p *fleet.Policy, namespace string) contract.Offload {
 		MirrorRBAC:        p.RBAC.Mirror,
 		OnDisconnect:      contract.OnDisconnect(p.OnDisconnect),
 		HostSchedulerName: p.HostSchedulerName,
+		KeepTogether:      p.KeepTogether,
+		Preference:        p.Preference(host),
+		WaitForRoom:       p.WaitForRoom,
 	}
 	for _, service := range p.Services {
 		offload.Services = append(offload.Services, contract.Service(service))

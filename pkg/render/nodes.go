@@ -14,7 +14,7 @@ func (r *renderer) virtualNodes(l *link.Link) {
 	node := func(name, pool string) *corev1.Node {
 		return &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: l.NodeLabels(name, pool)},
-			Spec:       corev1.NodeSpec{ProviderID: contract.ProviderID(name), Taints: l.NodeTaints(), Unschedulable: l.Cordoned()},
+			Spec:       corev1.NodeSpec{ProviderID: contract.ProviderID(name), Taints: l.NodeTaints(name), Unschedulable: l.Cordoned()},
 		}
 	}
 	switch l.Nodes.Mode {

@@ -9,7 +9,7 @@ import (
 )
 
 // offloads returns one offload for each namespace of a link's policies, sorted.
-func (r *renderer) offloads(policies []*fleet.Policy) []contract.Offload {
+func (r *renderer) offloads(host *fleet.Cluster, policies []*fleet.Policy) []contract.Offload {
 	covering := map[string][]*fleet.Policy{}
 	for _, p := range policies {
 		for _, namespace := range r.namespacesOf(p) {
@@ -25,14 +25,14 @@ func (r *renderer) offloads(policies []*fleet.Policy) []contract.Offload {
 				carried = append(carried, p)
 			}
 		}
-		offloads = append(offloads, r.offload(namespace, carried))
+		offloads = append(offloads, r.offload(host, namespace, carried))
 	}
 	slices.SortFunc(offloads, byNamespace)
 	return offloads
 }
 
 // offload joins the policies that a link carries for one namespace, and those that take pods from them.
-func (r *renderer) offload(namespace string, carried []*fleet.Policy) contract.Offload {
+func (r *renderer) offload(host *fleet.Cluster, namespace string, carried []*fleet.Policy) contract.Offload {
 	all := slices.Clone(carried)
 	for i := 0; i < len(all); i++ {
 		for _, name := range all[i].YieldsTo {
@@ -45,7 +45,7 @@ func (r *renderer) offload(namespace string, carried []*fleet.Policy) contract.O
 	var offloads []contract.Offload
 	for _, p := range all {
 		if slices.Contains(carried, p) {
-			offloads = append(offloads, offloadConfig(p, namespace))
+			offloads = append(offloads, offloadConfig(p, host, namespace))
 		} else {
 			offloads = append(offloads, contract.Offload{Policy: p.Name, PodSelector: p.PodSelector, Elsewhere: true})
 		}

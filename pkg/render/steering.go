@@ -45,6 +45,7 @@ func (r *renderer) steeringRules(home string) []contract.SteeringRule {
 			rule.Globs = slices.DeleteFunc(slices.Clone(p.Namespaces), func(name string) bool { return !glob.Is(name) })
 			rule.LongestMatch = validation.DNS1123LabelMaxLength - len(p.HostNamespace(""))
 		}
+		rule.Placing = placing(r.Fleet, p, carriers[p.Name])
 		if links := carriers[p.Name]; len(links) == 1 {
 			rule.Scheduling = contract.Scheduling(r.Fleet.Peering(links[0].Peering).Scheduling)
 			if p.Placement == fleet.HostsOnly && p.APIAccess == fleet.APIAccessHome {

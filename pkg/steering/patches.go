@@ -18,9 +18,10 @@ const (
 func steerByRule(rule *contract.SteeringRule) []string {
 	patches := []string{celTolerate(rule)}
 	if rule.ServedBy != "" {
-		patches = append(patches, when("variables.isPod && variables.unbound", fmt.Sprintf(
-			"%s + [JSONPatch{op: 'add', path: '/metadata/labels/' + jsonpatch.escapeKey(%q), value: %q}]",
-			when("!has(object.metadata.labels)", "[JSONPatch{op: 'add', path: '/metadata/labels', value: {}}]"), contract.ServedByLabel, rule.ServedBy)))
+		patches = append(patches, when("variables.isPod && variables.unbound", celLabel(contract.ServedByLabel, rule.ServedBy, true)))
+	}
+	if rule.Placing != "" {
+		patches = append(patches, celHandToPlacer(rule))
 	}
 	if rule.Scheduling == contract.SchedulingHost {
 		return append(patches, when("variables.isPod && variables.unbound", celLeaveToHost()), when("!variables.isPod", celRequire(choicesOf(rule, true))))

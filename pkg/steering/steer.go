@@ -18,7 +18,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// Pod changes a new pod's tolerations, affinity, scheduler and labels.
+// Pod changes a new pod's tolerations, affinity, gates, scheduler and labels.
 func Pod(rules []contract.SteeringRule, pod *corev1.Pod) {
 	if _, static := pod.Annotations[corev1.MirrorPodAnnotationKey]; static {
 		return
@@ -43,8 +43,10 @@ func Pod(rules []contract.SteeringRule, pod *corev1.Pod) {
 		spec.SchedulerName = contract.SchedulerAtHome(spec.SchedulerName)
 		return
 	}
-	owner := metav1.GetControllerOf(pod)
-	daemon := owner != nil && owner.Kind == "DaemonSet"
+	if placed(rule, pod) {
+		handToPlacer(rule, pod)
+	}
+	daemon := ofDaemonSet(pod)
 	require(spec, choicesOf(rule, daemon))
 	if daemon {
 		return

@@ -41,6 +41,9 @@ type Pod struct {
 	Finished bool
 	// Claims names the PersistentVolumeClaims of a home pod that has not finished.
 	Claims []string
+	// PlacedBy, SentTo and Gated are set on a home pod that awaits the placer, from its labels and its gates.
+	PlacedBy, SentTo string
+	Gated            bool
 	// Report describes a home pod that has not finished, so that counting pods decodes none.
 	Report *report.Pod
 
@@ -64,6 +67,9 @@ func (p *Pod) Decode() *corev1.Pod {
 	}
 	return pod
 }
+
+// AwaitsPlacer is true of an unbound home pod that admission has handed to the placer.
+func (p *Pod) AwaitsPlacer() bool { return p.PlacedBy != "" }
 
 // GetObjectKind makes a Pod a runtime.Object.
 func (*Pod) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
@@ -157,6 +163,9 @@ func slimHomePod(pod *corev1.Pod) (*Pod, error) {
 	slim := summary(pod)
 	if !slim.Finished {
 		slim.Report = new(report.PodOf(pod))
+	}
+	if slim.NodeName == "" && !slim.Finished && pod.DeletionTimestamp == nil {
+		slim.PlacedBy, slim.SentTo, slim.Gated = pod.Labels[contract.PlacedByLabel], pod.Labels[contract.SentToLabel], contract.Gated(pod)
 	}
 	for i := range pod.Spec.Volumes {
 		if claim := ClaimName(pod, &pod.Spec.Volumes[i]); claim != "" && !slim.Finished {

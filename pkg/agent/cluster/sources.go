@@ -113,6 +113,14 @@ func Services(namespace, name string) Source {
 		func(c *kube.Connection) corev1client.ServiceInterface { return c.Client.CoreV1().Services(namespace) })
 }
 
+// Claims is the source of a namespace's PersistentVolumeClaims that have some labels.
+func Claims(namespace, selector string) Source {
+	return NewSource("persistentvolumeclaims "+namespace, &corev1.PersistentVolumeClaim{}, Selector{Labels: selector},
+		func(c *kube.Connection) corev1client.PersistentVolumeClaimInterface {
+			return c.Client.CoreV1().PersistentVolumeClaims(namespace)
+		})
+}
+
 // ByService finds EndpointSlices by their Service's name.
 const ByService = "service"
 

@@ -46,6 +46,9 @@ func (l *Link) Serves(home *corev1.Pod) bool {
 		// The label holds while a virtual node is being made again.
 		return l.Node(home.Spec.NodeName) != nil || home.Labels[contract.ServedByLabel] == l.ID && l.hasHostPod(home)
 	}
+	if home.Labels[contract.SentToLabel] == l.ID {
+		return !cluster.Finished(home) && l.Node(contract.SentFor(home)) != nil
+	}
 	config := l.Config()
 	offload := config.OffloadOf(home)
 	return config.Scheduling == contract.SchedulingHost && offload != nil && offload.Selects(home.Labels) && len(home.Spec.SchedulingGates) == 0

@@ -71,7 +71,7 @@ func mirrorLabels(node *corev1.Node, config *contract.Link, hostNode *corev1.Nod
 func mirrorTaints(node *corev1.Node, config *contract.Link, hostNode *corev1.Node, last []string) []string {
 	id := func(taint corev1.Taint) string { return taint.Key + ":" + string(taint.Effect) }
 	wanted := map[string]corev1.Taint{}
-	for _, taint := range slices.Concat(hostNode.Spec.Taints, config.NodeTaints()) {
+	for _, taint := range slices.Concat(hostNode.Spec.Taints, config.NodeTaints(node.Name)) {
 		// Home derives these from the node's conditions.
 		if !strings.HasPrefix(taint.Key, "node.kubernetes.io/") && !strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/") {
 			wanted[id(taint)] = taint

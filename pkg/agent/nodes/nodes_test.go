@@ -96,7 +96,7 @@ func TestMirrorRemovesOnlyWhatItAdded(t *testing.T) {
 	byHand := corev1.Taint{Key: "by-hand", Effect: corev1.TaintEffectNoSchedule}
 	node.Labels["by-hand"], node.Spec.Taints, node.Spec.Unschedulable = "yes", append(node.Spec.Taints, byHand), true
 	mirror(node, config, &corev1.Node{})
-	if diff := cmp.Diff(append(config.NodeTaints(), byHand), node.Spec.Taints); diff != "" || node.Labels["disk"] != "" || node.Labels["by-hand"] == "" || !node.Spec.Unschedulable {
+	if diff := cmp.Diff(append(config.NodeTaints(node.Name), byHand), node.Spec.Taints); diff != "" || node.Labels["disk"] != "" || node.Labels["by-hand"] == "" || !node.Spec.Unschedulable {
 		t.Errorf("it has %v and %+v", node.Labels, node.Spec)
 	}
 }

@@ -75,7 +75,7 @@ func checkDrained(config *contract.Link, home *corev1.Pod, members []*corev1.Nod
 	return &link.Refusal{Reason: "NoNodeFits", Final: true, Message: fmt.Sprintf("every node of %s behind this one is cordoned; uncordon one, or add one", config.Host.Name)}
 }
 
-// checkFit refuses a pod that home placed by a sum, and that no one host node could hold even when empty.
+// checkFit keeps out a pod that home placed by a sum, and that no one host node could hold even when empty.
 func checkFit(config *contract.Link, pod *corev1.Pod, members []*corev1.Node) error {
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
 	short := map[string]bool{}
@@ -93,7 +93,6 @@ func checkFit(config *contract.Link, pod *corev1.Pod, members []*corev1.Node) er
 	if len(members) == 0 {
 		return nil
 	}
-	return &link.Refusal{Reason: "NoNodeFits", Final: true, Message: fmt.Sprintf(
-		"no single node of %s has %s; ask for less, or use nodes.mode Pool or PerNode so that the scheduler sees real sizes",
-		config.Host.Name, strings.Join(slices.Sorted(maps.Keys(short)), " and "))}
+	return link.Refuse("NoNodeFits", "no single node of %s has %s; ask for less, add a larger node, or say in the Peering's nodes.elastic what an autoscaler can add",
+		config.Host.Name, strings.Join(slices.Sorted(maps.Keys(short)), " and "))
 }

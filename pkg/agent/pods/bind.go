@@ -41,18 +41,23 @@ func homeSchedulersTurn(home *corev1.Pod, now time.Time) time.Duration {
 func holdName(home *corev1.Pod) string { return holdVolume + "-" + string(home.UID) }
 
 func holdUntilBound(home, host *corev1.Pod) {
-	host.Spec.Volumes = append(host.Spec.Volumes, corev1.Volume{Name: holdVolume, VolumeSource: corev1.VolumeSource{
+	name, path := holdVolume, "/var/run/exclave.dev/bound"
+	// Where this home is itself a host, the pod may be held for its own home too.
+	for slices.ContainsFunc(host.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
+		name, path = name+"-on", path+"-on"
+	}
+	host.Spec.Volumes = append(host.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
 		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: holdName(home)}},
 	}})
 	// A kubelet skips a volume that no container mounts.
 	first := &host.Spec.Containers[0]
-	first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: holdVolume, MountPath: "/var/run/exclave.dev/bound", ReadOnly: true})
+	first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: true})
 }
 
 // letStart makes the ConfigMap that a held pod waits for, once the pod is on one of the link's nodes.
 func (c *Controller) letStart(ctx context.Context, in Input, host *corev1.Pod) error {
-	held := slices.ContainsFunc(host.Spec.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == holdName(in.Home) })
-	if _, done := c.started.Load(host.UID); !held || done || in.Node == nil || host.DeletionTimestamp != nil {
+	waits := slices.ContainsFunc(host.Spec.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == holdName(in.Home) })
+	if _, done := c.started.Load(host.UID); !waits || done || in.Node == nil || host.DeletionTimestamp != nil {
 		return nil
 	}
 	_, err := c.Link.Host.Client.CoreV1().ConfigMaps(host.Namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{

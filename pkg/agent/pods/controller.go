@@ -45,6 +45,7 @@ type Controller struct {
 
 	// started holds the UIDs of the held host pods that have been let start.
 	started sync.Map
+	growth  growthFailures
 	// staleUntil is the last time at which the home cache may have been stale.
 	staleUntil atomic.Pointer[time.Time]
 }
@@ -70,7 +71,7 @@ func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 		switch {
 		case l.HostPod(pod.Namespace, pod.Name) != nil:
 			queue.Add(key)
-		case l.Node(pod.NodeName) != nil, pod.NodeName == "" && c.Config.Scheduling == contract.SchedulingHost:
+		case l.Node(pod.NodeName) != nil, pod.SentTo == l.ID, pod.NodeName == "" && c.Config.Scheduling == contract.SchedulingHost:
 			// In a burst, starting pods matters more than reporting on them.
 			queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(1)}, key)
 		}
@@ -97,10 +98,12 @@ func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 	}
 	// A deletion is queued only once it is recorded, so that its sync finds the exit codes.
 	c.Deleted.subscribe(queue.Add)
+	c.growth.subscribe(queue.Add)
 	watched.Await(ctx, c.Deleted.watching, l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
 		if wasDeleted(l, old, now) {
 			c.quota.record(old.HomeUID, nil)
 			c.started.Delete(old.UID)
+			c.growth.forget(old.UID)
 		}
 		if now != nil && now.Link == l.ID {
 			c.count(now)
@@ -141,7 +144,10 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 	}
 	switch next {
 	case evictOrphan:
-		return 0, c.evictOrphan(ctx, key, host)
+		if err := c.evictOrphan(ctx, key, host); err != nil || host != nil {
+			return 0, err
+		}
+		return 0, c.answerRecall(ctx, key)
 	case create:
 		return c.create(ctx, in)
 	case follow:
@@ -150,13 +156,22 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 		return 0, c.stop(ctx, in, host)
 	case replace:
 		return c.replace(ctx, in, host)
+	case watchTrial:
+		return c.watchTrial(ctx, in, host)
+	case remake:
+		return c.remake(ctx, in, host)
+	case dismiss:
+		if gone, err := c.confirmGone(ctx, in); err != nil || !gone {
+			return 0, err
+		}
+		return 0, c.dismiss(ctx, in.Home)
 	case giveUp:
 		return 0, c.giveUp(ctx, in, host)
 	case conclude:
 		return 0, c.conclude(ctx, in)
 	case rest:
 		if host == nil && replaceable(in.Home) {
-			return max(time.Until(in.Home.CreationTimestamp.Add(roomTimeout)), time.Second), nil
+			return max(time.Until(in.Home.CreationTimestamp.Add(refusalShown)), time.Second), nil
 		}
 	}
 	return 0, c.release(ctx, host)
@@ -169,11 +184,11 @@ func (c *Controller) input(key types.NamespacedName) Input {
 	if home == nil {
 		return in
 	}
-	in.Offload, in.Node = c.Config.OffloadOf(home), c.Link.Node(home.Spec.NodeName)
+	in.Offload, in.Node = c.Config.OffloadOf(home), c.Link.Node(cmp.Or(home.Spec.NodeName, contract.SentFor(home)))
 	if c.Link.Serves(home) || home.Spec.NodeName == "" && made(home) && c.Config.Scheduling == contract.SchedulingHost {
 		in.Home = home
 	}
-	if in.Home != nil && home.Spec.NodeName == "" {
+	if in.Home != nil && home.Spec.NodeName == "" && in.Node == nil {
 		in.cordoned = c.cordoned(home)
 	}
 	if behind, perNode := c.Link.Behind(in.Node); perNode {

@@ -31,7 +31,7 @@ func (c *Controller) create(ctx context.Context, in Input) (time.Duration, error
 			return 0, err
 		}
 	}
-	if wait := homeSchedulersTurn(in.Home, time.Now()); wait > 0 {
+	if wait := homeSchedulersTurn(in.Home, time.Now()); wait > 0 && !in.onTrial() {
 		return wait, nil
 	}
 	err := c.createHostPod(ctx, withEphemeral(in))
@@ -47,6 +47,9 @@ func (c *Controller) create(ctx context.Context, in Input) (time.Duration, error
 	}
 	if errors.Is(err, errBehind) { // Catching up brings the pod here again.
 		return 0, nil
+	}
+	if in.onTrial() && ctx.Err() == nil && time.Since(contract.AssignmentOf(in.Home).Since) > max(waitForRoom(in, false), answerTime) {
+		return c.refuseTrial(ctx, in, link.Refuse("NotCreated", "cannot make the pod in %s: %v", c.Config.Host.Name, err))
 	}
 	// Most errors pass before anyone could look.
 	if ctx.Err() == nil && time.Since(in.Home.CreationTimestamp.Time) > 5*time.Second {
@@ -106,8 +109,11 @@ func (c *Controller) createHostPod(ctx context.Context, in Input) error {
 	if err := c.setOwner(ctx, host); err != nil {
 		return err
 	}
-	if contested(in.Home) {
+	if contested(in.Home) || in.onTrial() {
 		holdUntilBound(in.Home, host)
+	}
+	if in.onTrial() {
+		host.Annotations[sentForAnnotation] = in.Node.Name
 	}
 	created, err := c.fencing.create(ctx, host)
 	if err == nil {
@@ -178,9 +184,14 @@ func (c *Controller) check(in Input, host *corev1.Pod) error {
 		return nil
 	}
 	for _, group := range nodes.Groups(c.Config, c.Link.HostNodes.List()) {
-		if group.Name == in.Node.Name {
-			return cmp.Or(checkDrained(c.Config, in.Home, group.Members), checkFit(c.Config, host, group.Members))
+		if group.Name != in.Node.Name {
+			continue
 		}
+		// The host's autoscaler adds a node only for a pod that it sees.
+		if elastic := c.Config.ElasticOf(group.Name); elastic != nil {
+			return checkFit(c.Config, host, append(group.Members, &corev1.Node{Status: corev1.NodeStatus{Allocatable: elastic.Node()}}))
+		}
+		return cmp.Or(checkDrained(c.Config, in.Home, group.Members), checkFit(c.Config, host, group.Members))
 	}
 	return nil
 }

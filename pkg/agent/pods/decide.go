@@ -24,22 +24,28 @@ const (
 	stop action = "stop"
 	// replace deletes a host pod that is to be restored.
 	replace action = "replace"
-	// giveUp fails a pod that the host has not found room for.
+	// watchTrial tells the placer how a pod fares that is not bound yet.
+	watchTrial action = "watch the trial"
+	// remake deletes a host pod that was lost before it could start.
+	remake action = "remake"
+	// giveUp ends a pod whose one host node takes no more pods.
 	giveUp action = "give up"
+	// dismiss finishes deleting a pod that is being placed again.
+	dismiss action = "dismiss"
 	// conclude ends a home pod whose host pod has gone.
 	conclude action = "conclude"
 	// rest leaves a pod that is over.
 	rest action = "rest"
 )
 
-// roomTimeout is how long a pod waits for room on one of the nodes behind its virtual node.
-const roomTimeout = 5 * time.Minute
+// refusalShown is how long a replica that failed outside the host is kept, to show why.
+const refusalShown = 5 * time.Minute
 
 // decide is given a home pod of the link and the link's host pod of its name. Either may be nil.
 func decide(in Input, host *corev1.Pod, now time.Time) action {
 	home := in.Home
 	switch {
-	case home == nil, host != nil && homeUID(host) != home.UID:
+	case home == nil, host != nil && (homeUID(host) != home.UID || misplaced(home, host)):
 		return evictOrphan
 	case host == nil:
 		return decideAlone(in, now)
@@ -47,10 +53,13 @@ func decide(in Input, host *corev1.Pod, now time.Time) action {
 		return stop
 	case cluster.Finished(home):
 		return rest
+	case spoilt(home, host):
+		return remake
+	case in.onTrial():
+		return watchTrial
 	case restorable(in) && (cluster.Finished(host) || host.DeletionTimestamp != nil):
 		return replace
-	}
-	if deadline, waiting := roomDeadline(in, host); waiting && !now.Before(deadline) {
+	case in.nodeClosed && unschedulable(host):
 		return giveUp
 	}
 	return follow
@@ -60,10 +69,12 @@ func decideAlone(in Input, now time.Time) action {
 	switch home := in.Home; {
 	case home.DeletionTimestamp != nil:
 		return conclude
-	case cluster.Finished(home) && replaceable(home) && (made(home) || now.Sub(home.CreationTimestamp.Time) >= roomTimeout):
+	case cluster.Finished(home) && replaceable(home) && (made(home) || now.Sub(home.CreationTimestamp.Time) >= refusalShown):
 		return conclude // Its controller would leave it lying there. One that was refused first shows why.
 	case cluster.Finished(home):
 		return rest
+	case home.Status.Reason == contract.PlacingAgain && made(home):
+		return dismiss
 	case !made(home), restorable(in):
 		return create
 	}
@@ -81,18 +92,6 @@ func restorable(in Input) bool {
 // replaceable is true of a pod whose controller makes another as soon as it ends.
 func replaceable(home *corev1.Pod) bool {
 	return home.Spec.RestartPolicy == corev1.RestartPolicyAlways && ownerKind(home) != ""
-}
-
-// roomDeadline applies only where home chose the node. Where a host's scheduler is
-// the only one, or has queues of its own, waiting is what the user expects.
-func roomDeadline(in Input, host *corev1.Pod) (time.Time, bool) {
-	scheduled := condition(&host.Status, corev1.PodScheduled)
-	if in.nodeClosed && host.Spec.NodeName == "" && scheduled.Reason == corev1.PodReasonUnschedulable {
-		return time.Time{}, true
-	}
-	waiting := host.Spec.NodeName == "" && scheduled.Reason == corev1.PodReasonUnschedulable && in.Home.Status.Phase == corev1.PodPending &&
-		in.Link.Scheduling != contract.SchedulingHost && in.Offload != nil && in.Offload.HostSchedulerName == ""
-	return scheduled.LastTransitionTime.Add(roomTimeout), waiting
 }
 
 func homeUID(host *corev1.Pod) types.UID {

@@ -19,8 +19,12 @@ func TestDecide(t *testing.T) {
 		recorded = `conditions: [{type: exclave.dev/Offloaded, status: "True"}]`
 		deleting = `deletionTimestamp: "2026-01-01T00:00:00Z"`
 		ours     = "annotations: {exclave.dev/home-uid: home-uid}"
-		waiting  = `status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, lastTransitionTime: "2026-01-01T00:%s:00Z"}]}`
+		waiting  = `status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
+		onTrial  = "annotations: {exclave.dev/home-uid: home-uid, exclave.dev/sent-for: exclave-east}"
 	)
+	sent := func(state string) string {
+		return fmt.Sprintf(`metadata: {labels: {exclave.dev/sent-to: a-link}, annotations: {exclave.dev/assignment: '{"pod":"home-uid","state":%q,"node":"exclave-east"}'}}`, state)
+	}
 	ownedBy := func(kind string) string {
 		return "metadata: {ownerReferences: [{kind: " + kind + ", controller: true}]}, spec: {restartPolicy: Always}"
 	}
@@ -42,14 +46,24 @@ func TestDecide(t *testing.T) {
 		{"failed at home, and still running", "status: {phase: Failed}", "metadata: {" + ours + "}, status: {phase: Running}", stop},
 		{"deleted", "metadata: {" + deleting + "}", "metadata: {" + ours + "}", stop},
 		{"deleted before it was made", "metadata: {" + deleting + "}", "", conclude},
-		{"waiting for room", "status: {phase: Pending}", "metadata: {" + ours + "}, " + fmt.Sprintf(waiting, "58"), follow},
-		{"waiting too long", "status: {phase: Pending}", "metadata: {" + ours + "}, " + fmt.Sprintf(waiting, "54"), giveUp},
+		{"waiting for room", "status: {phase: Pending}", "metadata: {" + ours + "}, " + waiting, follow},
+		{"being placed again", "status: {reason: PlacingAgain, " + recorded + "}", "", dismiss},
+		{"on trial", sent("Sent"), "metadata: {" + onTrial + "}", watchTrial},
+		{"recalled", sent("Recalled"), "metadata: {" + onTrial + "}", evictOrphan},
+		{"lost on trial", sent("Sent"), "metadata: {" + onTrial + ", " + deleting + "}", remake},
+		{"bound after its trial", "", "metadata: {" + onTrial + "}", follow},
+		{"bound to another pool", "", "metadata: {annotations: {exclave.dev/home-uid: home-uid, exclave.dev/sent-for: exclave-east-gpu}}", evictOrphan},
+		{"lost after it could start", "status: {" + recorded + "}", "metadata: {" + onTrial + ", " + deleting + "}", follow},
 	} {
 		var host *corev1.Pod
 		if c.host != "" {
 			host = parse[corev1.Pod](t, "{"+c.host+"}")
 		}
-		if got := decide(onAggregate(t, "{"+c.home+"}"), host, time.Date(2026, 1, 1, 1, 0, 0, 0, time.UTC)); got != c.want {
+		in := onAggregate(t, "{"+c.home+"}")
+		if in.Home.Labels[contract.SentToLabel] != "" {
+			in.Home.Spec.NodeName = ""
+		}
+		if got := decide(in, host, time.Date(2026, 1, 1, 1, 0, 0, 0, time.UTC)); got != c.want {
 			t.Errorf("%s: decided to %s, and not to %s", c.name, got, c.want)
 		}
 	}

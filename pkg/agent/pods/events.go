@@ -66,6 +66,9 @@ func (c *Controller) repeatEvent(offload *contract.Offload, event *corev1.Event)
 	if pair, ok := c.Link.Pair(home.Namespace, home.Name); !ok || pair.Host.UID != about.UID {
 		return false
 	}
+	if tellsOfNoGrowth(event) {
+		c.growth.tell(types.NamespacedName{Namespace: home.Namespace, Name: home.Name}, about.UID)
+	}
 	subject := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: home.Namespace, Name: home.Name, UID: home.UID, FieldPath: about.FieldPath}
 	c.Recorder.Event(subject, event.Type, event.Reason, event.Message)
 	return true

@@ -48,8 +48,8 @@ func (c *Controller) follow(ctx context.Context, in Input, host *corev1.Pod) (ti
 		}
 		return 0, err
 	}
-	if deadline, waiting := roomDeadline(in, host); waiting {
-		return max(time.Until(deadline), time.Second), nil
+	if unschedulable(host) && in.Node != nil {
+		return c.awaitRoom(ctx, in, host)
 	}
 	if metav1.GetControllerOf(host) == nil { // The link may not be able to read the namespace yet.
 		return 30 * time.Second, nil

@@ -2,6 +2,7 @@ package pods
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,10 +15,19 @@ import (
 func (c *Controller) refuse(ctx context.Context, in Input, refusal *link.Refusal) (time.Duration, error) {
 	// A ReplicaSet has no backoff: failing its pods at once would make new ones without end.
 	const replacementPause = 30 * time.Second
+	if in.onTrial() {
+		return c.refuseTrial(ctx, in, refusal)
+	}
 	home := in.Home
 	age := time.Since(home.CreationTimestamp.Time)
+	// Until the node is cordoned, the Job's next pod could land on it again.
+	closed := refusal.Reason == "HostClosed" && in.Node != nil && remadeElsewhere(in) && !replaceable(home)
+	short := refusal.Reason == "NoNodeFits" || refusal.Reason == "OverQuota"
+	if closed && (in.Node.Spec.Unschedulable || age >= replacementPause) || short && age >= waitForRoom(in, false) && c.betterOffElsewhere(in) {
+		return 0, c.placeAgain(ctx, in, nil, fmt.Sprintf("%s does not take it (%s)", c.Config.Host.Name, refusal.Reason))
+	}
 	status := refusedStatus(home, refusal, now())
-	if refusal.Final && (!replaceable(home) || age >= replacementPause) {
+	if refusal.Final && !closed && (!replaceable(home) || age >= replacementPause) {
 		status = failedStatus(status, refusal.Reason, refusal.Message, now())
 	}
 	news := home.Status.Message != refusal.Message

@@ -27,9 +27,12 @@ func (c *Controller) evictOrphan(ctx context.Context, key types.NamespacedName, 
 		live = home.UID
 		// Nothing will bind a pod that was left to the host, once the Peering no longer has it schedule.
 		stranded := home.Spec.NodeName == "" && !contested(home) && c.Config.Scheduling != contract.SchedulingHost
+		// A pod on trial may have the name of any scheduler.
+		stranded = stranded && contract.SentFor(home) == ""
+		recalled := host != nil && homeUID(host) == live && misplaced(home, host)
 		if taken, err := c.boundElsewhere(ctx, home); err != nil {
 			return err
-		} else if taken || stranded {
+		} else if taken || stranded || recalled {
 			return c.withdraw(ctx, key, host)
 		}
 	} else if client.IgnoreNotFound(err) != nil && !c.homeHasEnded(key.Namespace, err) {
@@ -104,16 +107,16 @@ func (c *Controller) passOnDeletion(ctx context.Context, home, host *corev1.Pod)
 
 // giveUp deletes by version, so that a pod which has just been scheduled is spared.
 func (c *Controller) giveUp(ctx context.Context, in Input, host *corev1.Pod) error {
+	why := fmt.Sprintf("its node in %s is cordoned or has been deleted", c.Config.Host.Name)
+	if remadeElsewhere(in) && !replaceable(in.Home) {
+		return c.placeAgain(ctx, in, host, why)
+	}
 	if host.DeletionTimestamp == nil {
 		if err := c.Link.Host.Client.CoreV1().Pods(host.Namespace).Delete(ctx, host.Name, *metav1.NewRVDeletionPrecondition(host.ResourceVersion)); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 	}
-	message := fmt.Sprintf("no single node of %s had room for %v (%s); ask for less, or use nodes.mode Pool or PerNode so that the scheduler sees real sizes",
-		c.Config.Host.Name, roomTimeout, condition(&host.Status, corev1.PodScheduled).Message)
-	if in.nodeClosed {
-		message = fmt.Sprintf("its node in %s is cordoned or has been deleted; run the pod on another", c.Config.Host.Name)
-	}
+	message := why + "; run the pod on another"
 	c.Recorder.Event(in.Home, corev1.EventTypeWarning, "NoNodeFits", message)
 	_, err := c.writeStatus(ctx, in.Home, failedStatus(in.Home.Status, "NoNodeFits", message, now()))
 	return err

@@ -14,9 +14,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// Offloaded is a condition on a home pod. True records that its host pod was made,
-// and never changes back. False says why it was not.
-const Offloaded corev1.PodConditionType = ownPrefix + "Offloaded"
+// Offloaded is the condition that records whether a home pod's host pod was made.
+const Offloaded = contract.Offloaded
 
 // made reports whether a home pod has ever had a host pod.
 func made(home *corev1.Pod) bool {
@@ -64,6 +63,8 @@ func mergeStatus(config *contract.Link, home, host *corev1.Pod, now metav1.Time)
 		status.Reason, status.Message = waiting.Reason, fmt.Sprintf("in %s: %s", config.Host.Name, waiting.Message)
 		if home.Spec.NodeName == "" {
 			setCondition(status, waiting, now)
+		} else if unschedulable(host) {
+			status.Message += "; " + roomAdvice(config, home.Spec.NodeName)
 		}
 	} else if home.Spec.NodeName != "" && condition(status, corev1.PodScheduled).Status != corev1.ConditionTrue {
 		setCondition(status, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, now)

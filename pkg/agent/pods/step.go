@@ -20,7 +20,7 @@ type Input struct {
 	Offload *contract.Offload
 	Home    *corev1.Pod
 	// Node is the home pod's virtual node. It is nil until the host has scheduled
-	// a pod under scheduling: Host.
+	// a pod under scheduling: Host. For a pod on trial it is the node that the placer has in mind.
 	Node *corev1.Node
 
 	// nodeClosed is true when the one host node that the pod may use is cordoned or deleted.

@@ -72,6 +72,8 @@ func metadata(in Input) metav1.ObjectMeta {
 	} {
 		delete(annotations, key)
 	}
+	delete(annotations, contract.AssignmentAnnotation)
+	delete(annotations, sentForAnnotation)
 	maps.Copy(annotations, downwardValues(in))
 	annotations[cluster.HomeUIDAnnotation] = string(in.Home.UID)
 	return metav1.ObjectMeta{Namespace: in.Offload.HostNamespace, Name: in.Home.Name, Labels: labels, Annotations: annotations}

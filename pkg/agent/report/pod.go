@@ -13,7 +13,7 @@ import (
 )
 
 // offloaded is the condition that tells whether a home pod has been made in its host.
-const offloaded corev1.PodConditionType = contract.KeyPrefix + "Offloaded"
+const offloaded = contract.Offloaded
 
 // Pod is all that a report needs of a home pod. It is small enough to keep for every pod.
 type Pod struct {

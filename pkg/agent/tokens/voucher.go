@@ -83,8 +83,11 @@ func (v *voucher) whileListed(ctx context.Context, uid string, request func() er
 // next returns the other pods that will soon ask, those that have waited longest first.
 func (v *voucher) next(asking string) []string {
 	pods := v.link.BoundPods()
-	if v.link.Config().Scheduling == contract.SchedulingHost {
-		pods = append(pods, v.link.HomePods.By(cluster.ByNode, "")...)
+	all := v.link.Config().Scheduling == contract.SchedulingHost
+	for _, pod := range v.link.HomePods.By(cluster.ByNode, "") {
+		if all || pod.SentTo == v.link.ID {
+			pods = append(pods, pod)
+		}
 	}
 	pods = slices.DeleteFunc(pods, func(pod *cluster.Pod) bool {
 		return pod.Namespace != v.namespace || pod.Finished || string(pod.UID) == asking || !v.soon(pod)

@@ -63,6 +63,7 @@ func patchFor(rules []contract.SteeringRule, request *admissionv1.AdmissionReque
 		steering.Pod(rules, steered)
 		put("/metadata/labels", pod.Labels, steered.Labels)
 		put("/spec/schedulerName", pod.Spec.SchedulerName, steered.Spec.SchedulerName)
+		put("/spec/schedulingGates", pod.Spec.SchedulingGates, steered.Spec.SchedulingGates)
 		putSpec("/spec", &pod.Spec, &steered.Spec)
 	case "DaemonSet":
 		var set appsv1.DaemonSet

@@ -16,7 +16,7 @@ import (
 	"github.com/exclave-dev/exclave/test/must"
 )
 
-// realScheduler shows that steered pods are placed as their policies say.
+// realScheduler shows that steered pods are scheduled as their policies say. Those that need the placer have tests of their own.
 func realScheduler(t *testing.T, c *lab.Cluster) {
 	must.Succeed(t, c.Client.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "real", Labels: map[string]string{corev1.LabelHostname: "real"}}}))
 	// The real node comes first: a scheduler that has seen a later one has seen it too.
@@ -63,9 +63,5 @@ func realScheduler(t *testing.T, c *lab.Cluster) {
 	expect("pods with no policy", place(4, "other", "", "tolerations: [{operator: Exists}]", "0"), "real")
 	expect("pods with no policy that must spread", place(3, "other", "labels: {app: spread}", spreads, "0"), "real")
 	expect("HostsOnly pods", place(4, "east", "", "", "10m"), "exclave-east")
-	for job := range 3 {
-		expect("one job's pods", place(5, "jobs", fmt.Sprintf("labels: {kind: step, team: a, size: s, job: job-%d}", job), "", "100m"), "exclave-east", "exclave-west")
-	}
 	expect("PreferHome pods that fit", place(4, "prefer", "", "", "1"), "real")
-	expect("a PreferHome pod that does not", place(1, "prefer", "", "", "1"), "exclave-east", "exclave-west")
 }

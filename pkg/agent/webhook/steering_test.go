@@ -79,6 +79,7 @@ func TestAdmission(t *testing.T) {
 	})
 
 	t.Run("SharedNamespace", func(t *testing.T) { sharedNamespace(t, l) })
+	t.Run("HandsToPlacer", func(t *testing.T) { handsToPlacer(t, l) })
 
 	t.Run("RealScheduler", func(t *testing.T) { realScheduler(t, policy) })
 

@@ -2,6 +2,7 @@ package links
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func Sweep(ctx context.Context, client *kube.Client, pruned object.Ref, staying 
 	// Either takes the link's rights over a namespace's pods away.
 	isRight := pruned.Is(rbacv1.GroupName, "RoleBinding") || pruned.Is(rbacv1.GroupName, "Role")
 	if named && isRight && pruned.Namespace != contract.Namespace && pruned.Namespace != corev1.NamespaceNodeLease {
-		return failUnserved(ctx, client, id, pruned.Namespace)
+		return errors.Join(liftGates(ctx, client, pruned.Namespace), failUnserved(ctx, client, id, pruned.Namespace))
 	}
 	isConfig := pruned.Is("", "ConfigMap")
 	if !named || pruned.Namespace != contract.Namespace || !isConfig && !pruned.Is("", "ServiceAccount") {
@@ -118,6 +119,9 @@ func Erase(ctx context.Context, client *kube.Client, f *fleet.Fleet) (int, error
 	}
 	if err == nil {
 		_, err = forceDelete(ctx, client, stranded)
+	}
+	if err == nil {
+		err = liftGates(ctx, client, metav1.NamespaceAll)
 	}
 	return deleted, err
 }

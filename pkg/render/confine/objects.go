@@ -19,7 +19,7 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	tainted := func(node string) string {
 		return fmt.Sprintf("%s.?spec.?taints.orValue([]).exists(t, t.key == '%s' && t.effect == 'NoSchedule')", node, contract.VirtualTaint)
 	}
-	return admissionv1.ValidatingAdmissionPolicySpec{
+	policy := admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: matching("*", []string{"*/*"}, admissionv1.Create, admissionv1.Update, admissionv1.Delete),
 		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-only", Expression: isLink()}},
 		Variables: linkVariables(
@@ -43,7 +43,7 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				granted(rbac.Amend), "object != null && oldObject != null && " + granted(rbac.Report) + " && " + onlyStatusChanges(),
 			}, " || "), "a link may write only objects that carry its own "+contract.LinkLabel+" label"),
 
-			refuseUnless("!variables.homePod || oldObject != null && "+label("oldObject", contract.ServedByLabel)+" == variables.link || variables.servesNode",
+			refuseUnless("!variables.homePod || oldObject != null && "+label("oldObject", contract.ServedByLabel)+" == variables.link || variables.placing || variables.servesNode",
 				"a link may write only its own pods"),
 
 			// A node that has left the Peering keeps its label, and is served until its pods have gone.
@@ -92,6 +92,8 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				"in "+contract.Namespace+" a link may write only its own status and its own Lease"),
 		},
 	}
+	policy.Variables, policy.Validations = append(policy.Variables, placingVariables()...), append(policy.Validations, placingValidations()...)
+	return policy
 }
 
 // granted is CEL for whether the link has one of Exclave's own verbs on the object of the request.

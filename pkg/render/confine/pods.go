@@ -69,8 +69,8 @@ func ownPodsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			Expression: isLink() + " && params != null && (request.resource.resource == 'pods' ? params.metadata.name == request.name : " +
 				vouches("object", "params.metadata.uid") + ")",
 		}},
-		Variables:   []admissionv1.Variable{{Name: "node", Expression: "params.spec.?nodeName.orValue('')"}},
-		Validations: []admissionv1.Validation{refuseUnless(mayOnNode("vouch", "variables.node"), "a link may evict, and vouch for, only its own pods")},
+		Variables:   linkVariables(admissionv1.Variable{Name: "node", Expression: "params.spec.?nodeName.orValue('')"}),
+		Validations: []admissionv1.Validation{refuseUnless("request.resource.resource != 'pods' && "+sentToLink()+" || "+mayOnNode("vouch", "variables.node"), "a link may evict, and vouch for, only its own pods")},
 	}
 }
 

@@ -21,7 +21,7 @@ func AtHome(out *output.Set, l *link.Link) {
 	out.Grant(l.Meta(corev1.NamespaceNodeLease, name), l.Account(), homeLeaseRights())
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		out.Grant(l.OffloadMeta(o, o.Namespace, name), l.Account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(), homeServiceRights(l), homeBudgetRights(), servedUnbound(l)))
+		out.Grant(l.OffloadMeta(o, o.Namespace, name), l.Account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(), homeServiceRights(l), homeBudgetRights(), servedUnbound(l), homePlacingRights(l, o)))
 	}
 }
 

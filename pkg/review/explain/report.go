@@ -60,6 +60,10 @@ func (n *Namespace) describe(t *page, r route) {
 	growth, priority := n.capacity(r)
 	t.section("Can add", growth...)
 	t.section("Priority", priority...)
+	t.section("In order", preferred(r)...)
+	if p.WaitForRoom != nil {
+		t.section("If full", "a pod that has waited "+p.WaitForRoom.Duration.String()+" in a host goes to another that has room")
+	}
 	t.section("Ruled out", n.refusals(r)...)
 	t.section("Can reach", reach(p)...)
 	t.section("If cut off", onDisconnect(p))
@@ -97,7 +101,7 @@ func (n *Namespace) notAtHome(p *fleet.Policy) string {
 func (n *Namespace) places(r route) []string {
 	var lines []string
 	if p := r.policy; n.notAtHome(p) == "" && p.Placement == fleet.PreferHome {
-		lines = append(lines, p.Home+", its home, which is preferred")
+		lines = append(lines, p.Home+", its home, which is tried first")
 	} else if n.notAtHome(p) == "" {
 		lines = append(lines, p.Home+", its home")
 	}
@@ -106,6 +110,17 @@ func (n *Namespace) places(r route) []string {
 	}
 	if lines == nil {
 		return []string{"none of these clusters"}
+	}
+	return lines
+}
+
+// preferred lists a route's hosts as preferHosts orders them.
+func preferred(r route) (lines []string) {
+	for place := 1; len(r.policy.PreferHosts) > 0 && place <= len(r.policy.PreferHosts)+1; place++ {
+		hosts := slices.DeleteFunc(slices.Clone(r.allowed), func(host *fleet.Cluster) bool { return r.policy.Preference(host) != place })
+		if len(hosts) > 0 {
+			lines = append(lines, fmt.Sprintf("%d. %s", len(lines)+1, listed(hosts)))
+		}
 	}
 	return lines
 }

@@ -48,7 +48,7 @@ func (w *world) refusals(t *testing.T) {
 			AwaitGone(t, w.east, &corev1.Pod{}, c.namespace, c.name)
 		}
 	}
-	Await(t, w.home, "apps", "too-big", Phase(corev1.PodFailed))
+	Await(t, w.home, "apps", "too-big", Phase(corev1.PodPending))
 	AwaitGone(t, w.east, &corev1.Secret{}, "apps", "stays")
 
 	for _, c := range cases[:len(cases)-1] {

@@ -47,6 +47,7 @@ func TestLinkIdentity(t *testing.T) {
 		rendered.Apply(t, c.Client, objects)
 	}
 	t.Run("AtHome", func(t *testing.T) { atHome(t, l.Cluster("home")) })
+	t.Run("Placing", func(t *testing.T) { placing(t, l.Cluster("home")) })
 	t.Run("InTheHost", func(t *testing.T) { inTheHost(t, l.Cluster("host")) })
 	t.Run("VolumesAtHome", func(t *testing.T) { volumesAtHome(t, l.Cluster("home")) })
 	t.Run("VolumesInTheHost", func(t *testing.T) { volumesInTheHost(t, l.Cluster("host")) })

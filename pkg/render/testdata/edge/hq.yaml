@@ -237,12 +237,16 @@ spec:
     apiVersion: v1
     kind: Pod
   validations:
-  - expression: '(variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+  - expression: 'request.resource.resource != ''pods'' && variables.node == '''' &&
+      params.?metadata.?labels[?''exclave.dev/sent-to''].orValue('''') == variables.link
+      || (variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
       : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
       ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
     message: a link may evict, and vouch for, only its own pods
     reason: Forbidden
   variables:
+  - expression: request.userInfo.username.substring(50)
+    name: link
   - expression: params.spec.?nodeName.orValue('')
     name: node
 ---
@@ -318,7 +322,7 @@ spec:
     message: a link may write only objects that carry its own exclave.dev/link label
     reason: Forbidden
   - expression: '!variables.homePod || oldObject != null && oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
-      == variables.link || variables.servesNode'
+      == variables.link || variables.placing || variables.servesNode'
     message: a link may write only its own pods
     reason: Forbidden
   - expression: variables.resource != '/nodes' || object == null || (oldObject !=
@@ -380,6 +384,48 @@ spec:
       : ''exclave-link-'') + variables.link'
     message: in exclave-system a link may write only its own status and its own Lease
     reason: Forbidden
+  - expression: '!variables.homePod || request.operation != ''UPDATE'' || object.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == oldObject.?metadata.?labels[?''exclave.dev/link''].orValue('''')'
+    message: a link may not change a home pod's exclave.dev/link label
+    reason: Forbidden
+  - expression: '!variables.edits || variables.placing'
+    message: a link may edit a pod only while that pod awaits the placer
+    reason: Forbidden
+  - expression: '!variables.placing || variables.edits && object.metadata.?labels.orValue({})
+      == oldObject.metadata.?labels.orValue({}) && object.metadata.?annotations.orValue({})
+      == oldObject.metadata.?annotations.orValue({}) && object.spec.?tolerations.orValue([])
+      == oldObject.spec.?tolerations.orValue([]) && object.spec.?nodeSelector.orValue({})
+      == oldObject.spec.?nodeSelector.orValue({}) || authorizer.group(''exclave.dev'').resource(''policies'').namespace(variables.space).name(oldObject.?metadata.?labels[?''exclave.dev/placed-by''].orValue('''')).check(''place'').allowed()'
+    message: a link may place only the pods of its own policies
+    reason: Forbidden
+  - expression: '!variables.placing || object.metadata.?labels.orValue({}).all(key,
+      key in [''exclave.dev/sent-to''] || key in oldObject.metadata.?labels.orValue({})
+      && object.metadata.?labels.orValue({})[key] == oldObject.metadata.?labels.orValue({})[key])
+      && oldObject.metadata.?labels.orValue({}).all(key, key in [''exclave.dev/sent-to'']
+      || key in object.metadata.?labels.orValue({})) && object.metadata.?annotations.orValue({}).all(key,
+      key in [''exclave.dev/assignment''] || key in oldObject.metadata.?annotations.orValue({})
+      && object.metadata.?annotations.orValue({})[key] == oldObject.metadata.?annotations.orValue({})[key])
+      && oldObject.metadata.?annotations.orValue({}).all(key, key in [''exclave.dev/assignment'']
+      || key in object.metadata.?annotations.orValue({})) && dyn(object).metadata.?finalizers
+      == dyn(oldObject).metadata.?finalizers && dyn(object).metadata.?ownerReferences
+      == dyn(oldObject).metadata.?ownerReferences && object.status.?phase == oldObject.status.?phase
+      && object.status.?podIPs == oldObject.status.?podIPs'
+    message: a link that places a pod may record only where it goes, and why it waits
+    reason: Forbidden
+  - expression: '!variables.edits || dyn(object.spec).all(key, key in [''tolerations'',
+      ''schedulingGates'', ''nodeSelector''] || key in dyn(oldObject.spec) && dyn(object.spec)[key]
+      == dyn(oldObject.spec)[key]) && dyn(oldObject.spec).all(key, key in [''tolerations'',
+      ''schedulingGates'', ''nodeSelector''] || key in dyn(object.spec)) && object.spec.?nodeSelector.orValue({}).all(key,
+      key in [''exclave.dev/host''] || key in oldObject.spec.?nodeSelector.orValue({})
+      && object.spec.?nodeSelector.orValue({})[key] == oldObject.spec.?nodeSelector.orValue({})[key])
+      && oldObject.spec.?nodeSelector.orValue({}).all(key, key in [''exclave.dev/host'']
+      || key in object.spec.?nodeSelector.orValue({})) && object.spec.?tolerations.orValue([]).all(t,
+      t in oldObject.spec.?tolerations.orValue([]) || t.?key.orValue('''') == ''exclave.dev/virtual'')
+      && oldObject.spec.?schedulingGates.orValue([]).all(g, g in object.spec.?schedulingGates.orValue([])
+      || g.name == ''exclave.dev/placer'')'
+    message: a link that places a pod may only let it onto virtual nodes, and lift
+      the gate exclave.dev/placer
+    reason: Forbidden
   variables:
   - expression: request.userInfo.username.substring(50)
     name: link
@@ -409,6 +455,13 @@ spec:
     name: homePod
   - expression: variables.subresource == 'token' && variables.space == 'exclave-system'
     name: renewal
+  - expression: variables.homePod && request.operation == 'UPDATE' && variables.subresource
+      == ''
+    name: edits
+  - expression: variables.homePod && request.operation == 'UPDATE' && variables.node
+      == '' && oldObject.?metadata.?labels[?'exclave.dev/placed-by'].orValue('') !=
+      ''
+    name: placing
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1654,6 +1707,20 @@ rules:
   - update
   - patch
   - amend
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - patch
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - checkout
+  resources:
+  - policies
+  verbs:
+  - place
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1778,6 +1845,20 @@ rules:
   - update
   - patch
   - amend
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - patch
+- apiGroups:
+  - exclave.dev
+  resourceNames:
+  - checkout
+  resources:
+  - policies
+  verbs:
+  - place
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -3517,6 +3598,7 @@ spec:
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual
+    value: exclave-store-graz
 ---
 apiVersion: v1
 kind: Node
@@ -3541,6 +3623,7 @@ spec:
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual
+    value: exclave-store-leeds
 ---
 apiVersion: v1
 kind: Node
@@ -3566,6 +3649,7 @@ spec:
   taints:
   - effect: NoSchedule
     key: exclave.dev/virtual
+    value: exclave-store-lyon
 ---
 apiVersion: apps/v1
 kind: StatefulSet

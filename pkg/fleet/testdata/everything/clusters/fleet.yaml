@@ -78,6 +78,8 @@ spec:
   podSelector: {matchLabels: {burst: "true"}}
   hosts: {}
   placement: PreferHome
+  preferHosts: [{}]
+  waitForRoom: 90s
   keepTogether: [job-name]
   namespaceMapping: Prefixed
   apiAccess: Host

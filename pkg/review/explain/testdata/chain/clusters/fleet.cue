@@ -11,6 +11,8 @@ policies: first: spec: {
 	home: "a"
 	namespaces: ["web"]
 	hosts: matchExpressions: [{key: "near", operator: "Exists"}]
+	preferHosts: [{names: ["b"]}]
+	waitForRoom:      "90s"
 	placement:        "PreferHome"
 	namespaceMapping: "Prefixed"
 	services: [{namespace: "db", name: "postgres"}]

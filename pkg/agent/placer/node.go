@@ -1,0 +1,74 @@
+package placer
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
+)
+
+func readiness(object *corev1.Node) corev1.NodeCondition {
+	for _, c := range object.Status.Conditions {
+		if c.Type == corev1.NodeReady {
+			return c
+		}
+	}
+	return corev1.NodeCondition{Status: corev1.ConditionUnknown}
+}
+
+func carries(object *corev1.Node, policy string) bool {
+	_, has := object.Labels[contract.PolicyLabelPrefix+policy]
+	return has
+}
+
+func (n *node) ready() bool { return readiness(n.Node).Status == corev1.ConditionTrue }
+
+// tier is the place of the node's host in a policy's preferHosts, or 0 if that has none.
+func (n *node) tier(policy string) int {
+	tier, _ := strconv.Atoi(n.Labels[contract.PolicyLabelPrefix+policy])
+	return tier
+}
+
+// toleration is the one that lets a pod onto the node. All of a host's PerNode nodes share theirs.
+func (n *node) toleration() corev1.Toleration {
+	for _, taint := range n.Spec.Taints {
+		if taint.Key == contract.VirtualTaint {
+			return contract.VirtualToleration(taint.Value)
+		}
+	}
+	return contract.VirtualToleration("")
+}
+
+// bars says what keeps a pod off the node however much room it has, as the home's scheduler would judge it.
+func (n *node) bars(p *pod) obstacle {
+	if matches, _ := p.affinity.Match(n.Node); !matches || !carries(n.Node, p.policy) {
+		return noMatch
+	}
+	if n.Spec.Unschedulable || !n.ready() {
+		return closed
+	}
+	if slices.ContainsFunc(n.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key != contract.VirtualTaint && taint.Effect != corev1.TaintEffectPreferNoSchedule && !p.tolerates(taint)
+	}) {
+		return tainted
+	}
+	return noObstacle
+}
+
+// losesAt returns when a pod that was sent for a node that is not Ready stops waiting for it: when a
+// bound pod would be evicted. It returns false for one that waits until the link returns.
+func (n *node) losesAt(p *pod) (time.Time, bool) {
+	since := readiness(n.Node).LastTransitionTime.Time
+	if n.Spec.Unschedulable { // As that of a Lost host is.
+		return since, true
+	}
+	for _, t := range p.Spec.Tolerations {
+		if t.Key == corev1.TaintNodeUnreachable && t.TolerationSeconds != nil {
+			return since.Add(time.Duration(*t.TolerationSeconds) * time.Second), true
+		}
+	}
+	return time.Time{}, false
+}
