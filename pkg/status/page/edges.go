@@ -29,7 +29,7 @@ type edge struct {
 func (e edge) Marked() bool { return e.Tone != ready }
 
 // LabelWidth is in pixels, and has room for the icon. Without a script the text cannot be measured.
-func (e edge) LabelWidth() int { return 28 + 13*utf8.RuneCountInString(e.Label)/2 }
+func (e edge) LabelWidth() int { return 38 + 13*utf8.RuneCountInString(e.Label)/2 }
 func (e edge) LabelStart() int { return -e.LabelWidth() / 2 }
 func (e edge) TextMiddle() int { return e.LabelWidth()/2 + 8 }
 
