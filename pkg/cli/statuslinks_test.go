@@ -54,7 +54,7 @@ hq    west   False  0/1    Active    3        2        -                   expir
 hq    older  True   2/2    Active    -        -        -                   -        -
 
 hq: 2 pods with no host (NoRoom): ml/big: no host has room; ask for less
-hq to east: 2 pods waiting (OverQuota): ml/fit: too  [2Jmuch; raise the quota
+hq to east: 2 pods waiting (OverQuota): ml/fit: too \x1b[2Jmuch; raise the quota
 hq to west: its pods are shown as they were 20m ago
 `)
 	if !reflect.DeepEqual(printed, links()) {
