@@ -31,7 +31,6 @@ func (f *follower) followHome(s *session) {
 	watching.Go(func() { reports.Run(s.lifetime, s.client) })
 	watching.Go(func() { nodes.Run(s.lifetime, s.client) })
 
-	var secrets homeSecrets
 	for {
 		select {
 		case <-s.lifetime.Done():
@@ -43,20 +42,14 @@ func (f *follower) followHome(s *session) {
 			continue
 		}
 		view := links.NewHome(slices.Collect(maps.Values(reported.Items)), slices.Collect(maps.Values(listed.Items)))
-		err := cmp.Or(reported.Err, listed.Err)
-		if err == nil && view.NamesWaitingPods() {
-			err = secrets.refresh(s.lifetime, s.client)
-		}
-		switch {
+		switch err := cmp.Or(reported.Err, listed.Err); {
 		case err == nil:
-			f.tell(f.Name, func(n *news) { n.home = home{Home: view, read: true, secrets: secrets.texts} })
+			f.tell(f.Name, func(n *news) { n.home = home{Home: view, read: true} })
 		case apierrors.IsForbidden(err):
 			denied := errors.New("you need the right to list Nodes, and ConfigMaps in " + contract.Namespace)
 			f.tell(f.Name, func(n *news) { n.home = home{err: denied} })
 		case s.lifetime.Err() == nil:
 			f.tell(f.Name, func(n *news) { n.home.lose(errors.New("it does not answer"), s.lastHeard()) })
-			pause(s.lifetime, retryInterval)
-			signal(wake)
 		}
 		pause(s.lifetime, gatherFor)
 	}

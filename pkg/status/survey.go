@@ -19,7 +19,7 @@ import (
 const concurrentReads = 64
 
 // Survey reads the status of a reconciler's chosen clusters, their chosen Apps, and their links, which
-// belong to the manifests. It needs to read only ConfigMaps, Leases and Nodes. With no fleet it asks the clusters that remember the source.
+// belong to the manifests. It reads only ConfigMaps, Leases and Nodes. With no fleet it asks the clusters that remember the source.
 func Survey(ctx context.Context, r *reconcile.Reconciler, f *fleet.Fleet, apps fleet.AppChoice) Fleet {
 	status := Fleet{Clusters: []Cluster{}, Links: []Link{}}
 	var readings map[string]reading
@@ -128,11 +128,7 @@ func readOne(ctx context.Context, r *reconcile.Reconciler, fleetName string, add
 		return read, home{}
 	}
 	view, err := links.ReadHome(ctx, client)
-	var secrets homeSecrets
-	if err == nil && view.NamesWaitingPods() {
-		err = secrets.refresh(ctx, client)
-	}
-	return read, home{Home: view, read: err == nil, err: err, secrets: secrets.texts}
+	return read, home{Home: view, read: err == nil, err: err}
 }
 
 // overLink is a Pull host's status as its agent brought it home. Over a link that is down, it is only history.

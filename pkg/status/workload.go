@@ -75,7 +75,7 @@ func (l *Live) followPods(ctx context.Context, home string, tell func(homePods))
 			}
 			now := tracker.Now()
 			pods, err := slices.SortedFunc(maps.Values(now.Items), comparePods), now.Err
-			if slices.ContainsFunc(pods, func(pod Pod) bool { return pod.Message != "" }) {
+			if slices.ContainsFunc(pods, func(pod Pod) bool { return pod.MayQuote() && pod.Message != "" }) {
 				err = secrets.refresh(ctx, client)
 			}
 			switch {
@@ -88,7 +88,7 @@ func (l *Live) followPods(ctx context.Context, home string, tell func(homePods))
 				signal(wake)
 			default:
 				for i := range pods {
-					pods[i].PodReport = concealed(pods[i].PodReport, secrets.texts)
+					pods[i] = secrets.conceal(pods[i])
 				}
 				tell(homePods{pods: pods})
 			}

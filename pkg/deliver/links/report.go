@@ -52,16 +52,6 @@ func NewHome(reports []*corev1.ConfigMap, nodes []*corev1.Node) Home {
 	return home
 }
 
-// NamesWaitingPods reports whether some link says why a pod waits.
-func (h Home) NamesWaitingPods() bool {
-	for _, report := range h.reports {
-		if usage := HealthOf(report, nil).Usage; usage != nil && len(usage.Waiting) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // Objects returns a link's status ConfigMap, which may be nil, and its virtual nodes.
 func (h Home) Objects(linkID string) (*corev1.ConfigMap, []*corev1.Node) {
 	return h.reports[contract.LinkStatusName(linkID)], h.nodes[linkID]
