@@ -1,6 +1,10 @@
 package main
 
 import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 func TestDemo(t *testing.T) {
@@ -30,6 +35,15 @@ func TestDemo(t *testing.T) {
 		}
 	}
 
+	page, err := url.Parse(regexp.MustCompile(`http://\S+token=\w+`).FindString(story))
+	must.Succeed(t, err)
+	for path, wants := range map[string][]string{
+		"/": {"checkout", "Unhealthy"}, "/apps/receipts": {"waits for checkout"}, "/links/hq/east": {"stocktake", "stand-in-east"},
+	} {
+		page.Path = path
+		lab.Eventually(t, "the page at "+path, func() error { return shows(page.String(), wants) })
+	}
+
 	env := regexp.MustCompile(`source (\S+)`).FindStringSubmatch(story)[1]
 	if nodes := lab.Run(t, exec.Command("sh", "-c", `. "$0" && kubectl --context hq get nodes`, env)).OK(t); !strings.Contains(nodes, "exclave-east") {
 		t.Errorf("a visitor sees:\n%s", nodes)
@@ -42,4 +56,19 @@ func TestDemo(t *testing.T) {
 	if _, err := os.Stat(filepath.Dir(env)); !os.IsNotExist(err) {
 		t.Errorf("the demo left its folder behind: %v", err)
 	}
+}
+
+func shows(url string, wants []string) error {
+	response, err := http.Get(url)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	for _, want := range wants {
+		if !strings.Contains(string(body), want) {
+			return fmt.Errorf("%q is not in:\n%s", want, body)
+		}
+	}
+	return err
 }

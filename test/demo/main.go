@@ -57,16 +57,21 @@ func run(ctx context.Context, stay bool) error {
 	if err := s.prepare(programs); err != nil {
 		return err
 	}
-	for _, scene := range []func(context.Context, *stage) error{addStandIns, commitFleet, reconcile, repairDrift, crossPod, addHost} {
+	for _, scene := range []func(context.Context, *stage) error{addStandIns, commitFleet, reconcile, repairDrift, crossPod, addHost, rollOutApps} {
 		if err := scene(ctx, s); err != nil {
 			return errors.Join(err, s.logs())
 		}
 	}
 	if !stay {
-		s.say("To stay and look round with kubectl, run: make demo STAY=1")
+		s.say("To stay and look round with the web page and kubectl, run: make demo STAY=1")
 		return nil
 	}
-	s.say("It is all still running. Look round from another terminal:")
+	if err := servePage(ctx, s); err != nil {
+		return errors.Join(err, s.logs())
+	}
+	s.say("It is all still running. Open the page:")
+	s.print(s.page)
+	s.say("Or look round from another terminal:")
 	s.print(fmt.Sprintf("source %s\nkubectl --context hq get nodes\nkubectl --context east -n shop get pods,roles\nexclave status $REPO\n"+
 		"$EDITOR clusters/fleet.yaml && git commit -am 'Try a change' && git push", filepath.Join(s.lab.Dir, "env")))
 	s.say("Press Ctrl-C here to clean up.")

@@ -23,7 +23,9 @@ type stage struct {
 	terminal bool
 	lab      *lab.Lab
 	// work is the fleet's checkout, in which commands run.
-	work       string
+	work string
+	// page is the URL of the web page, once that is served.
+	page       string
 	background []*lab.Process
 	stops      []func()
 }

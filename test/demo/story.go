@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/exclave-dev/exclave/test/lab"
 )
@@ -90,4 +91,36 @@ func addHost(ctx context.Context, s *stage) error {
 		return err
 	}
 	return s.await(ctx, "exclave status $REPO", `hq +west +True`)
+}
+
+func rollOutApps(ctx context.Context, s *stage) error {
+	s.say("6. A commit adds five Apps, and puts the hosts in waves. One App cannot run in east, so it never reaches west.")
+	files, err := filepath.Abs("test/demo/testdata")
+	if err != nil {
+		return err
+	}
+	if _, err := s.quietly(ctx, "cp -R '"+files+"'/. ."); err != nil {
+		return err
+	}
+	if err := s.run(ctx, "git add . && git commit -qm 'Add the store' && git push -q"); err != nil {
+		return err
+	}
+	return s.await(ctx, "exclave status $REPO || true", `(?s)catalog +east, west .* True.*checkout +east [^\n]*Unhealthy.*tills +hq [^\n]* True`)
+}
+
+func servePage(ctx context.Context, s *stage) error {
+	s.say("7. Two more things go amiss: a hand edit that is only reported, and a pod that fits nowhere. The page shows it all.")
+	if err := s.run(ctx,
+		`kubectl --context west -n store patch configmap settings -p '{"data":{"currency":"USD"}}'`,
+		"kubectl --context hq -n shop run stocktake --image "+lab.BusyboxImage+
+			` --override-type strategic --overrides '{"spec":{"containers":[{"name":"stocktake","resources":{"requests":{"cpu":"64"}}}]}}'`,
+	); err != nil {
+		return err
+	}
+	if err := s.start("ui", "exclave ui $REPO"); err != nil {
+		return err
+	}
+	url, err := s.until(ctx, "head -n 1 ../ui.log", `^http://\S+\n`)
+	s.page = strings.TrimSpace(url)
+	return err
 }
