@@ -28,12 +28,12 @@ func inGit(apps ...string) *fleet.Fleet {
 
 // stored takes each App as "NAME=REASON".
 func stored(manifests state.Reason, apps ...string) reading {
-	read := reading{extent: wholeState, head: state.Head{Status: state.Status{Reason: manifests}}}
+	head := state.Head{Status: state.Status{Reason: manifests}}
 	for _, app := range apps {
 		name, reason, _ := strings.Cut(app, "=")
-		read.head.Apps = append(read.head.Apps, state.App{Name: name, Status: state.Status{Reason: state.Reason(reason)}})
+		head.Apps = append(head.Apps, state.App{Name: name, Status: state.Status{Reason: state.Reason(reason)}})
 	}
-	return read
+	return readingOf(state.Record{Exists: true, Head: head})
 }
 
 func summarized(count, notReady int, first ...object.Finding) reading {

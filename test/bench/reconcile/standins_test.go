@@ -29,6 +29,7 @@ import (
 // of the same length, which keeps protobuf whole.
 type standIn struct {
 	system, apps string
+	config       *rest.Config
 	// delay is added to each request.
 	delay atomic.Int64
 }
@@ -52,6 +53,7 @@ func startStandIns(t testing.TB, behind *lab.Cluster, clusters []string) (kubeco
 		t.Cleanup(func() { server.CloseClientConnections(); server.Close() })
 		authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 		contexts[name] = &rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{CAData: authority}, BearerToken: behind.ExclaveConfig.BearerToken}
+		s.config = contexts[name]
 		all = append(all, s)
 	}
 	kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")

@@ -67,6 +67,8 @@ func TestExport(t *testing.T) {
 			name: "flags are passed on as text", args: []string{url, "--into=hq", "--ref=v$(1)", "--interval=5s", "--git-secret=mine", "--git-webhook-secret=hook"},
 			has: []string{"--ref=v$$(1)", "--interval=5s", "secretName: mine", "name: hook", "--git-webhook-addr"}, lacks: []string{"exclave-git\n"},
 		},
+		{name: "the page is off unless asked for", args: []string{url, "--into=hq"}, lacks: []string{"--ui-addr", "8082"}},
+		{name: "the page", args: []string{url, "--into=hq", "--ui-secret=wall"}, has: []string{"--ui-addr=:8082", "name: EXCLAVE_UI_TOKEN", "name: wall", "targetPort: ui"}},
 		{name: "your own logins stay with you", args: []string{url, "--into=hq"}, has: []string{"add --copy-logins"}, lacks: []string{"exclave-sources"}},
 		{name: "unless you ask", args: []string{url, "--into=hq", "--copy-logins"}, has: []string{"secretName: exclave-sources", "--source-credentials=/var/run"}},
 		{name: "a Secret of logins", args: []string{url, "--into=hq", "--source-secret=logins"}, has: []string{"secretName: logins"}, lacks: []string{"exclave-sources\n"}},

@@ -21,6 +21,7 @@ func reconciling() []scenario {
 		{"membership", clustersComeAndGo},
 		{"waves", waves},
 		{"cut", oneClusterCut},
+		{"model-outages", modelOutlastsOutages},
 		{"rotation", credentialsRotate},
 		{"capi", clusterAPISecret},
 	}

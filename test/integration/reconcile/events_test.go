@@ -32,6 +32,7 @@ func operating() []scenario {
 		{"sops", decryptedValuesStaySecret},
 		{"signed", onlySignedCommitsCount},
 		{"app-commands", commandsTellOfApps},
+		{"model", modelShowsDetails},
 	}
 }
 
