@@ -35,7 +35,7 @@ func (w *world) apply(t *testing.T, eastState string) {
 		Document("Peering", "east", "home: home, hosts: {names: [east]}, agent: {runIn: Host, replicas: 1}"),
 		Document("Peering", "west", "home: home, hosts: {names: [west]}"),
 		Document("Peering", "crashing", "home: west, hosts: {names: [east]}, agent: {runIn: External, replicas: 1}"),
-		Document("Peering", "direct", "home: east, hosts: {names: [west]}, scheduling: Host, agent: {replicas: 1}"),
+		Document("Peering", "direct", "home: east, hosts: {names: [west]}, scheduling: Host, agent: {replicas: 1}, nodes: {elastic: {nodeCapacity: {cpu: 1, memory: 1Gi}, maxNodes: 1}}"),
 		Document("OffloadPolicy", "direct", "home: east, namespaces: [direct], placement: HostsOnly, podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
 		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps, steady], hosts: {names: [west]}, placement: HostsOnly, namespaceMapping: Prefixed"),
 		Document("OffloadPolicy", "kept", "home: home, namespaces: [kept], hosts: {names: [east]}, placement: HostsOnly, onDisconnect: Keep"),
@@ -65,6 +65,7 @@ func TestOffloading(t *testing.T) {
 	t.Run("no pod runs twice however the agent dies", w.crashes)
 	t.Run("a cut stops nothing that runs", w.cut)
 	t.Run("draining keeps a replica Ready", w.draining)
+	t.Run("a pod that wakes a host has its DNS from the start", w.waking)
 	t.Run("a CronJob has run in its host", w.cron)
 }
 

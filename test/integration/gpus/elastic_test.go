@@ -80,6 +80,7 @@ func (w *world) atZero(t *testing.T) {
 }
 
 func (w *world) fromZero(t *testing.T) {
+	w.awaitEmptyHost(t)
 	Create(t, w.home, pod("train", "first", trainer("h100", 3)))
 	waiting := Await(t, w.spot, "train", "first", unschedulable)
 	if !slices.ContainsFunc(waiting.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == "exclave-relay-up" }) {

@@ -50,7 +50,8 @@ func TestBurstingToGPUs(t *testing.T) {
 			" nodes: {mode: Pool, pools: ["+pool("h100")+", "+pool("a100")+"]}"),
 		Document("Peering", "reserved", "home: home, hosts: {names: [reserved]}, agent: {runIn: External}"),
 		Document("OffloadPolicy", "train", "home: home, namespaces: [train], hosts: {names: [spot]}, placement: HostsOnly"),
-		Document("OffloadPolicy", "burst", "home: home, namespaces: [burst], placement: HostsOnly"),
+		Document("OffloadPolicy", "burst", "home: home, namespaces: [burst], placement: HostsOnly,"+
+			" preferHosts: [{names: [spot]}, {names: [reserved]}], waitForRoom: 4s, keepTogether: [batch.kubernetes.io/job-name]"),
 		Document("OffloadPolicy", "ranked", "home: home, namespaces: [ranked], hosts: {names: [reserved]}, placement: HostsOnly"))
 	for _, peering := range []string{"spot", "reserved"} {
 		l.StartExclave(t, "agent", w.dir, "--peering", peering, "--address", "127.0.0.1", "--webhook-port", fmt.Sprint(lab.FreePorts(1)[0]))
@@ -62,8 +63,12 @@ func TestBurstingToGPUs(t *testing.T) {
 
 	t.Run("a host with no nodes asks for none", w.atZero)
 	lab.Together(t, map[string]func(*testing.T){
-		"from no nodes to a pod and back": w.fromZero,
-		"priority":                        w.priority,
+		// These two share spot's quota.
+		"elastic": func(t *testing.T) {
+			t.Run("a stock-out spills", w.stockOut)
+			t.Run("from no nodes to a pod and back", w.fromZero)
+		},
+		"priority": w.priority,
 	})
 	t.Run("the relay stays on a system node", w.standingNode)
 }
