@@ -16,6 +16,8 @@ import (
 type namesakes struct {
 	name    string
 	members []*member
+	// byPrefixes and bySuffixes are made when they are first needed.
+	byPrefixes, bySuffixes *affixIndex
 }
 
 type namesakesKey struct {
@@ -135,7 +137,15 @@ func (n *namesakes) meantBy(referrer *member) []*member {
 	if len(n.members) == 1 {
 		return n.members
 	}
-	alike := filter(n.members, func(m *member) bool {
+	if n.byPrefixes == nil {
+		n.byPrefixes = newAffixIndex(n.members, func(m *member) []string { return m.prefixes })
+		n.bySuffixes = newAffixIndex(n.members, func(m *member) []string { return m.suffixes })
+	}
+	fewest, count := n.byPrefixes.alike(referrer.prefixes)
+	if others, fewer := n.bySuffixes.alike(referrer.suffixes); fewer < count {
+		fewest = others
+	}
+	alike := filter(slices.Concat(fewest...), func(m *member) bool {
 		return endAlike(m.prefixes, referrer.prefixes) && endAlike(m.suffixes, referrer.suffixes)
 	})
 	if slices.ContainsFunc(alike, func(m *member) bool {
@@ -149,6 +159,36 @@ func (n *namesakes) meantBy(referrer *member) []*member {
 func endAlike(a, b []string) bool {
 	shared := min(len(a), len(b))
 	return slices.Equal(a[len(a)-shared:], b[len(b)-shared:])
+}
+
+// affixIndex spares each use of a base from being compared with every other use.
+// It has members by all their affixes, and by each shorter end of those.
+type affixIndex struct{ whole, ending map[string][]*member }
+
+func newAffixIndex(members []*member, affixesOf func(*member) []string) *affixIndex {
+	x := &affixIndex{map[string][]*member{}, map[string][]*member{}}
+	for _, m := range members {
+		affixes := affixesOf(m)
+		all := strings.Join(affixes, ",")
+		x.whole[all] = append(x.whole[all], m)
+		for i := range affixes {
+			end := strings.Join(affixes[i+1:], ",")
+			x.ending[end] = append(x.ending[end], m)
+		}
+	}
+	return x
+}
+
+// alike returns, in several lists, the members for whose affixes endAlike is true.
+func (x *affixIndex) alike(affixes []string) (lists [][]*member, count int) {
+	lists = [][]*member{x.ending[strings.Join(affixes, ",")]}
+	for i := range len(affixes) + 1 {
+		lists = append(lists, x.whole[strings.Join(affixes[i:], ",")])
+	}
+	for _, list := range lists {
+		count += len(list)
+	}
+	return lists, count
 }
 
 // sight holds the namespaces whose objects a member can refer to. It is nil for all of them.

@@ -71,6 +71,11 @@ func rules() map[string]rule {
 			[3]string{"a", "namePrefix: p-\nnamespace: one", account})},
 		"the referral with the same prefix is deleted": {files: folders([3]string{"top", "resources: [../a, ../b]\n" + strings.Replace(deletion, "robot", "a-robot", 1)},
 			[3]string{"a", "namePrefix: a-", account + user}, [3]string{"b", "namePrefix: b-", account})},
+		"referrals have more prefixes, or fewer": {files: folders([3]string{"top", "resources: [../a, ../b, ../c]"},
+			[3]string{"a", "namePrefix: a-\nresources: [../d, all.yaml]", user}, [3]string{"b", "namePrefix: b-\nresources: [../e, all.yaml]", account},
+			[3]string{"c", "namePrefix: c-", account + user}, [3]string{"d", "namePrefix: d-", account}, [3]string{"e", "namePrefix: e-", user})},
+		"two referrals have prefixes that fit": {fails: true, files: folders([3]string{"top", "resources: [../a, all.yaml]\nnamePrefix: top-", account},
+			[3]string{"a", "resources: [../b, all.yaml]\nnamePrefix: a-", user}, [3]string{"b", "namePrefix: b-", account})},
 		"a replacement copies a reference": {
 			files: folders([3]string{"top", "resources: [../a]\nnamePrefix: p-"}, [3]string{"a", "replacements: [{source: {name: source, fieldPath: data.whole}, " + setAccount + "}]}]", account + other + source}),
 			from:  "whole: robot", to: "whole: else",
