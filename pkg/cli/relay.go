@@ -68,7 +68,7 @@ func (f *relayFlags) run(ctx context.Context, log *slog.Logger) error {
 	}
 	r := &relay.Relay{IP: f.ip, Ports: map[string]net.Listener{}, Targets: relay.Targets{}, Services: relay.NewServices(cluster, f.link, pod), Log: log}
 	for target, port := range f.ports {
-		r.Ports[target], err = net.Listen("tcp", ":"+strconv.Itoa(port))
+		r.Ports[target], err = relay.ListenTCP(ctx, ":"+strconv.Itoa(port))
 		if err != nil {
 			return fmt.Errorf("--listen %s: %w", target, err)
 		}

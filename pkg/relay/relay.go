@@ -51,7 +51,7 @@ func (r *Relay) Run(ctx context.Context) error {
 	listeners, ctx := errgroup.WithContext(ctx)
 	if r.Services != nil {
 		ports := NewPorts(ctx, func(ctx context.Context, call Call) {
-			r.carry(ctx, call.Client, call.From, ServiceTarget(call.Protocol), call.Route)
+			_ = r.carry(ctx, call.Client, call.From, ServiceTarget(call.Protocol), call.Route)
 		})
 		defer ports.Close()
 		r.Targets[contract.TargetListen] = ports.answerListen
@@ -61,8 +61,11 @@ func (r *Relay) Run(ctx context.Context) error {
 	listeners.Go(func() error { return acceptAll(ctx, r.Attach, r.serveAgent) })
 	for target, listener := range r.Ports {
 		listeners.Go(func() error {
+			if port, isTCP := listener.(*net.TCPListener); isTCP && target == contract.TargetAPI {
+				return r.serveAPI(ctx, port)
+			}
 			return acceptAll(ctx, listener, func(ctx context.Context, client net.Conn) {
-				r.carry(ctx, client, callers.Source(client.RemoteAddr()), target, "")
+				_ = r.carry(ctx, client, callers.Source(client.RemoteAddr()), target, "")
 			})
 		})
 	}
@@ -93,7 +96,8 @@ func (r *Relay) serveAgent(ctx context.Context, carrier net.Conn) {
 	r.Log.Info("the agent detached", "reason", stream.serve(ctx, r.Targets, r.Log))
 }
 
-func (r *Relay) carry(ctx context.Context, client io.ReadWriteCloser, caller netip.Addr, target, argument string) {
+// carry returns ErrCut if the stream ended under the connection. It has logged any other error.
+func (r *Relay) carry(ctx context.Context, client io.ReadWriteCloser, caller netip.Addr, target, argument string) error {
 	if r.Judged != nil && r.Judged(ctx, target, caller) {
 		argument = withCaller(argument, caller)
 	}
@@ -105,4 +109,5 @@ func (r *Relay) carry(ctx context.Context, client io.ReadWriteCloser, caller net
 	if err != nil && !errors.Is(err, ErrCut) && ctx.Err() == nil {
 		r.Log.Warn("cannot carry a connection", "target", target, "client", caller, "error", err)
 	}
+	return err
 }

@@ -4,19 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"slices"
 
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
 
 // dialHomeAPI reaches the endpoint that the agent itself has found to be ready. The
-// connection is closed when that endpoint stops answering, so its client dials
-// again and gets the next one.
-func dialHomeAPI(ctx context.Context, l *link.Link, callers *Callers, argument string) (net.Conn, error) {
+// connection is closed when the agent has moved to another, or has found that one
+// again, so its client dials again and gets through.
+func dialHomeAPI(ctx context.Context, l *link.Link, callers *Callers, argument string) (io.ReadWriteCloser, error) {
 	// The relay runs in the host, so the host could make it ask for anything.
 	if !slices.ContainsFunc(l.Config().Offloads, func(o contract.Offload) bool { return o.APIAccess == contract.APIAccessHome }) {
 		return nil, fmt.Errorf("no OffloadPolicy of link %s has apiAccess: Home", l.ID)
@@ -34,7 +36,18 @@ func dialHomeAPI(ctx context.Context, l *link.Link, callers *Callers, argument s
 			return nil, fmt.Errorf("the OffloadPolicy of %s/%s does not have apiAccess: Home", caller.Namespace, caller.Name)
 		}
 	}
-	config, err := l.Home.Config()
+	conn, err := dialEndpoint(ctx, l.Home)
+	if err != nil {
+		if l.Home.Up() {
+			return nil, err
+		}
+		conn = deadConn()
+	}
+	return newHomeConn(ctx, l.Home, conn), nil
+}
+
+func dialEndpoint(ctx context.Context, home *kube.Connection) (net.Conn, error) {
+	config, err := home.Config()
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts:%[1]s"}]`, p.namespace))
 	lab.Eventually(t, "the right to watch", func() error { return p.in(host).sh(t, "kubectl auth can-i watch configmaps").Err() })
 	watch := lab.Background(t, p.in(host).command(t, "exec", p.name, "--container=main", "--",
-		"kubectl", "get", "--raw=/api/v1/namespaces/"+p.namespace+"/configmaps?watch=true&resourceVersion=0"))
+		"env", "HTTP2_READ_IDLE_TIMEOUT_SECONDS=0", "kubectl", "get", "--raw=/api/v1/namespaces/"+p.namespace+"/configmaps?watch=true&resourceVersion=0"))
 	watch.AwaitLog(t, "kube-root-ca.crt")
 	p.kubectl(t, "create", "configmap", event).OK(t)
 	watch.AwaitLog(t, event)
@@ -78,10 +78,12 @@ func (w *world) cut(t *testing.T) {
 		return pods
 	}
 	before := ours()
-	open := map[string]*lab.Process{
+	// One has its agent at home, and the other in its host.
+	watches := map[string]*lab.Process{
 		"the watch in gpu-east": w.watch(t, w.step, w.gpu, "before-cut"),
 		"the watch in store":    w.watch(t, w.report, w.store, "before-cut"),
 	}
+	open := map[string]*lab.Process{}
 	for _, p := range []pod{w.step, w.report} {
 		logs := lab.Background(t, p.command(t, "logs", p.name, "--container=main", "--follow"))
 		exec := lab.Background(t, p.command(t, "exec", p.name, "--container=main", "--", "sh", "-c", "echo begun; sleep 9999"))
@@ -93,7 +95,16 @@ func (w *world) cut(t *testing.T) {
 	w.control.Cut(t)
 	t.Run("ends open streams", func(t *testing.T) { ended(t, open) })
 
+	t.Run("leaves API calls waiting", func(t *testing.T) {
+		for name, watch := range watches {
+			if watch.Exited() {
+				t.Errorf("%s has ended", name)
+			}
+		}
+	})
+
 	w.control.Heal(t)
+	t.Run("ends those calls when it heals", func(t *testing.T) { ended(t, watches) })
 	t.Run("heals with nothing restarted", func(t *testing.T) {
 		w.recovers(t, w.step, w.report, w.till, w.job, w.guest)
 		equal(t, "Exclave's pods", ours(), before)
