@@ -20,6 +20,8 @@ import (
 const (
 	// cutPause is how often a claim is looked at while a cluster or a cache cannot be relied on.
 	cutPause = 2 * time.Second
+	// inUsePause is how often a deleted claim is looked at while a pod still runs with it.
+	inUsePause = 5 * time.Second
 	// refusalPause is how often something is tried again that has been refused.
 	refusalPause = 30 * time.Second
 )
@@ -77,8 +79,8 @@ func (c *controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 	offload := c.config.Offload(key.Namespace)
 	for _, volume := range c.standIns.By(byClaim, key.String()) {
 		if madeFor(c.link.ID, volume) == key && released(volume) && hostNamespace(volume) == offload.HostNamespace {
-			if err := c.release(ctx, volume.Name); err != nil {
-				return 0, err
+			if done, err := c.release(ctx, volume.Name); err != nil || !done {
+				return inUsePause, err
 			}
 		}
 	}

@@ -1,6 +1,8 @@
 package volumes
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
@@ -115,6 +117,8 @@ const (
 	keep          disposal = "keep both"
 	deleteStandIn disposal = "delete the stand-in"
 	deleteBoth    disposal = "delete both"
+	// unprotect is for a host claim that the link has deleted, and that pods still hold.
+	unprotect disposal = "let the host claim go"
 )
 
 func released(volume *corev1.PersistentVolume) bool {
@@ -123,12 +127,19 @@ func released(volume *corev1.PersistentVolume) bool {
 
 // dispose is the one decision that deletes data. The host claim may be nil.
 func dispose(linkID string, volume *corev1.PersistentVolume, host *corev1.PersistentVolumeClaim) disposal {
-	switch {
-	case !released(volume):
+	if !released(volume) {
 		return keep
-	case !holds(linkID, host, volume.Spec.CSI.VolumeHandle) || host.DeletionTimestamp != nil:
+	}
+	if !holds(linkID, host, volume.Spec.CSI.VolumeHandle) {
 		return deleteStandIn
-	case binding(volume) != "" && host.Annotations[bindingAnnotation] == binding(volume):
+	}
+	lastBound := binding(volume) != "" && host.Annotations[bindingAnnotation] == binding(volume)
+	switch ending := host.DeletionTimestamp != nil; {
+	case ending && lastBound && slices.Contains(host.Finalizers, protectionFinalizer):
+		return unprotect
+	case ending:
+		return deleteStandIn
+	case lastBound:
 		return deleteBoth
 	}
 	// A stand-in from a backup is Released too, though nobody has deleted its claim.

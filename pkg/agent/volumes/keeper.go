@@ -92,31 +92,6 @@ func (k *Keeper) makeInHost(ctx context.Context, config *contract.Link, claim *c
 	return patch(ctx, k.link.Home.Client.CoreV1().PersistentVolumes().Patch, volume, next)
 }
 
-// release deletes the volume of a claim that has been deleted. It asks both
-// clusters afresh, and deletes only the versions that it has judged.
-func (k *Keeper) release(ctx context.Context, name string) error {
-	standIns := k.link.Home.Client.CoreV1().PersistentVolumes()
-	volume, err := found(standIns.Get(ctx, name, metav1.GetOptions{}))
-	if err != nil || volume == nil || madeFor(k.link.ID, volume).Name == "" {
-		return err
-	}
-	host, err := k.liveHostClaim(ctx, hostNamespace(volume), madeFor(k.link.ID, volume).Name)
-	if err != nil {
-		return err
-	}
-	switch dispose(k.link.ID, volume, host) {
-	case keep:
-		return nil
-	case deleteBoth:
-		if err := k.link.Host.Client.CoreV1().PersistentVolumeClaims(host.Namespace).Delete(ctx, host.Name, exactly(host)); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-		k.link.Log.Info("deleted the volume of a deleted claim", "claim", madeFor(k.link.ID, volume))
-	case deleteStandIn:
-	}
-	return client.IgnoreNotFound(standIns.Delete(ctx, name, exactly(volume)))
-}
-
 func (k *Keeper) liveHostClaim(ctx context.Context, namespace, name string) (*corev1.PersistentVolumeClaim, error) {
 	return found(k.link.Host.Client.CoreV1().PersistentVolumeClaims(namespace).Get(ctx, name, metav1.GetOptions{}))
 }

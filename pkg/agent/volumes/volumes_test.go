@@ -42,6 +42,12 @@ func TestOnlyADeletedClaimDeletesData(t *testing.T) {
 		want   disposal
 	}{
 		{"the claim was deleted", func(*trio) {}, deleteBoth},
+		{"pods hold the host's", func(v *trio) {
+			v.host.DeletionTimestamp, v.host.Finalizers = &metav1.Time{}, []string{protectionFinalizer}
+		}, unprotect},
+		{"the host deleted it, and the stand-in is from a backup", func(v *trio) {
+			v.host.DeletionTimestamp, v.host.Finalizers, v.volume.UID = &metav1.Time{}, []string{protectionFinalizer}, "volume-2"
+		}, deleteStandIn},
 		{"it is bound", func(v *trio) { v.volume.Status.Phase = corev1.VolumeBound }, keep},
 		{"home has not looked yet", func(v *trio) { v.volume.Status.Phase = corev1.VolumePending }, keep},
 		{"it is to be retained", func(v *trio) { v.volume.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain }, keep},

@@ -45,6 +45,27 @@ func (w *world) life(t *testing.T) {
 	AwaitGone(t, w.home, &corev1.PersistentVolume{}, "", home.Spec.VolumeName)
 }
 
+// freed stands in for Argo Workflows, which deletes a claim and removes its finalizer, and keeps its pods.
+func (w *world) freed(t *testing.T) {
+	Create(t, w.home, claim("apps", "work", "")+pod("apps", "work", "restartPolicy: Never"))
+	Await(t, w.home, "apps", "work", Ready)
+	home, host := Await(t, w.home, "apps", "work", boundWith("1Gi")), Await(t, w.east, "apps", "work", boundWith("1Gi"))
+	w.home.Kubectl(t, "-n", "apps", "delete", "pvc", "work", "--wait=false").OK(t)
+	w.home.Kubectl(t, "-n", "apps", "patch", "pvc", "work", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`).OK(t)
+	Await(t, w.east, "apps", "work", func(c *corev1.PersistentVolumeClaim) error {
+		return Want(c.DeletionTimestamp != nil, "it is not being deleted")
+	})
+	// A pod that starts after this shows that the agent has had the time to go too far.
+	Create(t, w.home, claim("apps", "work-later", "")+pod("apps", "work-later", ""))
+	Await(t, w.home, "apps", "work-later", Ready)
+	Await(t, w.east, "apps", "work", Exists[corev1.PersistentVolumeClaim])
+
+	w.east.Kubectl(t, "-n", "apps", "patch", "pod", "work", "--subresource=status", "-p", `{"status":{"phase":"Succeeded"}}`).OK(t)
+	AwaitGone(t, w.east, &corev1.PersistentVolume{}, "", host.Spec.VolumeName)
+	AwaitGone(t, w.home, &corev1.PersistentVolume{}, "", home.Spec.VolumeName)
+	Await(t, w.east, "apps", "work", Phase(corev1.PodSucceeded))
+}
+
 func (w *world) templates(t *testing.T) {
 	Create(t, w.home, `---
 apiVersion: apps/v1

@@ -60,6 +60,7 @@ func TestVolumes(t *testing.T) {
 	t.Run("claims", func(t *testing.T) {
 		lab.Together(t, map[string]func(*testing.T){
 			"pin pods and grow until they go":      w.life,
+			"are freed while finished pods stay":   w.freed,
 			"come from templates":                  w.templates,
 			"of home's classes go with the pod":    w.homeClasses,
 			"get a listed class of the host's":     w.listedClass,
