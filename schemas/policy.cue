@@ -60,6 +60,8 @@ package fleet
 			// The Service's name, or `*` for all of that namespace's.
 			name!: #ServiceGlob
 		}] @default("none")
+		// Claims that a host has already in the mapped namespace, such as a data set. A pod that mounts one goes to a host that has it. Exclave never changes or deletes them.
+		hostClaims?: [...#DNSName] @default("none")
 		// More kinds to copy to the hosts, with their status copied back. A `PodGroup` goes only where its pods go.
 		reflect?: [...{
 			// The kind's group and version.

@@ -30,6 +30,7 @@ type Offload struct {
 	OnDisconnect      OnDisconnect          `json:"onDisconnect,omitempty"`
 	Services          []Service             `json:"services,omitempty"`
 	HostServices      []Service             `json:"hostServices,omitempty"`
+	HostClaims        []string              `json:"hostClaims,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
 

@@ -25,6 +25,7 @@ func SharedOffload(policies []Offload) Offload {
 				shared.Reflect = append(shared.Reflect, kind)
 			}
 		}
+		shared.HostClaims = slices.Compact(slices.Sorted(slices.Values(slices.Concat(shared.HostClaims, o.HostClaims))))
 		if o.Placement != shared.Placement {
 			shared.Placement = HomeOrHosts
 		}

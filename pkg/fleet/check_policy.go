@@ -16,6 +16,7 @@ func (c *checker) checkPolicy(p *Policy) {
 	c.checkReflect(s, p)
 	c.checkServices(s, p)
 	c.checkHostServices(s, p)
+	c.checkHostClaims(s, p)
 	c.claimNamespaces(s, p)
 	sure := c.checkSelector(s, p.Hosts, "hosts") && c.picksAll(p.Hosts)
 	home := c.reference(s, "home", p.Home, s.at("home"))
@@ -145,6 +146,14 @@ func (c *checker) checkHostServices(s *source, p *Policy) {
 			c.fail(s, at, "the Service %s/%s is in services too, and a name leads to only one cluster; remove one", service.Namespace, service.Name)
 		case slices.Contains(p.HostServices[:i], service):
 			c.fail(s, at, "the Service %s/%s is listed twice; remove one", service.Namespace, service.Name)
+		}
+	}
+}
+
+func (c *checker) checkHostClaims(s *source, p *Policy) {
+	for i, name := range p.HostClaims {
+		if slices.Contains(p.HostClaims[:i], name) {
+			c.fail(s, s.at("hostClaims", strconv.Itoa(i)), "the claim %s is listed twice; remove one", name)
 		}
 	}
 }

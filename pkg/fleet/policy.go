@@ -25,6 +25,7 @@ type Policy struct {
 	RescheduleAfter   metav1.Duration       `json:"rescheduleAfter"`
 	Services          []Service             `json:"services,omitempty"`
 	HostServices      []Service             `json:"hostServices,omitempty"`
+	HostClaims        []string              `json:"hostClaims,omitempty"`
 	Reflect           []ReflectedKind       `json:"reflect,omitempty"`
 	HostSchedulerName string                `json:"hostSchedulerName,omitempty"`
 	// YieldsTo names the policies that take, in some namespace, some of the pods that this one selects.

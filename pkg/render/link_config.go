@@ -103,6 +103,7 @@ func offloadConfig(p *fleet.Policy, host *fleet.Cluster, namespace string) contr
 		APIAccess:         contract.APIAccess(p.APIAccess),
 		MirrorRBAC:        p.RBAC.Mirror,
 		OnDisconnect:      contract.OnDisconnect(p.OnDisconnect),
+		HostClaims:        p.HostClaims,
 		HostSchedulerName: p.HostSchedulerName,
 		KeepTogether:      p.KeepTogether,
 		Preference:        p.Preference(host),

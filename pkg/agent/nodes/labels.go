@@ -29,7 +29,7 @@ func crosses(key string) bool {
 		return false
 	}
 	return !slices.ContainsFunc([]string{
-		contract.KeyPrefix, contract.PolicyLabelPrefix,
+		contract.KeyPrefix, contract.PolicyLabelPrefix, contract.HostClaimLabelPrefix,
 		"karpenter.sh/", "eks.amazonaws.com/nodegroup", "eks.amazonaws.com/sourceLaunchTemplate", "alpha.eksctl.io/",
 		"cluster.x-k8s.io/", "machine.openshift.io/", "doks.digitalocean.com/node-",
 	}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })

@@ -3,8 +3,10 @@ package volumes
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -44,7 +46,12 @@ func (k *Keeper) Run(ctx context.Context, l *link.Link) error {
 	return l.Configs.Each(ctx, func(ctx context.Context, config *contract.Link) error {
 		c := &controller{Keeper: k, config: config, recorder: recorder}
 		c.openCaches(ctx)
-		return link.Controller[types.NamespacedName]{Name: "volumes", Workers: 4, Watch: c.watch, Sync: c.sync}.Run(ctx, l)
+		parts, ctx := errgroup.WithContext(ctx)
+		parts.Go(func() error { return runLabeller(ctx, l, config) })
+		parts.Go(func() error {
+			return link.Controller[types.NamespacedName]{Name: "volumes", Workers: 4, Watch: c.watch, Sync: c.sync}.Run(ctx, l)
+		})
+		return parts.Wait()
 	})
 }
 
@@ -77,19 +84,30 @@ func (c *controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 	}
 	// An earlier claim's volume goes before a new claim of its name gets one.
 	offload := c.config.Offload(key.Namespace)
+	var again time.Duration
 	for _, volume := range c.standIns.By(byClaim, key.String()) {
 		if madeFor(c.link.ID, volume) == key && released(volume) && hostNamespace(volume) == offload.HostNamespace {
-			if done, err := c.release(ctx, volume.Name); err != nil || !done {
-				return inUsePause, err
+			if done, err := c.release(ctx, volume.Name); err != nil {
+				return 0, err
+			} else if !done {
+				again = inUsePause
 			}
 		}
 	}
+	after, err := c.syncClaim(ctx, key, offload)
+	return cmp.Or(again, after), err
+}
+
+func (c *controller) syncClaim(ctx context.Context, key types.NamespacedName, offload *contract.Offload) (time.Duration, error) {
 	claim := c.homeClaims[key.Namespace].Get(key.Namespace, key.Name)
+	listed := slices.Contains(offload.HostClaims, key.Name)
 	switch {
-	case claim == nil || claim.DeletionTimestamp != nil && claim.Spec.VolumeName == "":
+	case !listed && (claim == nil || claim.DeletionTimestamp != nil && claim.Spec.VolumeName == ""):
 		return 0, nil
-	case !c.hostClaims[key.Namespace].Synced() || !c.classes.Synced():
+	case !c.homeClaims[key.Namespace].Synced() || !c.hostClaims[key.Namespace].Synced() || !c.classes.Synced():
 		return cutPause, nil
+	case listed || isPlaceholder(c.standIns.Get("", claim.Spec.VolumeName)):
+		return c.syncHostClaim(ctx, key, claim)
 	}
 	host := c.hostClaims[key.Namespace].Get(offload.HostNamespace, key.Name)
 	if claim.Spec.VolumeName == "" {

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -48,7 +49,7 @@ func (c *controller) pinIfAbandoned(ctx context.Context, claim *corev1.Persisten
 		return 0, nil
 	}
 	placedHere := func(pod *cluster.Pod) bool { return c.link.Node(pod.NodeName) != nil }
-	if time.Since(volume.CreationTimestamp.Time) < timeToBindAPod || slices.ContainsFunc(c.using(claim), placedHere) {
+	if time.Since(volume.CreationTimestamp.Time) < timeToBindAPod || slices.ContainsFunc(c.using(client.ObjectKeyFromObject(claim)), placedHere) {
 		return pause, nil
 	}
 	next := volume.DeepCopy()

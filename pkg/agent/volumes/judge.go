@@ -72,7 +72,7 @@ func nameTaken(config *contract.Link, host *corev1.PersistentVolumeClaim) error 
 		return link.Refuse("NameTaken", "claim %s/%s in %s holds the data of an earlier claim; to use it, give the new claim the annotation %s: %s before it is bound, or else delete it there",
 			host.Namespace, host.Name, config.Host.Name, contract.AdoptAnnotation, id)
 	}
-	return link.Refuse("NameTaken", "claim %s/%s already exists in %s, and this link did not make it; rename the claim, or use namespaceMapping: Prefixed",
+	return link.Refuse("NameTaken", "claim %s/%s already exists in %s, and this link did not make it; to mount it, list it in the OffloadPolicy's hostClaims, or else rename the claim",
 		host.Namespace, host.Name, config.Host.Name)
 }
 
@@ -82,6 +82,8 @@ func judgeVolume(config *contract.Link, offload *contract.Offload, claim *corev1
 	case volume.Spec.CSI == nil || volume.Spec.CSI.Driver != contract.VolumeDriver:
 		return link.Refuse("VolumeElsewhere", "claim %s is bound to volume %s at home; keep the pod there with the OffloadPolicy's podSelector, or use a new claim with storageClassName: %s",
 			claim.Name, volume.Name, contract.StorageClass)
+	case isPlaceholder(volume):
+		return notListed(offload, claim.Name)
 	case made.Name == "":
 		return link.Refuse("VolumeElsewhere", "the volume of claim %s is in %s, and not in %s; run the pod there", claim.Name, volume.Labels[contract.HostLabel], config.Host.Name)
 	case made != client.ObjectKeyFromObject(claim):
@@ -126,11 +128,13 @@ func released(volume *corev1.PersistentVolume) bool {
 }
 
 // dispose is the one decision that deletes data. The host claim may be nil.
-func dispose(linkID string, volume *corev1.PersistentVolume, host *corev1.PersistentVolumeClaim) disposal {
+func dispose(config *contract.Link, volume *corev1.PersistentVolume, host *corev1.PersistentVolumeClaim) disposal {
 	if !released(volume) {
 		return keep
 	}
-	if !holds(linkID, host, volume.Spec.CSI.VolumeHandle) {
+	// A claim that the link once made may since have been listed in hostClaims.
+	made := madeFor(config.ID, volume)
+	if offload := config.Offload(made.Namespace); offload != nil && slices.Contains(offload.HostClaims, made.Name) || !holds(config.ID, host, volume.Spec.CSI.VolumeHandle) {
 		return deleteStandIn
 	}
 	lastBound := binding(volume) != "" && host.Annotations[bindingAnnotation] == binding(volume)

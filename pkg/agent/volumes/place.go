@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,18 +31,19 @@ func (c *controller) place(ctx context.Context, claim, host *corev1.PersistentVo
 		return after, client.IgnoreNotFound(client.IgnoreAlreadyExists(err))
 	}
 	c.recorder.Event(claim, corev1.EventTypeWarning, refusal.Reason, refusal.Message)
-	for _, pod := range c.waitingFor(claim) {
+	for _, pod := range c.waitingFor(client.ObjectKeyFromObject(claim)) {
 		c.recorder.Event(pod, corev1.EventTypeWarning, refusal.Reason, refusal.Message)
 	}
 	return refusalPause, nil
 }
 
 func (c *controller) tryToPlace(ctx context.Context, claim, host *corev1.PersistentVolumeClaim) (time.Duration, error) {
+	key := client.ObjectKeyFromObject(claim)
 	offload, class := c.config.Offload(claim.Namespace), c.classes.Get("", storagehelpers.GetPersistentVolumeClaimClass(claim))
 	// A claim has a volume under its own UID if home was restored from just before it was bound.
 	adopting := holds(c.link.ID, host, cmp.Or(claim.Annotations[contract.AdoptAnnotation], string(claim.UID)))
 	selected := claim.Annotations[storagehelpers.AnnSelectedNode]
-	hostsOnly := slices.ContainsFunc(c.waitingFor(claim), func(pod *corev1.Pod) bool { return c.config.OffloadOf(pod).Placement == contract.HostsOnly })
+	hostsOnly := slices.ContainsFunc(c.waitingFor(key), func(pod *corev1.Pod) bool { return c.config.OffloadOf(pod).Placement == contract.HostsOnly })
 	switch {
 	case c.standIns.Get("", contract.VolumeName(c.link.ID, string(claim.UID))) != nil:
 		return 0, nil
@@ -60,21 +62,21 @@ func (c *controller) tryToPlace(ctx context.Context, claim, host *corev1.Persist
 		return refusalPause, nil
 	case offload.Leaving || c.config.Leaving:
 		return 0, nil
-	case classless(claim) && len(c.waitingFor(claim)) > 0:
+	case classless(claim) && len(c.waitingFor(key)) > 0:
 		if wait := homeFirst - time.Since(claim.CreationTimestamp.Time); wait > 0 && !hostsOnly {
 			return wait, nil
 		}
 		if hostsOnly || judgeSpec(claim) == nil {
 			return 0, c.classify(ctx, claim)
 		}
-	case class != nil && class.Name == contract.StorageClass && slices.ContainsFunc(c.waitingFor(claim), sawNoClass):
+	case class != nil && class.Name == contract.StorageClass && slices.ContainsFunc(c.waitingFor(key), sawNoClass):
 		// The scheduler can try a pod again before its own cache has the class, and then leaves it for five minutes.
 		told, _ := time.Parse(time.RFC3339, claim.Annotations[contract.ClassifiedAnnotation]) // Never is long ago.
 		if wait := time.Until(told.Add(max(2*time.Second, told.Sub(claim.CreationTimestamp.Time)))); wait > 0 {
 			return wait, nil
 		}
 		return 0, c.classify(ctx, claim)
-	case hostsOnly && judgeClass(claim, class) != nil && len(c.waitingFor(claim)) > 0:
+	case hostsOnly && judgeClass(claim, class) != nil && len(c.waitingFor(key)) > 0:
 		return 0, judgeClass(claim, class)
 	}
 	return 0, nil
@@ -101,7 +103,7 @@ func sawNoClass(pod *corev1.Pod) bool {
 }
 
 // waitingFor returns the offloaded pods that use a claim, and that home has yet to place.
-func (c *controller) waitingFor(claim *corev1.PersistentVolumeClaim) []*corev1.Pod {
+func (c *controller) waitingFor(claim types.NamespacedName) []*corev1.Pod {
 	if c.config.Scheduling == contract.SchedulingHost { // Those come to the Step.
 		return nil
 	}
@@ -118,6 +120,6 @@ func (c *controller) waitingFor(claim *corev1.PersistentVolumeClaim) []*corev1.P
 }
 
 // using returns the home pods that use a claim, and have not finished.
-func (c *controller) using(claim *corev1.PersistentVolumeClaim) []*cluster.Pod {
-	return c.link.HomePods.By(cluster.ByClaim, client.ObjectKeyFromObject(claim).String())
+func (c *controller) using(claim types.NamespacedName) []*cluster.Pod {
+	return c.link.HomePods.By(cluster.ByClaim, claim.String())
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
@@ -52,7 +53,7 @@ func TestWhichPodsWaitForAClaim(t *testing.T) {
 	})
 	for claim, want := range map[string][]string{"data": {"first", "second"}, "job-scratch": {"job"}, "unused": nil} {
 		var got []string
-		for _, pod := range c.waitingFor(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: claim}}) {
+		for _, pod := range c.waitingFor(types.NamespacedName{Namespace: "shop", Name: claim}) {
 			got = append(got, pod.Name)
 		}
 		if slices.Sort(got); !slices.Equal(got, want) {
@@ -67,7 +68,7 @@ func TestAClaimCostsNoMoreWhenOthersWait(t *testing.T) {
 	for i := range waiting {
 		pods = append(pods, podWith(t, "shop", fmt.Sprint("pod-", i), fmt.Sprint("data-", i)))
 	}
-	c, claim := withHomePods(t, pods), &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "data-0"}}
+	c, claim := withHomePods(t, pods), types.NamespacedName{Namespace: "shop", Name: "data-0"}
 	if allocations := testing.AllocsPerRun(20, func() { c.waitingFor(claim) }); allocations >= waiting {
 		t.Errorf("finding one pod among %d took %.0f allocations", waiting, allocations)
 	}

@@ -26,7 +26,7 @@ func (c *controller) release(ctx context.Context, name string) (done bool, err e
 	if err != nil {
 		return false, err
 	}
-	switch dispose(c.link.ID, volume, host) {
+	switch dispose(c.config, volume, host) {
 	case keep:
 		return true, nil
 	case deleteBoth:

@@ -3,6 +3,7 @@ package volumes
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,6 +60,9 @@ func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
 
 func (k *Keeper) prepareClaim(ctx context.Context, in pods.Input, source *corev1.Volume) error {
 	name := cluster.ClaimName(in.Home, source)
+	if slices.Contains(in.Link.Offload(in.Home.Namespace).HostClaims, name) {
+		return k.prepareHostClaim(ctx, in, name)
+	}
 	claim, err := found(k.link.Home.Client.CoreV1().PersistentVolumeClaims(in.Home.Namespace).Get(ctx, name, metav1.GetOptions{}))
 	switch {
 	case err != nil:
@@ -84,7 +88,7 @@ func (k *Keeper) prepareClaim(ctx context.Context, in pods.Input, source *corev1
 	if refusal := judgeVolume(in.Link, in.Offload, claim, volume); refusal != nil {
 		// On another node the pod could run, unless the volume is at home and the pod may not be.
 		inOtherHost := volume.Labels[contract.HostLabel] != "" && volume.Labels[contract.HostLabel] != in.Link.Host.Name
-		atHome := volume.Labels[contract.HostLabel] == ""
+		atHome := volume.Labels[contract.HostLabel] == "" && !isPlaceholder(volume)
 		refusal.Final = in.Node != nil && (inOtherHost || atHome && in.Offload.Placement != contract.HostsOnly)
 		return refusal
 	}

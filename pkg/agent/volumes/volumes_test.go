@@ -42,6 +42,11 @@ func TestOnlyADeletedClaimDeletesData(t *testing.T) {
 		want   disposal
 	}{
 		{"the claim was deleted", func(*trio) {}, deleteBoth},
+		{"it has been listed in hostClaims", func(v *trio) { v.config.Offloads[0].HostClaims = []string{"data"} }, deleteStandIn},
+		{"it is a placeholder, and no longer listed", func(v *trio) {
+			v.volume = placeholder(v.config, v.claim)
+			v.volume.UID, v.volume.Status.Phase = "volume-1", corev1.VolumeReleased
+		}, deleteStandIn},
 		{"pods hold the host's", func(v *trio) {
 			v.host.DeletionTimestamp, v.host.Finalizers = &metav1.Time{}, []string{protectionFinalizer}
 		}, unprotect},
@@ -62,7 +67,7 @@ func TestOnlyADeletedClaimDeletesData(t *testing.T) {
 		v := newTrio(t)
 		v.volume.Status.Phase = corev1.VolumeReleased
 		c.change(v)
-		if got := dispose(v.config.ID, v.volume, v.host); got != c.want {
+		if got := dispose(v.config, v.volume, v.host); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -82,6 +87,7 @@ func TestAPodGetsOnlyItsOwnVolume(t *testing.T) {
 		{"an earlier one is there", func(v *trio) { v.host.Annotations[idAnnotation] = "claim-0" }, "NameTaken"},
 		{"an earlier one is going", func(v *trio) { v.host.Annotations[idAnnotation], v.host.DeletionTimestamp = "claim-0", &metav1.Time{} }, pending},
 		{"it is in another host", func(v *trio) { v.config = linkTo(t, "west", "{mode: Aggregate}") }, "VolumeElsewhere"},
+		{"it has left hostClaims", func(v *trio) { v.volume = placeholder(v.config, v.claim) }, "NotAllowed"},
 		{"it is at home", func(v *trio) { v.volume.Spec.CSI = nil }, "VolumeElsewhere"},
 		{"it is another claim's", func(v *trio) { v.claim.Name = "other" }, "VolumeElsewhere"},
 		{"the mapping has changed", func(v *trio) { v.config.Offloads[0].HostNamespace = "shop" }, "VolumeElsewhere"},

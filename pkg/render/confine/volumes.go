@@ -23,17 +23,19 @@ func volumeLimits(out *output.Set, links []*link.Link) {
 	if len(link.WithHost(links, out.Cluster.Name)) > 0 {
 		enforce(out, link.SharedMeta("", "exclave-host-volumes"), hostVolumesPolicy(), admissionv1.ValidatingAdmissionPolicyBindingSpec{})
 		enforce(out, link.SharedMeta("", "exclave-available-volumes"), availableVolumesPolicy(), availableVolumesBinding())
+		hostClaims(out, link.WithHost(links, out.Cluster.Name))
 	}
 }
 
 // inItsHost is CEL for whether a link is in its host, since a cluster can be both
 // home and host. It asks for a right that a link has only there.
 func inItsHost() string {
-	return "authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('create').allowed()"
+	return "authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('delete').allowed()"
 }
 
 // homeVolumesPolicy lets a link make volumes that no node can mount, for claims in
 // the namespaces that it serves, and change next to nothing in those claims.
+// It makes a claim itself only for one of the hostClaims.
 func homeVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	own := func(name string) string {
 		return fmt.Sprintf("%[1]s.startsWith('%[2]s') && %[1]s.endsWith('.' + variables.link)", name, contract.VolumePrefix)
@@ -43,6 +45,7 @@ func homeVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-at-home", Expression: isLink() + " && !" + inItsHost()}},
 		Variables: linkVariables(
 			admissionv1.Variable{Name: "volume", Expression: "request.resource.resource == 'persistentvolumes'"},
+			admissionv1.Variable{Name: "newClaim", Expression: "!variables.volume && oldObject == null"},
 			admissionv1.Variable{Name: "spec", Expression: "dyn(object).spec"},
 			admissionv1.Variable{Name: "was", Expression: "dyn(oldObject).spec"},
 			admissionv1.Variable{Name: "notes", Expression: "dyn(object).metadata.?annotations.orValue({})"},
@@ -62,13 +65,18 @@ func homeVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			refuseUnless(fmt.Sprintf("!variables.volume || !('%[1]s' in variables.notes) || oldObject != null && '%[1]s' in variables.oldNotes", storagehelpers.AnnBoundByController),
 				"a link's volume must stay with its one claim"),
 
+			// No volume at home can serve such a claim.
+			refuseUnless(fmt.Sprintf("!variables.newClaim || %s && variables.spec.?storageClassName.orValue('') == '%s' && !has(variables.spec.volumeName) && size(variables.notes) == 0",
+				listsHostClaim("authorizer", "request.namespace", "object.metadata.name"), contract.StorageClass),
+				"a link may make a claim at home only for a name in hostClaims, with the class "+contract.StorageClass),
+
 			// An owner that does not exist would have the claim deleted.
-			refuseUnless("variables.volume || "+unchanged("labels", "finalizers", "ownerReferences")+" && variables.oldNotes.all(key, key in variables.notes || key == '"+storagehelpers.AnnSelectedNode+"')"+
+			refuseUnless("variables.volume || variables.newClaim || "+unchanged("labels", "finalizers", "ownerReferences")+" && variables.oldNotes.all(key, key in variables.notes || key == '"+storagehelpers.AnnSelectedNode+"')"+
 				" && variables.notes.all(key, key == '"+contract.ClassifiedAnnotation+"' || key in variables.oldNotes && variables.oldNotes[key] == variables.notes[key])",
 				"a link may not change a claim's metadata"),
 
 			// A class can be set only once, and nothing else in the spec of an unbound claim can change.
-			refuseUnless(fmt.Sprintf("variables.volume || (request.?subResource.orValue('') == 'status' ? %s"+
+			refuseUnless(fmt.Sprintf("variables.volume || variables.newClaim || (request.?subResource.orValue('') == 'status' ? %s"+
 				" : !has(variables.was.volumeName) && !has(variables.spec.volumeName) && variables.spec.?storageClassName.orValue('') == '%s')", own("variables.was.?volumeName.orValue('')"), contract.StorageClass),
 				"a link may only report on the claims of its own volumes, and give its class to a claim that has none"),
 		},
@@ -97,6 +105,9 @@ func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 		Validations: []admissionv1.Validation{
 			refuseUnless("!variables.pod || !variables.spec.?volumes.orValue([]).exists(v, has(v.ephemeral))",
 				"a link must make its pods' claims itself"),
+
+			refuseUnless("variables.pod || oldObject != null || !"+listsHostClaim("authorizer", "request.namespace", "object.metadata.name"),
+				"a name in hostClaims is for the host's own claim"),
 
 			refuseUnless("variables.pod || "+strings.Join([]string{
 				asBefore("volumeName"), asBefore("selector"), asBefore("dataSource"), asBefore("dataSourceRef"), asBefore("volumeAttributesClassName"),
@@ -130,8 +141,9 @@ func availableVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				" && object.metadata.?annotations[?'%s'].hasValue()", storagehelpers.AnnBoundByController),
 		}},
 		Validations: []admissionv1.Validation{refuseUnless(fmt.Sprintf(
-			"!%[1]s.group('').resource('persistentvolumeclaims').namespace(params.metadata.name).check('create').allowed()"+
-				" || %[1]s.group('%[2]s').resource('storageclasses').name(object.spec.?storageClassName.orValue('')).check('serve').allowed()", link, rbac.ServedGroup),
+			"!%[1]s.group('').resource('persistentvolumeclaims').namespace(params.metadata.name).check('delete').allowed()"+
+				" || %[1]s.group('%[2]s').resource('storageclasses').name(object.spec.?storageClassName.orValue('')).check('serve').allowed() || %[3]s",
+			link, rbac.ServedGroup, listsHostClaim(link, "params.metadata.name", "object.spec.claimRef.?name.orValue('')")),
 			"a link's claim gets an existing volume only if the host's hosting.storageClass or hosting.storageClasses names its class")},
 	}
 }

@@ -21,7 +21,7 @@ func AtHome(out *output.Set, l *link.Link) {
 	out.Grant(l.Meta(corev1.NamespaceNodeLease, name), l.Account(), homeLeaseRights())
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		out.Grant(l.OffloadMeta(o, o.Namespace, name), l.Account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(), homeServiceRights(l), homeBudgetRights(), servedUnbound(l), homePlacingRights(l, o)))
+		out.Grant(l.OffloadMeta(o, o.Namespace, name), l.Account(), slices.Concat(homeNamespaceRights(l, o), homeClaimRights(o), homeServiceRights(l), homeBudgetRights(), servedUnbound(l), homePlacingRights(l, o)))
 	}
 }
 
@@ -50,7 +50,7 @@ func InHost(out *output.Set, l *link.Link) {
 	out.Grant(l.Meta(contract.Namespace, name), l.Account(), hostSystemRights(l))
 	for i := range l.Offloads {
 		o := &l.Offloads[i]
-		out.Grant(l.OffloadMeta(o, o.HostNamespace, name), l.Account(), slices.Concat(hostNamespaceRights(o), hostClaimRights(), hostBudgetRights(), hostServiceRights()))
+		out.Grant(l.OffloadMeta(o, o.HostNamespace, name), l.Account(), slices.Concat(hostNamespaceRights(o), hostClaimRights(o), hostBudgetRights(), hostServiceRights()))
 	}
 }
 

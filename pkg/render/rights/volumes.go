@@ -19,11 +19,24 @@ func homeVolumeRights() []rbacv1.PolicyRule {
 }
 
 // homeClaimRights are a link's, in a home namespace that it serves.
-func homeClaimRights() []rbacv1.PolicyRule {
-	return []rbacv1.PolicyRule{
+func homeClaimRights(o *contract.Offload) []rbacv1.PolicyRule {
+	rules := []rbacv1.PolicyRule{
 		rbac.Allow(rbac.Read+"patch "+rbac.Amend, "", "persistentvolumeclaims"),
 		rbac.Allow("patch "+rbac.Amend, "", "persistentvolumeclaims/status"),
 	}
+	// Home's scheduler binds no pod without a claim of that name.
+	if len(o.HostClaims) > 0 {
+		rules = append(rules, rbac.Allow("create", "", "persistentvolumeclaims"))
+	}
+	return append(rules, servedHostClaims(o)...)
+}
+
+// servedHostClaims names a namespace's hostClaims for admission.
+func servedHostClaims(o *contract.Offload) []rbacv1.PolicyRule {
+	if len(o.HostClaims) == 0 {
+		return nil
+	}
+	return []rbacv1.PolicyRule{rbac.Allow("serve", rbac.ServedGroup, "hostclaims", o.HostClaims...)}
 }
 
 // hostVolumeRights are a link's, all over its host. "serve" names the classes that it may
@@ -47,6 +60,6 @@ func hostVolumeRights(l *link.Link) []rbacv1.PolicyRule {
 }
 
 // hostClaimRights are a link's, in one of its mapped namespaces.
-func hostClaimRights() []rbacv1.PolicyRule {
-	return []rbacv1.PolicyRule{rbac.Allow(rbac.Read+"create patch delete", "", "persistentvolumeclaims")}
+func hostClaimRights(o *contract.Offload) []rbacv1.PolicyRule {
+	return append([]rbacv1.PolicyRule{rbac.Allow(rbac.Read+"create patch delete", "", "persistentvolumeclaims")}, servedHostClaims(o)...)
 }

@@ -31,7 +31,7 @@ peerings: {
 	rival: spec: {home: "rival", hosts: names: ["host"], nodes: mode: "PerNode", scheduling: "Host", agent: runIn: "External"}
 }
 policies: {
-	shop: spec: {home: "home", namespaces: ["shop", "default"], services: [{namespace: "data", name: "db"}]}
+	shop: spec: {home: "home", namespaces: ["shop", "default"], services: [{namespace: "data", name: "db"}], hostClaims: ["images", "texts"]}
 	back: spec: {home: "host", namespaces: ["one", "two"]}
 	rival: spec: {home: "rival", namespaces: ["shop"], namespaceMapping: "Prefixed", placement: "HostsOnly"}
 }

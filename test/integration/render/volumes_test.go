@@ -71,7 +71,11 @@ func volumesAtHome(t *testing.T, c *lab.Cluster) {
 		{link, "reports on no other link's claim", patchStatus(aClaim+"shop/theirs", grown), notOwnClaim},
 		{link, "reports on no claim of home's", patchStatus(aClaim+"shop/real", grown), notOwnClaim},
 		{link, "gives no claim an owner", patchStatus(aClaim+"shop/ours", `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"a","uid":"1"}]}}`), "metadata"},
-		{link, "makes no claim", create(claim("shop/more", own)), byRBAC},
+		{link, "makes a claim for one of the hostClaims", create(claim("shop/images", own, "storageClassName: exclave")), allowed},
+		{link, "makes no other claim", create(claim("shop/more", own, "storageClassName: exclave")), "only for a name in hostClaims"},
+		{link, "gives that claim no class of home's", create(claim("shop/images", own, "storageClassName: dear")), "only for a name in hostClaims"},
+		{link, "gives that claim no volume of home's", create(claim("shop/images", own, "storageClassName: exclave, volumeName: real")), "only for a name in hostClaims"},
+		{link, "makes no claim in another namespace", create(claim("bank/images", own, "storageClassName: exclave")), byRBAC},
 		{link, "deletes no claim", remove(aClaim + "shop/ours"), byRBAC},
 		{link, "reads no other namespace's claim", get(aClaim + "bank/new"), byRBAC},
 		{c.Client, "others still make volumes", create(volume("more", "", folder)), allowed},
@@ -80,12 +84,22 @@ func volumesAtHome(t *testing.T, c *lab.Cluster) {
 
 func volumesInTheHost(t *testing.T, c *lab.Cluster) {
 	const own, class, notEmpty, notTheClass = "home-to-host", "storageClassName: disks", "a new, empty volume", "hosting.storageClass"
-	seed(t, c, claim("shop/own", own, class), claim("shop/local", ""), volume("real", "", "hostPath: {path: /data}"))
+	seed(t, c, claim("shop/own", own, class), claim("shop/local", ""), claim("shop/images", ""), volume("real", "", "hostPath: {path: /data}"))
 	link := as(t, c, "exclave-link-"+own)
 	annotated := claim("shop/new", own, class)
 	annotated.SetAnnotations(map[string]string{"volume.beta.kubernetes.io/storage-class": "dear"})
 
+	mounting := func(claim string) request {
+		return create(pod("shop/new", own, "", "volumes: [{name: data, persistentVolumeClaim: {claimName: "+claim+"}}]"))
+	}
+
 	tryAll(t, []attempt{
+		{link, "mounts its claim", mounting("own"), allowed},
+		{link, "mounts one of the hostClaims", mounting("images"), allowed},
+		{link, "mounts no other claim of the host's", mounting("local"), "lists it in hostClaims"},
+		{link, "changes none of the hostClaims", patch(aClaim+"shop/images", touch), notLabelled},
+		{link, "deletes none of the hostClaims", remove(aClaim + "shop/images"), notLabelled},
+		{link, "makes none of the hostClaims", create(claim("shop/texts", own, class)), "for the host's own claim"},
 		{link, "makes a claim", create(claim("shop/new", own, class)), allowed},
 		{link, "asks for a listed class", create(claim("shop/new", own, "storageClassName: fast")), allowed},
 		{link, "changes its claim", patch(aClaim+"shop/own", touch), allowed},

@@ -46,9 +46,9 @@ func TestVolumes(t *testing.T) {
 		Document("Cluster", "home", ""), Document("Cluster", "tenant", ""), Document("Cluster", "east", "hosting: {storageClass: disks, storageClasses: [fast]}"),
 		Document("Peering", "main", "home: home, hosts: {names: [east]}, agent: {runIn: External}, nodes: {mode: PerNode}"),
 		Document("Peering", "tenant", "home: tenant, hosts: {names: [east]}, agent: {runIn: External}, scheduling: Host, quota: {storage: 3Gi}"),
-		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps], placement: HostsOnly"),
+		Document("OffloadPolicy", "apps", "home: home, namespaces: [apps], placement: HostsOnly, hostClaims: [images, texts]"),
 		Document("OffloadPolicy", "either", "home: home, namespaces: [either]"),
-		Document("OffloadPolicy", "tenant", "home: tenant, namespaces: [web, more], placement: HostsOnly, namespaceMapping: Prefixed"))
+		Document("OffloadPolicy", "tenant", "home: tenant, namespaces: [web, more], placement: HostsOnly, namespaceMapping: Prefixed, hostClaims: [assets]"))
 	w.agent = w.start(t, "main")
 	w.start(t, "tenant")
 	Await(t, w.home, "", "a.east", NodeReady)
@@ -61,6 +61,9 @@ func TestVolumes(t *testing.T) {
 		lab.Together(t, map[string]func(*testing.T){
 			"pin pods and grow until they go":      w.life,
 			"are freed while finished pods stay":   w.freed,
+			"of the host's need none at home":      w.hostClaim,
+			"of the host's may have one at home":   w.hostClaimOfAChart,
+			"of the host's need no scheduler":      w.hostClaimWithoutScheduler,
 			"come from templates":                  w.templates,
 			"of home's classes go with the pod":    w.homeClasses,
 			"get a listed class of the host's":     w.listedClass,

@@ -53,7 +53,7 @@ metadata:
 spec:
   matchConditions:
   - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
-      && !authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('create').allowed()
+      && !authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('delete').allowed()
     name: links-at-home
   matchConstraints:
     resourceRules:
@@ -85,18 +85,25 @@ spec:
       in variables.oldNotes'
     message: a link's volume must stay with its one claim
     reason: Forbidden
-  - expression: variables.volume || dyn(object).metadata.?labels == dyn(oldObject).metadata.?labels
-      && dyn(object).metadata.?finalizers == dyn(oldObject).metadata.?finalizers &&
-      dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences
+  - expression: '!variables.newClaim || authorizer.group(''exclave.dev'').resource(''hostclaims'').namespace(request.namespace).name(object.metadata.name).check(''serve'').allowed()
+      && variables.spec.?storageClassName.orValue('''') == ''exclave'' && !has(variables.spec.volumeName)
+      && size(variables.notes) == 0'
+    message: a link may make a claim at home only for a name in hostClaims, with the
+      class exclave
+    reason: Forbidden
+  - expression: variables.volume || variables.newClaim || dyn(object).metadata.?labels
+      == dyn(oldObject).metadata.?labels && dyn(object).metadata.?finalizers == dyn(oldObject).metadata.?finalizers
+      && dyn(object).metadata.?ownerReferences == dyn(oldObject).metadata.?ownerReferences
       && variables.oldNotes.all(key, key in variables.notes || key == 'volume.kubernetes.io/selected-node')
       && variables.notes.all(key, key == 'exclave.dev/classified' || key in variables.oldNotes
       && variables.oldNotes[key] == variables.notes[key])
     message: a link may not change a claim's metadata
     reason: Forbidden
-  - expression: 'variables.volume || (request.?subResource.orValue('''') == ''status''
-      ? variables.was.?volumeName.orValue('''').startsWith(''exclave-'') && variables.was.?volumeName.orValue('''').endsWith(''.''
-      + variables.link) : !has(variables.was.volumeName) && !has(variables.spec.volumeName)
-      && variables.spec.?storageClassName.orValue('''') == ''exclave'')'
+  - expression: 'variables.volume || variables.newClaim || (request.?subResource.orValue('''')
+      == ''status'' ? variables.was.?volumeName.orValue('''').startsWith(''exclave-'')
+      && variables.was.?volumeName.orValue('''').endsWith(''.'' + variables.link)
+      : !has(variables.was.volumeName) && !has(variables.spec.volumeName) && variables.spec.?storageClassName.orValue('''')
+      == ''exclave'')'
     message: a link may only report on the claims of its own volumes, and give its
       class to a claim that has none
     reason: Forbidden
@@ -105,6 +112,8 @@ spec:
     name: link
   - expression: request.resource.resource == 'persistentvolumes'
     name: volume
+  - expression: '!variables.volume && oldObject == null'
+    name: newClaim
   - expression: dyn(object).spec
     name: spec
   - expression: dyn(oldObject).spec

@@ -245,10 +245,43 @@ spec:
     kind: Namespace
   validations:
   - expression: '!authorizer.serviceAccount(''exclave-system'', ''exclave-link-''
-      + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group('''').resource(''persistentvolumeclaims'').namespace(params.metadata.name).check(''create'').allowed()
-      || authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group(''exclave.dev'').resource(''storageclasses'').name(object.spec.?storageClassName.orValue('''')).check(''serve'').allowed()'
+      + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group('''').resource(''persistentvolumeclaims'').namespace(params.metadata.name).check(''delete'').allowed()
+      || authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group(''exclave.dev'').resource(''storageclasses'').name(object.spec.?storageClassName.orValue('''')).check(''serve'').allowed()
+      || authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group(''exclave.dev'').resource(''hostclaims'').namespace(params.metadata.name).name(object.spec.claimRef.?name.orValue('''')).check(''serve'').allowed()'
     message: a link's claim gets an existing volume only if the host's hosting.storageClass
       or hosting.storageClasses names its class
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/shared: "true"
+  name: exclave-host-claims
+spec:
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null && object.spec.?volumes.orValue([]).exists(v, v.?persistentVolumeClaim.?claimName.orValue('')
+      == params.metadata.name)
+    name: links-pods-that-mount-this-claim
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - '*'
+      operations:
+      - CREATE
+      resources:
+      - pods
+  paramKind:
+    apiVersion: v1
+    kind: PersistentVolumeClaim
+  validations:
+  - expression: authorizer.group('exclave.dev').resource('hostclaims').namespace(request.namespace).name(params.metadata.name).check('serve').allowed()
+    message: a link's pod may mount a claim of the host's only if its OffloadPolicy
+      lists it in hostClaims
     reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -261,7 +294,7 @@ metadata:
 spec:
   matchConditions:
   - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
-      && (request.resource.resource == 'pods' || authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('create').allowed())
+      && (request.resource.resource == 'pods' || authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('delete').allowed())
     name: links-in-hosts
   matchConstraints:
     resourceRules:
@@ -286,6 +319,9 @@ spec:
   - expression: '!variables.pod || !variables.spec.?volumes.orValue([]).exists(v,
       has(v.ephemeral))'
     message: a link must make its pods' claims itself
+    reason: Forbidden
+  - expression: variables.pod || oldObject != null || !authorizer.group('exclave.dev').resource('hostclaims').namespace(request.namespace).name(object.metadata.name).check('serve').allowed()
+    message: a name in hostClaims is for the host's own claim
     reason: Forbidden
   - expression: 'variables.pod || (oldObject == null ? !has(variables.spec.volumeName)
       : variables.spec.?volumeName == dyn(oldObject).spec.?volumeName) && (oldObject
@@ -686,6 +722,54 @@ spec:
       - key: exclave.dev/host-owned
         operator: DoesNotExist
   policyName: exclave-available-volumes
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-a-to-shared
+  name: exclave-claims-team-a-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-a-to-shared
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: NotIn
+        values:
+        - team-a-to-shared
+  policyName: exclave-host-claims
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    exclave.dev/fleet: tenant
+    exclave.dev/link: team-b-to-shared
+  name: exclave-claims-team-b-to-shared
+spec:
+  matchResources:
+    objectSelector:
+      matchLabels:
+        exclave.dev/link: team-b-to-shared
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+      - key: exclave.dev/link
+        operator: NotIn
+        values:
+        - team-b-to-shared
+  policyName: exclave-host-claims
   validationActions:
   - Deny
 ---

@@ -90,6 +90,7 @@ spec:
   hostServices: [{namespace: monitoring, name: "*"}]
   reflect: [{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, resource: podgroups}]
   hostSchedulerName: volcano
+  hostClaims: [imagenet]
 ---
 apiVersion: exclave.dev/v1alpha1
 kind: Guardrail
