@@ -27,7 +27,7 @@ func TestExamplesResolveTheirLinks(t *testing.T) {
 		return fleet.Link{Home: home, Host: host, Peering: peering, AgentCluster: agent, Policies: policies}
 	}
 	for name, want := range map[string][]fleet.Link{
-		"mlops":   {link("control", "gpu-east", "training", "control", "pipelines"), link("control", "gpu-west", "training", "control", "pipelines")},
+		"mlops":   {link("control", "gpu-east", "training", "control", "gangs", "pipelines"), link("control", "gpu-west", "training", "control", "gangs", "pipelines")},
 		"stretch": {link("app", "dc-a", "datacentres", "dc-a", "shop"), link("app", "dc-b", "datacentres", "dc-b", "shop"), link("app", "dc-c", "datacentres", "dc-c", "shop")},
 		"edge":    {link("hq", "store-graz", "stores", "store-graz", "checkout"), link("hq", "store-leeds", "stores", "store-leeds"), link("hq", "store-lyon", "stores", "store-lyon", "checkout")},
 		"tenant":  {link("team-a", "shared", "team-a", "shared", "team-a"), link("team-b", "shared", "team-b", "shared", "team-b")},

@@ -68,6 +68,8 @@ func newWorld(t *testing.T) *world {
 	// The API server's certificate does not name the forwarder's address.
 	lab.Run(t, l.Command(lab.Tool(t, "kubectl"), "config", "set-cluster", "control", "--tls-server-name=kubernetes")).OK(t)
 	l.Exclave(t, "apply", repo, "--wait=false").OK(t)
+	w.control.Kubectl(t, "-n", "pipelines", "create", "role", "results", "--verb=get,list,create", "--resource=configmaps").OK(t)
+	w.control.Kubectl(t, "-n", "pipelines", "create", "rolebinding", "results", "--role=results", "--serviceaccount=pipelines:executor").OK(t)
 	l.StartExclave(t, "agent", repo, "--peering=laptop", "--address="+lab.Gateway)
 
 	w.step = w.run(t, pod{w.control, "pipelines", "step"}, "executor", greeter)

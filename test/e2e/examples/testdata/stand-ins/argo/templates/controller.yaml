@@ -1,9 +1,8 @@
-# Its pods lack the label that the OffloadPolicy selects, so they stay at home.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: controller}
 spec:
-  replicas: 2
+  replicas: {{ .Values.controller.replicas }}
   selector:
     matchLabels: {app: controller}
   template:
@@ -21,19 +20,29 @@ spec:
         - {name: controller, configMap: {name: controller}}
 ---
 apiVersion: v1
+kind: ConfigMap
+metadata: {name: controller}
+data: {{ (.Files.Glob "files/{controller.sh,job.yaml}").AsConfig | nindent 2 }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: executor, namespace: pipelines}
+data: {{ (.Files.Glob "files/executor.sh").AsConfig | nindent 2 }}
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata: {name: controller}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: controller}
+metadata: {name: controller, namespace: pipelines}
 rules:
-  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
-  - {apiGroups: [batch], resources: [jobs], verbs: [get, create, patch]}
+  - {apiGroups: [argoproj.io], resources: [workflows], verbs: [get, list, watch, patch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: controller}
+metadata: {name: controller, namespace: pipelines}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: controller}
 subjects:
-  - {kind: ServiceAccount, name: controller, namespace: pipelines}
+  - {kind: ServiceAccount, name: controller, namespace: {{ .Release.Namespace }}}
