@@ -140,10 +140,11 @@ func availableVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			Expression: fmt.Sprintf("params != null && object.spec.?claimRef.?namespace.orValue('') == params.metadata.name && !has(oldObject.spec.claimRef)"+
 				" && object.metadata.?annotations[?'%s'].hasValue()", storagehelpers.AnnBoundByController),
 		}},
+		// One expression may cost no more than two questions to the authorizer.
+		Variables: []admissionv1.Variable{{Name: "listed", Expression: listsHostClaim(link, "params.metadata.name", "object.spec.claimRef.?name.orValue('')")}},
 		Validations: []admissionv1.Validation{refuseUnless(fmt.Sprintf(
 			"!%[1]s.group('').resource('persistentvolumeclaims').namespace(params.metadata.name).check('delete').allowed()"+
-				" || %[1]s.group('%[2]s').resource('storageclasses').name(object.spec.?storageClassName.orValue('')).check('serve').allowed() || %[3]s",
-			link, rbac.ServedGroup, listsHostClaim(link, "params.metadata.name", "object.spec.claimRef.?name.orValue('')")),
+				" || %[1]s.group('%[2]s').resource('storageclasses').name(object.spec.?storageClassName.orValue('')).check('serve').allowed() || variables.listed", link, rbac.ServedGroup),
 			"a link's claim gets an existing volume only if the host's hosting.storageClass or hosting.storageClasses names its class")},
 	}
 }

@@ -142,6 +142,7 @@ func (w *world) refusals(t *testing.T) {
 }
 
 func (w *world) hostScheduling(t *testing.T) {
+	w.hostClaimWithoutScheduler(t)
 	Create(t, w.tenant, claim("web", "site", "")+pod("web", "site", ""))
 	Await(t, w.tenant, "web", "site", Ready)
 	Await(t, w.tenant, "", Await(t, w.tenant, "web", "site", boundWith("1Gi")).Spec.VolumeName, pinned)

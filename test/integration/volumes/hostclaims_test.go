@@ -69,4 +69,7 @@ func (w *world) hostClaimWithoutScheduler(t *testing.T) {
 	lent := w.lend(t, "tenant-web", "assets")
 	Await(t, w.tenant, "web", "assets", Ready)
 	w.untouched(t, lent)
+	// The namespace's ResourceQuota counts the host's claim too.
+	w.tenant.Kubectl(t, "-n", "web", "delete", "pod", "assets").OK(t)
+	w.east.Kubectl(t, "-n", "tenant-web", "delete", "pvc", "assets").OK(t)
 }

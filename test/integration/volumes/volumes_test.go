@@ -63,7 +63,6 @@ func TestVolumes(t *testing.T) {
 			"are freed while finished pods stay":   w.freed,
 			"of the host's need none at home":      w.hostClaim,
 			"of the host's may have one at home":   w.hostClaimOfAChart,
-			"of the host's need no scheduler":      w.hostClaimWithoutScheduler,
 			"come from templates":                  w.templates,
 			"of home's classes go with the pod":    w.homeClasses,
 			"get a listed class of the host's":     w.listedClass,
