@@ -27,8 +27,12 @@ func (c *Carrier) reportUnlisted(ctx context.Context, argument string) (io.ReadW
 	if v == nil || pod == nil || v.spaces[pod.Namespace] == nil {
 		return nil, errUnread
 	}
+	home := pod.Decode()
+	if namespace == home.Spec.Subdomain { // It is a peer's HOSTNAME.SUBDOMAIN, asked for before that peer has an address.
+		return relay.Done(), nil
+	}
 	entry := fmt.Sprintf("{namespace: %s, name: %s}", namespace, name)
-	v.recorder.Eventf(pod.Decode(), corev1.EventTypeWarning, "ServiceNotListed",
+	v.recorder.Eventf(home, corev1.EventTypeWarning, "ServiceNotListed",
 		"%s.%s does not resolve in %s; for the home's Service, add %s to services in OffloadPolicy %s, or for the host's, to hostServices",
 		name, namespace, v.config.Host.Name, entry, v.spaces[pod.Namespace].Policy)
 	return relay.Done(), nil
