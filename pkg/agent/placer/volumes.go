@@ -21,7 +21,8 @@ type volumes struct {
 func volumesOf(p *pod, claim func(name string) *corev1.PersistentVolumeClaim) (v volumes) {
 	for i := range p.Spec.Volumes {
 		name := cluster.ClaimName(p.Pod, &p.Spec.Volumes[i])
-		if name == "" {
+		// One of the hostClaims belongs to no one link, and needs nothing made.
+		if name == "" || slices.Contains(p.offload.HostClaims, name) {
 			continue
 		}
 		c := claim(name)
@@ -41,6 +42,7 @@ func volumesOf(p *pod, claim func(name string) *corev1.PersistentVolumeClaim) (v
 }
 
 func (v volumes) reach(p *pod, n *node) bool {
-	return !slices.ContainsFunc(v.links, func(link string) bool { return link != n.host.link }) &&
+	return p.offload.ReachesHostClaims(p.Pod, n.Labels) &&
+		!slices.ContainsFunc(v.links, func(link string) bool { return link != n.host.link }) &&
 		!slices.ContainsFunc(v.nodes, func(name string) bool { return name != n.Name })
 }
