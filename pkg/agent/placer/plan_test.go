@@ -165,6 +165,10 @@ func TestWhatRulesOutANode(t *testing.T) {
 		"a cut":      func(w *world, _ *modelPod) { w.hosts[0].node.Status.Conditions = nil },
 		"a selector": func(_ *world, p *modelPod) { p.Spec.NodeSelector = map[string]string{contract.HostLabel: "b"} },
 		"a volume":   func(w *world, p *modelPod) { w.volumes[p.UID] = volumes{links: []string{"home-to-b"}} },
+		"a host's claim": func(w *world, p *modelPod) {
+			p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "images"}}}}
+			w.hosts[1].node.Labels[contract.HostClaimLabel("ml", "images")] = "true"
+		},
 		"a taint": func(w *world, _ *modelPod) {
 			w.hosts[0].node.Spec.Taints = append(w.hosts[0].node.Spec.Taints, corev1.Taint{Key: "spot", Effect: corev1.TaintEffectNoSchedule})
 		},

@@ -69,7 +69,7 @@ func newWorld(hosts ...*modelHost) *world {
 func (w *world) config(h *modelHost) *contract.Link {
 	config := &contract.Link{
 		ID: contract.LinkID("home", h.name), Home: contract.Home{RunsPods: true}, Nodes: contract.Nodes{Mode: contract.NodesAggregate},
-		Offloads: []contract.Offload{{Namespace: "ml", Policy: "ml", Placement: w.placement, KeepTogether: []string{"job"}, Preference: h.preference}},
+		Offloads: []contract.Offload{{Namespace: "ml", Policy: "ml", Placement: w.placement, KeepTogether: []string{"job"}, Preference: h.preference, HostClaims: []string{"images"}}},
 	}
 	config.Host.Name = h.name
 	return config

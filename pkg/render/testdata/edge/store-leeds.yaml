@@ -58,10 +58,13 @@ spec:
   - expression: '!authorizer.serviceAccount(''exclave-system'', ''exclave-link-''
       + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group('''').resource(''persistentvolumeclaims'').namespace(params.metadata.name).check(''delete'').allowed()
       || authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group(''exclave.dev'').resource(''storageclasses'').name(object.spec.?storageClassName.orValue('''')).check(''serve'').allowed()
-      || authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group(''exclave.dev'').resource(''hostclaims'').namespace(params.metadata.name).name(object.spec.claimRef.?name.orValue('''')).check(''serve'').allowed()'
+      || variables.listed'
     message: a link's claim gets an existing volume only if the host's hosting.storageClass
       or hosting.storageClasses names its class
     reason: Forbidden
+  variables:
+  - expression: authorizer.serviceAccount('exclave-system', 'exclave-link-' + params.?metadata.?labels[?'exclave.dev/link'].orValue('')).group('exclave.dev').resource('hostclaims').namespace(params.metadata.name).name(object.spec.claimRef.?name.orValue('')).check('serve').allowed()
+    name: listed
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -1670,6 +1670,24 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - podgroups
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - report
+- apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - podgroups/status
+  verbs:
+  - update
+  - patch
+  - amend
+- apiGroups:
   - ""
   resources:
   - persistentvolumeclaims
@@ -1751,6 +1769,7 @@ rules:
 - apiGroups:
   - exclave.dev
   resourceNames:
+  - gangs
   - pipelines
   resources:
   - policies
@@ -1840,6 +1859,24 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - podgroups
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - report
+- apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - podgroups/status
+  verbs:
+  - update
+  - patch
+  - amend
+- apiGroups:
   - ""
   resources:
   - persistentvolumeclaims
@@ -1921,6 +1958,7 @@ rules:
 - apiGroups:
   - exclave.dev
   resourceNames:
+  - gangs
   - pipelines
   resources:
   - policies
@@ -2512,20 +2550,80 @@ data:
         {
           "namespace": "pipelines",
           "hostNamespace": "pipelines",
-          "policy": "pipelines",
+          "policy": "gangs",
           "podSelector": {
             "matchExpressions": [
               {
-                "key": "workflows.argoproj.io/workflow",
+                "key": "exclave.dev/upgrade-the-agent",
                 "operator": "Exists"
+              },
+              {
+                "key": "exclave.dev/upgrade-the-agent",
+                "operator": "DoesNotExist"
               }
             ]
           },
           "placement": "HostsOnly",
           "apiAccess": "Home",
           "onDisconnect": "Auto",
+          "reflect": [
+            {
+              "apiVersion": "scheduling.volcano.sh/v1beta1",
+              "kind": "PodGroup",
+              "resource": "podgroups"
+            }
+          ],
+          "hostSchedulerName": "volcano",
           "keepTogether": [
-            "workflows.argoproj.io/workflow"
+            "volcano.sh/job-name"
+          ],
+          "policies": [
+            {
+              "namespace": "pipelines",
+              "hostNamespace": "pipelines",
+              "policy": "gangs",
+              "podSelector": {
+                "matchExpressions": [
+                  {
+                    "key": "volcano.sh/job-name",
+                    "operator": "Exists"
+                  }
+                ]
+              },
+              "placement": "HostsOnly",
+              "apiAccess": "Home",
+              "onDisconnect": "Auto",
+              "reflect": [
+                {
+                  "apiVersion": "scheduling.volcano.sh/v1beta1",
+                  "kind": "PodGroup",
+                  "resource": "podgroups"
+                }
+              ],
+              "hostSchedulerName": "volcano",
+              "keepTogether": [
+                "volcano.sh/job-name"
+              ]
+            },
+            {
+              "namespace": "pipelines",
+              "hostNamespace": "pipelines",
+              "policy": "pipelines",
+              "podSelector": {
+                "matchExpressions": [
+                  {
+                    "key": "workflows.argoproj.io/workflow",
+                    "operator": "Exists"
+                  }
+                ]
+              },
+              "placement": "HostsOnly",
+              "apiAccess": "Home",
+              "onDisconnect": "Auto",
+              "keepTogether": [
+                "workflows.argoproj.io/workflow"
+              ]
+            }
           ]
         }
       ]
@@ -2580,20 +2678,80 @@ data:
         {
           "namespace": "pipelines",
           "hostNamespace": "pipelines",
-          "policy": "pipelines",
+          "policy": "gangs",
           "podSelector": {
             "matchExpressions": [
               {
-                "key": "workflows.argoproj.io/workflow",
+                "key": "exclave.dev/upgrade-the-agent",
                 "operator": "Exists"
+              },
+              {
+                "key": "exclave.dev/upgrade-the-agent",
+                "operator": "DoesNotExist"
               }
             ]
           },
           "placement": "HostsOnly",
           "apiAccess": "Home",
           "onDisconnect": "Auto",
+          "reflect": [
+            {
+              "apiVersion": "scheduling.volcano.sh/v1beta1",
+              "kind": "PodGroup",
+              "resource": "podgroups"
+            }
+          ],
+          "hostSchedulerName": "volcano",
           "keepTogether": [
-            "workflows.argoproj.io/workflow"
+            "volcano.sh/job-name"
+          ],
+          "policies": [
+            {
+              "namespace": "pipelines",
+              "hostNamespace": "pipelines",
+              "policy": "gangs",
+              "podSelector": {
+                "matchExpressions": [
+                  {
+                    "key": "volcano.sh/job-name",
+                    "operator": "Exists"
+                  }
+                ]
+              },
+              "placement": "HostsOnly",
+              "apiAccess": "Home",
+              "onDisconnect": "Auto",
+              "reflect": [
+                {
+                  "apiVersion": "scheduling.volcano.sh/v1beta1",
+                  "kind": "PodGroup",
+                  "resource": "podgroups"
+                }
+              ],
+              "hostSchedulerName": "volcano",
+              "keepTogether": [
+                "volcano.sh/job-name"
+              ]
+            },
+            {
+              "namespace": "pipelines",
+              "hostNamespace": "pipelines",
+              "policy": "pipelines",
+              "podSelector": {
+                "matchExpressions": [
+                  {
+                    "key": "workflows.argoproj.io/workflow",
+                    "operator": "Exists"
+                  }
+                ]
+              },
+              "placement": "HostsOnly",
+              "apiAccess": "Home",
+              "onDisconnect": "Auto",
+              "keepTogether": [
+                "workflows.argoproj.io/workflow"
+              ]
+            }
           ]
         }
       ]
@@ -2615,6 +2773,29 @@ data:
       "home": "control",
       "rules": [
         {
+          "policy": "gangs",
+          "namespaces": [
+            "pipelines"
+          ],
+          "podSelector": {
+            "matchExpressions": [
+              {
+                "key": "volcano.sh/job-name",
+                "operator": "Exists"
+              }
+            ]
+          },
+          "placement": "HostsOnly",
+          "keepTogether": [
+            "volcano.sh/job-name"
+          ],
+          "onDisconnect": "Auto",
+          "rescheduleAfter": "5m0s",
+          "scheduling": "Home",
+          "gangScheduler": "volcano",
+          "placing": "All"
+        },
+        {
           "policy": "pipelines",
           "namespaces": [
             "pipelines"
@@ -2634,6 +2815,9 @@ data:
           "onDisconnect": "Auto",
           "rescheduleAfter": "5m0s",
           "scheduling": "Home",
+          "yieldsTo": [
+            "gangs"
+          ],
           "placing": "All"
         }
       ]
@@ -2844,6 +3028,7 @@ metadata:
     kubernetes.io/os: linux
     node.kubernetes.io/exclude-disruption: "true"
     node.kubernetes.io/exclude-from-external-load-balancers: "true"
+    policy.exclave.dev/gangs: "true"
     policy.exclave.dev/pipelines: "true"
     purpose: training
     topology.kubernetes.io/region: east
@@ -2870,6 +3055,7 @@ metadata:
     kubernetes.io/os: linux
     node.kubernetes.io/exclude-disruption: "true"
     node.kubernetes.io/exclude-from-external-load-balancers: "true"
+    policy.exclave.dev/gangs: "true"
     policy.exclave.dev/pipelines: "true"
     purpose: training
     topology.kubernetes.io/region: west
@@ -2923,6 +3109,77 @@ metadata:
     exclave.dev/fleet: mlops
   name: exclave-webhook
 webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: exclave-agent
+      namespace: exclave-system
+      path: /steer/control
+      port: 443
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: gangs.pods.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - pipelines
+  objectSelector:
+    matchExpressions:
+    - key: volcano.sh/job-name
+      operator: Exists
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: exclave-agent
+      namespace: exclave-system
+      path: /steer/control
+      port: 443
+  failurePolicy: Fail
+  matchConditions:
+  - expression: '!has(object.metadata.deletionTimestamp) && [(request.resource.resource
+      == ''pods'' ? dyn(object) : dyn(object).spec.template).?metadata.?labels.orValue({})].all(labels,
+      true && ("volcano.sh/job-name" in labels))'
+    name: selected
+  matchPolicy: Equivalent
+  name: gangs.daemonsets.exclave.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: In
+      values:
+      - pipelines
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
+    - daemonsets
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 10
 - admissionReviewVersions:
   - v1
   clientConfig:
