@@ -24,6 +24,9 @@ func (w *world) fragmentation(t *testing.T) {
 	if message := AwaitEvent(t, w.home, "any", "wide-2", "NoRoom"); !strings.Contains(message, "in east, no node that it may use is large enough; ") {
 		t.Errorf("the event says %q", message)
 	}
+	for _, host := range []string{"east", "west"} {
+		w.reports(t, host, "any", contract.PodUnplaced, "NoRoom")
+	}
 	w.remove(t, "any", "pod/wide-1")
 	w.places(t, "any", "of=wide", "west")
 
@@ -133,6 +136,7 @@ func (w *world) spill(t *testing.T) {
 func (w *world) stockOut(t *testing.T) {
 	Create(t, w.home, pod("ranked", "scarce-1", "labels: {of: scarce}", spec("scarce: 1", "")))
 	Await(t, w.home, "ranked", "scarce-1", waits("WaitingInHost"))
+	w.reports(t, "west", "ranked", contract.PodWaiting, "WaitingInHost")
 
 	// A host pod that is lost before it could start is made again.
 	lost := Await(t, w.west, "ranked", "scarce-1", Exists[corev1.Pod])
