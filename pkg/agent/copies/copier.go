@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,6 +43,7 @@ type Copier struct {
 	// observing keeps a look at a host pod from overtaking the news that it has gone.
 	observing sync.Mutex
 	queue     watched.Value[priorityqueue.PriorityQueue[key]]
+	onHoldup  atomic.Pointer[func(types.NamespacedName)]
 }
 
 type scope struct {

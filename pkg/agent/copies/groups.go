@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
@@ -137,4 +138,29 @@ func (c *Copier) membersOf(k kind, object metav1.Object) members {
 		}
 	}
 	return m
+}
+
+// Holdup says why the host does not admit a pod's PodGroup, and what to change. It is empty if nothing is known.
+func (c *Copier) Holdup(pod *corev1.Pod) string {
+	for _, k := range c.usage.of(pod.UID) {
+		if why := c.histories.get(k).holdup; why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
+// OnHoldup has a function called for each home pod whose Holdup has changed.
+func (c *Copier) OnHoldup(changed func(types.NamespacedName)) { c.onHoldup.Store(&changed) }
+
+func (c *Copier) setHoldup(k key, group metav1.Object, why string) {
+	if c.histories.get(k).holdup == why {
+		return
+	}
+	c.histories.change(k, func(h *history) { h.holdup = why })
+	if changed := c.onHoldup.Load(); changed != nil {
+		for _, pod := range c.membersOf(k.Kind, group).here {
+			(*changed)(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
+		}
+	}
 }

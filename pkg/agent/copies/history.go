@@ -19,6 +19,8 @@ type history struct {
 	// pendingSince is when the host's scheduler was first seen not to have admitted it, and warnedAt when its pods were last told.
 	pendingSince seen
 	warnedAt     time.Time
+	// holdup is what they were told.
+	holdup string
 }
 
 // seen is a time that holds for one object of a name, and not for the next.

@@ -80,5 +80,6 @@ func (c *Copier) withdraw(ctx context.Context, k key) (time.Duration, error) {
 		c.histories.forget(k)
 		return 0, nil
 	}
+	c.histories.change(k, func(h *history) { h.report, h.holdup = report{}, "" })
 	return c.letPodsBeMade(ctx, k)
 }

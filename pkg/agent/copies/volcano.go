@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
 // This file holds all that the agent knows of Volcano's phases. A job's controller makes no pod while
@@ -27,7 +29,7 @@ const (
 	warnAgainAfter = 10 * time.Minute
 )
 
-func (k kind) volcano() bool { return k.group() && k.Resource.Group == "scheduling.volcano.sh" }
+func (k kind) volcano() bool { return k.group() && k.Resource.Group == contract.VolcanoGroup }
 
 type groupPhase string
 
@@ -111,6 +113,7 @@ func (c *Copier) explainPending(k key, p pair) time.Duration {
 	now := time.Now()
 	if admitted(p.host) {
 		c.histories.change(k, func(h *history) { h.pendingSince, h.warnedAt = seen{}, time.Time{} })
+		c.setHoldup(k, p.home, "")
 		return 0
 	}
 	h := c.histories.change(k, func(h *history) { h.pendingSince = h.pendingSince.or(p.host.GetUID(), now) })
@@ -118,12 +121,17 @@ func (c *Copier) explainPending(k key, p pair) time.Duration {
 	if h.warnedAt.After(h.pendingSince.at) {
 		due = h.warnedAt.Add(warnAgainAfter)
 	}
+	why := whyPending(c.config.Host.Name, p.host)
+	if now.Before(h.pendingSince.at.Add(hostSchedulersTurn)) {
+		why = ""
+	}
+	c.setHoldup(k, p.home, why)
 	if now.Before(due) {
 		return due.Sub(now)
 	}
 	for _, pod := range c.membersOf(k.Kind, p.home).here {
 		if pod.Status.Phase == corev1.PodPending {
-			c.recorder.Event(pod, corev1.EventTypeWarning, "GroupNotAdmitted", whyPending(c.config.Host.Name, p.host))
+			c.recorder.Event(pod, corev1.EventTypeWarning, "GroupNotAdmitted", why)
 		}
 	}
 	c.histories.change(k, func(h *history) { h.warnedAt = now })

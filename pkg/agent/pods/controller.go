@@ -99,6 +99,7 @@ func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 	// A deletion is queued only once it is recorded, so that its sync finds the exit codes.
 	c.Deleted.subscribe(queue.Add)
 	c.growth.subscribe(queue.Add)
+	c.Copier.OnHoldup(queue.Add)
 	watched.Await(ctx, c.Deleted.watching, l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
 		if wasDeleted(l, old, now) {
 			c.quota.record(old.HomeUID, nil)

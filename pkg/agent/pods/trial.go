@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -68,11 +69,12 @@ func (c *Controller) watchTrial(ctx context.Context, in Input, host *corev1.Pod)
 		_, err := c.reportTrial(ctx, in.Home, contract.ScheduledInHost, waitingInHost, message)
 		return 0, err
 	}
-	state, message := contract.Sent, waitingMessage(in, host)
+	holdup := c.Copier.Holdup(in.Home)
+	state, message := contract.Sent, cmp.Or(holdup, waitingMessage(in, host))
 	left := c.waitLeft(in, host, contract.AssignmentOf(in.Home).Since)
 	if left == 0 {
 		state = contract.Stuck
-	} else if !unschedulable(host) { // Its scheduler is about to answer.
+	} else if !unschedulable(host) && holdup == "" { // Its scheduler is about to answer.
 		return left, nil
 	}
 	news, err := c.reportTrial(ctx, in.Home, state, waitingInHost, message)

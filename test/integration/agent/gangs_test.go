@@ -122,6 +122,9 @@ func (w *world) volcanoJob(t *testing.T) {
 	if message := AwaitEvent(t, w.home, "ml", "job-0", "GroupNotAdmitted"); !strings.Contains(message, "Queue research") || !strings.Contains(message, "east") {
 		t.Errorf("the event says %q", message)
 	}
+	Await(t, w.home, "ml", "job-1", func(p *corev1.Pod) error {
+		return Want(strings.Contains(p.Status.Message, "Queue research"), "its status is %+v", p.Status)
+	})
 	if idle := writesTo(t, w.west, "job"); len(idle) > 0 {
 		t.Errorf("the PodGroup reached a host with none of its pods:\n%s", idle)
 	}
