@@ -49,6 +49,8 @@ type Dialer struct {
 	// InCluster names the cluster whose pod this is. Other clusters are then
 	// reached through Secrets there, not through contexts.
 	InCluster string
+
+	recent *recentKubeconfig
 }
 
 // Dial makes a client for a cluster.
@@ -117,7 +119,7 @@ func (d Dialer) own() (*rest.Config, error) {
 
 func (d Dialer) fromContext(name string) (*rest.Config, error) {
 	rules := d.rules()
-	config, err := rules.Load()
+	config, err := d.recent.load(rules)
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}

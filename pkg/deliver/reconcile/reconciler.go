@@ -62,6 +62,7 @@ type Reconciler struct {
 
 // New makes a reconciler. It dials nothing.
 func New(options Options) *Reconciler {
+	options.Dialer = options.Dialer.ForManyClusters()
 	return &Reconciler{Options: options, identity: lease.NewIdentity(), shared: newSharedState(), polls: make(chan struct{}, 1)}
 }
 
