@@ -136,7 +136,8 @@ func (s *scene) app(name, rest string) string {
 func modelShowsDetails(s *scene) {
 	began := time.Now()
 	web := strings.Replace(s.deployment(""), `image: "web:1"`, `image: "web:1", ports: [{containerPort: 80}], env: [{name: URL, value: "db://${PASSWORD}@host"}]`, 1)
-	s.commit(s.fleet(specs{"a": "", "b": "delivery: Pull"}, peering(""),
+	// No agent serves the webhook, so it must stay deleted once the scenario makes a pod.
+	s.commit(s.fleet(specs{"a": "drift: {mode: Report}", "b": "delivery: Pull"}, peering(""), policy("namespaces: ["+s.name+"]"),
 		s.app("db", "variablesFiles: [vars.env], drift: {mode: Report}"), s.app("after", "dependsOn: [db]"),
 		s.app("chart", "valuesFiles: [values.yaml], drift: {mode: Report}"),
 	), gitserver.Files{
