@@ -49,8 +49,7 @@ func (pl *planner) retreat(p *pod, groupsHost *host) bool {
 		return true
 	}
 	if !n.ready() {
-		at, loses := n.losesAt(p)
-		lost := loses && pl.reached(at)
+		lost := pl.reached(n.losesAt(p))
 		if lost {
 			pl.add(reclaim(p))
 		}

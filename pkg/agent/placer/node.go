@@ -58,17 +58,18 @@ func (n *node) bars(p *pod) obstacle {
 	return noObstacle
 }
 
-// losesAt returns when a pod that was sent for a node that is not Ready stops waiting for it: when a
-// bound pod would be evicted. It returns false for one that waits until the link returns.
-func (n *node) losesAt(p *pod) (time.Time, bool) {
+// DefaultWait is the default of waitForRoom, for a pod that is not waiting for a node to be added.
+const DefaultWait = time.Minute
+
+// losesAt returns when a pod that was sent for a node that is not Ready stops waiting for it.
+// It cannot have started, so onDisconnect has nothing to keep.
+func (n *node) losesAt(p *pod) time.Time {
 	since := readiness(n.Node).LastTransitionTime.Time
-	if n.Spec.Unschedulable { // As that of a Lost host is.
-		return since, true
+	switch {
+	case n.Spec.Unschedulable: // As that of a Lost host is.
+		return since
+	case p.offload.WaitForRoom != nil:
+		return since.Add(p.offload.WaitForRoom.Duration)
 	}
-	for _, t := range p.Spec.Tolerations {
-		if t.Key == corev1.TaintNodeUnreachable && t.TolerationSeconds != nil {
-			return since.Add(time.Duration(*t.TolerationSeconds) * time.Second), true
-		}
-	}
-	return time.Time{}, false
+	return since.Add(DefaultWait)
 }

@@ -181,20 +181,28 @@ func TestWhatRulesOutANode(t *testing.T) {
 	}
 }
 
-func TestAPodWaitsForACutLinkAsABoundOneWould(t *testing.T) {
-	w := newWorld(&modelHost{name: "a", sizes: []int{2}, preference: 1}, &modelHost{name: "b", sizes: []int{2}, preference: 2})
-	w.add("kept", 1)
-	w.add("moved", 1, func(p *corev1.Pod) {
-		p.Spec.Tolerations = append(p.Spec.Tolerations, corev1.Toleration{Key: corev1.TaintNodeUnreachable, TolerationSeconds: new(int64(60))})
-	})
-	w.place(always)
-	cut := w.hosts[0].node
-	cut.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(w.now)}}
-	w.expect(t, ">a >a")
-	w.now = w.now.Add(time.Minute)
-	w.expect(t, ">a b")
-	cut.Spec.Unschedulable = true
-	w.expect(t, "b b")
+func TestPodsOnTrialLeaveACutLink(t *testing.T) {
+	for name, c := range map[string]struct {
+		cut  time.Duration
+		lost bool
+		want string
+	}{
+		"a short cut":          {cut: DefaultWait / 2, want: ">a >a >a"},
+		"one past waitForRoom": {cut: DefaultWait, want: "b b b"},
+		"a Lost host":          {lost: true, want: "b b b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(&modelHost{name: "a", sizes: []int{3}, preference: 1}, &modelHost{name: "b", sizes: []int{3}, preference: 2})
+			w.add("single", 1)
+			w.addJob("pair", 2, 1)
+			w.place(always)
+			w.serve(w.pod("pair-0"), first)
+			node := w.hosts[0].node
+			node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, LastTransitionTime: metav1.NewTime(w.now)}}
+			node.Spec.Unschedulable, w.now = c.lost, w.now.Add(c.cut)
+			w.expect(t, c.want)
+		})
+	}
 }
 
 func TestAPodThatToleratesAllIsPinned(t *testing.T) {

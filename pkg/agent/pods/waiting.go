@@ -9,15 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/exclave-dev/exclave/pkg/agent/placer"
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// The defaults of waitForRoom.
-const (
-	defaultWait = time.Minute
-	// defaultGrowthWait allows for a cloud to start a node with GPUs.
-	defaultGrowthWait = 10 * time.Minute
-)
+// defaultGrowthWait is the default of waitForRoom on an elastic node. It allows for a cloud to start a node with GPUs.
+const defaultGrowthWait = 10 * time.Minute
 
 // answerTime keeps a short waitForRoom from moving a pod for which a busy link or scheduler has not answered yet.
 const answerTime = 10 * time.Second
@@ -30,7 +27,7 @@ func waitForRoom(in Input, growing bool) time.Duration {
 	case growing:
 		return defaultGrowthWait
 	}
-	return defaultWait
+	return placer.DefaultWait
 }
 
 func unschedulable(host *corev1.Pod) bool {
