@@ -31,8 +31,8 @@ type supplier struct {
 	connection *kube.Connection
 	cluster    func(*contract.Link) contract.Cluster
 	store      credentialStore
-	// expires tells the link's status of the token in hand.
-	expires *watched.Value[time.Time]
+	// validity tells the link's status of the token in hand.
+	validity *watched.Value[link.Validity]
 
 	credential *contract.Credential
 	// loaded is when the store was last read while the cluster was up.
@@ -43,8 +43,8 @@ type supplier struct {
 }
 
 func (a *agent) suppliers(l *link.Link) []*supplier {
-	newSupplier := func(connection *kube.Connection, key string, expires *watched.Value[time.Time], pick func(*contract.Link) contract.Cluster) *supplier {
-		s := &supplier{agent: a, link: l, connection: connection, cluster: pick, expires: expires}
+	newSupplier := func(connection *kube.Connection, key string, validity *watched.Value[link.Validity], pick func(*contract.Link) contract.Cluster) *supplier {
+		s := &supplier{agent: a, link: l, connection: connection, cluster: pick, validity: validity}
 		s.store = secretStore{secrets: a.local.CoreV1().Secrets(contract.Namespace), name: contract.LinkName(l.ID), key: key}
 		if a.External != nil {
 			s.store = kubeconfigStore{kubeconfig: a.External.Kubeconfig, cluster: connection.Name, linkID: l.ID}
@@ -52,8 +52,8 @@ func (a *agent) suppliers(l *link.Link) []*supplier {
 		return s
 	}
 	return []*supplier{
-		newSupplier(l.Home, contract.HomeCredentialKey, &l.HomeTokenExpires, func(c *contract.Link) contract.Cluster { return c.Home.Cluster }),
-		newSupplier(l.Host, contract.HostCredentialKey, &l.HostTokenExpires, func(c *contract.Link) contract.Cluster { return c.Host.Cluster }),
+		newSupplier(l.Home, contract.HomeCredentialKey, &l.HomeTokenValidity, func(c *contract.Link) contract.Cluster { return c.Home.Cluster }),
+		newSupplier(l.Host, contract.HostCredentialKey, &l.HostTokenValidity, func(c *contract.Link) contract.Cluster { return c.Host.Cluster }),
 	}
 }
 
@@ -166,7 +166,7 @@ func (s *supplier) setAccess() {
 	if s.credential == nil {
 		return
 	}
-	s.expires.Set(s.credential.Expires.UTC())
+	s.validity.Set(link.ValidityOf(s.credential.Issued, s.credential.Expires))
 	config := s.link.Config()
 	access := kube.Access{Token: s.credential.Token}
 	// An agent's own cluster is nearest by its Service, and may have no other way in from a pod.

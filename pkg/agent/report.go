@@ -102,8 +102,12 @@ func (r *reporter) observe() (observation, bool) {
 	if stored := r.hostState.Get(contract.Namespace, contract.StateName); stored != nil {
 		next.state = stored.Data[contract.StateKey]
 	}
-	next.expires.HomeCredential, _ = l.HomeTokenExpires.Get()
-	next.expires.HostCredential, _ = l.HostTokenExpires.Get()
-	next.expires.Certificate = r.port.CertificateExpires()
+	home, _ := l.HomeTokenValidity.Get()
+	host, _ := l.HostTokenValidity.Get()
+	certificate := r.port.CertificateValidity()
+	next.expires = contract.Expiry{
+		HomeCredential: home.Expires, HostCredential: host.Expires, Certificate: certificate.Expires,
+		HomeCredentialIssued: home.Issued, HostCredentialIssued: host.Issued, CertificateIssued: certificate.Issued,
+	}
 	return next, next.problem != "" || l.Synced() && l.Home.Up() && l.Host.Up() && relays.Known
 }

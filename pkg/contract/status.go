@@ -42,6 +42,10 @@ type Expiry struct {
 	HostCredential time.Time `json:"hostCredential,omitzero"`
 	// Certificate is the kubelet port's.
 	Certificate time.Time `json:"certificate,omitzero"`
+	// These tell what is short-lived, and renewed, from what is running out.
+	HomeCredentialIssued time.Time `json:"homeCredentialIssued,omitzero"`
+	HostCredentialIssued time.Time `json:"hostCredentialIssued,omitzero"`
+	CertificateIssued    time.Time `json:"certificateIssued,omitzero"`
 }
 
 // LinkUsage sums up a link's pods, in a size that does not grow with their number.

@@ -33,8 +33,8 @@ type certificates struct {
 	stored bool
 
 	secret fresh[*tls.Certificate]
-	// secretExpires is that of the certificate that was last read from the Secret.
-	secretExpires watched.Value[time.Time]
+	// secretValidity is that of the certificate that was last read from the Secret.
+	secretValidity watched.Value[link.Validity]
 	// current is nil until the port has an address.
 	current watched.Value[*identity]
 }
@@ -157,18 +157,18 @@ func (c *certificates) readSecret(ctx context.Context) (*tls.Certificate, error)
 	if err != nil {
 		return nil, fmt.Errorf("reading tls.crt and tls.key of the Secret %s/%s: %w", contract.Namespace, c.from.SecretName, err)
 	}
-	c.secretExpires.Set(pair.Leaf.NotAfter)
+	c.secretValidity.Set(link.ValidityOf(pair.Leaf.NotBefore, pair.Leaf.NotAfter))
 	return &pair, nil
 }
 
-// expires is zero while the port has only a self-signed certificate.
-func (c *certificates) expires() time.Time {
+// validity is zero while the port has only a self-signed certificate.
+func (c *certificates) validity() link.Validity {
 	if current, _ := c.current.Get(); current != nil {
 		if signed, _ := current.signed.Get(); signed != nil {
-			return signed.Leaf.NotAfter
+			return link.ValidityOf(signed.Leaf.NotBefore, signed.Leaf.NotAfter)
 		}
 	}
-	fromSecret, _ := c.secretExpires.Get()
+	fromSecret, _ := c.secretValidity.Get()
 	return fromSecret
 }
 

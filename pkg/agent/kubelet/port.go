@@ -8,7 +8,6 @@ import (
 	"net"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -110,15 +109,15 @@ func (p *Port) serve(ctx context.Context, where placement) error {
 	return group.Wait()
 }
 
-// CertificateExpires is zero unless the port is open, with a certificate that was signed or given.
+// CertificateValidity is zero unless the port is open, with a certificate that was signed or given.
 // On a shared listener that may be another link's.
-func (p *Port) CertificateExpires() time.Time {
+func (p *Port) CertificateValidity() link.Validity {
 	if listener := p.joined.Load(); listener != nil {
 		if first, _ := listener.first.Get(); first != nil {
-			return first.certificates.expires().UTC()
+			return first.certificates.validity()
 		}
 	}
-	return time.Time{}
+	return link.Validity{}
 }
 
 // listenerFor returns the listener for a placement, and how to open it.

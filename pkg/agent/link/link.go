@@ -57,8 +57,8 @@ type Link struct {
 	// HomeRelay is healthy where the link needs no relay at home. Only the leader knows either.
 	HomeRelay, HostRelay watched.Value[RelayHealth]
 	Findings             Findings
-	// HomeTokenExpires and HostTokenExpires are zero while there is no token, and for one that never expires.
-	HomeTokenExpires, HostTokenExpires watched.Value[time.Time]
+	// HomeTokenValidity and HostTokenValidity are zero while there is no token, and for one that never expires.
+	HomeTokenValidity, HostTokenValidity watched.Value[Validity]
 }
 
 // Kubelet is the address of a kubelet port.
@@ -106,4 +106,15 @@ func (l *Link) HomeProblem() string {
 func (l *Link) HostProblem() string {
 	health, _ := l.Host.Health.Get()
 	return cmp.Or(health.Problem, l.HostNodes.Problem(), l.grantsRecord.Problem(), l.HostPods.Problem())
+}
+
+// Validity is the life of a token or a certificate.
+type Validity struct{ Issued, Expires time.Time }
+
+// ValidityOf is zero for what never expires.
+func ValidityOf(issued, expires time.Time) Validity {
+	if expires.IsZero() {
+		return Validity{}
+	}
+	return Validity{issued.UTC(), expires.UTC()}
 }

@@ -108,6 +108,9 @@ func (w *world) figures(t *testing.T) {
 			t.Errorf("a token has %s left: %+v", left, link.Expires)
 		}
 	}
+	if time.Since(link.Expires.HomeCredentialIssued) > time.Hour || time.Since(link.Expires.HostCredentialIssued) > time.Hour {
+		t.Errorf("its tokens are not new: %+v", link.Expires)
+	}
 
 	// One write says that the pod was made, and one that it runs. The host gets the pod, and its release.
 	about := func(r lab.Request) bool {
