@@ -99,6 +99,7 @@ func TestAStoredReportQuotesNoValueOfAPod(t *testing.T) {
 	tally := Tally{Scope: Scope{Nodes: []string{"exclave-east"}, Namespaces: []string{"ml"}}}
 	for _, status := range []string{
 		heldUp("RefusedByHost", "TOKEN=hunter2 is not allowed; remove hunter2"),
+		heldUp("NotCreated", "cannot make the pod in east: the webhook fails on TOKEN=hunter2"),
 		wasMade + "containerStatuses: [{name: main, state: {waiting: {reason: InvalidImageName, message: 'hunter2@registry'}}}]",
 		wasMade + "reason: SomePlugin, message: hunter2",
 	} {
@@ -108,7 +109,7 @@ func TestAStoredReportQuotesNoValueOfAPod(t *testing.T) {
 			t.Errorf("whoever reads the pod should get its message: %+v", pod)
 		}
 	}
-	if usage := Count(tally); len(usage.Waiting) != 3 || strings.Contains(encode(t, usage), "hunter2") || !strings.Contains(encode(t, usage), "correct the image's name") {
+	if usage := Count(tally); len(usage.Waiting) != 4 || strings.Contains(encode(t, usage), "hunter2") || !strings.Contains(encode(t, usage), "correct the image's name") {
 		t.Errorf("it stores %s", encode(t, usage))
 	}
 }

@@ -62,7 +62,7 @@ func explain(pod *corev1.Pod, state contract.PodState) cause {
 // explainRefusal divides one of the agent's own messages, which say what is wrong and, after a semicolon, what to change.
 func explainRefusal(refused corev1.PodCondition) cause {
 	message, advice, _ := strings.Cut(refused.Message, "; ")
-	quotes := slices.Contains([]string{"RefusedByHost", "NetworkPolicyNotHonoured", "InvalidTokenRefresh"}, refused.Reason)
+	quotes := slices.Contains([]string{"RefusedByHost", "NotCreated", "NetworkPolicyNotHonoured", "InvalidTokenRefresh"}, refused.Reason)
 	return cause{refused.Reason, message, cmp.Or(advice, adviceFor(refused.Reason)), quotes}
 }
 
