@@ -1,6 +1,7 @@
 package status
 
 import (
+	"errors"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -33,5 +34,6 @@ func (h home) link(f *fleet.Fleet, link fleet.Link) Link {
 	if h.err != nil {
 		l.Ready, l.Message, l.Since, l.AsOf = false, "its home cannot be read: "+h.err.Error(), h.lastSeen, h.lastSeen
 	}
+	l.Unread, l.Loading = !h.read || h.err != nil, errors.Is(h.err, errNotAnswered)
 	return l
 }

@@ -25,6 +25,10 @@ type Link struct {
 	Since      time.Time   `json:"since,omitzero"`
 	Nodes      int         `json:"nodes"`
 	ReadyNodes int         `json:"readyNodes"`
+	// Unread is true when its home could not be read, so that it may be up though it is not Ready.
+	Unread bool `json:"unread,omitempty"`
+	// Loading is true until a Model has had its home's first answer.
+	Loading bool `json:"loading,omitempty"`
 	// AsOf is zero while the rest is current. Of a link that is cut, it is when home noticed.
 	AsOf time.Time `json:"asOf,omitzero"`
 	// VirtualNodes is sorted by name.

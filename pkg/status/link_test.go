@@ -1,6 +1,7 @@
 package status
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -49,6 +50,24 @@ func TestLinkOf(t *testing.T) {
 		l := LinkOf(f, fleet.Link{Home: "hq", Host: "east", Peering: "main"}, stored, c.nodes)
 		if l.State != fleet.Draining || l.Message != c.message || l.Ready != (c.message == "") || len(l.VirtualNodes) != len(c.nodes) ||
 			(l.Usage != nil) != c.counted || (l.Resources != nil) != c.counted || l.AsOf.Equal(noticed) != c.cut {
+			t.Errorf("%s: %+v", name, l)
+		}
+	}
+}
+
+func TestALinkSaysWhenItsHomeWasNotRead(t *testing.T) {
+	f := &fleet.Fleet{Clusters: []fleet.Cluster{{Meta: fleet.Meta{Name: "east"}}}}
+	for name, c := range map[string]struct {
+		home            home
+		unread, loading bool
+	}{
+		"it was read":          {home{read: true}, false, false},
+		"it has yet to answer": {noNews().home, true, true},
+		"it is not dialled":    {home{}, true, false},
+		"it no longer answers": {home{read: true, err: errors.New("no answer")}, true, false},
+	} {
+		l := c.home.link(f, fleet.Link{Home: "hq", Host: "east"})
+		if l.Unread != c.unread || l.Loading != c.loading || overLink(l).loading != c.loading {
 			t.Errorf("%s: %+v", name, l)
 		}
 	}

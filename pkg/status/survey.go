@@ -136,6 +136,8 @@ func overLink(link Link) reading {
 	head, err := state.ParseHead(link.hostState)
 	read := reading{head: head, via: link.Home}
 	switch {
+	case link.Loading:
+		read.head.Status, read.loading = state.Status{Reason: state.Unknown, Message: "its home has not answered yet"}, true
 	case !link.Ready:
 		read.head.Status = state.Status{Reason: state.Unknown, Message: "its link is down: " + link.Message, Since: link.Since}
 		if err == nil {

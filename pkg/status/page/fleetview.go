@@ -18,7 +18,9 @@ type fleetView struct {
 	Source, Revision string
 	Loading          bool
 	Tiles            []tile
-	Problems         paged[problem]
+	// Problems has those that the search and the wave ask for, and Narrowed is true if the Verdict counts more.
+	Problems paged[problem]
+	Narrowed bool
 	// Commit and Changed name the commit and the Apps of the Rollout.
 	Commit  string
 	Changed []ref
@@ -37,11 +39,16 @@ type tile struct {
 func (v fleetView) frame() frame { return frame{"fleet", v.Verdict.Word, http.StatusOK} }
 
 func fleetViewOf(m *matrix, q query) fleetView {
-	problems := problemsOf(m)
+	problems := problemsOf(m, cellFilter{})
+	shown := problems
+	if among := cellFilterOf(m, q); !among.hasAll() {
+		shown = problemsOf(m, among)
+	}
 	changed := rollingOut(m)
 	v := fleetView{
 		Verdict: verdictOf(m, problems), Source: m.Source, Revision: phrase.Revision(m.Revision), Loading: m.Loading, Empty: len(m.columns) == 0,
-		Problems: pageOf(problems, q.at("problems"), problemsPage, problemsShown, "Problems"),
+		Problems: pageOf(shown, q.at("problems"), problemsPage, problemsShown, "Problems"),
+		Narrowed: countCases(shown) < countCases(problems),
 		Commit:   commit(m.newest),
 		Changed:  someOf(mapped(changed, func(r *row) ref { return ref{r.Name, r.Href()} }), 5),
 		Rollout:  rolloutOf(m, changed, q.at("apps")),
@@ -54,6 +61,13 @@ func fleetViewOf(m *matrix, q query) fleetView {
 		{"Links", "Ready", tallyOf(m.links, (*link).health)},
 	}, func(t tile) bool { return t.Tally.Total() > 0 })
 	return v
+}
+
+func countCases(problems []problem) (n int) {
+	for _, p := range problems {
+		n += p.Count
+	}
+	return n
 }
 
 func verdictOf(m *matrix, problems []problem) condition {

@@ -105,22 +105,13 @@ func layoutFor(columns int, q query) layout {
 }
 
 // narrow returns the rows and columns that have a cell that the query asks for.
-// Each word of a search may be in the App's name or in the cluster's, so "shop eu" is shop in Europe.
 func narrow(m *matrix, q query) (rows []*row, columns []*column) {
-	words, show := q.search(searchKey), q.get(showKey)
-	inColumn, wanted := map[*column]uint{}, map[*column]bool{}
-	for _, c := range m.columns {
-		if q.inWave(c.Wave) {
-			inColumn[c] = words.found(c.texts()...)
-		}
-	}
+	among, show, wanted := cellFilterOf(m, q), q.get(showKey), map[*column]bool{}
 	rank := map[*row]tone{}
 	for _, r := range m.rows {
-		inRow := words.found(r.Name)
 		var matches tally
 		for _, c := range r.cells {
-			found, inWave := inColumn[c.Cluster]
-			if inWave && words.isAll(inRow|found) && (show != showProblems || c.tone().isProblem()) && (show != showRollout || r.Changed) {
+			if among.has(c) && (show != showProblems || c.tone().isProblem()) && (show != showRollout || r.Changed) {
 				wanted[c.Cluster] = true
 				matches[c.tone()]++
 			}

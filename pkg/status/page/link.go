@@ -11,8 +11,12 @@ import (
 )
 
 const (
-	// expiresSoon is less than is ever left of what is renewed as it should be.
-	expiresSoon = time.Hour
+	// These are as in the alert rules, which pass over what is short-lived for as long as it is renewed each day.
+	credentialWarning  = 30 * 24 * time.Hour
+	certificateWarning = 7 * 24 * time.Hour
+	renewedWithin      = (24 + 6) * time.Hour
+	// lastWarning is less than is ever left of what is renewed as it should be.
+	lastWarning = time.Hour
 	// stuckAfter keeps the pods of an ordinary burst out of the fleet's problems.
 	stuckAfter = 10 * time.Second
 )
@@ -27,10 +31,20 @@ type link struct {
 	Expiries []expiry
 	// stuck is a pod that waits for somebody to change something, or nil.
 	stuck *contract.PodReport
+	// homeIsStale is true when the home's own problem says why nothing is known of it.
+	homeIsStale bool
 }
 
 func linkOf(f *status.Fleet, of *status.Link, now time.Time) *link {
-	l := &link{Link: of, Condition: linkCondition(of, f.Cluster(of.Home)), Fullest: fullest(of.Resources), Expiries: expiriesOf(of.Expires, now)}
+	home := f.Cluster(of.Home)
+	l := &link{Link: of, Condition: linkCondition(of, home), Fullest: fullest(of.Resources), homeIsStale: home != nil && isStale(home)}
+	l.Expiries = expiriesOf(of.Expires, now)
+	if l.health() == unknown {
+		// They may have been renewed since the home was last read.
+		for i := range l.Expiries {
+			l.Expiries[i].Condition = l.Condition
+		}
+	}
 	if of.Usage == nil {
 		return l
 	}
@@ -46,9 +60,9 @@ func linkOf(f *status.Fleet, of *status.Link, now time.Time) *link {
 // linkCondition takes a nil home for one that was not chosen.
 func linkCondition(l *status.Link, home *status.Cluster) condition {
 	switch {
-	case home != nil && home.Loading:
+	case l.Loading, home != nil && home.Loading:
 		return loading()
-	case home != nil && isStale(home) && !l.Ready:
+	case l.Unread, home != nil && isStale(home) && !l.Ready:
 		return condition{unknown, "Unknown"}
 	case l.State == fleet.Lost:
 		return condition{failed, string(l.State)}
@@ -116,22 +130,20 @@ type expiry struct {
 func (e expiry) Title() string { return capitalized(e.What) }
 
 func expiriesOf(expires contract.Expiry, now time.Time) (expiries []expiry) {
-	for _, e := range []expiry{
-		{What: "home credential", At: expires.HomeCredential},
-		{What: "host credential", At: expires.HostCredential},
-		{What: "kubelet certificate", At: expires.Certificate},
-	} {
-		switch {
-		case e.At.IsZero():
-			continue
-		case !e.At.After(now):
+	add := func(what string, issued, at time.Time, warnFor time.Duration) {
+		e := expiry{what, at, condition{ready, "Valid"}}
+		switch left := at.Sub(now); {
+		case at.IsZero():
+			return
+		case left <= 0:
 			e.Condition = condition{failed, "Expired"}
-		case e.At.Sub(now) < expiresSoon:
+		case left < lastWarning, left < warnFor && now.Sub(issued) > renewedWithin:
 			e.Condition = condition{warning, "Expiring"}
-		default:
-			e.Condition = condition{ready, "Valid"}
 		}
 		expiries = append(expiries, e)
 	}
+	add("home credential", expires.HomeCredentialIssued, expires.HomeCredential, credentialWarning)
+	add("host credential", expires.HostCredentialIssued, expires.HostCredential, credentialWarning)
+	add("kubelet certificate", expires.CertificateIssued, expires.Certificate, certificateWarning)
 	return expiries
 }

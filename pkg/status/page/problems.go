@@ -40,9 +40,10 @@ type problemCase struct {
 	Message string
 }
 
-// problemsOf lists all that is wrong, the worst first. Among equals, a likely cause comes before its effects.
-func problemsOf(m *matrix) []problem {
-	all := slices.Concat(sourceProblems(m), clusterProblems(m), appProblems(m), linkProblems(m))
+// problemsOf lists what is wrong among some cells, the worst first. Among equals, a likely cause comes before its effects.
+// A problem with the source concerns them all.
+func problemsOf(m *matrix, among cellFilter) []problem {
+	all := slices.Concat(sourceProblems(m), clusterProblems(m, among), appProblems(m, among), linkProblems(m, among))
 	return worstFirst(all, func(p problem) tone { return p.Condition.Tone })
 }
 
@@ -85,10 +86,10 @@ func foldFindings(findings []finding, noun, all string) []problem {
 	})
 }
 
-func clusterProblems(m *matrix) []problem {
+func clusterProblems(m *matrix, among cellFilter) []problem {
 	var findings []finding
 	for _, c := range m.columns {
-		if f, found := clusterFinding(c); found {
+		if f, found := clusterFinding(c); found && slices.ContainsFunc(c.cells, among.has) {
 			findings = append(findings, f)
 		}
 	}
@@ -118,11 +119,11 @@ func clusterFinding(c *column) (finding, bool) {
 	return f, true
 }
 
-func appProblems(m *matrix) (problems []problem) {
+func appProblems(m *matrix, among cellFilter) (problems []problem) {
 	// Each of these is one App, in the clusters where it has one condition.
 	var alike [][]*cell
 	for _, r := range m.rows {
-		alike = append(alike, grouped(kept(r.cells, isAppsOwnProblem), func(c *cell) condition { return c.Condition })...)
+		alike = append(alike, grouped(kept(kept(r.cells, isAppsOwnProblem), among.has), func(c *cell) condition { return c.Condition })...)
 	}
 	sameClusters := func(cells []*cell) string {
 		return cells[0].Condition.Word + " " + strings.Join(mapped(cells, func(c *cell) string { return c.Cluster.Name }), " ")
@@ -174,12 +175,12 @@ func appProblem(apps [][]*cell) problem {
 	return p
 }
 
-func linkProblems(m *matrix) []problem {
+func linkProblems(m *matrix, among cellFilter) []problem {
 	var findings []finding
-	for _, l := range m.links {
+	for _, l := range kept(m.links, among.hasLink) {
 		where := ref{l.Name(), l.Href()}
 		// A link whose home is lost is that cluster's problem.
-		if l.Condition.Tone == failed || l.Condition.Tone == warning {
+		if l.health().isProblem() && (l.health() != unknown || !l.homeIsStale) {
 			findings = append(findings, finding{condition: l.Condition, where: where, message: l.Why(), since: l.Since})
 		}
 		if pod := l.stuck; pod != nil {
@@ -187,7 +188,7 @@ func linkProblems(m *matrix) []problem {
 			findings = append(findings, finding{condition: condition{warning, "PodsWait"}, where: where, message: message, advice: pod.Advice, since: pod.Since})
 		}
 		for _, e := range l.Expiries {
-			if e.Condition.Tone.isProblem() {
+			if e.Condition.Tone == failed || e.Condition.Tone == warning {
 				findings = append(findings, finding{condition: e.Condition, where: where, message: "its " + e.What + " runs out at " + e.At.UTC().Format(time.RFC3339)})
 				break
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,9 +14,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
 	"github.com/exclave-dev/exclave/pkg/fleet"
 	"github.com/exclave-dev/exclave/pkg/status"
+	"github.com/exclave-dev/exclave/test/must"
 )
 
 func asking(rawQuery string) query { return queryOf(&url.URL{Path: "/", RawQuery: rawQuery}) }
@@ -54,13 +57,66 @@ func TestWhatIsAProblemAndHowLikeOnesFold(t *testing.T) {
 			s.Cluster("canary").Manifests.Reason = state.NotApplied
 			s.Links[0].Expires.Certificate = ago(time.Minute)
 		}, []string{"Expired: Link canary → eu-1", "NotApplied: Cluster canary"}},
+		"a link that the user may not read is not Down": {func(s *sample) { s.Links[0].Ready, s.Links[0].Unread = false, true }, []string{"Unknown: Link canary → eu-1"}},
+		"nor is one that has yet to be read":            {func(s *sample) { l := &s.Links[0]; l.Ready, l.Unread, l.Loading = false, true, true }, nil},
+		"a lost home may have renewed its tokens": {func(s *sample) {
+			s.lose("canary")
+			s.cut("canary", "eu-1")
+			s.Links[0].Expires.HostCredential = ago(time.Minute)
+		}, []string{"Unreachable: Cluster canary"}},
 		"no answer yet": {func(s *sample) { c := s.Cluster("us-1"); c.Loading, c.Manifests.Reason = true, state.Unknown }, nil},
 	} {
 		s := threeWaves()
 		test.change(s)
-		got := mapped(problemsOf(s.matrix()), func(p problem) string { return p.Condition.Word + ": " + words(p.Title) })
+		got := mapped(problemsOf(s.matrix(), cellFilter{}), func(p problem) string { return p.Condition.Word + ": " + words(p.Title) })
 		if !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestASearchNarrowsTheProblemsAndNotTheVerdict(t *testing.T) {
+	s := threeWaves()
+	s.set("shop", state.Unhealthy, "", "canary", "eu-1")
+	s.lose("us-1")
+	s.cut("canary", "eu-2")
+	for rawQuery, want := range map[string]string{
+		"":              "App shop in canary and eu-1; Cluster us-1; Link canary → eu-2",
+		"q=shop":        "App shop in canary and eu-1; Cluster us-1",
+		"q=shop+eu":     "App shop in eu-1",
+		"q=region%3Deu": "App shop in eu-1; Link canary → eu-2",
+		"wave=2":        "Cluster us-1",
+		"q=nothing":     "",
+	} {
+		v := fleetViewOf(s.matrix(), asking(rawQuery))
+		got := strings.Join(slices.Sorted(slices.Values(mapped(v.Problems.Items, func(p problem) string { return words(p.Title) }))), "; ")
+		if got != want || v.Narrowed != (rawQuery != "") || v.Verdict.Word != "3 problems need attention" {
+			t.Errorf("%q: got %q under %q, narrowed %t; want %q", rawQuery, got, v.Verdict.Word, v.Narrowed, want)
+		}
+	}
+}
+
+func TestExpiringAgreesWithTheAlerts(t *testing.T) {
+	const day = 24 * time.Hour
+	rules, err := os.ReadFile("../../../docs/alerts.yaml")
+	must.Succeed(t, err)
+	for what, warnFor := range map[string]time.Duration{"credential": credentialWarning, "certificate": certificateWarning} {
+		if rule := fmt.Sprintf("%s_expiry_timestamp_seconds) - time() < %d * 86400", what, warnFor/day); !strings.Contains(string(rules), rule) {
+			t.Errorf("no alert has %q", rule)
+		}
+	}
+	for _, test := range []struct {
+		age, left time.Duration
+		want      string
+	}{
+		{300 * day, 31 * day, "Valid Valid"}, {300 * day, 29 * day, "Expiring Valid"}, {300 * day, 6 * day, "Expiring Expiring"},
+		{2 * time.Hour, 22 * time.Hour, "Valid Valid"}, {day, time.Minute, "Expiring Expiring"}, {day, 0, "Expired Expired"},
+	} {
+		now := time.Now()
+		issued, at := now.Add(-test.age), now.Add(test.left)
+		expiries := expiriesOf(contract.Expiry{HostCredentialIssued: issued, HostCredential: at, CertificateIssued: issued, Certificate: at}, now)
+		if got := strings.Join(mapped(expiries, func(e expiry) string { return e.Condition.Word }), " "); got != test.want {
+			t.Errorf("%+v: got %s", test, got)
 		}
 	}
 }
@@ -172,7 +228,7 @@ func TestAHugeGridFoldsItsWavesAndLosesNoCell(t *testing.T) {
 			seen[c.Name] = true
 		}
 	}
-	if problems := problemsOf(m); len(seen) != 300 || len(problems) != 4 {
+	if problems := problemsOf(m, cellFilter{}); len(seen) != 300 || len(problems) != 4 {
 		t.Errorf("the last wave's pages have %d clusters, and there are %d problems", len(seen), len(problems))
 	}
 }
