@@ -113,9 +113,9 @@ func Services(namespace, name string) Source {
 		func(c *kube.Connection) corev1client.ServiceInterface { return c.Client.CoreV1().Services(namespace) })
 }
 
-// Claims is the source of a namespace's PersistentVolumeClaims that have some labels.
-func Claims(namespace, selector string) Source {
-	return NewSource("persistentvolumeclaims "+namespace, &corev1.PersistentVolumeClaim{}, Selector{Labels: selector},
+// Claims is the source of a namespace's PersistentVolumeClaims.
+func Claims(namespace string, selector Selector) Source {
+	return NewSource("persistentvolumeclaims "+namespace, &corev1.PersistentVolumeClaim{}, selector,
 		func(c *kube.Connection) corev1client.PersistentVolumeClaimInterface {
 			return c.Client.CoreV1().PersistentVolumeClaims(namespace)
 		})

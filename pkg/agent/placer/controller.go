@@ -51,7 +51,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	}
 	c.claims, c.sizes = map[string]*cluster.Cache[corev1.PersistentVolumeClaim]{}, map[sizeSource]size{}
 	for _, o := range c.Config.Offloads {
-		c.claims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, c.Link.Informers, c.Link.Home, cluster.Claims(o.Namespace, ""))
+		c.claims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, c.Link.Informers, c.Link.Home, cluster.Claims(o.Namespace, cluster.Selector{}))
 	}
 	return link.Controller[string]{Name: "placer", Watch: c.watch, Sync: c.sync}.Run(ctx, c.Link)
 }
@@ -97,7 +97,7 @@ func (c *Controller) sync(ctx context.Context, _ string) (time.Duration, error) 
 		v.now = time.Now()
 		next = plan(v)
 	}
-	if len(next.unread) > 0 {
+	if len(next.unread) > 0 { // An offer has lapsed meanwhile.
 		return time.Millisecond, nil
 	}
 	if err := c.write(ctx, append(next.moves, strays...)); err != nil && ctx.Err() == nil {

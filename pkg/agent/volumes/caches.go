@@ -23,8 +23,8 @@ func (c *controller) openCaches(ctx context.Context) {
 	c.classes = cluster.Open[storagev1.StorageClass](ctx, l.Informers, l.Home, classSource())
 	c.homeClaims, c.hostClaims = map[string]*cluster.Cache[corev1.PersistentVolumeClaim]{}, map[string]*cluster.Cache[corev1.PersistentVolumeClaim]{}
 	for _, o := range c.config.Offloads {
-		c.homeClaims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Home, claimSource(o.Namespace, cluster.Selector{}))
-		c.hostClaims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Host, claimSource(o.HostNamespace, cluster.Selector{Labels: contract.LinkLabel + "=" + l.ID}))
+		c.homeClaims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Home, cluster.Claims(o.Namespace, cluster.Selector{}))
+		c.hostClaims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Host, cluster.Claims(o.HostNamespace, cluster.Selector{Labels: contract.LinkLabel + "=" + l.ID}))
 	}
 }
 
@@ -44,12 +44,5 @@ func classSource() cluster.Source {
 	return cluster.NewSource("storageclasses", &storagev1.StorageClass{}, cluster.Selector{},
 		func(c *kube.Connection) storagev1client.StorageClassInterface {
 			return c.Client.StorageV1().StorageClasses()
-		})
-}
-
-func claimSource(namespace string, selector cluster.Selector) cluster.Source {
-	return cluster.NewSource("persistentvolumeclaims "+namespace, &corev1.PersistentVolumeClaim{}, selector,
-		func(c *kube.Connection) corev1client.PersistentVolumeClaimInterface {
-			return c.Client.CoreV1().PersistentVolumeClaims(namespace)
 		})
 }

@@ -36,7 +36,7 @@ func runLabeller(ctx context.Context, l *link.Link, config *contract.Link) error
 	b := &labeller{link: l, config: config, claims: map[string]watchedClaim{}}
 	for _, o := range config.Offloads {
 		for _, name := range o.HostClaims {
-			cache := cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Host, claimSource(o.HostNamespace, cluster.Selector{Name: name}))
+			cache := cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Host, cluster.Claims(o.HostNamespace, cluster.Selector{Name: name}))
 			b.claims[contract.HostClaimLabel(o.Namespace, name)] = watchedClaim{o.HostNamespace, name, cache}
 		}
 	}

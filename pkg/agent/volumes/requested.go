@@ -19,7 +19,7 @@ type Claims map[string]*cluster.Cache[corev1.PersistentVolumeClaim]
 func WatchClaims(ctx context.Context, l *link.Link, config *contract.Link, changed func()) Claims {
 	claims := Claims{}
 	for _, o := range config.Offloads {
-		claims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Host, claimSource(o.HostNamespace, cluster.Selector{Labels: contract.LinkLabel + "=" + l.ID}))
+		claims[o.Namespace] = cluster.Open[corev1.PersistentVolumeClaim](ctx, l.Informers, l.Host, cluster.Claims(o.HostNamespace, cluster.Selector{Labels: contract.LinkLabel + "=" + l.ID}))
 		claims[o.Namespace].OnChange(ctx, func(_, _ *corev1.PersistentVolumeClaim) { changed() })
 	}
 	return claims
