@@ -30,7 +30,7 @@ func admit(in Input) error {
 	case in.Offload == nil:
 		return link.Refuse("NotAllowed", "no OffloadPolicy lets namespace %s run in %s yet; add one in Git, apply the fleet again if a glob covers it, or remove the pod's nodeName and its toleration of %s",
 			in.Home.Namespace, host, contract.VirtualTaint)
-	case made(in.Home): // It is being restored, and is no new pod.
+	case made(in.Home) && !in.onTrial(): // It is being restored, and is no new pod. Other links can write an unbound pod's status.
 		return nil
 	case !in.Offload.Selects(in.Home.Labels):
 		return notSelected(in)

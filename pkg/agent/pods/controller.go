@@ -159,6 +159,8 @@ func (c *Controller) sync(ctx context.Context, key types.NamespacedName) (time.D
 		return c.replace(ctx, in, host)
 	case watchTrial:
 		return c.watchTrial(ctx, in, host)
+	case abandon:
+		return 0, c.abandon(ctx, in, host)
 	case remake:
 		return c.remake(ctx, in, host)
 	case dismiss:

@@ -26,6 +26,8 @@ const (
 	replace action = "replace"
 	// watchTrial tells the placer how a pod fares that is not bound yet.
 	watchTrial action = "watch the trial"
+	// abandon ends a trial that no placer will end.
+	abandon action = "abandon"
 	// remake deletes a host pod that was lost before it could start.
 	remake action = "remake"
 	// giveUp ends a pod whose one host node takes no more pods.
@@ -47,6 +49,8 @@ func decide(in Input, host *corev1.Pod, now time.Time) action {
 	switch {
 	case home == nil, host != nil && (homeUID(host) != home.UID || misplaced(home, host)):
 		return evictOrphan
+	case in.onTrial() && !hasPlacer(in):
+		return abandon
 	case host == nil:
 		return decideAlone(in, now)
 	case home.DeletionTimestamp != nil, cluster.Finished(home) && !cluster.Finished(host):

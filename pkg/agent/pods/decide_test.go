@@ -22,9 +22,11 @@ func TestDecide(t *testing.T) {
 		waiting  = `status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
 		onTrial  = "annotations: {exclave.dev/home-uid: home-uid, exclave.dev/sent-for: exclave-east}"
 	)
-	sent := func(state string) string {
-		return fmt.Sprintf(`metadata: {labels: {exclave.dev/sent-to: a-link}, annotations: {exclave.dev/assignment: '{"pod":"home-uid","state":%q,"node":"exclave-east"}'}}`, state)
+	sentBy := func(policy, state string) string {
+		return fmt.Sprintf(`metadata: {labels: {exclave.dev/placed-by: %q, exclave.dev/sent-to: a-link},
+  annotations: {exclave.dev/assignment: '{"pod":"home-uid","state":%q,"node":"exclave-east"}'}}`, policy, state)
 	}
+	sent := func(state string) string { return sentBy("shop", state) }
 	ownedBy := func(kind string) string {
 		return "metadata: {ownerReferences: [{kind: " + kind + ", controller: true}]}, spec: {restartPolicy: Always}"
 	}
@@ -48,6 +50,9 @@ func TestDecide(t *testing.T) {
 		{"deleted before it was made", "metadata: {" + deleting + "}", "", conclude},
 		{"waiting for room", "status: {phase: Pending}", "metadata: {" + ours + "}, " + waiting, follow},
 		{"being placed again", "status: {reason: PlacingAgain, " + recorded + "}", "", dismiss},
+		{"sent", sent("Sent"), "", create},
+		{"sent by no placer", sentBy("", "Sent"), "", abandon},
+		{"on trial under a policy that has been renamed", sentBy("old", "ScheduledInHost"), "metadata: {" + onTrial + "}", abandon},
 		{"on trial", sent("Sent"), "metadata: {" + onTrial + "}", watchTrial},
 		{"recalled", sent("Recalled"), "metadata: {" + onTrial + "}", evictOrphan},
 		{"lost on trial", sent("Sent"), "metadata: {" + onTrial + ", " + deleting + "}", remake},
@@ -88,6 +93,11 @@ func TestAdmit(t *testing.T) {
 	in = onAggregate(t, "{}")
 	in.Offload.Leaving = true
 	refused(t, admit(in), "HostClosed", "Git no longer")
+	in = onAggregate(t, `status: {conditions: [{type: exclave.dev/Offloaded, status: "True"}]}`)
+	in.Offload.PodSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"other": "pods"}}
+	same(t, "a pod that is restored", nil, admit(in))
+	in.Home.Spec.NodeName = ""
+	refused(t, admit(in), "NotAllowed", "other=pods")
 }
 
 func TestMergeStatus(t *testing.T) {

@@ -3,6 +3,7 @@ package pods
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -28,6 +29,26 @@ const (
 
 // onTrial is true of an unbound pod that is this link's because the placer sent it.
 func (in Input) onTrial() bool { return in.Node != nil && in.Home.Spec.NodeName == "" }
+
+// hasPlacer is false of a pod whose policy has been renamed or taken off the link, or that no placer has sent.
+func hasPlacer(in Input) bool { return in.Link.Policies()[in.Home.Labels[contract.PlacedByLabel]] }
+
+// abandon frees the room that such a pod holds in the host. The link may no longer write its status.
+func (c *Controller) abandon(ctx context.Context, in Input, host *corev1.Pod) error {
+	if host == nil {
+		return nil
+	}
+	if err := c.confirmCurrent(ctx, in.Home); errors.Is(err, errBehind) { // It may have been bound.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if host.DeletionTimestamp == nil {
+		c.Recorder.Eventf(in.Home, corev1.EventTypeWarning, "NotAllowed",
+			"the pod has left %s, which its OffloadPolicy no longer uses; if it goes on waiting, delete it and make it again", c.Config.Host.Name)
+	}
+	return c.withdraw(ctx, client.ObjectKeyFromObject(in.Home), host)
+}
 
 // held is true of a host pod that was made on trial, until its home pod records that it may have started.
 func held(home, host *corev1.Pod) bool {
