@@ -35,7 +35,7 @@ type Assignment struct {
 	Node string `json:"node,omitempty"`
 	// Offered names the nodes that the pod was last allowed onto.
 	Offered []string `json:"offered,omitempty"`
-	// Since is when it was sent, or offered.
+	// Since is when it was sent, offered or recalled.
 	Since time.Time `json:"since,omitzero"`
 	// Tried holds when it gave up on each node that it was sent for in vain.
 	Tried map[string]time.Time `json:"tried,omitempty"`

@@ -57,7 +57,7 @@ func (pl *planner) retreat(p *pod, groupsHost *host) bool {
 	}
 	// An offer that stood would have kept the pod out of its group's members.
 	if !p.recalled() && (p.assignment.State == contract.Offered || n.bars(p) != noObstacle || groupsHost != nil && n.host != groupsHost) {
-		pl.add(recall(p))
+		pl.add(recall(p, pl.now))
 		return true
 	}
 	return false
@@ -66,7 +66,7 @@ func (pl *planner) retreat(p *pod, groupsHost *host) bool {
 func (pl *planner) recall(pods []*pod) {
 	for _, p := range pods {
 		if p.sentTo() != "" && !p.recalled() {
-			pl.add(recall(p))
+			pl.add(recall(p, pl.now))
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (o obstacle) words() (what, advice string) {
 	case tooLarge:
 		return "no node that it may use is large enough", "ask for less, add larger nodes, or say in the Peering's nodes.elastic what an autoscaler can add"
 	case refusedAtHome:
-		return "the home's scheduler does not put it there", "see its PodScheduled condition"
+		return "the home's scheduler does not put it there", "see its PodScheduled condition, and check that its schedulerName runs at home"
 	case failedLately:
 		return "it has just waited there in vain", "see its events, or wait for its next try"
 	case stockOut:

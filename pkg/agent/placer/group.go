@@ -131,7 +131,10 @@ func (pl *planner) statedSize(g *group) (pods int, read bool) {
 		}
 		for _, source := range sources {
 			s, known := pl.sizes[source]
-			if !known || pl.reached(s.expires) {
+			if known {
+				// One that has expired while others were read still serves, or many groups could put off every move.
+				pl.wakeBy(s.expires)
+			} else {
 				pl.unread, s.failed = append(pl.unread, source), true
 			}
 			read = read && !s.failed

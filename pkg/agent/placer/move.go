@@ -68,9 +68,9 @@ func offer(p *pod, nodes []*node, now time.Time) move {
 }
 
 // recall asks a link to remove the pod from its host.
-func recall(p *pod) move {
+func recall(p *pod, now time.Time) move {
 	a := p.assignment
-	a.State, a.Offered = contract.Recalled, nil
+	a.State, a.Since, a.Offered = contract.Recalled, now.UTC(), nil
 	return newMove(recalling, p).record(a)
 }
 
@@ -78,7 +78,7 @@ func recall(p *pod) move {
 func giveUp(p *pod, now time.Time) move {
 	const mostRemembered = 16
 	a := p.assignment
-	a.State, a.Tried = contract.Recalled, map[string]time.Time{}
+	a.State, a.Since, a.Tried = contract.Recalled, now.UTC(), map[string]time.Time{}
 	newestFirst := slices.SortedFunc(maps.Keys(p.assignment.Tried), func(x, y string) int { return p.assignment.Tried[y].Compare(p.assignment.Tried[x]) })
 	for _, name := range newestFirst[:min(len(newestFirst), mostRemembered-1)] {
 		a.Tried[name] = p.assignment.Tried[name]

@@ -25,6 +25,10 @@ const (
 	offerTime = 15 * time.Second
 	// claimOfferTime also allows for a new claim to be given its class.
 	claimOfferTime = 35 * time.Second
+	// doubtTime is how long other pods wait to see whether an offered or recalled pod gives its room back.
+	doubtTime = 40 * time.Second
+	// unheardTime is how long an offer stands for a pod whose own scheduler has never answered, and may not run at home.
+	unheardTime = 5 * time.Minute
 )
 
 // view is all that a plan is made from.
@@ -75,10 +79,14 @@ func (pl *planner) reached(t time.Time) bool {
 	if !pl.now.Before(t) {
 		return true
 	}
+	pl.wakeBy(t)
+	return false
+}
+
+func (pl *planner) wakeBy(t time.Time) {
 	if pl.wake.IsZero() || t.Before(pl.wake) {
 		pl.wake = t
 	}
-	return false
 }
 
 // count takes off the ledger every pod that is on its way to a node, or that its node's Room has yet to count.
@@ -96,12 +104,13 @@ func (pl *planner) count() {
 			pl.inPodGroup[p.podGroup] = append(pl.inPodGroup[p.podGroup], p)
 		}
 		nodes := pl.nodesOf(p)
+		mayGiveBack := len(nodes) > 1 || p.recalled() || p.mayStayHome && p.sentTo() == ""
 		for _, n := range nodes {
 			pl.addSibling(p, n.host)
 			if !n.room.Counted.Has(p.Pod) {
 				claims = append(claims, claim{p, n})
 			}
-			n.host.unsure = n.host.unsure || len(nodes) > 1 || p.recalled() || p.mayStayHome && p.sentTo() == ""
+			n.host.unsure = n.host.unsure || mayGiveBack && !pl.reached(p.assignment.Since.Add(doubtTime))
 		}
 	}
 	slices.SortFunc(claims, func(a, b claim) int { return largestFirst(a.pod, b.pod) })
@@ -142,7 +151,7 @@ func (pl *planner) offerStands(p *pod) bool {
 		return false
 	}
 	if !p.unschedulable() {
-		return true
+		return !p.unheard() || !pl.reached(p.assignment.Since.Add(unheardTime))
 	}
 	if pl.volumes[p.UID].unbound {
 		return !pl.reached(p.assignment.Since.Add(claimOfferTime))

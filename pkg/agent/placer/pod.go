@@ -1,6 +1,7 @@
 package placer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -130,6 +131,12 @@ func (p *pod) recalled() bool { return p.sentTo() != "" && p.assignment.State ==
 func (p *pod) unschedulable() bool {
 	scheduled := condition(p.Pod, corev1.PodScheduled)
 	return scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable && p.Status.NominatedNodeName == ""
+}
+
+// unheard is true of a pod that asks for a scheduler of its own, which has said nothing about it.
+func (p *pod) unheard() bool {
+	reason := condition(p.Pod, corev1.PodScheduled).Reason
+	return cmp.Or(p.Spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName && (reason == "" || reason == corev1.PodReasonSchedulingGated)
 }
 
 // awaitsHome is true while the home's scheduler has yet to say that its real nodes are full.
