@@ -92,6 +92,17 @@ func (c *templateCache) memoFor(input appInput) []byte {
 	return all[max(0, slices.IndexFunc(all, func(t *template) bool { return t.input == input.key }))].memo
 }
 
+func (c *templateCache) memoBytes() (bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, templates := range c.byPath {
+		for _, t := range templates.values() {
+			bytes += int64(len(t.memo))
+		}
+	}
+	return bytes
+}
+
 func (c *templateCache) keep(path string, t *template) { c.of(path).put(t, t) }
 
 // keepOnly forgets what a new fleet has no use for, and what the last checkout had none for.

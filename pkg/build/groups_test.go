@@ -99,3 +99,20 @@ func TestNoMemoHoldsADecryptedValue(t *testing.T) {
 		t.Error("there is no memo, or one has a secret")
 	}
 }
+
+func TestAMemoRefusesNoBuild(t *testing.T) {
+	t.Parallel()
+	for name, fleet := range map[string]string{"manifests": fleetOf("manifests: [app]"), "App": fleetOf("") + everywhere("web", "path: app")} {
+		t.Run(name, func(t *testing.T) {
+			files := largeKustomization("app", "large.yaml")
+			files["clusters/fleet.yaml"] = fleet
+			files["app/large.yaml"] = configMap("large") + "data: {large: " + strings.Repeat("x", 700<<10) + "}"
+			builder := New(Limits{})
+			builder.mostHeld = 1 << 20
+			contains(t, linesOf(rendered(t, load(t, builder, files.writeTo(t, t.TempDir())), "a").AllObjects()), `"name":"app-34"`)
+			if kept := len(bytes.Join(memosOf(builder), nil)); kept > 0 {
+				t.Errorf("%d bytes of memos are kept, past their room", kept)
+			}
+		})
+	}
+}

@@ -16,7 +16,6 @@ func (r *Repository) hold(parts []*child.Part) (bytes int64) {
 		if p == nil {
 			continue
 		}
-		bytes += int64(len(p.Memo))
 		for _, o := range p.Objects {
 			bytes += int64(len(o.JSON))
 		}
@@ -25,9 +24,9 @@ func (r *Repository) hold(parts []*child.Part) (bytes int64) {
 	return bytes
 }
 
-// holdObjects counts an App's objects and its memo, unless they do not fit.
-func (r *Repository) holdObjects(objects []object.Object, memo []byte) (fit bool) {
-	bytes := r.hold([]*child.Part{{Objects: objects, Memo: memo}})
+// holdObjects counts an App's objects, unless they do not fit.
+func (r *Repository) holdObjects(objects []object.Object) (fit bool) {
+	bytes := r.hold([]*child.Part{{Objects: objects}})
 	if bytes > 0 && r.held.Load() > r.builder.mostHeld {
 		r.held.Add(-bytes)
 		return false
@@ -54,6 +53,31 @@ func (r *Repository) holdCopies(copies []patchedCopy) (fit bool) {
 		r.heldCopies[c.key] = true
 	}
 	return true
+}
+
+// memoRoom is how many more bytes of memos may be kept. They only save time, so they
+// have room of their own: one that does not fit is dropped, and refuses no build.
+type memoRoom struct{ bytes int64 }
+
+func (b *Builder) memoRoom() *memoRoom {
+	room := b.mostHeld/8 - b.templates.memoBytes()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, parts := range b.manifests {
+		for _, p := range parts {
+			room -= int64(len(p.Memo))
+		}
+	}
+	return &memoRoom{room}
+}
+
+// take returns the memo if it fits once another, which may be nil, has gone. Otherwise it returns nil.
+func (room *memoRoom) take(memo, replaced []byte) []byte {
+	if room.bytes += int64(len(replaced)); int64(len(memo)) > room.bytes {
+		return nil
+	}
+	room.bytes -= int64(len(memo))
+	return memo
 }
 
 // heldRefusal is the rest of a sentence about what did not fit.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/exclave-dev/exclave/pkg/build/chart"
 	"github.com/exclave-dev/exclave/pkg/build/child"
@@ -48,6 +49,7 @@ func (r *Repository) buildPath(ctx context.Context, name string, capabilities ch
 			r.held.Add(-held)
 		}
 	}()
+	room := sync.OnceValue(r.builder.memoRoom) // Few paths have a memo.
 	for _, batch := range batches(all, stale) {
 		units := make([]child.Unit, len(batch))
 		for i, index := range batch {
@@ -64,8 +66,12 @@ func (r *Repository) buildPath(ctx context.Context, name string, capabilities ch
 		if answer.Refusal != "" {
 			return &builtPath{failure: name + " " + answer.Refusal}, nil
 		}
-		if built := answer.Parts[0]; built.Problems.HasErrors() && step.Memo != nil {
-			built.Memo = step.Memo // The commit that mends it will be much like the one before.
+		first := answer.Parts[0]
+		if first.Problems.HasErrors() && step.Memo != nil {
+			first.Memo = step.Memo // The commit that mends it will be much like the one before.
+		}
+		if first.Memo != nil {
+			first.Memo = room().take(first.Memo, step.Memo)
 		}
 		if held += r.hold(answer.Parts); r.held.Load() > r.builder.mostHeld {
 			return &builtPath{failure: name + " " + r.heldRefusal()}, nil

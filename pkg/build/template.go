@@ -49,8 +49,11 @@ func (r *Repository) template(ctx context.Context, ref string, tree *files.Tree,
 			if t.Problems.HasErrors() && memo != nil {
 				t.memo = memo // The commit that mends it will be much like the one before.
 			}
+			if t.memo != nil {
+				t.memo = r.builder.memoRoom().take(t.memo, nil)
+			}
 		}
-		if !r.holdObjects(t.Objects, t.memo) {
+		if !r.holdObjects(t.Objects) {
 			return newTemplate(input, child.Response{Refusal: r.heldRefusal()}), nil
 		}
 		// A build that ran out of time is kept as well, or it would hold up the other Apps at each commit.
@@ -123,7 +126,7 @@ func (r *Repository) content(ctx context.Context, t *template, input appInput, v
 			}
 			built = filled
 		}
-		if len(t.Unfilled) > 0 && !r.holdObjects(built.objects, nil) {
+		if len(t.Unfilled) > 0 && !r.holdObjects(built.objects) {
 			return refusedContent(input, r.heldRefusal()), nil
 		}
 		t.contents.put(key, built)

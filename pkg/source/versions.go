@@ -16,8 +16,8 @@ func (c *Checkout) Version(name string) string {
 	c.mu.Unlock()
 	version := ""
 	for folder != nil && !folder.unversioned {
-		// Git's attributes decide whether a file may be read at all.
-		version += folder.attributes
+		// Git's attributes decide whether a file may be read at all, and their patterns start from their folder.
+		version += folder.attributes + "/"
 		first, rest, deeper := strings.Cut(name, "/")
 		if deeper {
 			folder, name = folder.folders[first], rest

@@ -6,6 +6,27 @@ import (
 	"github.com/exclave-dev/exclave/test/gitserver"
 )
 
+func TestAVersionChangesWhenAttributesMove(t *testing.T) {
+	var versions [2]string
+	for i, name := range []string{".gitattributes", "a/.gitattributes"} {
+		server := gitserver.Start(t, gitserver.Options{})
+		server.Commit(t, gitserver.Files{"a/b.yaml": "1", name: "/b.yaml filter=lfs"})
+		from, err := Open(server.URL, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkout, err := from.Checkout(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		versions[i] = checkout.Version("a/b.yaml")
+		_ = checkout.Close()
+	}
+	if versions[0] == versions[1] {
+		t.Errorf("both versions are %x", versions[0])
+	}
+}
+
 func TestAVersionChangesWithAllThatAFileIsReadBy(t *testing.T) {
 	server := gitserver.Start(t, gitserver.Options{})
 	from, err := Open(server.URL, Options{Incremental: true})

@@ -26,7 +26,7 @@ func FuzzKustomization(f *testing.F) {
 	}
 	f.Add([]byte("resources: [rbac.yaml, git@host:a/b]\npatches: [{path: rbac.yaml}, {patch: '- op: add'}]\nsecretGenerator: [{files: [k=rbac.yaml], envs: [..]}]"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		in := newInspector(files.NewRecorder(checkout), "pipelines/kustomization.yaml", newChartSet(files.NewRecorder(checkout), ChartInput{}, ""), openMemo(nil))
+		in := newInspector(files.NewRecorder(checkout), "pipelines/kustomization.yaml", newChartSet(files.NewRecorder(checkout), ChartInput{}, ""), openMemo(nil, 0))
 		if _, err := in.inspect(in.top, data); (err != nil) != in.problems.HasErrors() {
 			t.Errorf("error %v beside problems %v", err, in.problems)
 		}

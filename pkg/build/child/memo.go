@@ -15,7 +15,12 @@ type memo struct {
 	groups *split.Memo
 	// earlier and used hold the headings of files in which an inspector found nothing else to note.
 	earlier, used map[fileKey][]heading
+	// most is the largest size that is saved.
+	most int64
 }
+
+// memoShare divides a child's memory. Decoding and encoding copy a memo several times, which must not be what ends a build.
+const memoShare = 32
 
 type fileKey struct {
 	Content [sha256.Size]byte
@@ -34,17 +39,17 @@ type savedMemo struct {
 	Headings map[fileKey][]heading
 }
 
-func openMemo(data []byte) *memo {
+func openMemo(data []byte, memory int64) *memo {
 	var saved savedMemo
 	if data != nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&saved) != nil {
 		saved = savedMemo{}
 	}
-	return &memo{groups: split.NewMemo(saved.Groups), earlier: saved.Headings, used: map[fileKey][]heading{}}
+	return &memo{groups: split.NewMemo(saved.Groups), earlier: saved.Headings, used: map[fileKey][]heading{}, most: memory / memoShare}
 }
 
 // save gives nothing after a build with decrypted values, since any other build may be given the result.
 func (m *memo) save(with files.Decryption) []byte {
-	if !with.IsFirst() {
+	if !with.IsFirst() || m.groups.Size() > m.most {
 		return nil
 	}
 	var data bytes.Buffer

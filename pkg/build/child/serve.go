@@ -107,7 +107,7 @@ func (s *server) handle(r Request) Response {
 	case err != nil:
 		return Response{Error: err.Error()}
 	case r.App != nil:
-		return buildAppInTime(r.recorder(tree), *r.App, openMemo(r.Memo), r.Time)
+		return buildAppInTime(r.recorder(tree), *r.App, openMemo(r.Memo, r.Memory), r.Time)
 	case r.Survey != nil:
 		return Response{Surveyed: survey(tree, *r.Survey)}
 	case r.Fleet != "":
@@ -174,7 +174,7 @@ func buildUnits(tree *files.Tree, r Request) Response {
 		var built *Part
 		recorded.Decryption = &r.Decryption
 		if u.Kustomize {
-			memo := openMemo(r.Memo)
+			memo := openMemo(r.Memo, r.Memory)
 			built = kustomize(recorded, u.Path, r.Capabilities, memo)
 			built.Memo = memo.save(r.Decryption)
 		} else {

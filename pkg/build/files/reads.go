@@ -33,12 +33,18 @@ const (
 type Reads map[question]reply
 
 // reply is an answer, with the version of the file that gave it if that is known.
-type reply struct{ Answer, Version string }
+type reply struct {
+	Answer, Version string
+	Failed          bool
+}
 
 // Stamp notes the versions in the tree that was read, which spares HoldIn from reading those files.
+// A failure gets none, since its cause may be the machine's and pass.
 func (r Reads) Stamp(tree *Tree) {
 	for q, got := range r {
-		r[q] = reply{got.Answer, tree.versionOf(q.Name)}
+		if !got.Failed {
+			r[q] = reply{Answer: got.Answer, Version: tree.versionOf(q.Name)}
+		}
 	}
 }
 
@@ -62,8 +68,7 @@ func (r Reads) HoldIn(tree *Tree) bool {
 // Files lists the files that were read, and are there.
 func (r Reads) Files() (names []string) {
 	for q, got := range r {
-		// An error's answer is its text, which starts with the operation.
-		if q.Aspect == aspectContent && !strings.HasPrefix(got.Answer, "open ") {
+		if q.Aspect == aspectContent && !got.Failed {
 			names = append(names, q.Name)
 		}
 	}
@@ -137,13 +142,13 @@ func NewRecorder(tree *Tree) *Recorder {
 	return &Recorder{tree: tree, Reads: Reads{}, counted: map[string]bool{}}
 }
 
-func (r *Recorder) note(in mount, q question, answer string) {
+func (r *Recorder) note(in mount, q question, answer string, err error) {
 	if in.at != "." {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.Reads[q] = reply{Answer: answer}
+	r.Reads[q] = reply{Answer: answer, Failed: err != nil}
 }
 
 // SoFar returns the reads of a build that is still running.
@@ -156,7 +161,7 @@ func (r *Recorder) SoFar() Reads {
 func (r *Recorder) Stat(name string) (fs.FileInfo, error) {
 	return through(r, name, func(m mount, name string) (fs.FileInfo, error) {
 		info, err := m.tree.Stat(name)
-		r.note(m, question{aspectKind, name}, kindAnswer(info, err))
+		r.note(m, question{aspectKind, name}, kindAnswer(info, err), err)
 		return info, err
 	})
 }
@@ -164,7 +169,7 @@ func (r *Recorder) Stat(name string) (fs.FileInfo, error) {
 func (r *Recorder) ReadDir(name string) ([]fs.DirEntry, error) {
 	return through(r, name, func(m mount, name string) ([]fs.DirEntry, error) {
 		entries, err := m.tree.ReadDir(name)
-		r.note(m, question{aspectListing, name}, listingAnswer(entries, err))
+		r.note(m, question{aspectListing, name}, listingAnswer(entries, err), err)
 		return entries, err
 	})
 }
@@ -173,7 +178,7 @@ func (r *Recorder) ReadDir(name string) ([]fs.DirEntry, error) {
 func (r *Recorder) ReadRaw(name string) ([]byte, error) {
 	data, err := through(r, name, func(m mount, name string) ([]byte, error) {
 		data, err := m.tree.ReadFile(name)
-		r.note(m, question{aspectContent, name}, contentAnswer(data, err))
+		r.note(m, question{aspectContent, name}, contentAnswer(data, err), err)
 		return data, err
 	})
 	if missing, ok := errors.AsType[NotFetchedError](err); ok && r.NotFetched == nil {
@@ -226,7 +231,7 @@ func (r *Recorder) ReadLink(name string) (string, error) {
 func (r *Recorder) Resolve(name string) (string, error) {
 	return through(r, name, func(m mount, name string) (string, error) {
 		actual, err := m.tree.Resolve(name)
-		r.note(m, question{aspectTarget, name}, fmt.Sprint(actual, err))
+		r.note(m, question{aspectTarget, name}, fmt.Sprint(actual, err), err)
 		if err != nil {
 			return "", err
 		}

@@ -163,14 +163,17 @@ func (p *plan) groups(units []*unit) []*group {
 		}
 		p.add(small[len(small)-1], u)
 	}
-	cost, together := 0, p.groupOf(units...)
-	for _, g := range large {
-		cost += g.size * g.size
+	// Groups that hold much the same objects can take longer than one run of all.
+	all, cost, together := append(small, large...), 0, p.groupOf(units...)
+	for _, g := range all {
+		if g.size > 2*usualGroupSize {
+			cost += g.size * g.size
+		}
 	}
 	if cost > together.size*together.size {
 		return []*group{together}
 	}
-	return append(small, large...)
+	return all
 }
 
 func (g *group) mostlyIn(other *group) bool {

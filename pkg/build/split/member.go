@@ -27,6 +27,7 @@ type member struct {
 	ids                []id
 	prefixes, suffixes []string
 	fromChart          bool
+	mayBeItem          bool
 	// mayBeHashed, mayBeDeleted and mayBeRecorded depend on more than its ids. A JSON patch records the id that it finds.
 	mayBeHashed, mayBeDeleted, mayBeRecorded bool
 

@@ -68,6 +68,23 @@ func (m *Memo) Save() []byte {
 	return saved.Bytes()
 }
 
+// Size is about how many bytes Save would return.
+func (m *Memo) Size() (size int64) {
+	for _, objects := range m.objects.used {
+		for _, o := range objects {
+			size += int64(len(o.JSON))
+		}
+	}
+	for _, outlines := range m.outlines.used {
+		for _, o := range outlines {
+			for _, word := range o.Values.Words {
+				size += int64(len(word))
+			}
+		}
+	}
+	return size
+}
+
 // shelf keeps only what is used, so that a memo does not grow with each commit.
 type shelf[V any] struct{ earlier, used map[digest]V }
 

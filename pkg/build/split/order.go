@@ -13,11 +13,13 @@ import (
 
 // checkOrder finds whether the units' order is that of a whole build, where sortOptions asks for that.
 func (p *plan) checkOrder() error {
-	if p.top.SortOptions != nil && p.top.SortOptions.Order != types.LegacySortOrder && slices.ContainsFunc(p.units, func(u *unit) bool { return len(u.members) > 1 }) {
+	if p.top.SortOptions != nil && p.top.SortOptions.Order != types.LegacySortOrder && slices.ContainsFunc(p.units, mayBeOutOfOrder) {
 		return Reason("its objects keep their order, and some are in a List or share a name")
 	}
 	return nil
 }
+
+func mayBeOutOfOrder(u *unit) bool { return len(u.members) > 1 || u.members[0].mayBeItem }
 
 // sort puts objects in the order that sortOptions asks for. Kustomize itself orders the kinds.
 func (p *plan) sort(objects []Object) error {

@@ -63,6 +63,8 @@ type outline struct {
 	Values          values
 	// Deletes and ReplacesMetadata are about a patch.
 	Deletes, ReplacesMetadata bool
+	// MayBeItem is true if it may be from a List. Kustomize takes those after the other documents of their file.
+	MayBeItem bool
 }
 
 // values are the scalars in some YAML that could be an object's name or an image.
@@ -92,6 +94,7 @@ func (t *tracer) outlines(text, alone []byte) (_ []outline, _ digest, err error)
 		return found, key, nil
 	}
 	resources := plainObject(alone)
+	mayBeList := resources == nil && bytes.Contains(text, []byte("List"))
 	if resources == nil {
 		if resources, err = t.provider.GetResourceFactory().SliceFromBytes(text); err != nil {
 			return nil, key, notObjectsError{err}
@@ -102,6 +105,7 @@ func (t *tracer) outlines(text, alone []byte) (_ []outline, _ digest, err error)
 		if found[i], err = outlineOf(r); err != nil {
 			return nil, key, err
 		}
+		found[i].MayBeItem = mayBeList
 	}
 	t.memo.outlines.put(key, found)
 	return found, key, nil

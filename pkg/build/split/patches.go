@@ -109,6 +109,9 @@ func (t *tracer) applyByID(p patch, r *roster) error {
 		content.mix(digest{byte(p.list)})
 		var targets []*member
 		for i := range merges {
+			if merges[i].MayBeItem && document.text != nil {
+				return Reason("a file of patches has a List among its documents")
+			}
 			found := t.orIdle(p.layer, r.thatHad(idOf(merges[i].resID())))
 			if err := noteMerge(&merges[i], found); err != nil {
 				return err

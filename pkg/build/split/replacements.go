@@ -80,7 +80,11 @@ func (t *tracer) applyReplacement(p replacement, r *roster) error {
 		targets = append(targets, selected...)
 	}
 	if slices.ContainsFunc(sources, func(m *member) bool { return slices.Contains(targets, m) }) {
-		tie(targets...) // A change to the source shows in the targets after it.
+		// A change to the source shows in the targets after it, so their order counts too.
+		tie(targets...)
+		for _, m := range targets {
+			content.mix(m.digest)
+		}
 	}
 	for _, m := range t.orIdle(p.layer, targets) {
 		m.take(part{entry: p.entry}, content)

@@ -83,7 +83,7 @@ func (t *tracer) gather(l *layer, r *roster) error {
 }
 
 func (t *tracer) newMember(o *outline, r *roster) *member {
-	m := &member{order: len(t.members), now: o.resID(), fromChart: o.FromChart, reach: reach{values: []*values{&o.Values}}}
+	m := &member{order: len(t.members), now: o.resID(), fromChart: o.FromChart, mayBeItem: o.MayBeItem, reach: reach{values: []*values{&o.Values}}}
 	m.ids = []id{idOf(m.now)}
 	if o.FormerNamespace != "" {
 		m.ids = append(m.ids, m.id())
