@@ -28,7 +28,7 @@ spec:
   podCIDRs: [10.0.0.0/16, "fd00::/64"]
   clusterDomain: hub.example
   admission: Policy
-  hosting: {podSecurity: restricted, clusterRoles: ["system:auth-delegator"], storageClass: fast, storageClasses: [slow], namespaces: [shared]}
+  hosting: {podSecurity: restricted, clusterRoles: ["system:auth-delegator"], storageClass: fast, storageClasses: [slow], priorityClasses: [urgent], namespaces: [shared]}
   wave: 2
   suspend: true
   drift: {mode: Report, ignore: [{target: {kind: Deployment}, paths: [/spec/replicas]}]}
@@ -52,7 +52,7 @@ spec:
   hosts: {names: [a]}
   nodes:
     mode: Pool
-    pools: [{name: gpu, selector: {matchLabels: {gpu: "true"}}}]
+    pools: [{name: gpu, selector: {matchLabels: {gpu: "true"}}, elastic: {nodeCapacity: {cpu: 8, memory: 32Gi, nvidia.com/gpu: 1}, maxNodes: 4}}]
     selector: {matchExpressions: [{key: spot, operator: DoesNotExist}]}
     labels: {tier: burst}
     taints: [{key: gpu, value: "true", effect: NoSchedule}]
@@ -91,6 +91,25 @@ spec:
   reflect: [{apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup, resource: podgroups}]
   hostSchedulerName: volcano
   hostClaims: [imagenet]
+---
+apiVersion: exclave.dev/v1alpha1
+kind: Peering
+metadata: {name: elastic}
+spec:
+  home: a
+  hosts: {names: [b]}
+  nodes: {elastic: {nodeCapacity: {cpu: 8, memory: 32Gi}, maxNodes: 2}}
+  agent: {runIn: Host}
+---
+apiVersion: exclave.dev/v1alpha1
+kind: OffloadPolicy
+metadata: {name: steps}
+spec: {home: a, namespaces: [batch]}
+---
+apiVersion: exclave.dev/v1alpha1
+kind: OffloadPolicy
+metadata: {name: gangs}
+spec: {home: a, namespaces: [batch], podSelector: {matchLabels: {gang: "true"}}}
 ---
 apiVersion: exclave.dev/v1alpha1
 kind: Guardrail
