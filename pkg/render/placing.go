@@ -5,6 +5,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/render/link"
 )
 
 // placing says which of a policy's pods need the placer, given the links that carry them.
@@ -23,11 +24,13 @@ func placing(f *fleet.Fleet, p *fleet.Policy, links []fleet.Link) contract.Placi
 	}
 	reflectsGroups := slices.ContainsFunc(p.Reflect, func(kind fleet.ReflectedKind) bool { return kind.Resource == "podgroups" })
 	asked := len(p.PreferHosts) > 0 || p.WaitForRoom != nil || elastic || reflectsGroups
-	// With every agent in a host, one site would place the pods of all, and hold them up
-	// for a while when it is cut off. That is done only for a policy that asks for more than sums.
-	needed := choice && (asked || summed && agentBeyondHosts)
+	// With every agent in a host, one site would place the pods of all, and hold them up for a while when it is cut off.
+	// A pod that home could run must also not wait for an agent where admission needs none, or
+	// in a namespace that a glob has matched and no link serves yet.
+	placerAtHand := agentBeyondHosts && (!homeToo || f.Cluster(p.Home).Admission != fleet.AdmissionPolicy && !link.HasGlobs(p))
+	needed := choice && (asked || summed && placerAtHand)
 	switch {
-	case homeToo && (p.Placement == fleet.PreferHome || needed && !agentBeyondHosts):
+	case homeToo && (p.Placement == fleet.PreferHome || needed && !placerAtHand):
 		return contract.PlaceAfterHome
 	case needed:
 		return contract.PlaceAll

@@ -33,8 +33,17 @@ func remadeElsewhere(in Input) bool {
 	if home.Spec.Affinity == nil || home.Spec.Affinity.NodeAffinity == nil || home.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
 		return false
 	}
+	return ofJob(home) || replaceable(home) && ownerKind(home) != "DaemonSet"
+}
+
+func ofJob(home *corev1.Pod) bool {
 	owner := metav1.GetControllerOf(home)
-	return owner != nil && owner.Kind != "DaemonSet" && (replaceable(home) || owner.Kind == "Job" && owner.APIVersion == batchv1.SchemeGroupVersion.String())
+	return owner != nil && owner.Kind == "Job" && owner.APIVersion == batchv1.SchemeGroupVersion.String()
+}
+
+// untracked is true of a pod whose Job would not count its work, and so would have it done again.
+func untracked(home *corev1.Pod) bool {
+	return ofJob(home) && !slices.Contains(home.Finalizers, batchv1.JobTrackingFinalizer)
 }
 
 // betterOffElsewhere is true of such a pod if another node has room, and no volume or group ties it to this one.

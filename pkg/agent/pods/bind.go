@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,14 +41,17 @@ func homeSchedulersTurn(home *corev1.Pod, now time.Time) time.Duration {
 
 func holdName(home *corev1.Pod) string { return holdVolume + "-" + string(home.UID) }
 
-func holdUntilBound(home, host *corev1.Pod) {
-	name, path := holdVolume, "/var/run/exclave.dev/bound"
+func holdUntilBound(home, host *corev1.Pod) { Hold(host, holdVolume, holdName(home)) }
+
+// Hold keeps a host pod from starting until a ConfigMap exists, by mounting that as a volume whose name starts with "exclave-".
+func Hold(host *corev1.Pod, name, configMap string) {
 	// Where this home is itself a host, the pod may be held for its own home too.
 	for slices.ContainsFunc(host.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
-		name, path = name+"-on", path+"-on"
+		name += "-on"
 	}
+	path := "/var/run/exclave.dev/" + strings.TrimPrefix(name, "exclave-")
 	host.Spec.Volumes = append(host.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
-		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: holdName(home)}},
+		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}},
 	}})
 	// A kubelet skips a volume that no container mounts.
 	first := &host.Spec.Containers[0]

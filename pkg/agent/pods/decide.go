@@ -77,7 +77,7 @@ func decideAlone(in Input, now time.Time) action {
 		return conclude // Its controller would leave it lying there. One that was refused first shows why.
 	case cluster.Finished(home):
 		return rest
-	case home.Status.Reason == contract.PlacingAgain && made(home):
+	case home.Status.Reason == contract.PlacingAgain && (made(home) || untracked(home) && !in.onTrial()):
 		return dismiss
 	case !made(home), restorable(in):
 		return create

@@ -20,6 +20,7 @@ func TestDecide(t *testing.T) {
 		deleting = `deletionTimestamp: "2026-01-01T00:00:00Z"`
 		ours     = "annotations: {exclave.dev/home-uid: home-uid}"
 		waiting  = `status: {conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, lastTransitionTime: "2026-01-01T00:00:00Z"}]}`
+		ofJob    = "ownerReferences: [{apiVersion: batch/v1, kind: Job, controller: true}]"
 		onTrial  = "annotations: {exclave.dev/home-uid: home-uid, exclave.dev/sent-for: exclave-east}"
 	)
 	sentBy := func(policy, state string) string {
@@ -53,6 +54,9 @@ func TestDecide(t *testing.T) {
 		{"sent", sent("Sent"), "", create},
 		{"sent by no placer", sentBy("", "Sent"), "", abandon},
 		{"on trial under a policy that has been renamed", sentBy("old", "ScheduledInHost"), "metadata: {" + onTrial + "}", abandon},
+		{"half dismissed before it was made", "metadata: {" + ofJob + "}, status: {reason: PlacingAgain}", "", dismiss},
+		{"bound after it left another host", "metadata: {" + ofJob + ", finalizers: [batch.kubernetes.io/job-tracking]}, status: {reason: PlacingAgain}", "", create},
+		{"a bare pod that left another host", "status: {reason: PlacingAgain}", "", create},
 		{"on trial", sent("Sent"), "metadata: {" + onTrial + "}", watchTrial},
 		{"recalled", sent("Recalled"), "metadata: {" + onTrial + "}", evictOrphan},
 		{"lost on trial", sent("Sent"), "metadata: {" + onTrial + ", " + deleting + "}", remake},

@@ -15,6 +15,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/agent/pods"
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
@@ -26,14 +27,7 @@ const holdVolume = "exclave-relay-up"
 
 func holdName(home types.UID) string { return holdVolume + "-" + string(home) }
 
-func holdUntilAttached(home types.UID, host *corev1.Pod) {
-	host.Spec.Volumes = append(host.Spec.Volumes, corev1.Volume{Name: holdVolume, VolumeSource: corev1.VolumeSource{
-		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: holdName(home)}},
-	}})
-	// A kubelet skips a volume that no container mounts.
-	first := &host.Spec.Containers[0]
-	first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: holdVolume, MountPath: "/var/run/exclave.dev/relay-up", ReadOnly: true})
-}
+func holdUntilAttached(home types.UID, host *corev1.Pod) { pods.Hold(host, holdVolume, holdName(home)) }
 
 // holdReleaser lets held pods start. It runs on every link, since one may stop being elastic while it has some.
 type holdReleaser struct {

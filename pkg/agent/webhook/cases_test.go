@@ -6,7 +6,8 @@ peerings: {
 	both: spec: {home: "home", hosts: names: ["east", "west"], agent: runIn: "External"}
 }
 policies: {
-	either: spec: {home: "home", namespaces: ["either"], rescheduleAfter: "1500ms"}
+	// Without a glob, only the webhook would hand these pods to the placer.
+	either: spec: {home: "home", namespaces: ["either", "either-*"], rescheduleAfter: "1500ms"}
 	prefer: spec: {home: "home", namespaces: ["prefer"], placement: "PreferHome", onDisconnect: "Keep"}
 	east: spec: {home: "home", namespaces: ["east"], hosts: names: ["east"], placement: "HostsOnly", onDisconnect: "Reschedule"}
 	teams: spec: {home: "home", namespaces: ["named", "team-*", "k[t-v]b?-*"], placement: "HostsOnly", namespaceMapping: "Prefixed"}

@@ -18,14 +18,15 @@ func handsToPlacer(t *testing.T, l *lab.Lab) {
 		policy                          string
 		gates                           int
 	}{
-		{"a choice of hosts", "either", "", "", "either", 1},
-		{"a gate of its own", "either", "labels: {app: web}", "schedulingGates: [{name: example.com/queue}]", "either", 2},
+		{"a choice of hosts", "named", "", "", "teams", 1},
+		{"a gate of its own", "named", "labels: {app: web}", "schedulingGates: [{name: example.com/queue}]", "teams", 2},
 		{"home comes first", "prefer", "", "", "prefer", 0},
 		{"one of a group that selects its host", "jobs", member, "nodeSelector: {exclave.dev/host: west}", "jobs", 1},
+		{"home may run it, under a glob", "either", "", "", "", 0},
 		{"one host", "east", "", "", "", 0},
-		{"it selects its host", "either", "", "nodeSelector: {exclave.dev/host: west}", "", 0},
+		{"it selects its host", "named", "", "nodeSelector: {exclave.dev/host: west}", "", 0},
 		{"it names its node", "jobs", member, "nodeName: real", "", 0},
-		{"a DaemonSet's", "either", ownedBy("DaemonSet"), "", "", 0},
+		{"a DaemonSet's", "named", ownedBy("DaemonSet"), "", "", 0},
 	} {
 		got := admitInBoth(t, l, template(t, c.namespace, c.metadata, c.spec), false)
 		unplaced := slices.Contains(got.Spec.Tolerations, contract.VirtualToleration(contract.Unplaced))
