@@ -14,10 +14,10 @@ func (c *Checkout) Version(name string) string {
 	c.mu.Lock()
 	folder := c.top
 	c.mu.Unlock()
-	version := ""
+	var version strings.Builder
 	for folder != nil && !folder.unversioned {
 		// Git's attributes decide whether a file may be read at all, and their patterns start from their folder.
-		version += folder.attributes + "/"
+		version.WriteString(folder.attributes + "/")
 		first, rest, deeper := strings.Cut(name, "/")
 		if deeper {
 			folder, name = folder.folders[first], rest
@@ -30,7 +30,7 @@ func (c *Checkout) Version(name string) string {
 			return strings.Compare(e.Name, name)
 		})
 		if found && isOrdinary(folder.entries[i]) {
-			return version + string(folder.entries[i].Hash[:])
+			return version.String() + string(folder.entries[i].Hash[:])
 		}
 		break
 	}

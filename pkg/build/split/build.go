@@ -62,7 +62,7 @@ func (t *Tree) Build(memo *Memo, encode Encoder) (Result, error) {
 			return b.Result, b.failure
 		}
 	}
-	whole := &playback{t.disk, t.disk.reads, t.disk.FileSystem.ReadFile}
+	whole := &playback{t.disk, t.disk.reads, t.disk.ReadFile}
 	resources, err := Run(whole, t.dir)
 	result := Result{Whole: reasonOf(why), Runs: 1, Largest: len(resources), Unread: len(whole.files)}
 	for _, r := range resources {

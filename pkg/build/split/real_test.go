@@ -35,7 +35,7 @@ func TestRealKustomizationsEqualWholeBuilds(t *testing.T) {
 		// One that was not read to its end may name a URL, and is kustomize's alone in any case.
 		if tree := Read(filesys.MakeFsOnDisk(), filepath.Dir(name)); tree.unread != nil {
 			reasons[reasonOf(tree.unread)]++
-			return nil
+			return nil //nolint:nilerr // It is counted, and the walk goes on.
 		}
 		c := compare(filesys.MakeFsOnDisk(), filepath.Dir(name), *realGroupSize, nil)
 		switch {

@@ -51,14 +51,14 @@ func TestInspectFindsDriftWithoutADryRun(t *testing.T) {
 				must.Succeed(t, err)
 				return text
 			}
-			managers := ""
+			var managers strings.Builder
 			for manager, fields := range map[string]string{"exclave, operation: Apply": test.own, "kubectl-edit": test.hand, "operator": test.controller} {
 				if fields != "" {
-					managers += fmt.Sprintf("{manager: %s, fieldsV1: {f:spec: {%s}}},", manager, fields)
+					fmt.Fprintf(&managers, "{manager: %s, fieldsV1: {f:spec: {%s}}},", manager, fields)
 				}
 			}
 			var live unstructured.Unstructured
-			must.Succeed(t, live.UnmarshalJSON(thing("managedFields: ["+managers+"]", test.live)))
+			must.Succeed(t, live.UnmarshalJSON(thing("managedFields: ["+managers.String()+"]", test.live)))
 			entry := object.Entry{Object: object.Object{APIVersion: "example.com/v1", Kind: "Thing", Name: "a", JSON: thing("", test.stated)}, AppliedHash: 1}
 			inspector := NewInspector(nothingShared{}, fleet.Drift{Ignore: []fleet.IgnoreRule{{Paths: []string{"/spec/ignored"}}}}, nil)
 			var got []string
