@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
@@ -85,12 +86,12 @@ func (w *world) upload(b *testing.B, address string, size int) time.Duration {
 	conn, err := w.host.Dial(b.Context(), "tcp", address)
 	must.Succeed(b, err)
 	defer conn.Close()
+	must.Succeed(b, binary.Write(conn, binary.BigEndian, int64(size)))
 	block := make([]byte, 1<<20)
 	for range size / len(block) {
 		_, err = conn.Write(block)
 		must.Succeed(b, err)
 	}
-	must.Succeed(b, conn.(*net.TCPConn).CloseWrite())
 	var received int
 	if _, err := fmt.Fscan(conn, &received); received != size {
 		b.Fatalf("the sink got %d of %d bytes: %v", received, size, err)

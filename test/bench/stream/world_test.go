@@ -4,9 +4,9 @@ import (
 	"bufio"
 	"context"
 	"crypto/x509"
+	"encoding/binary"
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"os"
 	"path/filepath"
@@ -95,7 +95,7 @@ func (w *world) leaveSink(b *testing.B) {
 	w.awaitProxy(b)
 }
 
-// sink is an endpoint of the home that passes TLS on, and counts zeros.
+// sink is an endpoint of the home that passes TLS on, and counts the zeros that follow a length.
 func (w *world) sink(b *testing.B) {
 	listener, err := w.Listen("tcp", sinkAddress)
 	must.Succeed(b, err)
@@ -110,7 +110,9 @@ func (w *world) sink(b *testing.B) {
 		defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 		sent := bufio.NewReaderSize(client, 64<<10)
 		if first, err := sent.Peek(1); err == nil && first[0] == 0 {
-			received, _ := sent.Discard(math.MaxInt)
+			var size int64
+			_ = binary.Read(sent, binary.BigEndian, &size) // If it fails, the count shows that.
+			received, _ := sent.Discard(int(size))
 			_, _ = fmt.Fprintln(client, received)
 		} else if server, err := w.Dial(ctx, "tcp", w.home.Address+":6443"); err == nil {
 			defer server.Close()
