@@ -47,7 +47,7 @@ type window struct {
 }
 
 // ReserveMemory is called once when the connection opens, and then when half of its window has been
-// read and yamux would double it. yamux alone goes on until several round trips' worth is in flight.
+// read and yamux would double it. yamux alone goes on until eight round trips' worth is in flight.
 // That only fills the line's queue, where every other connection waits behind it.
 func (w *window) ReserveMemory(size int, _ uint8) error {
 	all := w.all
@@ -58,7 +58,8 @@ func (w *window) ReserveMemory(size int, _ uint8) error {
 	if last.IsZero() {
 		return nil
 	}
-	if w.askedAt.Sub(last) >= all.roundTrip || all.growth+size > maxGrowth {
+	// yamux gives room back half a window at a time, so a half that is the limit takes about one round trip.
+	if w.askedAt.Sub(last) >= all.roundTrip*3/2 || all.growth+size > maxGrowth {
 		return errWideEnough
 	}
 	w.growth += size

@@ -70,6 +70,9 @@ func (w *world) throughput(b *testing.B) {
 func (w *world) longLine(b *testing.B) {
 	const rounds, size = 3, 4 * bulk
 	w.host.Delay(b, 50*time.Millisecond)
+	// A stream keeps the shortest round trip that it has seen, so it must begin on this line.
+	w.host.Kubectl(b, "delete", "pod", "relay-home-to-host-0", "--namespace=exclave-system").OK(b)
+	w.awaitProxy(b)
 	var direct, ours []time.Duration
 	for range rounds {
 		direct, ours = append(direct, w.upload(b, sinkAddress, size)), append(ours, w.upload(b, w.proxy, size))
