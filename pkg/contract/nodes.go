@@ -18,6 +18,9 @@ const (
 	ModeLabel = "exclave.dev/node-mode"
 )
 
+// LinkDown is the reason of a virtual node whose agent cannot reach the host.
+const LinkDown = "LinkDown"
+
 // PolicyLabelPrefix starts every PolicyLabel.
 const PolicyLabelPrefix = "policy.exclave.dev/"
 

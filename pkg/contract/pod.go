@@ -41,3 +41,13 @@ func PodTemplate(name string, container corev1.Container, pullSecrets []string) 
 	}
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: spec}
 }
+
+// PodCondition returns one of a pod's conditions, which is zero if it has none of that kind.
+func PodCondition(status *corev1.PodStatus, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

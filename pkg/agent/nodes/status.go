@@ -53,7 +53,7 @@ func showHost(node *corev1.Node, config *contract.Link, group Group, used map[st
 
 // showOutage marks a virtual node NotReady, and leaves the rest as last seen.
 func showOutage(node *corev1.Node, problem string, now metav1.Time) {
-	setCondition(node, corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "LinkDown", Message: problem}, now)
+	setCondition(node, corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: contract.LinkDown, Message: problem}, now)
 }
 
 func showKubelet(node *corev1.Node, kubelet *link.Kubelet) {

@@ -65,7 +65,7 @@ func (o obstacle) words() (what, advice string) {
 // explain shows on pods that are in no host why they wait, unless they show it already.
 func (pl *planner) explain(pods []*pod, reason, message string) {
 	for _, p := range pods {
-		shown := condition(p.Pod, contract.Offloaded)
+		shown := contract.PodCondition(&p.Status, contract.Offloaded)
 		if p.sentTo() != "" || shown.Reason == reason && shown.Message == message {
 			continue
 		}

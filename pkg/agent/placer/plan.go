@@ -157,7 +157,7 @@ func (pl *planner) offerStands(p *pod) bool {
 		return !pl.reached(p.assignment.Since.Add(claimOfferTime))
 	}
 	// A gang scheduler refuses each pod until it has seen them all, and a pod that has a host node has more to lose.
-	hasSeenOffer := condition(p.Pod, corev1.PodScheduled).ObservedGeneration >= max(p.Generation, 1)
+	hasSeenOffer := contract.PodCondition(&p.Status, corev1.PodScheduled).ObservedGeneration >= max(p.Generation, 1)
 	if hasSeenOffer && p.group == (groupKey{}) && p.sentTo() == "" {
 		return false
 	}

@@ -42,7 +42,7 @@ func (w *world) expect(t *testing.T, want string) {
 
 func (w *world) expectMessage(t *testing.T, name, want string) {
 	t.Helper()
-	if got := condition(w.pod(name).Pod, contract.Offloaded).Message; !strings.Contains(got, want) {
+	if got := contract.PodCondition(&w.pod(name).Pod.Status, contract.Offloaded).Message; !strings.Contains(got, want) {
 		t.Errorf("%s says %q, and not %q", name, got, want)
 	}
 }

@@ -81,7 +81,7 @@ func trimmed(object *corev1.Pod) *corev1.Pod {
 			CreationTimestamp: object.CreationTimestamp, DeletionTimestamp: object.DeletionTimestamp,
 		},
 		Spec:   corev1.PodSpec{NodeName: object.Spec.NodeName},
-		Status: corev1.PodStatus{Phase: object.Status.Phase, Conditions: []corev1.PodCondition{condition(object, corev1.PodScheduled)}},
+		Status: corev1.PodStatus{Phase: object.Status.Phase, Conditions: []corev1.PodCondition{contract.PodCondition(&object.Status, corev1.PodScheduled)}},
 	}
 }
 
@@ -129,13 +129,13 @@ func (p *pod) recalled() bool { return p.sentTo() != "" && p.assignment.State ==
 
 // unschedulable is true once the home's scheduler has found no node for the pod, even by preempting.
 func (p *pod) unschedulable() bool {
-	scheduled := condition(p.Pod, corev1.PodScheduled)
+	scheduled := contract.PodCondition(&p.Status, corev1.PodScheduled)
 	return scheduled.Status == corev1.ConditionFalse && scheduled.Reason == corev1.PodReasonUnschedulable && p.Status.NominatedNodeName == ""
 }
 
 // unheard is true of a pod that asks for a scheduler of its own, which has said nothing about it.
 func (p *pod) unheard() bool {
-	reason := condition(p.Pod, corev1.PodScheduled).Reason
+	reason := contract.PodCondition(&p.Status, corev1.PodScheduled).Reason
 	return cmp.Or(p.Spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName && (reason == "" || reason == corev1.PodReasonSchedulingGated)
 }
 
@@ -164,12 +164,3 @@ func (p *pod) hasOwnRules() bool {
 
 // worksAlone is true of a pod that needs none of its group to start: a step of Argo's, or a replica.
 func (p *pod) worksAlone() bool { return p.owner.Kind == "Workflow" || p.owner.Kind == "ReplicaSet" }
-
-func condition(object *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, c := range object.Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return corev1.PodCondition{}
-}

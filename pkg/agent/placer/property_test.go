@@ -129,7 +129,7 @@ func (w *world) checkRest(t *rapid.T) {
 			if p.on >= 0 {
 				t.Fatalf("%s holds a node in %s while its group waits", p.Name, p.in.name)
 			}
-			if p.in == nil && condition(p.Pod, contract.Offloaded).Reason != noRoom {
+			if p.in == nil && contract.PodCondition(&p.Status, contract.Offloaded).Reason != noRoom {
 				t.Fatalf("%s waits and does not say why: %+v", p.Name, p.Status)
 			}
 		}

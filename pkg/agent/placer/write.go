@@ -40,7 +40,7 @@ func (c *Controller) writeOne(ctx context.Context, m move) (err error) {
 func (c *Controller) announce(m move) {
 	switch m.kind {
 	case explaining:
-		shown := condition(m.next, contract.Offloaded)
+		shown := contract.PodCondition(&m.next.Status, contract.Offloaded)
 		c.Recorder.Event(m.next, corev1.EventTypeWarning, shown.Reason, shown.Message)
 	case recalling, reclaiming:
 		c.Recorder.Eventf(m.next, corev1.EventTypeNormal, contract.PlacingAgain, "the pod has not started on %s, and is placed again", m.from.assignment.Node)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
+	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
 // Namespaces returns the home namespaces that have pods on a link, in no order.
@@ -19,7 +20,7 @@ func Namespaces(l *link.Link, countHost bool) []string {
 	}
 	for _, home := range l.BoundPods() {
 		if !busy[home.Namespace] && !home.Finished && l.Config().Offload(home.Namespace) != nil {
-			busy[home.Namespace] = condition(&home.Decode().Status, Offloaded).Status != corev1.ConditionFalse
+			busy[home.Namespace] = contract.PodCondition(&home.Decode().Status, Offloaded).Status != corev1.ConditionFalse
 		}
 	}
 	for namespace, is := range busy {

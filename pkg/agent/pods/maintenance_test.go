@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
 func TestAnAutoscalerEvictsWhatItWouldAtHome(t *testing.T) {
@@ -26,7 +28,7 @@ func TestAPodThatTheHostIsEvictingIsNotReady(t *testing.T) {
 	in := onAggregate(t, "{}")
 	host := parse[corev1.Pod](t, `{metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}, status: {conditions: [{type: Ready, status: "True"}]}}`)
 	status := mergeStatus(in.Link, in.Home, host, metav1.Time{})
-	same(t, "Ready", corev1.ConditionFalse, condition(&status, corev1.PodReady).Status)
+	same(t, "Ready", corev1.ConditionFalse, contract.PodCondition(&status, corev1.PodReady).Status)
 }
 
 func TestOnlyTheIDsThatHomeAssignedAreCleared(t *testing.T) {

@@ -19,7 +19,7 @@ const Offloaded = contract.Offloaded
 
 // made reports whether a home pod has ever had a host pod.
 func made(home *corev1.Pod) bool {
-	return condition(&home.Status, Offloaded).Status == corev1.ConditionTrue || len(home.Status.ContainerStatuses) > 0
+	return contract.PodCondition(&home.Status, Offloaded).Status == corev1.ConditionTrue || len(home.Status.ContainerStatuses) > 0
 }
 
 // mergeStatus returns a home pod's status with what its host pod reports. The QoS
@@ -47,7 +47,7 @@ func mergeStatus(config *contract.Link, home, host *corev1.Pod, now metav1.Time)
 		corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.ContainersReady,
 		corev1.PodResizePending, corev1.PodResizeInProgress, corev1.DisruptionTarget,
 	} {
-		if c := condition(from, kind); c.Status != "" {
+		if c := contract.PodCondition(from, kind); c.Status != "" {
 			setCondition(status, c, now)
 		} else if kind != corev1.DisruptionTarget { // Home sets that one too.
 			status.Conditions = slices.DeleteFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
@@ -59,14 +59,14 @@ func mergeStatus(config *contract.Link, home, host *corev1.Pod, now metav1.Time)
 		ready = corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: "TerminatingInHost", Message: "the pod is being removed from " + config.Host.Name}
 	}
 	setCondition(status, ready, now)
-	if waiting := condition(from, corev1.PodScheduled); waiting.Status == corev1.ConditionFalse {
+	if waiting := contract.PodCondition(from, corev1.PodScheduled); waiting.Status == corev1.ConditionFalse {
 		status.Reason, status.Message = waiting.Reason, fmt.Sprintf("in %s: %s", config.Host.Name, waiting.Message)
 		if home.Spec.NodeName == "" {
 			setCondition(status, waiting, now)
 		} else if unschedulable(host) {
 			status.Message += "; " + roomAdvice(config, home.Spec.NodeName)
 		}
-	} else if home.Spec.NodeName != "" && condition(status, corev1.PodScheduled).Status != corev1.ConditionTrue {
+	} else if home.Spec.NodeName != "" && contract.PodCondition(status, corev1.PodScheduled).Status != corev1.ConditionTrue {
 		setCondition(status, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, now)
 	}
 	return *status
@@ -81,12 +81,12 @@ func ownContainers(home *corev1.Pod, statuses []corev1.ContainerStatus) []corev1
 }
 
 func readiness(home *corev1.Pod, host *corev1.PodStatus) corev1.PodCondition {
-	ready := condition(host, corev1.PodReady)
+	ready := contract.PodCondition(host, corev1.PodReady)
 	if ready.Status != corev1.ConditionTrue {
 		return corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: ready.Reason, Message: ready.Message}
 	}
 	for _, gate := range home.Spec.ReadinessGates {
-		if condition(&home.Status, gate.ConditionType).Status != corev1.ConditionTrue {
+		if contract.PodCondition(&home.Status, gate.ConditionType).Status != corev1.ConditionTrue {
 			return corev1.PodCondition{
 				Type: corev1.PodReady, Status: corev1.ConditionFalse,
 				Reason: "ReadinessGatesNotReady", Message: fmt.Sprintf("readiness gate %q is not True", gate.ConditionType),
@@ -148,15 +148,6 @@ func lostStatus(config *contract.Link, home, last *corev1.Pod, now metav1.Time) 
 	status := failedStatus(home.Status, "LostInHost", message, now)
 	setCondition(&status, corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: "LostInHost", Message: message}, now)
 	return status
-}
-
-func condition(status *corev1.PodStatus, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, c := range status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return corev1.PodCondition{}
 }
 
 // setCondition dates a transition by when home learns of it, since the host's clock may differ.

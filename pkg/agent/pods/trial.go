@@ -137,7 +137,7 @@ func (c *Controller) reportTrial(ctx context.Context, home *corev1.Pod, state co
 		return false, nil
 	}
 	_, err := c.Link.Home.Client.CoreV1().Pods(home.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
-	return err == nil && condition(&home.Status, Offloaded).Message != message, client.IgnoreNotFound(err)
+	return err == nil && contract.PodCondition(&home.Status, Offloaded).Message != message, client.IgnoreNotFound(err)
 }
 
 func withAssignment(home *corev1.Pod, a contract.Assignment, reason, message string) *corev1.Pod {

@@ -31,7 +31,7 @@ func waitForRoom(in Input, growing bool) time.Duration {
 }
 
 func unschedulable(host *corev1.Pod) bool {
-	return host.Spec.NodeName == "" && condition(&host.Status, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+	return host.Spec.NodeName == "" && contract.PodCondition(&host.Status, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
 }
 
 // awaitsGrowth is true of a host pod that the host's autoscaler should be adding a node for.
@@ -47,7 +47,7 @@ func roomAdvice(config *contract.Link, node string) string {
 }
 
 func waitingMessage(in Input, host *corev1.Pod) string {
-	why := cmp.Or(condition(&host.Status, corev1.PodScheduled).Message, "no scheduler has looked at it")
+	why := cmp.Or(contract.PodCondition(&host.Status, corev1.PodScheduled).Message, "no scheduler has looked at it")
 	advice := roomAdvice(in.Link, in.Node.Name)
 	if !unschedulable(host) {
 		advice = "check that " + host.Spec.SchedulerName + " runs there"
@@ -84,7 +84,8 @@ func (g *growthFailures) tell(home types.NamespacedName, host types.UID) {
 	if g.told == nil {
 		g.told = map[types.UID]bool{}
 	}
-	if g.told[host] = true; g.requeue != nil {
+	g.told[host] = true
+	if g.requeue != nil {
 		g.requeue(home)
 	}
 }

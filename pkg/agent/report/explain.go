@@ -41,7 +41,7 @@ func explain(pod *corev1.Pod, state contract.PodState) cause {
 		return explainContainers(status)
 	case contract.PodUnplaced, contract.PodWaiting:
 	}
-	if refused := condition(pod, offloaded); refused.Status == corev1.ConditionFalse {
+	if refused := contract.PodCondition(&pod.Status, offloaded); refused.Status == corev1.ConditionFalse {
 		return explainRefusal(refused)
 	}
 	if state == contract.PodUnplaced {
@@ -75,7 +75,7 @@ func explainUnplaced(pod *corev1.Pod) cause {
 	if contract.Gated(pod) {
 		return cause{reason: Placing, message: "no host has been chosen for it yet; if that lasts, see that the home's links are Ready"}
 	}
-	if scheduled := condition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+	if scheduled := contract.PodCondition(&pod.Status, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		return cause{
 			reason: cmp.Or(scheduled.Reason, corev1.PodReasonUnschedulable), message: "at home: " + scheduled.Message,
 			advice: "ask for less, loosen the pod's nodeSelector and affinity, raise the Peering's quota, or add nodes or a host",

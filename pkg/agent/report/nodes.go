@@ -9,9 +9,6 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// LinkDown is the reason of a virtual node whose agent cannot reach the host.
-const LinkDown = "LinkDown"
-
 // BorneOut returns a status that is Ready only if one of the link's virtual nodes is, and how
 // many are. An agent that is dead or cut off cannot take back its last report.
 func BorneOut(status contract.LinkStatus, nodes []*corev1.Node) (_ contract.LinkStatus, readyNodes int) {
@@ -38,7 +35,7 @@ func BorneOut(status contract.LinkStatus, nodes []*corev1.Node) (_ contract.Link
 func CutSince(nodes []*corev1.Node) (since time.Time) {
 	for _, node := range nodes {
 		ready := ReadyCondition(node)
-		if ready.Status != corev1.ConditionUnknown && ready.Reason != LinkDown {
+		if ready.Status != corev1.ConditionUnknown && ready.Reason != contract.LinkDown {
 			return time.Time{}
 		}
 		if ready.LastTransitionTime.After(since) {

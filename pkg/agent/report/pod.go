@@ -35,7 +35,7 @@ type Pod struct {
 func PodOf(pod *corev1.Pod) Pod {
 	p := Pod{
 		PodReport: contract.PodReport{Namespace: pod.Namespace, Name: pod.Name, State: stateOf(pod), Since: pod.CreationTimestamp.UTC(), Node: pod.Spec.NodeName},
-		Ready:     condition(pod, corev1.PodReady).Status == corev1.ConditionTrue,
+		Ready:     contract.PodCondition(&pod.Status, corev1.PodReady).Status == corev1.ConditionTrue,
 		InHost:    inHost(pod),
 	}
 	if started := pod.Status.StartTime; started != nil && (p.State == contract.PodRunning || p.State == contract.PodFinished) {
@@ -76,7 +76,7 @@ func stateOf(pod *corev1.Pod) contract.PodState {
 }
 
 func made(pod *corev1.Pod) bool {
-	return condition(pod, offloaded).Status == corev1.ConditionTrue
+	return contract.PodCondition(&pod.Status, offloaded).Status == corev1.ConditionTrue
 }
 
 // inHost is also true of a pod that the placer tries in a host before it is bound.
@@ -84,16 +84,7 @@ func inHost(pod *corev1.Pod) bool {
 	if contract.SentFor(pod) == "" {
 		return made(pod)
 	}
-	return condition(pod, offloaded).Reason == WaitingInHost || contract.AssignmentOf(pod).State != contract.Sent
-}
-
-func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return corev1.PodCondition{}
+	return contract.PodCondition(&pod.Status, offloaded).Reason == WaitingInHost || contract.AssignmentOf(pod).State != contract.Sent
 }
 
 // policyLabel returns the contract.PolicyLabel of the nodes that a pod is steered to.
