@@ -1,4 +1,4 @@
-# Prometheus alert rules for Exclave. operations.md says how to load them.
+# Prometheus alert rules for Exclave. monitoring.md says how to load them.
 groups:
   # Each reconciler reports every cluster that it could serve, so these take the max.
   - name: exclave-reconciler

@@ -160,7 +160,7 @@ func (w *gateways) proxy(t *testing.T) {
 
 // scraper is Prometheus at home, which asks the API server for the pods of shop.
 func scraper(t *testing.T, program string) string {
-	_, manual, _ := strings.Cut(page.Read(t, "docs/operations.md"), "```yaml\nscrape_configs:\n")
+	_, manual, _ := strings.Cut(page.Read(t, "docs/monitoring.md"), "```yaml\nscrape_configs:\n")
 	manual, _, _ = strings.Cut(manual, "```")
 	config := `global: {scrape_interval: 1s}
 scrape_configs:

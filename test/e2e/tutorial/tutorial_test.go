@@ -4,12 +4,11 @@ package tutorial
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,26 +26,27 @@ const (
 )
 
 var (
-	labImages    = strings.NewReplacer("registry.example.com/exclave:v1", lab.ExclaveImage, "busybox:1.37", lab.BusyboxImage)
-	needsCluster = regexp.MustCompile(`^exclave (diff|apply|reconcile|status|install|uninstall|agent)\b`)
-	yamlLine     = regexp.MustCompile(`(?m)^ *[^#\s]`)
+	labImages = strings.NewReplacer("registry.example.com/exclave:v1", lab.ExclaveImage, "busybox:1.37", lab.BusyboxImage)
+	yamlLine  = regexp.MustCompile(`(?m)^ *[^#\s]`)
 )
 
+// TestReadme follows the first screen on control planes. TestTutorial shows that a pod then crosses.
 func TestReadme(t *testing.T) {
-	steps := slices.DeleteFunc(page.Steps(t, page.Read(t, "README.md")), func(s page.Step) bool {
-		return !strings.HasPrefix(s.Command, "exclave ") || needsCluster.MatchString(s.Command)
-	})
-	if len(steps) == 0 {
-		t.Fatal("the README shows no command that runs without a cluster")
+	path := page.PathWith(t, lab.Binary(t))
+	r := reader{lab: lab.Start(t, lab.Options{Clusters: lab.Named("hq", "east")}), path: path, dir: filepath.Join(t.TempDir(), "fleet")}
+	must.Succeed(t, os.CopyFS(r.dir, fstest.MapFS{
+		"apps/shop/settings.yaml": {Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")},
+	}))
+	if commands := r.follow(t, page.Read(t, "README.md")); commands != 2 {
+		t.Errorf("the README takes %d commands, want 2", commands)
 	}
-	path, dir := page.PathWith(t, lab.Binary(t)), t.TempDir()
-	must.Succeed(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(lab.Root(t), "examples"))))
-	for _, s := range steps {
-		cmd := exec.Command("sh", "-c", "exec 2>&1; "+s.Command)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), path, "KUBECONFIG="+os.DevNull)
-		if err := s.Compare(lab.Run(t, cmd).OK(t)); err != nil {
-			t.Error(err)
+	for _, cluster := range []string{"hq", "east"} {
+		if _, err := r.lab.Cluster(cluster).Clientset.CoreV1().ConfigMaps("shop").Get(t.Context(), "settings", metav1.GetOptions{}); err != nil {
+			t.Errorf("%s lacks the shop: %v", cluster, err)
 		}
+	}
+	if _, err := r.lab.Cluster("hq").Clientset.CoreV1().Nodes().Get(t.Context(), "exclave-east", metav1.GetOptions{}); err != nil {
+		t.Errorf("hq lacks its virtual node: %v", err)
 	}
 }
 

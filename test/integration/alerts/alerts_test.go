@@ -153,7 +153,7 @@ func TestRulesReadOnlyWhatIsExported(t *testing.T) {
 }
 
 func TestTheManualNamesEveryMetric(t *testing.T) {
-	manual := page.Read(t, "docs/operations.md")
+	manual := page.Read(t, "docs/monitoring.md")
 	// A row may shorten names, as in `exclave_app_ready`, `_suspended`.
 	var named []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `(exclave_[a-z]+)(_[^|]*)\\|").FindAllStringSubmatch(manual, -1) {
