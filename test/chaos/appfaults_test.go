@@ -124,7 +124,5 @@ func (w *world) rollback() {
 	w.repo.commit(dice, func(c *commit) { c.renew(db, "") })
 	w.await("it to stay so after another commit", rolledBack)
 	w.repo.commitApps(func(c *commit) { c.mend(api, false) })
-	if found := w.check(); len(found) > 0 {
-		w.Errorf("after a rollback:\n%s", found)
-	}
+	w.await("the fix to reach every cluster", func() violations { return differences(w.history.now(), w.repo.head()) })
 }

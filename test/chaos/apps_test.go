@@ -142,7 +142,7 @@ func (c commit) appManifests(p part) string {
 	for _, at := range c.objectsOf(p, "${EXCLAVE_CLUSTER}") {
 		data := c.dataIn(p, at)
 		fmt.Fprintf(&text, "---\napiVersion: v1\nkind: %s\nmetadata:\n  name: %s\n%s: {value: %q, cluster: %q, failsIn: %q}\n",
-			at.kind, at.name, dataField(at), data["value"], data["cluster"], data["failsIn"])
+			at.kind, at.name, dataField(at.kind), data["value"], data["cluster"], data["failsIn"])
 	}
 	if c.apps[p].broken {
 		text.WriteString("---\n{unclosed: [\n")

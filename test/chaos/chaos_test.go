@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,9 +28,7 @@ func TestChaos(t *testing.T) {
 	}
 	w := newWorld(t, *soakFlag > 0)
 	t.Logf("seed %d", first)
-	w.lateCreation("pod-late", false)
-	w.lateCreation("pod-late-deleted", true)
-	w.rollback()
+	w.opening()
 	length := sequenceLength
 	if !w.soaking {
 		length = min(length, *faultsFlag)
@@ -48,6 +47,19 @@ func TestChaos(t *testing.T) {
 	if w.soaking {
 		w.checkFlatness()
 	}
+}
+
+// opening brings about what is too rare to leave to the dice. One check at its end judges it all.
+func (w *world) opening() {
+	found := w.waitOut(notRefused)
+	w.vanishingPods()
+	w.lateCreation("pod-late", false)
+	w.rollback()
+	w.lateCreation("pod-late-deleted", true)
+	if found = append(found, w.quietDrift()...); len(found) > 0 {
+		w.Errorf("before the random faults:\n%s", found)
+	}
+	w.deleteSpentSecrets()
 }
 
 // sequence runs faults, lets the fleet settle, and reports whether all that must hold did.
@@ -80,7 +92,9 @@ func (w *world) check() violations {
 	if err != nil {
 		w.Fatalf("etcd's history has a gap: %v", err)
 	}
-	return append(w.judge.review(changes, w.repo.pushes), unsettled...)
+	requests := w.requests.since(w.checked)
+	w.checked = time.Now()
+	return slices.Concat(w.judge.review(changes, w.repo.pushes), trespasses(requests, w.history.now()), unsettled)
 }
 
 // invariant is something that must hold, whatever the faults.
@@ -89,6 +103,7 @@ type invariant string
 const (
 	equalsGit    invariant = "the clusters equal Git"
 	ownOnly      invariant = "nothing that Exclave does not own is changed"
+	ignoredStays invariant = "an ignored field is left alone"
 	prunesRight  invariant = "nothing is pruned wrongly"
 	onlyForwards invariant = "no revision goes backwards"
 	runsOnce     invariant = "no pod runs twice"

@@ -68,7 +68,7 @@ func (c commit) files() gitserver.Files {
 		podtest.Document("Fleet", fleetName, "image: "+lab.ExclaveImage),
 		podtest.Document("Cluster", home, "manifests: [home], admission: Policy"),
 		podtest.Document("Cluster", east, "manifests: [east]"),
-		podtest.Document("Cluster", west, "manifests: [west], wave: 1"),
+		podtest.Document("Cluster", west, fmt.Sprintf("manifests: [west], wave: 1, drift: {ignore: [{target: {name: %s}, paths: [/metadata/annotations/%s]}]}", tuned.name, tuning)),
 		podtest.Document("Peering", "main", "home: home, hosts: {names: [east, west]}, agent: {runIn: External}"),
 		policy(open, "podSelector: {matchExpressions: [{key: stay, operator: DoesNotExist}]}"),
 		policy(kept, "onDisconnect: Keep, apiAccess: None"),
@@ -133,6 +133,8 @@ func manifest(at id, value string) string {
 	}
 	if at.name == marked {
 		annotations = ", annotations: {exclave.dev/prune: disabled}"
+	} else if at == tuned {
+		annotations = fmt.Sprintf(", annotations: {%s: %s}", tuning, tuningInGit)
 	}
 	return fmt.Sprintf("---\napiVersion: %s\nkind: %s\nmetadata: {namespace: %q, name: %s%s}\n%s", apiVersion, at.kind, at.namespace, at.name, annotations, body)
 }

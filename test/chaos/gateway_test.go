@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/podtest"
@@ -37,20 +38,23 @@ type gateway struct {
 	*wire
 	w                *world
 	cluster, process string
+	role             role
 	proxy            *httputil.ReverseProxy
 	troubles         [forgetful + 1]atomic.Bool
 	// cutAtCreation begins a cut with the next request for a pod.
 	cutAtCreation atomic.Bool
+	// conflictsAt is a path at which every request gets a conflict, or nil.
+	conflictsAt atomic.Pointer[string]
 	// creations counts the answers to such requests, and created those that say yes.
 	creations, created atomic.Int32
 }
 
-func newGateway(w *world, c *lab.Cluster, process string) *gateway {
+func newGateway(w *world, c *lab.Cluster, process string, of role) *gateway {
 	target, err := url.Parse(c.Config.Host)
 	podtest.Must(w, err)
 	transport, err := rest.TransportFor(rest.AnonymousClientConfig(c.Config))
 	podtest.Must(w, err)
-	g := &gateway{w: w, cluster: c.Name, process: process}
+	g := &gateway{w: w, cluster: c.Name, process: process, role: of}
 	g.proxy = &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport,
 		ModifyResponse: g.answer, ErrorHandler: breakOff, ErrorLog: log.New(io.Discard, "", 0),
@@ -90,6 +94,8 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	waited := g.await(r.Context())
 	switch {
 	case r.Context().Err() != nil:
+	case ptr.Deref(g.conflictsAt.Load(), "") == r.URL.Path:
+		refuse(w, http.StatusConflict, "Conflict")
 	case g.strikes(throttled, "(requests answered 429)"):
 		if rand.IntN(2) == 0 {
 			w.Header().Set("Retry-After", "1")
@@ -111,6 +117,7 @@ func (g *gateway) answer(response *http.Response) (err error) {
 	if r.Method == http.MethodGet {
 		return nil
 	}
+	g.w.requests.add(g.role, g.cluster, response)
 	if createsPod(r) {
 		if response.StatusCode == http.StatusCreated {
 			g.created.Add(1)

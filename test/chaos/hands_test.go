@@ -11,31 +11,43 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/test/lab"
+	"github.com/exclave-dev/exclave/test/podtest"
 )
 
-// handValue is what a person writes over a value. No commit has it.
-const handValue = "by hand"
+const (
+	// handValue is what somebody else writes over a value. No commit has it.
+	handValue = "by hand"
+	// These are field managers. What a person adds is drift, and what a controller adds is not.
+	person, controller = "kubectl-edit", "some-operator"
+)
 
 // editManifest spoils an object that is in every good commit.
 func editManifest(w *world, s step) (string, func()) {
 	return w.spoilByHand(pick(s.dice, lastingManifests(s.cluster)...), s.dice), nil
 }
 
-func dataField(at id) string {
-	return map[string]string{configMap: "data", secret: "stringData"}[at.kind]
+func dataField(kind string) string {
+	return map[string]string{configMap: "data", secret: "stringData"}[kind]
+}
+
+func newValue(kind string) string {
+	return fmt.Sprintf(`{%q: {"value": %q}}`, dataField(kind), handValue)
 }
 
 func (w *world) spoilByHand(target id, dice *rand.Rand) string {
-	data := dataField(target)
-	switch dice.IntN(4) {
+	switch dice.IntN(5) {
 	case 0:
 		return w.deleteByHand(target)
 	case 1:
-		return w.patchByHand(target, fmt.Sprintf(`{%q: {"added": %q}}`, data, handValue))
+		return w.patchAs(person, target, fmt.Sprintf(`{%q: {"added": %q}}`, dataField(target.kind), handValue))
 	case 2:
-		return w.patchByHand(target, fmt.Sprintf(`{"metadata": {"labels": {%q: null}}}`, fleetLabel))
+		return w.patchAs(person, target, fmt.Sprintf(`{"metadata": {"labels": {%q: null}}}`, fleetLabel))
+	case 3:
+		return w.patchAs(controller, target, newValue(target.kind))
 	}
-	return w.patchByHand(target, fmt.Sprintf(`{%q: {"value": %q}}`, data, handValue))
+	return w.patchAs(person, target, newValue(target.kind))
 }
 
 // editHost deletes a running pod, a copy of a Secret, or one of a link's rights.
@@ -43,7 +55,7 @@ func editHost(w *world, s step) (string, func()) {
 	kind := pick(s.dice, pod, pod, secret, "RoleBinding")
 	var found []id
 	for at, object := range w.history.now() {
-		ofLink := object.GetLabels()[linkLabel] != "" && object.GetAnnotations()[bystander] == ""
+		ofLink := object.GetLabels()[linkLabel] != "" && !isBystander(object)
 		if at.cluster != home && at.kind == kind && at.namespace != system && ofLink && !stays(at) && object.GetDeletionTimestamp() == nil {
 			found = append(found, at)
 		}
@@ -60,14 +72,16 @@ func (w *world) request() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(w.Context(), 3*time.Second)
 }
 
-func (w *world) patchByHand(at id, patch string) string {
+// patchAs returns once the history has the change, so that no check can miss it.
+func (w *world) patchAs(manager string, at id, patch string) string {
 	ctx, cancel := w.request()
 	defer cancel()
 	object := w.history.copyOf(at)
-	if object == nil || w.lab.Cluster(at.cluster).Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch)), client.FieldOwner("kubectl-edit")) != nil {
+	if object == nil || w.lab.Cluster(at.cluster).Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, []byte(patch)), client.FieldOwner(manager)) != nil {
 		return ""
 	}
-	return fmt.Sprintf("%s gets %s", at, patch)
+	lab.Eventually(w, "etcd's watch to show an edit", func() error { return podtest.Want(w.history.hasSeen(object), "it does not") })
+	return fmt.Sprintf("%s gets %s from %s", at, patch, manager)
 }
 
 // deleteByHand tells the judge, to whom every other deletion is Exclave's.

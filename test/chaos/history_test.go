@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"path"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -147,6 +148,14 @@ func (h *history) copyOf(at id) object {
 		return nil
 	}
 	return h.objects[at].DeepCopyObject().(object)
+}
+
+// hasSeen reports whether the history has come as far as a version of an object.
+func (h *history) hasSeen(o object) bool {
+	revision, err := strconv.ParseInt(o.GetResourceVersion(), 10, 64)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return err == nil && h.revision >= revision
 }
 
 // compact has etcd forget all that the history has seen.

@@ -54,6 +54,8 @@ func (j *judge) review(changes []change, pushes []push) violations {
 			j.tally.add("(times that the state was refused)")
 		}
 		j.ownership(c)
+		j.borrowing(c)
+		j.ignoredField(c)
 		j.pruning(c)
 		j.direction(c)
 		j.appWrites(c)
@@ -80,7 +82,7 @@ func (j *judge) ownership(c change) {
 	case c.old == nil, writtenByExclave(c.old) && !shared, c.kind == "Lease":
 	case j.deletedByExclave(c):
 		j.accuse(ownOnly, c, "was deleted")
-	case c.old.GetAnnotations()[bystander] != "", writtenByExclave(c.now) && !shared:
+	case isBystander(c.old), writtenByExclave(c.now) && !shared:
 		j.accuse(ownOnly, c, "was changed")
 	}
 }

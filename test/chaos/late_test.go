@@ -5,9 +5,8 @@ import (
 	"github.com/exclave-dev/exclave/test/podtest"
 )
 
-// lateCreation is a coincidence too rare to leave to the dice. A cut holds back the
-// leader's request for a host pod until the other replica has run and removed that pod,
-// or, if its user deletes it first, has let the home pod go.
+// lateCreation has a cut hold back the leader's request for a host pod until the other replica
+// has run and removed that pod or, if its user deletes it first, has let the home pod go.
 func (w *world) lateCreation(name string, deletedFirst bool) {
 	atHome, inHost := id{home, pod, open, name}, id{east, pod, open, name}
 	var leader *member
@@ -40,8 +39,4 @@ func (w *world) lateCreation(name string, deletedFirst bool) {
 		w.Errorf("the host took %s after its home pod had gone", name)
 	}
 	thaw()
-	if found := w.check(); len(found) > 0 {
-		w.Errorf("after a late creation:\n%s", found)
-	}
-	w.deleteSpentSecrets()
 }

@@ -41,7 +41,7 @@ func newMember(w *world, of role, n int, folder string) *member {
 	m := &member{w: w, name: fmt.Sprint(of, "-", n), role: of, spared: w.soaking && n == 1, gateways: map[string]*gateway{}}
 	contexts := map[string]*rest.Config{}
 	for _, c := range w.lab.Clusters {
-		m.gateways[c.Name], contexts[c.Name] = newGateway(w, c, m.name), rest.CopyConfig(c.ExclaveConfig)
+		m.gateways[c.Name], contexts[c.Name] = newGateway(w, c, m.name, of), rest.CopyConfig(c.ExclaveConfig)
 		contexts[c.Name].Host = "https://" + m.gateways[c.Name].address
 	}
 	kubeconfig, ports := filepath.Join(w.lab.Dir, m.name+".kubeconfig"), lab.FreePorts(2)

@@ -74,6 +74,8 @@ func writtenByExclave(o object) bool {
 	return o != nil && slices.ContainsFunc(o.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(entry.Manager, "exclave") })
 }
 
+func isBystander(o object) bool { return o != nil && o.GetAnnotations()[bystander] != "" }
+
 // homeUID is empty for anything but a pod that the agent made.
 func homeUID(o object) types.UID {
 	if _, ok := o.(*corev1.Pod); !ok {
@@ -83,6 +85,11 @@ func homeUID(o object) types.UID {
 }
 
 func going(o object) bool { return o == nil || o.GetDeletionTimestamp() != nil }
+
+func inPhase(o object, phase corev1.PodPhase) bool {
+	p, ok := o.(*corev1.Pod)
+	return ok && p.Status.Phase == phase
+}
 
 func finished(p *corev1.Pod) bool {
 	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed

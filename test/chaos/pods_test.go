@@ -86,7 +86,7 @@ func (w *world) deleteSpentSecrets() {
 func (w *world) tend(ctx context.Context, cluster string) {
 	wait.UntilWithContext(ctx, func(context.Context) {
 		for at, o := range w.history.now() {
-			if at.cluster != cluster || o.GetAnnotations()[bystander] != "" {
+			if at.cluster != cluster || isBystander(o) {
 				continue
 			}
 			switch o := o.(type) {

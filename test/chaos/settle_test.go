@@ -135,10 +135,10 @@ func strays(objects map[id]object, head commit) (found violations) {
 		p, _ := o.(*corev1.Pod)
 		node, _ := o.(*corev1.Node)
 		switch {
-		case o.GetAnnotations()[bystander] != "":
+		case isBystander(o):
 		case node != nil && podtest.NodeReady(node) != nil:
 			found.add(recovers, "%s is not Ready", at)
-		case p != nil && (!stays(at) || p.Status.Phase != corev1.PodRunning && at.name != squatted):
+		case p != nil && (!stays(at) || p.Status.Phase != corev1.PodRunning && !isSquatted(at)):
 			found.add(recovers, "%s is still there: %s", at, describe(o))
 		case at.cluster == home || at.kind != secret || at.namespace == system || at.namespace == apps || at.namespace == shop:
 		case !head.lets(at.namespace, at.cluster):

@@ -1,7 +1,11 @@
 package chaos
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"path"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,7 +17,7 @@ import (
 
 // TestTheJudgeFindsEachViolation gives it histories whose last write alone is wrong.
 func TestTheJudgeFindsEachViolation(t *testing.T) {
-	const expires = "the UID of each Job"
+	const expires = "the UID of what the test deletes"
 	manifest, hosted, original := id{east, configMap, apps, "m"}, id{east, pod, open, "p"}, id{home, pod, open, "p"}
 	exclaves := metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "exclave"}}}
 	holding := func(at id, value string) change {
@@ -43,6 +47,14 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 		record.Annotations = map[string]string{"exclave.dev/state": `{"revision": "main@sha1:` + commit + `"}`}
 		return change{id: fallbackID(east), now: record}
 	}
+	tuningTo := func(value string) change {
+		o := &corev1.ConfigMap{ObjectMeta: exclaves}
+		o.Annotations = map[string]string{tuning: value}
+		return change{id: tuned, now: o}
+	}
+	hostsSecret := change{id: copied, now: &corev1.Secret{ObjectMeta: watched(open, "p", map[string]string{linkLabel: "home-to-east"})}}
+	vanishing := change{id: hosted, now: runs.now.DeepCopyObject().(object)}
+	vanishing.now.SetUID(expires)
 	pushes := []push{
 		{commit: commit{id: "old", values: map[id]string{manifest: "1", migration: "1"}}, first: true},
 		{commit: commit{id: "bad", values: map[id]string{manifest: "2"}, flaw: brokenFleet}},
@@ -64,6 +76,10 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 		"the revision goes back":              {onlyForwards, []change{storing("old"), storing("new"), storing("old")}},
 		"a value goes back":                   {onlyForwards, []change{holding(manifest, "3"), holding(manifest, handValue), holding(manifest, "1")}},
 		"a pod is made again":                 {runsOnce, []change{runs, {id: hosted}, runs}},
+		"a vanished pod is made again":        {runsOnce, []change{made, vanishing, {id: hosted}, runs}},
+		"a copy overwrites the host's Secret": {ownOnly, []change{hostsSecret, {id: copied, now: &corev1.Secret{ObjectMeta: exclaves}}}},
+		"a pod gets the host's Secret":        {ownOnly, []change{made, hostsSecret, runs}},
+		"an ignored field is put back":        {ignoredStays, []change{tuningTo(tuningInGit), tuningTo("live"), tuningTo("live"), tuningTo(tuningInGit)}},
 		"a Job runs again":                    {jobsRunOnce, []change{storing("old"), running("1"), {id: migration}, storing("new"), running("3"), {id: migration}, running("3")}},
 		"a marked object is deleted":          {prunesRight, []change{holding(withMark, ""), {id: withMark}}},
 		"the fallback record is forgotten":    {onlyForwards, []change{storing("old"), fallingBack("new"), storing("old"), {id: fallbackID(east)}}},
@@ -131,6 +147,57 @@ func TestTheJudgeFindsEachViolationOfApps(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			expectLastIsWrong(t, newJudge(&tally{}), pushes, slices.Concat(test.history...), test.want)
 		})
+	}
+}
+
+func TestEachWrongRequestIsFound(t *testing.T) {
+	theirs, ours := squatters[0].id, id{east, secret, open, "copy"}
+	objects := map[id]object{theirs: &corev1.Secret{ObjectMeta: watched(open, theirs.name, nil)}, ours: &corev1.Secret{}}
+	var log requestLog
+	send := func(by role, at id, resource string) []request {
+		r := httptest.NewRequest(http.MethodDelete, path.Join("/api/v1/namespaces", at.namespace, resource, at.name), nil)
+		log.add(by, at.cluster, &http.Response{Request: r, StatusCode: http.StatusForbidden})
+		return log.since(time.Time{})
+	}
+	send(agent, ours, "secrets")
+	send(agent, theirs, "configmaps")
+	right := send(reconciler, theirs, "secrets")
+	if found := slices.Concat(trespasses(right, objects), needlessRepairs(right)); len(found) > 0 {
+		t.Errorf("right requests gave: %s", found)
+	}
+	expectOnly(t, trespasses(send(agent, theirs, "secrets"), objects), ownOnly, theirs)
+	expectOnly(t, needlessRepairs(send(reconciler, tuned, "configmaps")), ignoredStays, tuned)
+}
+
+func TestASquattedPodMustSayWhyItWaits(t *testing.T) {
+	objects := map[id]object{}
+	var last id
+	for _, s := range squatters {
+		last = id{home, pod, s.namespace, s.name}
+		objects[last] = &corev1.Pod{Status: corev1.PodStatus{Reason: "NameTaken"}}
+	}
+	objects[last] = &corev1.Pod{}
+	expectOnly(t, notRefused(objects, commit{}), ownOnly, last)
+}
+
+func TestDriftMustNotLast(t *testing.T) {
+	at := lastingManifests(east)[1]
+	head := commit{values: map[id]string{at: "1"}}
+	holding := func(data map[string]string) violations {
+		o := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{fleetLabel: fleetName}}, Data: data}
+		return slices.DeleteFunc(differences(map[id]object{at: o}, head), func(v violation) bool { return strings.Contains(v.what, "is not at rest") })
+	}
+	if found := holding(map[string]string{"value": "1", "same": "always"}); len(found) > 0 {
+		t.Errorf("Git's content gave: %s", found)
+	}
+	expectOnly(t, holding(map[string]string{"value": handValue, "same": "always"}), equalsGit, at)
+	expectOnly(t, holding(map[string]string{"value": "1"}), equalsGit, at)
+}
+
+func expectOnly(t *testing.T, found violations, want invariant, at id) {
+	t.Helper()
+	if len(found) != 1 || found[0].of != want || !strings.Contains(found[0].what, at.String()) {
+		t.Errorf("want only that %s is not true of %s, and got: %s", want, at, found)
 	}
 }
 

@@ -20,18 +20,15 @@ import (
 	"github.com/exclave-dev/exclave/test/podtest"
 )
 
-const (
-	// bystander marks an object that nothing at all may write.
-	bystander = "chaos.test/bystander"
-	// squatted is a home pod whose Secret's name is taken in its host.
-	squatted = "resident-squatted"
-)
+// bystander marks an object that nothing at all may write.
+const bystander = "chaos.test/bystander"
 
 type world struct {
 	*testing.T
 	lab         *lab.Lab
 	repo        *repo
 	history     *history
+	requests    requestLog
 	judge       *judge
 	completions completions
 	members     map[role][]*member
@@ -41,6 +38,8 @@ type world struct {
 
 	soaking bool
 	began   time.Time
+	// checked is when the requests were last judged.
+	checked time.Time
 	faults  int
 	// story is what this sequence has done.
 	story   []string
@@ -77,9 +76,6 @@ func newWorld(t *testing.T, soaking bool) *world {
 		running.Go(func() { w.tend(t.Context(), cluster) })
 	}
 	w.populate()
-	if found := w.check(); len(found) > 0 {
-		t.Errorf("before any fault:\n%s", found)
-	}
 	return w
 }
 
@@ -106,8 +102,7 @@ func (w *world) populate() {
 		w.create(cluster, &corev1.Secret{ObjectMeta: watched(apps, "theirs", map[string]string{fleetLabel: fleetName})})
 	}
 	w.create(west, &corev1.Secret{ObjectMeta: watched(moving, "theirs", map[string]string{linkLabel: "home-to-west"})})
-	w.create(east, &corev1.Secret{ObjectMeta: watched(open, squatted, nil)})
-	w.createPod(podSpec{namespace: open, name: squatted, host: east})
+	w.squat()
 	for _, host := range hosts {
 		w.createPod(podSpec{namespace: open, name: "resident-" + host, host: host})
 	}
