@@ -106,6 +106,7 @@ const (
 	ignoredStays invariant = "an ignored field is left alone"
 	prunesRight  invariant = "nothing is pruned wrongly"
 	onlyForwards invariant = "no revision goes backwards"
+	stateHolds   invariant = "the stored state is never found damaged"
 	runsOnce     invariant = "no pod runs twice"
 	jobsRunOnce  invariant = "each text of a Job runs exactly once"
 	secretsStay  invariant = "no Secret is in a host that policy forbids"

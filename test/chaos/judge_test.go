@@ -58,6 +58,7 @@ func (j *judge) review(changes []change, pushes []push) violations {
 		j.ignoredField(c)
 		j.pruning(c)
 		j.direction(c)
+		j.damage(c)
 		j.appWrites(c)
 		j.jobs(c)
 		j.pods(c)
@@ -169,6 +170,15 @@ func (j *judge) direction(c change) {
 	}
 }
 
+// damage is Exclave's own doing or a false alarm, since no fault touches the stored state.
+func (j *judge) damage(c change) {
+	// A deletion of old chunks names no one Secret, and what it did is told only with the next save.
+	const longestDelay = 30 * time.Second
+	if c.id == stateID(c.cluster) && stateOf(c.now).damaged() && !stateOf(c.old).damaged() && !j.excuses.heldWithin(longestDelay, c.cluster, "secrets", c.seen) {
+		j.accuse(stateHolds, c, "says: "+describe(c.now))
+	}
+}
+
 // revisionStoredBy is empty for a write that leaves the cluster's revision alone. While there
 // is a fallback record, the state's ConfigMap may get a status beside its older revision.
 func (j *judge) revisionStoredBy(c change) string {
@@ -256,8 +266,10 @@ func (e *excuses) deliveredLate(cluster, name string) {
 
 // late is true of a change that such a write can have made. A sender cannot call one back,
 // so the promise is only that the holder of the Lease undoes it, which the end state shows.
-func (e *excuses) late(c change) bool {
+func (e *excuses) late(c change) bool { return e.heldWithin(2*time.Second, c.cluster, c.name, c.seen) }
+
+func (e *excuses) heldWithin(limit time.Duration, cluster, name string, before time.Time) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return slices.ContainsFunc(e.held[[2]string{c.cluster, c.name}], func(at time.Time) bool { return c.seen.After(at) && c.seen.Sub(at) < 2*time.Second })
+	return slices.ContainsFunc(e.held[[2]string{cluster, name}], func(at time.Time) bool { return before.After(at) && before.Sub(at) < limit })
 }

@@ -43,9 +43,13 @@ type storedState struct {
 		}
 	}
 	Status struct {
-		Reason, Message, Behind string
-		Leaving                 struct{ Count int }
+		Reason, Message, Behind, Notice string
+		Leaving                         struct{ Count int }
 	}
+}
+
+func (s storedState) damaged() bool {
+	return s.Status.Reason == "StateDamaged" || strings.Contains(s.Status.Notice, "damaged")
 }
 
 // notReady gives an App's reason and message. It is empty if the App is Ready or suspended.

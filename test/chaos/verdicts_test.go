@@ -26,6 +26,7 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 	storing := func(commit string) change {
 		return change{id: stateID(east), now: &corev1.ConfigMap{ObjectMeta: exclaves, Data: map[string]string{"state.json": `{"revision": "main@sha1:` + commit + `"}`}}}
 	}
+	alarm := change{id: stateID(east), now: &corev1.ConfigMap{ObjectMeta: exclaves, Data: map[string]string{"state.json": `{"status": {"notice": "the stored state was damaged"}}`}}}
 	copying := func(host, namespace string, mayLeave bool) change {
 		return change{id: id{host, secret, namespace, "s"}, now: &corev1.Secret{}, stored: []byte(secretValue(namespace, mayLeave)["value"])}
 	}
@@ -80,6 +81,7 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 		"a copy overwrites the host's Secret": {ownOnly, []change{hostsSecret, {id: copied, now: &corev1.Secret{ObjectMeta: exclaves}}}},
 		"a pod gets the host's Secret":        {ownOnly, []change{made, hostsSecret, runs}},
 		"an ignored field is put back":        {ignoredStays, []change{tuningTo(tuningInGit), tuningTo("live"), tuningTo("live"), tuningTo(tuningInGit)}},
+		"sound state is called damaged":       {stateHolds, []change{storing("old"), alarm}},
 		"a Job runs again":                    {jobsRunOnce, []change{storing("old"), running("1"), {id: migration}, storing("new"), running("3"), {id: migration}, running("3")}},
 		"a marked object is deleted":          {prunesRight, []change{holding(withMark, ""), {id: withMark}}},
 		"the fallback record is forgotten":    {onlyForwards, []change{storing("old"), fallingBack("new"), storing("old"), {id: fallbackID(east)}}},

@@ -41,7 +41,7 @@ type clusterSync struct {
 	tasks   *tasks
 	shared  *sharedState
 	// watched returns the stored head as its watch shows it, and the chunks that were lost since the last call.
-	watched func() (record state.Record, lostChunks []string)
+	watched func() (record state.Record, lostChunks []state.Loss)
 	// headChanged signals that the watch has shown a head.
 	headChanged <-chan struct{}
 	observer    Observer

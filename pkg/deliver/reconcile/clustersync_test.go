@@ -89,7 +89,7 @@ func (r *recorder) Notice(state.Record) (news state.News) {
 func (*recorder) Pause()                      {}
 func (r *recorder) Changed() <-chan struct{}  { return r.changed }
 func (*recorder) Sweep(context.Context) error { return nil }
-func (*recorder) Distrust([]string) bool      { return false }
+func (*recorder) Distrust([]state.Loss) bool  { return false }
 func (*recorder) Restore(state.PackedRoster)  {}
 
 type silent struct{}
@@ -113,7 +113,7 @@ func runLoop(t *testing.T, test func(running)) {
 			state:   decide.Start(decide.Config{Fleet: "fleet", Cluster: "b", Began: time.Now()}, decide.Loaded{}, decide.Announcer{}),
 			cluster: r, writer: &stateWriter{store: r, log: log, retry: saveBackoff(), established: true},
 			inbox: newInbox(), tasks: newTasks(nil, nil), shared: newSharedState(), observer: silent{}, log: log,
-			watched: func() (state.Record, []string) { return state.Record{}, nil },
+			watched: func() (state.Record, []state.Loss) { return state.Record{}, nil },
 		}
 		stopped := make(chan error, 1)
 		go func() { stopped <- s.run(t.Context()) }()

@@ -60,7 +60,7 @@ func (w *worker) hold(ctx context.Context, client *kube.Client, head *headWatch,
 		s := &clusterSync{
 			state: decide.Start(config, loaded, w.announcer), writer: writer, inbox: in, shared: w.shared, observer: w.Observer, log: w.log,
 			cluster: &liveCluster{config: config, client: client, issuer: issuer, observer: w.Observer, log: w.log},
-			watched: func() (state.Record, []string) { return head.latest(), losses.Take() }, headChanged: head.changed,
+			watched: func() (state.Record, []state.Loss) { return head.latest(), losses.Take() }, headChanged: head.changed,
 			tasks: newTasks(charts, in.wake),
 		}
 		if err := w.finish(ctx, client, s, s.run(ctx)); !needsReload(err) {

@@ -24,7 +24,7 @@ type store interface {
 	SaveFallback(ctx context.Context, head state.Head, inv object.Inventory, refusal string) error
 	Sweep(context.Context) error
 	Notice(state.Record) state.News
-	Distrust(chunks []string) bool
+	Distrust([]state.Loss) bool
 	Restore(state.PackedRoster)
 }
 
@@ -45,7 +45,7 @@ type stateWriter struct {
 func saveBackoff() wait.Backoff { return backoff(250*time.Millisecond, 15*time.Second) }
 
 // notice tells the store what its watches show.
-func (w *stateWriter) notice(record state.Record, lostChunks []string) (_ state.Record, _ state.News, chunksLost bool) {
+func (w *stateWriter) notice(record state.Record, lostChunks []state.Loss) (_ state.Record, _ state.News, chunksLost bool) {
 	return record, w.store.Notice(record), w.store.Distrust(lostChunks)
 }
 

@@ -18,7 +18,7 @@ import (
 // Load reads all of the state. When the record's Err is ErrDamaged the
 // inventory is empty, so nothing can be pruned from it, and a save starts afresh.
 func Load(ctx context.Context, client *kube.Client) (*Store, Record, object.Inventory, error) {
-	s := &Store{client: client, salt: []byte(rand.Text()[:saltBytes]), present: map[string]bool{}}
+	s := &Store{client: client, salt: []byte(rand.Text()[:saltBytes]), present: map[string]string{}}
 	record, inv, err := s.load(ctx)
 	if err == nil {
 		record, inv, err = s.loadFallback(ctx, record, inv)
@@ -41,7 +41,7 @@ func (s *Store) load(ctx context.Context) (Record, object.Inventory, error) {
 	packed := map[string][]byte{}
 	for _, secret := range secrets.Items {
 		name := secret.Labels[chunkLabel]
-		packed[name], s.present[name] = secret.Data[chunkKey], true
+		packed[name], s.present[name] = secret.Data[chunkKey], secret.ResourceVersion
 	}
 	record := RecordOf(stored)
 	s.resourceVersion, s.content, s.roster = record.ResourceVersion, record.content, record.roster
@@ -64,7 +64,7 @@ func (s *Store) load(ctx context.Context) (Record, object.Inventory, error) {
 func (s *Store) unpack(packed map[string][]byte, hashes []byte) (object.Inventory, error) {
 	chunks := make([]chunk, len(s.current))
 	for i, name := range s.current {
-		if !s.present[name] {
+		if s.present[name] == "" {
 			return object.Inventory{}, fmt.Errorf("the Secret %s is missing", chunkSecretName(name))
 		}
 		text, err := inflate(packed[name])

@@ -12,12 +12,15 @@ import (
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
+// Loss is a chunk that was deleted or altered, and the resource version at which it was.
+type Loss struct{ chunk, resourceVersion string }
+
 // Losses notes the chunks that are deleted or altered, so that the holder can
 // write them again while it still has them. It is a store for cluster.Follow.
 type Losses struct {
 	noticed func()
 	mu      sync.Mutex
-	names   []string
+	losses  []Loss
 }
 
 // NewLosses makes a Losses that calls noticed after each.
@@ -30,18 +33,19 @@ func (l *Losses) Follow(ctx context.Context, client *kube.Client) {
 }
 
 // Take returns the losses since it was last called.
-func (l *Losses) Take() []string {
+func (l *Losses) Take() []Loss {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	names := l.names
-	l.names = nil
-	return names
+	losses := l.losses
+	l.losses = nil
+	return losses
 }
 
 // Delete is for Follow.
 func (l *Losses) Delete(item any) error {
+	secret := item.(*unstructured.Unstructured)
 	l.mu.Lock()
-	l.names = append(l.names, item.(*unstructured.Unstructured).GetLabels()[chunkLabel])
+	l.losses = append(l.losses, Loss{secret.GetLabels()[chunkLabel], secret.GetResourceVersion()})
 	l.mu.Unlock()
 	l.noticed()
 	return nil

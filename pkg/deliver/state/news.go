@@ -42,12 +42,21 @@ func (s *Store) Notice(seen Record) News {
 }
 
 // Distrust makes the next Save write some chunks again, and reports whether the head names any of them.
-func (s *Store) Distrust(chunks []string) (needed bool) {
-	for _, name := range chunks {
-		if slices.Contains(s.current, name) || slices.Contains(s.pending, name) {
-			delete(s.present, name)
+func (s *Store) Distrust(losses []Loss) (needed bool) {
+	for _, loss := range losses {
+		if s.countsOn(loss) {
+			delete(s.present, loss.chunk)
 			needed = true
 		}
 	}
 	return needed
+}
+
+// countsOn is false of the store's own Sweep, though a later save may have made a chunk of that name again before the watch showed it.
+func (s *Store) countsOn(loss Loss) bool {
+	written, present := s.present[loss.chunk]
+	if order, err := resourceversion.CompareResourceVersion(loss.resourceVersion, written); !present || err == nil && order < 0 {
+		return false
+	}
+	return slices.Contains(s.current, loss.chunk) || slices.Contains(s.pending, loss.chunk)
 }

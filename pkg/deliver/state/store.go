@@ -36,9 +36,10 @@ type Store struct {
 	content         [sha256.Size]byte
 	salt            Salt
 	roster          PackedRoster
-	// current is what the head names, and present is every chunk in the cluster.
+	// current is what the head names.
 	current []string
-	present map[string]bool
+	// present has every chunk in the cluster, with the resource version at which it was written or loaded.
+	present map[string]string
 	// pending is what the last save would have had the head name, if that failed.
 	pending []string
 	stored  storedHead
@@ -72,21 +73,25 @@ func (s *Store) Save(ctx context.Context, head Head, inv object.Inventory) error
 	if err != nil {
 		return err
 	}
-	names := make([]string, len(chunks))
+	names, versions := make([]string, len(chunks)), make([]string, len(chunks))
 	writers, writing := errgroup.WithContext(ctx)
 	writers.SetLimit(4)
 	for i, c := range chunks {
 		names[i] = c.name()
-		if !s.present[names[i]] {
-			writers.Go(func() error { return s.createChunk(writing, names[i], c) })
+		versions[i] = s.present[names[i]]
+		if versions[i] == "" {
+			writers.Go(func() (err error) {
+				versions[i], err = s.createChunk(writing, names[i], c)
+				return err
+			})
 		}
 	}
 	s.pending = names
 	if err := writers.Wait(); err != nil {
 		return fmt.Errorf("store the objects: %w", explain(err, true))
 	}
-	for _, name := range names {
-		s.present[name] = true
+	for i, name := range names {
+		s.present[name] = versions[i]
 	}
 	return s.swap(ctx, head, inv, names)
 }
@@ -96,7 +101,7 @@ func (s *Store) SaveHead(ctx context.Context, head Head, inv object.Inventory) e
 	return s.swap(ctx, head, inv, s.current)
 }
 
-func (s *Store) createChunk(ctx context.Context, name string, c chunk) error {
+func (s *Store) createChunk(ctx context.Context, name string, c chunk) (resourceVersion string, err error) {
 	secrets := s.client.CoreV1().Secrets(contract.Namespace)
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: chunkSecretName(name), Labels: map[string]string{chunkLabel: name}},
@@ -106,10 +111,13 @@ func (s *Store) createChunk(ctx context.Context, name string, c chunk) error {
 	if apierrors.IsAlreadyExists(err) && !kube.RefusedByAdmission(err) {
 		stored, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	}
-	if err == nil && (stored.Labels[chunkLabel] != name || !bytes.Equal(stored.Data[chunkKey], secret.Data[chunkKey])) {
-		return errMutated
+	if err != nil {
+		return "", err
 	}
-	return err
+	if stored.Labels[chunkLabel] != name || !bytes.Equal(stored.Data[chunkKey], secret.Data[chunkKey]) {
+		return "", errMutated
+	}
+	return stored.ResourceVersion, nil
 }
 
 func (s *Store) swap(ctx context.Context, head Head, inv object.Inventory, chunks []string) error {
