@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,33 +42,13 @@ func holdName(home *corev1.Pod) string { return holdVolume + "-" + string(home.U
 
 func holdUntilBound(home, host *corev1.Pod) { Hold(host, holdVolume, holdName(home)) }
 
-// Hold keeps a host pod from starting until a ConfigMap exists, by mounting that as a volume whose name starts with "exclave-".
-func Hold(host *corev1.Pod, name, configMap string) {
-	// Where this home is itself a host, the pod may be held for its own home too.
-	for slices.ContainsFunc(host.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
-		name += "-on"
-	}
-	path := "/var/run/exclave.dev/" + strings.TrimPrefix(name, "exclave-")
-	host.Spec.Volumes = append(host.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
-		ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: configMap}},
-	}})
-	// A kubelet skips a volume that no container mounts.
-	first := &host.Spec.Containers[0]
-	first.VolumeMounts = append(first.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path, ReadOnly: true})
-}
-
 // letStart makes the ConfigMap that a held pod waits for, once the pod is on one of the link's nodes.
 func (c *Controller) letStart(ctx context.Context, in Input, host *corev1.Pod) error {
 	waits := slices.ContainsFunc(host.Spec.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == holdName(in.Home) })
 	if _, done := c.started.Load(host.UID); !waits || done || in.Node == nil || host.DeletionTimestamp != nil {
 		return nil
 	}
-	_, err := c.Link.Host.Client.CoreV1().ConfigMaps(host.Namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-		Name:            holdName(in.Home),
-		Labels:          map[string]string{contract.LinkLabel: c.Link.ID, contract.NamespaceLabel: in.Home.Namespace},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: host.Name, UID: host.UID}},
-	}}, metav1.CreateOptions{})
-	if client.IgnoreAlreadyExists(err) != nil {
+	if err := ReleaseHold(ctx, c.Link, host, in.Home.Namespace, holdName(in.Home)); err != nil {
 		c.Recorder.Eventf(in.Home, corev1.EventTypeWarning, "NotCreated", "cannot start the pod in %s yet: %v", c.Config.Host.Name, err)
 		return err
 	}

@@ -2,21 +2,17 @@ package streams
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/pods"
-	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
 
@@ -54,8 +50,6 @@ func (r *holdReleaser) run(ctx context.Context) error {
 	}}.Run(ctx, l)
 }
 
-var errEarlierHold = errors.New("the ConfigMap of an earlier host pod has yet to be collected")
-
 func (r *holdReleaser) sync(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	cached := r.link.HostPods.Get(key.Namespace, key.Name)
 	if cached == nil || cached.Link != r.link.ID {
@@ -67,27 +61,10 @@ func (r *holdReleaser) sync(ctx context.Context, key types.NamespacedName) (time
 		return time.Second / 2, nil
 	}
 	if held {
-		if err := r.release(ctx, cached); err != nil {
+		if err := pods.ReleaseHold(ctx, r.link, pod, cached.HomeNamespace, holdName(cached.HomeUID)); err != nil {
 			return 0, err
 		}
 	}
 	r.settled.Store(pod.UID, true)
 	return 0, nil
-}
-
-func (r *holdReleaser) release(ctx context.Context, pod *cluster.Pod) error {
-	configMaps := r.link.Host.Client.CoreV1().ConfigMaps(pod.Namespace)
-	_, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-		Name:            holdName(pod.HomeUID),
-		Labels:          map[string]string{contract.LinkLabel: r.link.ID, contract.NamespaceLabel: pod.HomeNamespace},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}},
-	}}, metav1.CreateOptions{})
-	if !apierrors.IsAlreadyExists(err) {
-		return err
-	}
-	existing, err := configMaps.Get(ctx, holdName(pod.HomeUID), metav1.GetOptions{})
-	if err == nil && !slices.ContainsFunc(existing.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.UID == pod.UID }) {
-		return errEarlierHold
-	}
-	return err
 }

@@ -55,6 +55,9 @@ func (w *world) scheduledOnce(t *testing.T) {
 	// Admission passes over a pod that the policy selects only later.
 	w.tenant.Kubectl(t, "cordon", "real").OK(t)
 	Create(t, w.tenant, pod("web", "host-wins", "labels: {stay: home}", "", "")+pod("web", "home-wins", "labels: {stay: home}", "nodeSelector: {only: here}", ""))
+	// An earlier host pod has left its ConfigMap, which the garbage collector is about to take.
+	Create(t, w.east, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: tenant-web, name: exclave-bound-%s, labels: {exclave.dev/link: tenant-to-east},"+
+		" ownerReferences: [{apiVersion: v1, kind: Pod, name: host-wins, uid: earlier}]}}", Await(t, w.tenant, "web", "host-wins", Exists[corev1.Pod]).UID))
 	w.tenant.Kubectl(t, "-n", "web", "label", "pod", "host-wins", "home-wins", "stay-").OK(t)
 	awaited := func(name string) string {
 		volumes := Await(t, w.east, "tenant-web", name, Exists[corev1.Pod]).Spec.Volumes
@@ -65,7 +68,10 @@ func (w *world) scheduledOnce(t *testing.T) {
 		return volumes[at].ConfigMap.Name
 	}
 	Await(t, w.tenant, "web", "host-wins", Ready)
-	Await(t, w.east, "tenant-web", awaited("host-wins"), Exists[corev1.ConfigMap])
+	held := Await(t, w.east, "tenant-web", "host-wins", Exists[corev1.Pod])
+	Await(t, w.east, "tenant-web", awaited("host-wins"), func(hold *corev1.ConfigMap) error {
+		return Want(len(hold.OwnerReferences) == 1 && hold.OwnerReferences[0].UID == held.UID, "its owners are %v", hold.OwnerReferences)
+	})
 	never := awaited("home-wins")
 	w.tenant.Kubectl(t, "uncordon", "real").OK(t)
 	AwaitGone(t, w.east, &corev1.Pod{}, "tenant-web", "home-wins")
