@@ -127,3 +127,18 @@ func (l *Link) Cordoned() bool { return l.Leaving || l.Host.State != Active }
 // MirroredAnnotation on a PerNode node says, as JSON, what the agent has put on it and may take off again.
 // A cordon is among those when its field "cordoned" is true.
 const MirroredAnnotation = "exclave.dev/mirrored"
+
+// NodeCondition is zero if the node has none of that type.
+func NodeCondition(node *corev1.Node, kind corev1.NodeConditionType) corev1.NodeCondition {
+	for _, c := range node.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.NodeCondition{}
+}
+
+// NodeReady is true of a node whose Ready condition is True.
+func NodeReady(node *corev1.Node) bool {
+	return NodeCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+}

@@ -97,7 +97,7 @@ func LinkOf(f *fleet.Fleet, link fleet.Link, stored *corev1.ConfigMap, nodes []*
 }
 
 func virtualNodeOf(node *corev1.Node) VirtualNode {
-	ready := report.ReadyCondition(node)
+	ready := contract.NodeCondition(node, corev1.NodeReady)
 	v := VirtualNode{Name: node.Name, Ready: ready.Status == corev1.ConditionTrue, Unschedulable: node.Spec.Unschedulable, Allocatable: node.Status.Allocatable}
 	if !v.Ready {
 		v.Message = ready.Message

@@ -67,7 +67,7 @@ func counts(config *contract.Link, node *corev1.Node) bool {
 
 // takesPods reports whether a pod that may use the virtual node could land on a host node.
 func takesPods(config *contract.Link, node *corev1.Node) bool {
-	if node.Spec.Unschedulable || condition(node, corev1.NodeReady).Status != corev1.ConditionTrue {
+	if node.Spec.Unschedulable || !contract.NodeReady(node) {
 		return false
 	}
 	for _, taint := range node.Spec.Taints {

@@ -38,7 +38,7 @@ func TestANodeTakesNoPodsWithoutItsRelay(t *testing.T) {
 			return next
 		}
 		node = sync()
-		if got := fmt.Sprintf("ready %s, unavailable %s", condition(node, corev1.NodeReady).Status, condition(node, corev1.NodeNetworkUnavailable).Status); got != step.want {
+		if got := fmt.Sprintf("ready %s, unavailable %s", contract.NodeCondition(node, corev1.NodeReady).Status, contract.NodeCondition(node, corev1.NodeNetworkUnavailable).Status); got != step.want {
 			t.Errorf("%s: %s", step.name, got)
 		}
 		if !equality.Semantic.DeepEqual(node, sync()) {

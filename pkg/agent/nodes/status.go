@@ -39,7 +39,7 @@ func showHost(node *corev1.Node, config *contract.Link, group Group, used map[st
 	for _, wanted := range conditions {
 		wanted.Reason = "LinkUp"
 		if config.Nodes.Mode == contract.NodesPerNode && len(group.Members) == 1 {
-			if hosts := condition(group.Members[0], wanted.Type); hosts.Status != "" {
+			if hosts := contract.NodeCondition(group.Members[0], wanted.Type); hosts.Status != "" {
 				wanted = hosts
 			}
 		}
@@ -62,15 +62,6 @@ func showKubelet(node *corev1.Node, kubelet *link.Kubelet) {
 		node.Status.DaemonEndpoints.KubeletEndpoint.Port = kubelet.Port
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, contract.MetricsPathAnnotation, contract.MetricsPath(node.Name))
 	}
-}
-
-func condition(node *corev1.Node, kind corev1.NodeConditionType) corev1.NodeCondition {
-	for _, c := range node.Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return corev1.NodeCondition{}
 }
 
 // setCondition changes nothing, times included, unless the condition has changed.

@@ -10,21 +10,12 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-func readiness(object *corev1.Node) corev1.NodeCondition {
-	for _, c := range object.Status.Conditions {
-		if c.Type == corev1.NodeReady {
-			return c
-		}
-	}
-	return corev1.NodeCondition{Status: corev1.ConditionUnknown}
-}
-
 func carries(object *corev1.Node, policy string) bool {
 	_, has := object.Labels[contract.PolicyLabelPrefix+policy]
 	return has
 }
 
-func (n *node) ready() bool { return readiness(n.Node).Status == corev1.ConditionTrue }
+func (n *node) ready() bool { return contract.NodeReady(n.Node) }
 
 // tier is the place of the node's host in a policy's preferHosts, or 0 if that has none.
 func (n *node) tier(policy string) int {
@@ -64,7 +55,7 @@ const DefaultWait = time.Minute
 // losesAt returns when a pod that was sent for a node that is not Ready stops waiting for it.
 // It cannot have started, so onDisconnect has nothing to keep.
 func (n *node) losesAt(p *pod) time.Time {
-	since := readiness(n.Node).LastTransitionTime.Time
+	since := contract.NodeCondition(n.Node, corev1.NodeReady).LastTransitionTime.Time
 	switch {
 	case n.Spec.Unschedulable: // As that of a Lost host is.
 		return since

@@ -15,7 +15,8 @@ func placerOf(policy string, nodes []*corev1.Node) string {
 	var best *corev1.Node
 	for _, n := range nodes {
 		// Home marks Unknown the nodes of an agent that is silent. An earlier release's agent publishes no Room.
-		if !carries(n, policy) || readiness(n).Status == corev1.ConditionUnknown || n.Annotations[contract.RoomAnnotation] == "" {
+		ready := cmp.Or(contract.NodeCondition(n, corev1.NodeReady).Status, corev1.ConditionUnknown)
+		if !carries(n, policy) || ready == corev1.ConditionUnknown || n.Annotations[contract.RoomAnnotation] == "" {
 			continue
 		}
 		// A link that is leaving has cordoned nodes, and a config that no longer follows Git.

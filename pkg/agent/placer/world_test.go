@@ -195,7 +195,7 @@ func always() bool { return true }
 func (w *world) serve(p *modelPod, pick func(n int) int) (changed bool) {
 	a := contract.AssignmentOf(p.Pod)
 	at := slices.IndexFunc(w.hosts, func(h *modelHost) bool { return h.node.Name == a.Node })
-	if at < 0 || p.Spec.NodeName != "" || readiness(w.hosts[at].node).Status != corev1.ConditionTrue {
+	if at < 0 || p.Spec.NodeName != "" || !contract.NodeReady(w.hosts[at].node) {
 		return false
 	}
 	h, before := w.hosts[at], a.State

@@ -20,7 +20,7 @@ func Namespaces(l *link.Link, countHost bool) []string {
 	}
 	for _, home := range l.BoundPods() {
 		if !busy[home.Namespace] && !home.Finished && l.Config().Offload(home.Namespace) != nil {
-			busy[home.Namespace] = contract.PodCondition(&home.Decode().Status, Offloaded).Status != corev1.ConditionFalse
+			busy[home.Namespace] = contract.PodCondition(&home.Decode().Status, contract.Offloaded).Status != corev1.ConditionFalse
 		}
 	}
 	for namespace, is := range busy {

@@ -14,12 +14,9 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// Offloaded is the condition that records whether a home pod's host pod was made.
-const Offloaded = contract.Offloaded
-
 // made reports whether a home pod has ever had a host pod.
 func made(home *corev1.Pod) bool {
-	return contract.PodCondition(&home.Status, Offloaded).Status == corev1.ConditionTrue || len(home.Status.ContainerStatuses) > 0
+	return contract.PodCondition(&home.Status, contract.Offloaded).Status == corev1.ConditionTrue || len(home.Status.ContainerStatuses) > 0
 }
 
 // mergeStatus returns a home pod's status with what its host pod reports. The QoS
@@ -42,7 +39,7 @@ func mergeStatus(config *contract.Link, home, host *corev1.Pod, now metav1.Time)
 	status.ContainerStatuses = ownContainers(home, from.ContainerStatuses)
 	status.EphemeralContainerStatuses = mergeEphemeral(status.EphemeralContainerStatuses, ownContainers(home, from.EphemeralContainerStatuses))
 
-	setCondition(status, corev1.PodCondition{Type: Offloaded, Status: corev1.ConditionTrue, Reason: "Created", Message: "the pod is in " + config.Host.Name}, now)
+	setCondition(status, corev1.PodCondition{Type: contract.Offloaded, Status: corev1.ConditionTrue, Reason: "Created", Message: "the pod is in " + config.Host.Name}, now)
 	for _, kind := range []corev1.PodConditionType{
 		corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.ContainersReady,
 		corev1.PodResizePending, corev1.PodResizeInProgress, corev1.DisruptionTarget,
@@ -101,7 +98,7 @@ func refusedStatus(home *corev1.Pod, refusal *link.Refusal, now metav1.Time) cor
 	status := home.Status.DeepCopy()
 	status.Reason, status.Message = refusal.Reason, refusal.Message
 	if !made(home) {
-		setCondition(status, corev1.PodCondition{Type: Offloaded, Status: corev1.ConditionFalse, Reason: refusal.Reason, Message: refusal.Message}, now)
+		setCondition(status, corev1.PodCondition{Type: contract.Offloaded, Status: corev1.ConditionFalse, Reason: refusal.Reason, Message: refusal.Message}, now)
 	}
 	return *status
 }

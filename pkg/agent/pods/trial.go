@@ -137,13 +137,13 @@ func (c *Controller) reportTrial(ctx context.Context, home *corev1.Pod, state co
 		return false, nil
 	}
 	_, err := c.Link.Home.Client.CoreV1().Pods(home.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
-	return err == nil && contract.PodCondition(&home.Status, Offloaded).Message != message, client.IgnoreNotFound(err)
+	return err == nil && contract.PodCondition(&home.Status, contract.Offloaded).Message != message, client.IgnoreNotFound(err)
 }
 
 func withAssignment(home *corev1.Pod, a contract.Assignment, reason, message string) *corev1.Pod {
 	next := home.DeepCopy()
 	next.Annotations[contract.AssignmentAnnotation] = a.String()
-	setCondition(&next.Status, corev1.PodCondition{Type: Offloaded, Status: corev1.ConditionFalse, Reason: reason, Message: message}, now())
+	setCondition(&next.Status, corev1.PodCondition{Type: contract.Offloaded, Status: corev1.ConditionFalse, Reason: reason, Message: message}, now())
 	// A pod with no gate may yet go to a real node, whose kubelet would leave these standing.
 	if contract.Gated(home) || home.Status.Reason != "" {
 		next.Status.Reason, next.Status.Message = reason, message

@@ -41,7 +41,7 @@ func explain(pod *corev1.Pod, state contract.PodState) cause {
 		return explainContainers(status)
 	case contract.PodUnplaced, contract.PodWaiting:
 	}
-	if refused := contract.PodCondition(&pod.Status, offloaded); refused.Status == corev1.ConditionFalse {
+	if refused := contract.PodCondition(&pod.Status, contract.Offloaded); refused.Status == corev1.ConditionFalse {
 		return explainRefusal(refused)
 	}
 	if state == contract.PodUnplaced {

@@ -14,7 +14,7 @@ import (
 func BorneOut(status contract.LinkStatus, nodes []*corev1.Node) (_ contract.LinkStatus, readyNodes int) {
 	var silence corev1.NodeCondition
 	for _, node := range nodes {
-		if ready := ReadyCondition(node); ready.Status == corev1.ConditionTrue {
+		if ready := contract.NodeCondition(node, corev1.NodeReady); ready.Status == corev1.ConditionTrue {
 			readyNodes++
 		} else if ready.Status != "" {
 			silence = ready
@@ -34,7 +34,7 @@ func BorneOut(status contract.LinkStatus, nodes []*corev1.Node) (_ contract.Link
 // the host. A status is written only when it changes, so its own age says nothing.
 func CutSince(nodes []*corev1.Node) (since time.Time) {
 	for _, node := range nodes {
-		ready := ReadyCondition(node)
+		ready := contract.NodeCondition(node, corev1.NodeReady)
 		if ready.Status != corev1.ConditionUnknown && ready.Reason != contract.LinkDown {
 			return time.Time{}
 		}
@@ -43,14 +43,4 @@ func CutSince(nodes []*corev1.Node) (since time.Time) {
 		}
 	}
 	return since
-}
-
-// ReadyCondition is zero for a node that has none.
-func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition
-		}
-	}
-	return corev1.NodeCondition{}
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
-// offloaded is the condition that tells whether a home pod has been made in its host.
-const offloaded = contract.Offloaded
-
 // Pod is all that a report needs of a home pod. It is small enough to keep for every pod.
 type Pod struct {
 	contract.PodReport
@@ -76,7 +73,7 @@ func stateOf(pod *corev1.Pod) contract.PodState {
 }
 
 func made(pod *corev1.Pod) bool {
-	return contract.PodCondition(&pod.Status, offloaded).Status == corev1.ConditionTrue
+	return contract.PodCondition(&pod.Status, contract.Offloaded).Status == corev1.ConditionTrue
 }
 
 // inHost is also true of a pod that the placer tries in a host before it is bound.
@@ -84,7 +81,7 @@ func inHost(pod *corev1.Pod) bool {
 	if contract.SentFor(pod) == "" {
 		return made(pod)
 	}
-	return contract.PodCondition(&pod.Status, offloaded).Reason == WaitingInHost || contract.AssignmentOf(pod).State != contract.Sent
+	return contract.PodCondition(&pod.Status, contract.Offloaded).Reason == WaitingInHost || contract.AssignmentOf(pod).State != contract.Sent
 }
 
 // policyLabel returns the contract.PolicyLabel of the nodes that a pod is steered to.

@@ -84,9 +84,7 @@ func (c *controller) tryToPlace(ctx context.Context, claim, host *corev1.Persist
 
 // usable is false of a virtual node that has gone, is cordoned or is not Ready.
 func usable(node *corev1.Node) bool {
-	return node != nil && !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
-		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-	})
+	return node != nil && !node.Spec.Unschedulable && contract.NodeReady(node)
 }
 
 // unselect has the scheduler choose again, as a provisioner does. It would otherwise consider no other node.
