@@ -1,8 +1,6 @@
 package contract
 
 import (
-	"net"
-	"net/url"
 	"slices"
 	"time"
 )
@@ -61,12 +59,7 @@ func (c Credential) Supersedes(held Credential, fromInside bool) bool {
 	return !slices.Equal(c.Endpoints, held.Endpoints) || c.Proxy != held.Proxy || c.ServerName != held.ServerName || !slices.Equal(c.CA, held.CA)
 }
 
-func (c Credential) onLoopback() bool {
-	return slices.ContainsFunc(c.Endpoints, func(endpoint string) bool {
-		server, err := url.Parse(endpoint)
-		return err == nil && (server.Hostname() == "localhost" || net.ParseIP(server.Hostname()).IsLoopback())
-	})
-}
+func (c Credential) onLoopback() bool { return slices.ContainsFunc(c.Endpoints, IsLoopbackURL) }
 
 // Route is one way to an API server. Proxy is empty for a direct one.
 type Route struct{ URL, Proxy string }

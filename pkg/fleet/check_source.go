@@ -3,12 +3,12 @@ package fleet
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/fleet/document"
 	"github.com/exclave-dev/exclave/pkg/fleet/shape"
 )
@@ -113,7 +113,7 @@ func CheckSourceURL(written string, schemes ...string) error {
 	case strings.ContainsAny(written, "?#"):
 		return errors.New("has a query or a fragment (? or #); remove it")
 	case parsed.Scheme == "http" && slices.Contains(schemes, "https"):
-		if address, _ := netip.ParseAddr(parsed.Hostname()); !address.IsLoopback() && parsed.Hostname() != "localhost" {
+		if !contract.IsLoopback(parsed.Hostname()) {
 			return fmt.Errorf("%s is not encrypted, which is allowed on loopback only; use https://", shape.Quote(written))
 		}
 	case !slices.Contains(schemes, parsed.Scheme):

@@ -3,11 +3,8 @@ package source
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"io"
 	"net/http"
-	"os"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/transport"
@@ -44,24 +41,9 @@ func newTransport(caFile string) (*http.Transport, error) {
 	if caFile == "" {
 		return roundTripper, nil
 	}
-	roots, err := trustedRoots(caFile)
+	roots, err := TrustedRoots(caFile)
 	roundTripper.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return roundTripper, err
-}
-
-func trustedRoots(caFile string) (*x509.CertPool, error) {
-	certificates, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("reading the Git CA: %w", err)
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(certificates) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", caFile)
-	}
-	return roots, nil
 }
 
 func (s *httpSession) list(ctx context.Context) (*packp.AdvRefs, error) {

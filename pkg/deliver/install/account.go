@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -45,7 +43,7 @@ func (in Installer) grantAccess(ctx context.Context, into *kube.Client, c *fleet
 	if len(c.Endpoints) > 0 {
 		server = c.Endpoints[0]
 	}
-	if isLoopback(server) {
+	if contract.IsLoopbackURL(server) {
 		in.Log.Warn("a pod cannot reach it at a loopback address; set its spec.endpoints", "cluster", c.Name, "server", server)
 	}
 	if _, err := remote.Credential(ctx, token); errors.Is(err, kube.ErrTokenRefused) && len(c.Endpoints) == 0 {
@@ -107,17 +105,8 @@ func kubeconfig(name, server, proxy, token string, trust *rest.Config) ([]byte, 
 
 // proxyForPods drops a proxy on the user's own machine, and one that declared endpoints go round.
 func proxyForPods(proxy, server string, endpoints []string) string {
-	if len(endpoints) > 0 || isLoopback(proxy) && !isLoopback(server) {
+	if len(endpoints) > 0 || contract.IsLoopbackURL(proxy) && !contract.IsLoopbackURL(server) {
 		return ""
 	}
 	return proxy
-}
-
-func isLoopback(server string) bool {
-	u, err := url.Parse(server)
-	if err != nil {
-		return false
-	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	return ip.IsLoopback() || u.Hostname() == "localhost"
 }

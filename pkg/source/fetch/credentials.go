@@ -3,7 +3,6 @@ package fetch
 import (
 	"bytes"
 	"cmp"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -242,25 +241,4 @@ func (c Credentials) gitLogin(repository string) (*url.Userinfo, error) {
 		}
 	}
 	return nil, nil
-}
-
-// trustedRoots adds some files' certificates to the system's. It is nil, which stands for those alone, if there are no files.
-func trustedRoots(files ...string) (roots *x509.CertPool, err error) {
-	for _, file := range files {
-		if file == "" {
-			continue
-		}
-		certificates, err := os.ReadFile(file)
-		if err != nil {
-			return nil, fmt.Errorf("reading a CA: %w", err)
-		}
-		if roots == nil {
-			system, _ := x509.SystemCertPool()
-			roots = cmp.Or(system, x509.NewCertPool())
-		}
-		if !roots.AppendCertsFromPEM(certificates) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", file)
-		}
-	}
-	return roots, nil
 }

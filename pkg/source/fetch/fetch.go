@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/source"
 	"github.com/exclave-dev/exclave/pkg/source/archive"
 	"github.com/exclave-dev/exclave/pkg/source/lockfile"
@@ -79,7 +80,7 @@ func checkWebURL(written string) error {
 	switch u, err := url.Parse(written); {
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http":
 		return errors.New("that is no server's URL; start it with https://, or oci:// for a registry")
-	case u.Scheme == "http" && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !contract.IsLoopback(u.Hostname()):
 		return errPlainHTTP
 	default:
 		return nil

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/source"
 	"github.com/exclave-dev/exclave/pkg/source/archive"
 	"github.com/exclave-dev/exclave/pkg/source/lockfile"
@@ -39,7 +40,7 @@ func repositoryOf(s lockfile.Source) (name.Repository, error) {
 	written, ok := strings.CutPrefix(strings.TrimSuffix(s.URL+"/"+s.Name, "/"), "oci://")
 	host, path, _ := strings.Cut(written, "/")
 	var options []name.Option
-	if isLoopback((&url.URL{Host: host}).Hostname()) {
+	if contract.IsLoopback((&url.URL{Host: host}).Hostname()) {
 		options = append(options, name.Insecure)
 	}
 	// A host with no dot in it is a host too, and no path on Docker Hub.

@@ -10,12 +10,12 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/source"
 	"github.com/exclave-dev/exclave/pkg/source/lockfile"
 )
@@ -25,11 +25,6 @@ const (
 
 	errPlainHTTP source.Refusal = "http:// is not encrypted, and is allowed on loopback only; use https://"
 )
-
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return address.IsLoopback() || host == "localhost"
-}
 
 // originOf is the scheme, host and port of a URL.
 func originOf(u *url.URL) string {
@@ -49,7 +44,7 @@ type guard struct {
 
 func (f *Fetcher) newGuard(sourceHost string, login helmLogin, alive func()) (*guard, error) {
 	gitCAFile, _ := f.options.Git.Trusted()
-	roots, err := trustedRoots(f.options.Credentials.caFile(), gitCAFile, login.CAFile)
+	roots, err := source.TrustedRoots(f.options.Credentials.caFile(), gitCAFile, login.CAFile)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +52,7 @@ func (f *Fetcher) newGuard(sourceHost string, login helmLogin, alive func()) (*g
 		// An archive that is served as if it had been compressed on the way must arrive as it is.
 		return &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, DisableCompression: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
 	}
-	g := &guard{local: isLoopback(sourceHost), alive: alive, login: login, own: newTransport(), others: newTransport()}
+	g := &guard{local: contract.IsLoopback(sourceHost), alive: alive, login: login, own: newTransport(), others: newTransport()}
 	if login.CertFile != "" {
 		certificate, err := tls.LoadX509KeyPair(login.CertFile, login.KeyFile)
 		if err != nil {
@@ -69,7 +64,7 @@ func (f *Fetcher) newGuard(sourceHost string, login helmLogin, alive func()) (*g
 }
 
 func (g *guard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme != "https" && (!g.local || !isLoopback(request.URL.Hostname())) {
+	if request.URL.Scheme != "https" && (!g.local || !contract.IsLoopback(request.URL.Hostname())) {
 		return nil, errPlainHTTP
 	}
 	through := g.others

@@ -6,9 +6,10 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
+
+	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
 const (
@@ -36,7 +37,7 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	host, query := url.URL{Host: r.Host}, r.URL.Query()
 	switch {
-	case g.loopback && !isLoopback(host.Hostname()):
+	case g.loopback && !contract.IsLoopback(strings.ToLower(host.Hostname())):
 		http.Error(w, "This page answers only as localhost or a loopback address.", http.StatusForbidden)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
@@ -91,9 +92,4 @@ func (g guard) cookie(r *http.Request) *http.Cookie {
 func same(a, b string) bool {
 	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
 	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }

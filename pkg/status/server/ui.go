@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -29,14 +30,15 @@ type UI struct {
 // ListenUI opens an address. With no token it makes one up, and takes only a loopback address.
 func ListenUI(address, token string) (*UI, error) {
 	host, port, err := net.SplitHostPort(address)
+	loopback := contract.IsLoopback(strings.ToLower(host))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%q is not HOST:PORT, such as 127.0.0.1:8082", address)
-	case token == "" && !isLoopback(host):
+	case token == "" && !loopback:
 		return nil, ErrNoToken
 	case token != "" && len(token) < contract.ShortestUIToken:
 		return nil, fmt.Errorf("the token must have at least %d characters; `openssl rand -hex 16` makes one", contract.ShortestUIToken)
-	case isLoopback(host) && net.ParseIP(host) == nil:
+	case loopback && net.ParseIP(host) == nil:
 		// No resolver gets a say in where localhost is.
 		host = "127.0.0.1"
 	}
@@ -52,7 +54,7 @@ func ListenUI(address, token string) (*UI, error) {
 		token = rand.Text()
 		opens.RawQuery = tokenParameter + "=" + token
 	}
-	return &UI{listener: listener, guard: guard{token: token, loopback: isLoopback(host)}, URL: opens.String()}, nil
+	return &UI{listener: listener, guard: guard{token: token, loopback: loopback}, URL: opens.String()}, nil
 }
 
 // Serve serves a page behind the guard until ctx ends, and closes the address.
