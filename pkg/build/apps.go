@@ -155,14 +155,18 @@ func (r *Repository) unsetProblem(wanted fleet.ClusterApp, use child.Use) fleet.
 	return child.ProblemAt(use.Position, "%s: the variable %s is not set for %s; set it in variables, or write ${%[2]s:=default}, or $${%[2]s} to keep the text", use.In.Quoted(), use.Name, where)
 }
 
+// subject begins each of the App's messages.
+func (a *App) subject() string {
+	if a.Ref != "" {
+		return fmt.Sprintf("App %q at ref %q: ", a.Name, a.Ref)
+	}
+	return fmt.Sprintf("App %q: ", a.Name)
+}
+
 // report adds problems under the App's name. An error takes its objects away.
 func (a *App) report(problems fleet.Problems) {
-	subject := fmt.Sprintf("App %q: ", a.Name)
-	if a.Ref != "" {
-		subject = fmt.Sprintf("App %q at ref %q: ", a.Name, a.Ref)
-	}
 	for _, p := range problems {
-		p.Message = subject + p.Message
+		p.Message = a.subject() + p.Message
 		if !slices.Contains(a.Problems, p) {
 			a.Problems = append(a.Problems, p)
 		}

@@ -42,6 +42,8 @@ type variant[B any] struct {
 	objects   []object.Object
 	problems  fleet.Problems
 	encrypted files.Encrypted
+	// subject begins the message of each problem. It may be empty.
+	subject string
 }
 
 // variants is the builds of one App, or of a cluster's manifests.
@@ -175,7 +177,7 @@ func (v *variants[B]) decrypt(ctx context.Context, r *Repository, user keyUser, 
 		v.refusals = append(v.refusals, checkNames(v.safe.objects, decrypted.objects)...)
 	}
 	decrypted.encrypted.ValuesLeftOut = v.safe.encrypted.ValuesLeftOut
-	decrypted.problems = withheld(decrypted.problems, v.safe.problems, decrypted.encrypted)
+	decrypted.problems = withheld(decrypted.subject, decrypted.problems, v.safe.problems, decrypted.encrypted)
 	if goal == forCluster || decrypted.problems.HasErrors() {
 		v.chosen, v.others, v.standIns = decrypted, []variant[B]{v.safe}, false
 		for i, at := range object.Counterparts(decrypted.objects, v.safe.objects) {
@@ -189,7 +191,8 @@ func (v *variants[B]) decrypt(ctx context.Context, r *Repository, user keyUser, 
 }
 
 // withheld returns what may be shown of the problems of a build with real values, any of which may quote one.
-func withheld(problems, safe fleet.Problems, met files.Encrypted) fleet.Problems {
+// A message that it puts in their place begins with subject.
+func withheld(subject string, problems, safe fleet.Problems, met files.Encrypted) fleet.Problems {
 	if !problems.HasErrors() {
 		return slices.DeleteFunc(slices.Clone(safe), func(p fleet.Problem) bool { return !p.Warning })
 	}
@@ -204,9 +207,9 @@ func withheld(problems, safe fleet.Problems, met files.Encrypted) fleet.Problems
 	}
 	first := problems[slices.IndexFunc(problems, func(p fleet.Problem) bool { return !p.Warning })]
 	if TimedOut(problems) {
-		return child.ProblemAt(first.Position, "its decrypted values %s", couldNotBeRead)
+		return child.ProblemAt(first.Position, "%sits decrypted values %s", subject, couldNotBeRead)
 	}
-	return child.ProblemAt(first.Position, "this fails with the decrypted values; the reason is withheld, because it may quote one. Check them with `sops decrypt`")
+	return child.ProblemAt(first.Position, "%sthis fails with the decrypted values; the reason is withheld, because it may quote one. Check them with `sops decrypt`", subject)
 }
 
 func decryptProblems(met files.Encrypted) (problems fleet.Problems) {

@@ -2,8 +2,7 @@ package build
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/exclave-dev/exclave/pkg/build/chart"
 	"github.com/exclave-dev/exclave/pkg/build/files"
@@ -14,7 +13,7 @@ import (
 func (r *Repository) appFor(ctx context.Context, wanted fleet.ClusterApp, goal purpose) (App, error) {
 	v, err := withSecrets(ctx, r, keyUser{r.Fleet, wanted.Name, wanted.Cluster}, goal, func(with files.Decryption) (variant[App], error) {
 		app, err := r.buildApp(ctx, wanted, with)
-		return variant[App]{app, app.Objects, app.Problems, app.Encrypted}, err
+		return variant[App]{app, app.Objects, app.Problems, app.Encrypted, app.subject()}, err
 	})
 	if err != nil {
 		return App{}, err
@@ -22,13 +21,7 @@ func (r *Repository) appFor(ctx context.Context, wanted fleet.ClusterApp, goal p
 	app := v.chosen.built
 	app.UnlikeRefs, app.Problems = v.safe.built.UnlikeRefs, nil
 	if !v.refusals.HasErrors() {
-		for _, p := range v.chosen.problems {
-			if strings.HasPrefix(p.Message, fmt.Sprintf("App %q", app.Name)) {
-				app.Problems = append(app.Problems, p)
-			} else {
-				app.report(fleet.Problems{p})
-			}
-		}
+		app.Problems = slices.Clone(v.chosen.problems)
 	}
 	app.report(v.refusals)
 	app.Unchecked = v.unchecked
@@ -55,7 +48,7 @@ func (r *Release) hideSecrets(ctx context.Context, pass *chart.Live, lookup look
 	// It may also have objects only there, whose names have not been checked.
 	unchecked := !v.safe.encrypted.ValuesLeftOut && unmatched(app.Objects, v.chosen.objects) != nil
 	if safe == nil || !problems.HasErrors() && !unchecked {
-		return withheld(problems, nil, met), nil
+		return withheld("", problems, nil, met), nil
 	}
 	// The same pass draws the same values, so that only secrets differ.
 	safeObjects, safeProblems, _, err := safe.renderLive(ctx, pass, lookup)
@@ -63,7 +56,7 @@ func (r *Release) hideSecrets(ctx context.Context, pass *chart.Live, lookup look
 		return nil, err
 	}
 	if problems.HasErrors() {
-		return withheld(problems, withoutStandIns(safeProblems), met), nil
+		return withheld("", problems, withoutStandIns(safeProblems), met), nil
 	}
 	return checkNames(safeObjects, app.Objects), nil
 }

@@ -22,7 +22,7 @@ func (r *Repository) manifestsFor(ctx context.Context, c *fleet.Cluster, goal pu
 		if err != nil {
 			return variant[*ownManifests]{}, err
 		}
-		return variant[*ownManifests]{own, own.objects, own.problems, own.encrypted}, nil
+		return variant[*ownManifests]{own, own.objects, own.problems, own.encrypted, ""}, nil
 	})
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func generateHiding(ctx context.Context, input render.Input, c *fleet.Cluster, o
 			}
 		}
 		if other.built == v.safe.built {
-			problems = withheld(problems, otherProblems, files.Encrypted{})
+			problems = withheld("", problems, otherProblems, files.Encrypted{})
 		}
 		v.hide(generated, otherObjects)
 	}

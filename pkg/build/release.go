@@ -134,13 +134,14 @@ func (r *Release) dropOthers(app *App) (problems fleet.Problems) {
 	for _, o := range app.withoutHooks() {
 		own[identityOf(o)] = o
 	}
+	generated := map[object.Identity]bool{}
 	check := func(others []object.Object) {
 		for _, other := range others {
 			id := identityOf(other)
 			switch o, both := own[id]; {
 			case !both:
 			case r.offline[id]:
-				app.Objects = slices.DeleteFunc(app.Objects, func(o object.Object) bool { return identityOf(o) == id })
+				generated[id] = true
 			case other.App == "":
 				problems = append(problems, child.ProblemAt(o.Position, "%s is also among the own objects of Cluster %q; remove one", o.Ref().Quoted(), r.wanted.Cluster.Name)...)
 			default:
@@ -154,6 +155,7 @@ func (r *Release) dropOthers(app *App) (problems fleet.Problems) {
 			check(other.withoutHooks())
 		}
 	}
+	app.Objects = slices.DeleteFunc(app.Objects, func(o object.Object) bool { return generated[identityOf(o)] })
 	return problems
 }
 
