@@ -55,9 +55,9 @@ func (w *world) scheduledOnce(t *testing.T) {
 	// Admission passes over a pod that the policy selects only later.
 	w.tenant.Kubectl(t, "cordon", "real").OK(t)
 	Create(t, w.tenant, pod("web", "host-wins", "labels: {stay: home}", "", "")+pod("web", "home-wins", "labels: {stay: home}", "nodeSelector: {only: here}", ""))
-	// An earlier host pod has left its ConfigMap, which the garbage collector is about to take.
-	Create(t, w.east, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: tenant-web, name: exclave-bound-%s, labels: {exclave.dev/link: tenant-to-east},"+
-		" ownerReferences: [{apiVersion: v1, kind: Pod, name: host-wins, uid: earlier}]}}", Await(t, w.tenant, "web", "host-wins", Exists[corev1.Pod]).UID))
+	// An earlier host pod has left its ConfigMap, which stays for now as it has no owner.
+	Create(t, w.east, fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: tenant-web, name: exclave-bound-%s, labels: {exclave.dev/link: tenant-to-east}}}",
+		Await(t, w.tenant, "web", "host-wins", Exists[corev1.Pod]).UID))
 	w.tenant.Kubectl(t, "-n", "web", "label", "pod", "host-wins", "home-wins", "stay-").OK(t)
 	awaited := func(name string) string {
 		volumes := Await(t, w.east, "tenant-web", name, Exists[corev1.Pod]).Spec.Volumes
