@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -14,9 +12,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
-
-	"github.com/exclave-dev/exclave/pkg/fleet/document"
-	"github.com/exclave-dev/exclave/pkg/source/clone"
 )
 
 // store holds Git objects: a fetched pack, or a local repository.
@@ -37,21 +32,24 @@ func extract(ctx context.Context, objects store, revision Revision, folder strin
 	if err != nil {
 		return nil, err
 	}
-	temporary, err := newScratch()
+	if earlier == nil {
+		earlier = &Checkout{}
+	}
+	earlier.mu.Lock()
+	defer earlier.mu.Unlock()
+	into, err := earlier.takeFolder()
 	if err != nil {
 		return nil, err
 	}
-	checkout := &Checkout{Dir: temporary.dir, Revision: revision, objects: readSigned(objects, revision.Commit), scratch: temporary, top: top}
 	var before written
-	if earlier != nil {
-		earlier.mu.Lock()
-		defer earlier.mu.Unlock()
-		before = written{earlier.top, earlier.Dir}
+	if earlier.files != nil {
+		before = written{earlier.files.top, earlier.Dir}
 	}
-	if err := trees.write(ctx, written{top, checkout.Dir}, before); err != nil {
-		return nil, errors.Join(err, checkout.Close())
+	if err := trees.write(ctx, written{top, into.dir}, into.top, before); err != nil {
+		return nil, errors.Join(err, into.remove())
 	}
-	return checkout, nil
+	earlier.next = &Checkout{Dir: into.dir, Revision: revision, objects: readSigned(objects, revision.Commit), files: &extracted{into.scratch, top}}
+	return earlier.next, nil
 }
 
 func findFolder(objects store, commitID, folder string) (plumbing.Hash, error) {
@@ -157,90 +155,4 @@ func (r *treeReader) read(ctx context.Context, id plumbing.Hash, dir string) (*t
 	}
 	r.known[id] = t
 	return t, ctx.Err()
-}
-
-// written is a tree and its place on disk. The tree is nil where there is none.
-type written struct {
-	*tree
-	dir string
-}
-
-// write makes every entry anew and fails if its name is taken, so nothing is
-// ever written through a symbolic link.
-func (r *treeReader) write(ctx context.Context, now, before written) error {
-	had, hadFolders := map[object.TreeEntry]bool{}, map[string]*tree{}
-	if before.tree != nil {
-		hadFolders = before.folders
-		for _, entry := range before.entries {
-			had[entry] = entry.Mode != filemode.Symlink
-		}
-	}
-	for _, entry := range now.entries {
-		name, old := filepath.Join(now.dir, entry.Name), filepath.Join(before.dir, entry.Name)
-		var err error
-		switch {
-		case entry.Mode == filemode.Submodule:
-			// As in a work tree, a file named .git tells it from an empty folder.
-			if err = os.Mkdir(name, 0o700); err == nil {
-				err = os.WriteFile(filepath.Join(name, ".git"), []byte(clone.Submodule+entry.Hash.String()), 0o600)
-			}
-		case entry.Mode == filemode.Dir:
-			if err = os.Mkdir(name, 0o700); err == nil {
-				err = r.write(ctx, written{r.known[entry.Hash], name}, written{hadFolders[entry.Name], old})
-			}
-		case !had[entry] || os.Link(old, name) != nil: // A link costs a fraction of a new file.
-			err = r.writeFile(entry, name)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-// writeFile writes a stand-in for a file that is too large, or was not fetched.
-// A build that reads it fails with its name, and no other build minds.
-func (r *treeReader) writeFile(entry object.TreeEntry, name string) error {
-	if command, missing := r.notFetched[entry.Hash]; missing {
-		return create(name, func(file *os.File) error {
-			_, err := file.WriteString(clone.NotFetched + command)
-			return err
-		})
-	}
-	size, err := r.objects.size(entry.Hash)
-	if err != nil {
-		return err
-	}
-	if size > document.MaxFileSize {
-		return create(name, func(file *os.File) error { return file.Truncate(document.MaxFileSize + 1) }) // a hole takes no room
-	}
-	blob, err := r.objects.object(entry.Hash)
-	if err != nil {
-		return err
-	}
-	content, err := blob.Reader()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = content.Close() }()
-	if entry.Mode == filemode.Symlink {
-		target, err := io.ReadAll(content)
-		if err != nil {
-			return err
-		}
-		return os.Symlink(string(target), name)
-	}
-	return create(name, func(file *os.File) error {
-		// Hiding ReadFrom spares a 32 KiB buffer for each small file.
-		_, err := io.CopyBuffer(struct{ io.Writer }{file}, content, make([]byte, min(size+1, 64<<10)))
-		return err
-	})
-}
-
-func create(name string, fill func(*os.File) error) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(fill(file), file.Close())
 }

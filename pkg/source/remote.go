@@ -49,31 +49,48 @@ func (r *remote) resolve(ctx context.Context) (revision Revision, err error) {
 	return revision, err
 }
 
-func (r *remote) checkout(ctx context.Context) (checkout *Checkout, err error) {
+func (r *remote) checkout(ctx context.Context) (*Checkout, error) {
+	return r.checkoutIf(ctx, func(Revision) bool { return true })
+}
+
+// checkoutIf lists and fetches in one conversation, which spares a commit the second handshake.
+func (r *remote) checkoutIf(ctx context.Context, wanted func(Revision) bool) (checkout *Checkout, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.basis != nil {
-		if checkout, err = r.checkoutChanges(ctx); err == nil || ctx.Err() != nil {
-			return checkout, err
-		}
-		r.forget()
-	}
-	err = r.talk(ctx, func(s session, refs *packp.AdvRefs) error {
+	fetch := func(s session, refs *packp.AdvRefs) error {
 		revision, tip, err := findRef(refs, r.ref)
-		if err != nil {
-			return err
-		}
-		pack, err := fetchPack(ctx, s, newRequest(refs, revision, tip))
-		if err != nil {
-			return fmt.Errorf("fetching %s: %w", revision, err)
-		}
-		if checkout, err = extract(ctx, pack, revision, ".", nil); err == nil && r.incremental {
-			r.basis = &basis{plumbing.NewHash(revision.Commit), pack, checkout}
-		} else {
-			pack.close()
+		if err == nil && wanted(revision) {
+			checkout, err = r.fetch(ctx, s, revision, newRequest(refs, revision, tip))
 		}
 		return err
-	})
+	}
+	hadBasis := r.basis != nil
+	if err = r.talk(ctx, fetch); err != nil && hadBasis && r.basis == nil {
+		err = r.talk(ctx, fetch)
+	}
+	return checkout, err
+}
+
+// fetch asks only for what has changed, if it can. When that fails it forgets the basis, so the next fetch is whole.
+func (r *remote) fetch(ctx context.Context, s session, revision Revision, request *packp.UploadPackRequest) (*Checkout, error) {
+	if r.basis != nil {
+		checkout, err := r.basis.checkout(ctx, s, revision, request)
+		if err != nil && ctx.Err() == nil {
+			r.basis.pack.close()
+			r.basis = nil
+		}
+		return checkout, err
+	}
+	pack, err := fetchPack(ctx, s, request)
+	if err != nil {
+		return nil, fmt.Errorf("fetching %s: %w", revision, err)
+	}
+	checkout, err := extract(ctx, pack, revision, ".", nil)
+	if err == nil && r.incremental {
+		r.basis = &basis{plumbing.NewHash(revision.Commit), pack, checkout}
+	} else {
+		pack.close()
+	}
 	return checkout, err
 }
 
@@ -84,22 +101,6 @@ func fetchPack(ctx context.Context, s session, request *packp.UploadPackRequest)
 	}
 	defer func() { _ = response.Close() }()
 	return receivePack(ctx, demultiplex(request, response))
-}
-
-func (r *remote) checkoutChanges(ctx context.Context) (checkout *Checkout, err error) {
-	err = r.talk(ctx, func(s session, refs *packp.AdvRefs) error {
-		revision, tip, err := findRef(refs, r.ref)
-		if err == nil {
-			checkout, err = r.basis.checkout(ctx, s, revision, newRequest(refs, revision, tip))
-		}
-		return err
-	})
-	return checkout, err
-}
-
-func (r *remote) forget() {
-	r.basis.pack.close()
-	r.basis = nil
 }
 
 // talk connects, lists the refs and calls use. Its errors name their cause.
@@ -163,8 +164,8 @@ func explain(ctx context.Context, err error, s secrets) error {
 	switch {
 	case err == nil, badRef, errors.Is(err, ErrNoTag):
 		return err
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return fmt.Errorf("the Git server did not answer in time: %w", ctx.Err())
+	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
+		return fmt.Errorf("the Git server did not answer in time: %w", context.DeadlineExceeded)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case refused && anonymous && s.elsewhere:

@@ -30,7 +30,7 @@ func NewCheckout(fill func(dir string) error) (*Checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	checkout := &Checkout{Dir: temporary.dir, scratch: temporary}
+	checkout := &Checkout{Dir: temporary.dir, files: &extracted{scratch: temporary}}
 	if err := fill(checkout.Dir); err != nil {
 		return nil, errors.Join(err, checkout.Close())
 	}

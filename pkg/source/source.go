@@ -8,9 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
-
-	"github.com/exclave-dev/exclave/pkg/source/signature"
 )
 
 // The limits on a checkout. That on one file counts only when a build reads it.
@@ -108,40 +105,31 @@ func (s *Source) Resolve(ctx context.Context) (Revision, error) {
 
 // Checkout gets the files. The caller closes the result.
 func (s *Source) Checkout(ctx context.Context) (*Checkout, error) {
-	checkout, err := s.origin.checkout(ctx)
-	if err != nil {
+	return s.verified(s.origin.checkout(ctx))
+}
+
+// CheckoutIf is Checkout for a poll. It gives nil if the revision is not wanted, which costs a Git server one ref listing.
+func (s *Source) CheckoutIf(ctx context.Context, wanted func(Revision) bool) (*Checkout, error) {
+	if server, ok := s.origin.(*remote); ok {
+		return s.verified(server.checkoutIf(ctx, wanted))
+	}
+	if revision, err := s.Resolve(ctx); err != nil || !wanted(revision) {
+		return nil, err
+	}
+	return s.Checkout(ctx)
+}
+
+func (s *Source) verified(checkout *Checkout, err error) (*Checkout, error) {
+	switch {
+	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", s, err)
+	case checkout == nil:
+		return nil, nil
 	}
 	if err := s.verify(checkout, ""); err != nil {
 		return nil, errors.Join(RefusedError{checkout.Revision, err}, checkout.Close())
 	}
 	return checkout, nil
-}
-
-// Checkout is a repository's files on disk, to be read and never written.
-type Checkout struct {
-	Dir      string
-	Revision Revision
-	// Signed is set under VerifyKeys.
-	Signed  *signature.Commit
-	objects signedObjects
-	// scratch is nil for the user's own folder.
-	scratch *scratch
-
-	mu sync.Mutex
-	// top is what was extracted to Dir, until Close.
-	top *tree
-}
-
-// Close removes the files, unless they are the user's own folder.
-func (c *Checkout) Close() error {
-	if c.scratch == nil {
-		return nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.top = nil
-	return c.scratch.remove()
 }
 
 // Revision names one state of a repository. It is comparable.

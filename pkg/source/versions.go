@@ -11,8 +11,11 @@ import (
 // Version returns a text that is the same in two checkouts only if a file reads the same in both, at no cost in reads.
 // It is "" unless the name leads to an ordinary file of a commit, through no link.
 func (c *Checkout) Version(name string) string {
+	var folder *tree
 	c.mu.Lock()
-	folder := c.top
+	if c.files != nil {
+		folder = c.files.top
+	}
 	c.mu.Unlock()
 	var version strings.Builder
 	for folder != nil && !folder.unversioned {

@@ -102,23 +102,24 @@ func (p *poller) look(ctx context.Context) {
 
 // read returns a problem for a revision that cannot be used, and an error when Git cannot be read.
 func (p *poller) read(ctx context.Context) (problem string, err error) {
-	listing, cancel := context.WithTimeout(ctx, min(listingTimeout, p.Timeout))
-	defer cancel()
-	id, err := p.Source.Resolve(listing)
-	switch {
-	case err != nil:
-		return "", err
-	case p.good != nil && id == p.good.id && !p.good.repository.KeysChanged():
-		return "", nil
-	case id == p.rejected && p.signers == p.Source.SignersDigest() && (p.retryAt.IsZero() || time.Now().Before(p.retryAt)):
-		return p.why, nil
+	var id source.Revision
+	signers := p.Source.SignersDigest()
+	checkout, err := p.checkoutIf(ctx, func(listed source.Revision) bool {
+		id = listed
+		switch {
+		case p.good != nil && id == p.good.id && !p.good.repository.KeysChanged():
+			return false
+		case id == p.rejected && p.signers == signers && (p.retryAt.IsZero() || time.Now().Before(p.retryAt)):
+			problem = p.why
+			return false
+		}
+		p.signers = signers
+		p.Builder.Expect()
+		return true
+	})
+	if checkout == nil && err == nil {
+		return problem, nil
 	}
-
-	p.Builder.Expect()
-	fetching, cancel := context.WithTimeout(ctx, p.Timeout)
-	defer cancel()
-	p.signers = p.Source.SignersDigest()
-	checkout, err := p.checkout(fetching)
 	if refused, ok := errors.AsType[source.RefusedError](err); ok {
 		p.rejected, p.why, p.mistakes, p.retryAt = refused.Revision, refused.Error(), nil, time.Now().Add(verifyAgain)
 		return p.why, nil
@@ -142,10 +143,19 @@ func (p *poller) read(ctx context.Context) (problem string, err error) {
 	return "", nil
 }
 
-// checkout refuses a signed commit that is older than the last good one.
-func (p *poller) checkout(ctx context.Context) (*source.Checkout, error) {
-	checkout, err := p.Source.Checkout(ctx)
-	if err != nil || p.good == nil {
+// checkoutIf refuses a signed commit that is older than the last good one.
+func (p *poller) checkoutIf(ctx context.Context, wanted func(source.Revision) bool) (*source.Checkout, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	listing := time.AfterFunc(listingTimeout, func() { giveUp(context.DeadlineExceeded) })
+	defer listing.Stop()
+	checkout, err := p.Source.CheckoutIf(ctx, func(id source.Revision) bool {
+		listing.Stop()
+		return wanted(id)
+	})
+	if checkout == nil || p.good == nil {
 		return checkout, err
 	}
 	checkout.Signed, err = p.good.signed.Then(checkout.Signed, time.Now())
