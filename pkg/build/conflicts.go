@@ -117,6 +117,9 @@ func refuseGenerated(c *fleet.Cluster, rendered []object.Object, apps []App) (re
 
 // withoutApps takes the Apps' objects out of a render, and out of the Apps those that have become generated.
 func withoutApps(rendered []object.Object, apps []App) []object.Object {
+	if len(apps) == 0 {
+		return rendered
+	}
 	var own []object.Object
 	for _, o := range rendered {
 		if o.Generated && o.App != "" {

@@ -161,9 +161,16 @@ func (inv Inventory) SameObjects(other Inventory) bool {
 
 // ObjectsOf lists the objects of one App.
 func (inv Inventory) ObjectsOf(app string) (objects []Object) {
-	for _, entry := range inv.Entries {
-		if entry.App == app {
-			objects = append(objects, entry.Object)
+	count := 0
+	for i := range inv.Entries {
+		if inv.Entries[i].App == app {
+			count++
+		}
+	}
+	objects = slices.Grow(objects, count)
+	for i := range inv.Entries {
+		if inv.Entries[i].App == app {
+			objects = append(objects, inv.Entries[i].Object)
 		}
 	}
 	return objects

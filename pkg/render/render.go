@@ -103,9 +103,7 @@ func Cluster(in Input, name string) ([]object.Object, fleet.Problems) {
 		mirror:    mirror.New(out, in.Manifests, in.Live.rbac()),
 		covered:   map[string][]string{},
 	}
-	for _, manifest := range in.Manifests[name] {
-		r.AddManifest(manifest)
-	}
+	r.AddManifests(in.Manifests[name])
 
 	links := r.resolveLinks()
 	for _, l := range links {

@@ -204,7 +204,7 @@ func finish(d draft, fleetName string, helmHooks bool, describe func(flaw, objec
 	if err != nil {
 		return object.Object{}, ProblemAt(o.Position, "%s holds a number that JSON cannot; put it in quotes", o.Ref().Quoted())
 	}
-	o.JSON, err = output.WithLabels(encoded, map[string]string{contract.FleetLabel: fleetName})
+	o.JSON, err = output.WithLabel(encoded, contract.FleetLabel, fleetName)
 	if err != nil {
 		return object.Object{}, ProblemAt(o.Position, "%s: %v", o.Ref().Quoted(), err)
 	}

@@ -25,7 +25,7 @@ type claims struct {
 }
 
 func claimsOf(p *Proposal, salt state.Salt) *claims {
-	c := &claims{proposal: p, contents: map[string]string{}, offline: map[string]string{}, owners: map[object.Identity]string{}, unbuilt: map[string]Build{}}
+	c := &claims{proposal: p, contents: map[string]string{}, offline: map[string]string{}, owners: make(map[object.Identity]string, len(p.Objects)), unbuilt: map[string]Build{}}
 	add := func(app string, built Build) {
 		if built.Failure != "" {
 			c.unbuilt[app] = built
@@ -90,7 +90,7 @@ func (c *claims) doesNotBuild(app string) bool {
 
 // replace returns a cluster's objects once some Apps have new ones.
 func (c *claims) replace(inv object.Inventory, contents map[string][]object.Object) []object.Object {
-	objects, stated := make([]object.Object, 0, len(inv.Entries)), map[object.Identity]bool{}
+	objects, stated := make([]object.Object, 0, len(inv.Entries)), make(map[object.Identity]bool, len(inv.Entries))
 	for _, entry := range inv.Entries {
 		// A namespace that an App declares is generated bare once that App does not build, and would lose its labels.
 		if c.doesNotBuild(entry.App) && entry.Ref().Is("", "Namespace") && links.IsBareNamespace(contents[""], entry.Name) {

@@ -140,6 +140,7 @@ func (d *step) take(screened []object.Object) {
 	s.Head.Settings, s.Head.Source, s.Head.Renderer, s.Roster = settings, s.Source, state.Renderer, p.Roster
 	if isNew {
 		was := s.Head.Status
+		s.saves.objects = s.saves.objects || s.Head.Revision == ""
 		s.Head.Revision, s.Head.Taken = p.Revision, d.now
 		s.Head.Status = state.Status{Reason: state.Progressing, Message: "applying", Since: d.now, Held: was.Held, LastRepair: was.LastRepair}
 		s.Head.Unready.Reason = cmp.Or(s.Head.Unready.Reason, state.Progressing)
@@ -195,11 +196,11 @@ func (s Stored) changedLinks(p *Proposal) (objects []object.Object, changed bool
 	return links.Graft(current, p.Over(current), func(id string) bool { return affected[id] }), true
 }
 
-// want makes objects the cluster's own and generated ones.
-func (s *State) want(objects []object.Object, always bool, now time.Time) {
+// want makes objects the cluster's own and generated ones. With isNew, what has failed is tried again even if they are the same.
+func (s *State) want(objects []object.Object, isNew bool, now time.Time) {
 	before, apps := s.Inventory, s.applierApps()
-	if s.replace(map[string][]object.Object{"": objects}, s.Head.Revision, now) || always {
-		s.Inventory, s.inventoryChanged, s.saves.objects = rehash(before, s.Inventory, apps, apps), true, true
+	if s.replace(map[string][]object.Object{"": objects}, s.Head.Revision, now) || isNew {
+		s.Inventory, s.inventoryChanged = rehash(before, s.Inventory, apps, apps), true
 	}
 	s.pruning = pruning{}
 	s.links = s.links.of(s.Inventory)

@@ -15,7 +15,7 @@ import (
 // Retain returns next with what its departures need from previous, cordoned.
 // A link that f still has does not depart, even from a cluster that its agent has left.
 func Retain(f *fleet.Fleet, previous, next []object.Object) []object.Object {
-	at := map[object.Identity]int{}
+	at := make(map[object.Identity]int, len(next))
 	present, inFleet := map[Departure]bool{}, map[string]bool{}
 	for _, link := range f.Links {
 		inFleet[contract.LinkID(link.Home, link.Host)] = true

@@ -164,7 +164,8 @@ func TestANewProposalInterruptsAPass(t *testing.T) {
 		r.expect("save:r1 converge")
 		r.passFirstWave("r2")
 		r.propose("r2")
-		r.expect("save:r2 converge head:Ready")
+		// Its objects are the same, so only the head is stored.
+		r.expect("head:Progressing converge head:Ready")
 	})
 }
 

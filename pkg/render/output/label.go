@@ -7,9 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// withLabel is WithLabels for one label and an Object's JSON, which is compact and sorted.
+// WithLabel is WithLabels for one label and an Object's JSON, which is compact and sorted.
 // It seldom decodes anything, since each commit labels every manifest of every cluster again.
-func withLabel(object json.RawMessage, key, value string) (json.RawMessage, error) {
+func WithLabel(object json.RawMessage, key, value string) (json.RawMessage, error) {
 	entry, err := json.Marshal(map[string]string{key: value})
 	if err != nil {
 		return nil, err

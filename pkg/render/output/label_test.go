@@ -12,7 +12,7 @@ func TestWithLabelGivesWhatWithLabelsDoes(t *testing.T) {
 	}
 	for _, text := range metadata {
 		for _, object := range []string{`{"metadata":` + text + `}`, `{"data":{"metadata":{"labels":{"a":"b"}}},"metadata":` + text + `,"spec":{}}`, `{}`} {
-			got, err := withLabel([]byte(object), "key", "<value>")
+			got, err := WithLabel([]byte(object), "key", "<value>")
 			want, wantErr := WithLabels([]byte(object), map[string]string{"key": "<value>"})
 			if string(got) != string(want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
 				t.Errorf("%s gave %s and %v, want %s and %v", object, got, err, want, wantErr)

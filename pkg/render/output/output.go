@@ -39,8 +39,15 @@ func (out *Set) Is(cluster string) bool { return out.Cluster.Name == cluster }
 // Objects returns the objects in the order of their adding.
 func (out *Set) Objects() []object.Object { return out.objects }
 
-// AddManifest adds one of the cluster's own objects.
-func (out *Set) AddManifest(o object.Object) {
+// AddManifests adds the cluster's own objects, before any other.
+func (out *Set) AddManifests(objects []object.Object) {
+	out.objects, out.index = slices.Grow(out.objects, len(objects)), make(map[object.Identity]int, len(objects))
+	for _, o := range objects {
+		out.addManifest(o)
+	}
+}
+
+func (out *Set) addManifest(o object.Object) {
 	ref := builtin.RefOf(o)
 	if first := out.Find(ref); first != nil {
 		out.Errorf(o.Position, "%s is in the manifests of Cluster %q twice, first at %s; remove one", ref.Quoted(), out.Cluster.Name, first.Position)
@@ -50,7 +57,7 @@ func (out *Set) AddManifest(o object.Object) {
 		out.put(ref, o) // It has the label already, and clusters share its JSON.
 		return
 	}
-	marked, err := withLabel(o.JSON, contract.FleetLabel, out.Fleet.Name)
+	marked, err := WithLabel(o.JSON, contract.FleetLabel, out.Fleet.Name)
 	if err != nil {
 		out.Errorf(o.Position, "%s: %v", ref.Quoted(), err)
 		return
