@@ -33,12 +33,12 @@ MODULE := github.com/exclave-dev/exclave
 PACKAGES = $(patsubst $(MODULE)/%,./%,$(or $(shell go list -find $(PKG)),$(error PKG=$(PKG) matches no package)))
 among = $(filter $(addprefix ./,$(1)),$(PACKAGES))
 except = $(filter-out $(addprefix ./,$(1)),$(PACKAGES))
-# Given no package, go test would test the current folder. `make test` has vetted already.
+# Given no package, go test would test the current folder. `make test` vets by itself.
 go_test = $(if $(2),go test -vet=off $(1) $(2),true)
 
 RELEASE_BUILD = go build -trimpath -ldflags='-s -w -X github.com/exclave-dev/exclave/pkg/cli.version=$(VERSION)'
 
-.PHONY: help build test test-labs test-unit test-integration test-e2e lint race fuzz chaos soak bench demo lab image dist test-dist test-oldest
+.PHONY: help build test test-quick test-labs test-unit test-integration test-e2e lint race fuzz chaos soak bench demo lab image dist test-dist test-oldest
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,10 +46,13 @@ help: ## List the targets
 build: ## Build bin/exclave
 	go build -o bin/exclave ./cmd/exclave
 
-# Labs take turns and mostly wait, so the unit tests run beside them, one package at a time.
+# Labs take turns and mostly wait, so vet and the unit tests run beside them, one package at a time.
 test: ## Vet, and run the next three; PKG=./pkg/render narrows each
-	go vet $(PKG)
-	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-unit test-labs UNIT_FLAGS=-p=1
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-quick test-labs
+
+test-quick:
+	go vet -p=1 $(PKG)
+	@MAKEFLAGS= $(MAKE) --no-print-directory test-unit UNIT_FLAGS=-p=1
 
 test-labs:
 	@MAKEFLAGS= $(MAKE) --no-print-directory --keep-going test-integration test-e2e
