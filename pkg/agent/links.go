@@ -13,6 +13,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/resume"
 )
 
 // linkSet holds the links being served, by the name of their ConfigMap.
@@ -51,10 +52,10 @@ func (s *linkSet) home(id string) kubernetes.Interface {
 func (a *agent) serveLinks(ctx context.Context) error {
 	_, configs := cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: &corev1.ConfigMap{},
-		ListerWatcher: cache.NewFilteredListWatchFromClient(a.local.CoreV1().RESTClient(), "configmaps", contract.Namespace,
+		ListerWatcher: resume.Safely(cache.NewFilteredListWatchFromClient(a.local.CoreV1().RESTClient(), "configmaps", contract.Namespace,
 			func(options *metav1.ListOptions) {
 				options.LabelSelector = contract.ConfigLabel + "=" + contract.LinkConfig
-			}),
+			})),
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    func(now any) { a.configure(ctx, now.(*corev1.ConfigMap)) },
 			UpdateFunc: func(_, now any) { a.configure(ctx, now.(*corev1.ConfigMap)) },

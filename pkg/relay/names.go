@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/resume"
 )
 
 // Names follows the ConfigMaps that are rendered for a relay, one for each of its link's namespaces.
@@ -36,8 +37,8 @@ func NewNames(cluster kubernetes.Interface, link string, log *slog.Logger, chang
 	selector := labels.Set{contract.LinkLabel: link, contract.ConfigLabel: contract.NamesConfig}.String()
 	n.store, n.informer = cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: &corev1.ConfigMap{},
-		ListerWatcher: cache.NewFilteredListWatchFromClient(cluster.CoreV1().RESTClient(), "configmaps", contract.Namespace,
-			func(options *metav1.ListOptions) { options.LabelSelector = selector }),
+		ListerWatcher: resume.Safely(cache.NewFilteredListWatchFromClient(cluster.CoreV1().RESTClient(), "configmaps", contract.Namespace,
+			func(options *metav1.ListOptions) { options.LabelSelector = selector })),
 		Handler: cache.ResourceEventHandlerFuncs{AddFunc: update, UpdateFunc: func(_, now any) { update(now) }, DeleteFunc: update},
 	})
 	return n

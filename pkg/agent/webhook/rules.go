@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/resume"
 )
 
 // followRules keeps the rules current, and their homes trusting this webhook.
@@ -23,8 +24,8 @@ func (s *server) followRules(ctx context.Context) {
 		}
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewFilteredListWatchFromClient(s.Local.CoreV1().RESTClient(), "configmaps", contract.Namespace,
-			func(o *metav1.ListOptions) { o.LabelSelector = contract.ConfigLabel + "=" + contract.SteeringConfig }),
+		ListerWatcher: resume.Safely(cache.NewFilteredListWatchFromClient(s.Local.CoreV1().RESTClient(), "configmaps", contract.Namespace,
+			func(o *metav1.ListOptions) { o.LabelSelector = contract.ConfigLabel + "=" + contract.SteeringConfig })),
 		ObjectType: &corev1.ConfigMap{},
 		Handler:    cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, o any) { notify(o) }},
 	})

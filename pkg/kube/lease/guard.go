@@ -26,6 +26,8 @@ type guard struct {
 	answered time.Time
 	seen     *resourcelock.LeaderElectionRecord
 	seenAt   time.Time
+	// written is the renewal's time in the last record that was written, as an API server stores it.
+	written time.Time
 	// refusal is the error with which admission ended the election.
 	refusal error
 
@@ -82,14 +84,15 @@ func (g *guard) observe(record *resourcelock.LeaderElectionRecord) {
 	before := g.seen
 	g.seen, g.seenAt = record, time.Now()
 	holder := record.HolderIdentity
-	if holder == g.options.Identity {
+	// An earlier renewal of this process's own comes from a restored etcd, of which the holder's memory is no longer true.
+	if holder == g.options.Identity && !record.RenewTime.Time.Before(g.written) {
 		return
 	}
 	g.mu.Lock()
 	g.lost = g.lost || !g.renewed.IsZero()
 	g.mu.Unlock()
 	switch {
-	case holder == "":
+	case holder == "", holder == g.options.Identity:
 	case g.options.Impatient && before != nil && before.HolderIdentity == holder && !before.RenewTime.Equal(&record.RenewTime):
 		g.end(fmt.Errorf("%w: %s is renewing its Lease; push to Git instead, or stop that process first", ErrHeld, holder))
 	case g.options.Standby != nil:
@@ -119,6 +122,7 @@ func (g *guard) write(ctx context.Context, record resourcelock.LeaderElectionRec
 	}
 	g.endOnFatal(err)
 	if err == nil {
+		g.written = record.RenewTime.Truncate(time.Microsecond)
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.renewed, g.lost = began, g.lost || record.HolderIdentity == ""

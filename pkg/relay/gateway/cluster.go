@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/resume"
 	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
@@ -45,8 +46,8 @@ func (n Node) Follow(ctx context.Context, cluster kubernetes.Interface, views *w
 	follow := func(group cache.Getter, example runtime.Object, resource, namespace, labels, fields string) cache.Store {
 		store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 			ObjectType: example,
-			ListerWatcher: cache.NewFilteredListWatchFromClient(group, resource, namespace,
-				func(options *metav1.ListOptions) { options.LabelSelector, options.FieldSelector = labels, fields }),
+			ListerWatcher: resume.Safely(cache.NewFilteredListWatchFromClient(group, resource, namespace,
+				func(options *metav1.ListOptions) { options.LabelSelector, options.FieldSelector = labels, fields })),
 			Transform: func(object any) (any, error) {
 				if pod, whole := object.(*corev1.Pod); whole {
 					return netpol.NewPod(pod), nil

@@ -15,6 +15,7 @@ import (
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/resume"
 	"github.com/exclave-dev/exclave/pkg/relay/callers"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
@@ -43,9 +44,9 @@ type View struct {
 // NewView returns a view, which works while Run does.
 func NewView(client kubernetes.Interface) *View {
 	v := &View{client: client, used: newLatch(), needsPods: newLatch(), strangers: utilcache.NewExpiring(), virtual: utilcache.NewExpiring(), routes: utilcache.NewExpiring()}
-	v.policies = cache.NewSharedIndexInformer(cache.NewListWatchFromClient(client.NetworkingV1().RESTClient(), "networkpolicies", "", fields.Everything()),
+	v.policies = cache.NewSharedIndexInformer(resume.Safely(cache.NewListWatchFromClient(client.NetworkingV1().RESTClient(), "networkpolicies", "", fields.Everything())),
 		&netpol.Policy{}, 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
-	v.namespaces = cache.NewSharedIndexInformer(cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "namespaces", "", fields.Everything()), &corev1.Namespace{}, 0, nil)
+	v.namespaces = cache.NewSharedIndexInformer(resume.Safely(cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "namespaces", "", fields.Everything())), &corev1.Namespace{}, 0, nil)
 	changed := func(any) {
 		v.needsPods.open()
 		v.Changed()

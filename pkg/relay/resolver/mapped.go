@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/resume"
 	"github.com/exclave-dev/exclave/pkg/relay/callers"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
@@ -64,8 +65,8 @@ func (m *mapped) open(ctx context.Context, namespace string, former bool) {
 	var services cache.Controller
 	s.services, services = cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: &corev1.Service{}, Handler: cache.ResourceEventHandlerFuncs{},
-		ListerWatcher: cache.NewFilteredListWatchFromClient(m.cluster.CoreV1().RESTClient(), "services", namespace,
-			func(options *metav1.ListOptions) { options.LabelSelector = own }),
+		ListerWatcher: resume.Safely(cache.NewFilteredListWatchFromClient(m.cluster.CoreV1().RESTClient(), "services", namespace,
+			func(options *metav1.ListOptions) { options.LabelSelector = own })),
 	})
 	pods := m.pods.Informer(m.cluster, namespace, own, func() {
 		if former && len(inside()) == 0 {
