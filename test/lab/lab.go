@@ -33,6 +33,8 @@ type Options struct {
 	NoBinary bool
 	// ShortTimers gives a silent node 10 s instead of 50, and its pods 5 s more instead of 300.
 	ShortTimers bool
+	// QuickRestarts has kubelets start a container again after a second, however often it has crashed.
+	QuickRestarts bool
 
 	// Unrouted leaves whole clusters with no routes between their pod ranges.
 	// SamePods does too, and gives them all one range.

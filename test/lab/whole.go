@@ -100,7 +100,7 @@ func (l *Lab) create(t testing.TB, opts Options) {
 	up := l.keeper.adopt(l.sh("up"))
 	for variable, on := range map[string]bool{
 		"ROUTED": !opts.Unrouted, "SAME_PODS": opts.SamePods, "SHORT_TIMERS": opts.ShortTimers, "KUBECTL_IMAGE": opts.KubectlImage,
-		"MANAGED": opts.Managed,
+		"MANAGED": opts.Managed, "QUICK_RESTARTS": opts.QuickRestarts,
 	} {
 		value := "=0"
 		if on {
