@@ -31,15 +31,15 @@ type Client struct {
 	// Dynamic reads any kind, and Metadata only its metadata.
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
-	// Streams has no deadline, for watches.
-	Streams dynamic.Interface
 	// Config is what the client was made from.
 	Config *rest.Config
 	// ProxyURL is the kubeconfig's proxy-url. A proxy in the environment is this machine's alone, and does not show.
 	ProxyURL string
 
 	transport http.RoundTripper
-	// timeout limits every request but those of Streams. Zero leaves that to the request's context.
+	// streams has no deadline, for watches.
+	streams rest.Interface
+	// timeout limits every request but those of streams. Zero leaves that to the request's context.
 	timeout          time.Duration
 	closeConnections func()
 	kinds            *kinds
@@ -82,10 +82,10 @@ func (c *Client) over(transport http.RoundTripper) (*Client, error) {
 	timed := &http.Client{Transport: transport, Timeout: c.timeout}
 	next := *c
 	next.transport = transport
-	var errs [4]error
-	next.Interface, errs[0] = kubernetes.NewForConfigAndClient(c.Config, timed)
-	next.Dynamic, errs[1] = dynamic.NewForConfigAndClient(c.Config, timed)
-	next.Metadata, errs[2] = metadata.NewForConfigAndClient(c.Config, timed)
-	next.Streams, errs[3] = dynamic.NewForConfigAndClient(c.Config, &http.Client{Transport: transport})
+	var errs [3]error
+	next.Interface = groups{c.Config, timed}
+	next.Dynamic, errs[0] = dynamic.NewForConfigAndClient(c.Config, timed)
+	next.Metadata, errs[1] = metadata.NewForConfigAndClient(c.Config, timed)
+	next.streams, errs[2] = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(c.Config), &http.Client{Transport: transport})
 	return &next, errors.Join(errs[:]...)
 }

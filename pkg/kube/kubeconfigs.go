@@ -1,6 +1,9 @@
 package kube
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -11,15 +14,17 @@ import (
 // freshFor is too short to hold up a rotation.
 const freshFor = time.Second
 
-// recentKubeconfig spares hundreds of clusters that are dialled together from each parsing the contexts of all.
+// recentKubeconfig spares thousands of clusters that are dialled together from each parsing the contexts of all.
 type recentKubeconfig struct {
 	mu     sync.Mutex
 	config *clientcmdapi.Config
 	err    error
-	loaded time.Time
+	// digest is that of the files when they were parsed, and checked is when they were last read.
+	digest  [sha256.Size]byte
+	checked time.Time
 }
 
-// ForManyClusters returns a dialer that reads the kubeconfig at most once a second.
+// ForManyClusters returns a dialer that reads the kubeconfig at most once a second, and parses it only when it has changed.
 func (d Dialer) ForManyClusters() Dialer {
 	d.recent = &recentKubeconfig{}
 	return d
@@ -32,9 +37,22 @@ func (r *recentKubeconfig) load(rules *clientcmd.ClientConfigLoadingRules) (*cli
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if time.Since(r.loaded) > freshFor {
-		r.config, r.err = rules.Load()
-		r.loaded = time.Now()
+	if time.Since(r.checked) > freshFor {
+		if digest := digestOf(rules.GetLoadingPrecedence()); digest != r.digest || r.err != nil {
+			r.digest = digest
+			r.config, r.err = rules.Load()
+		}
+		r.checked = time.Now()
 	}
 	return r.config, r.err
+}
+
+func digestOf(files []string) [sha256.Size]byte {
+	digest := sha256.New()
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		_, _ = fmt.Fprintln(digest, len(text), err)
+		digest.Write(text)
+	}
+	return [sha256.Size]byte(digest.Sum(nil))
 }

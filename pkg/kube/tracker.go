@@ -18,10 +18,9 @@ const (
 	relistInterval = time.Second
 	// forbiddenInterval is the time between tries for a reader who may not list.
 	forbiddenInterval = 15 * time.Second
-	listPage          = 500
 )
 
-// Tracker keeps a summary of each object of a selection. Unlike Follow's reflector, which retries
+// Tracker keeps a summary of each object of a selection. Unlike Follow, which retries
 // in silence and ever more slowly, it always says whether what it holds is current.
 type Tracker[T any] struct {
 	Selection Selection
@@ -71,48 +70,35 @@ func (t *Tracker[T]) Run(ctx context.Context, c *Client) {
 	}
 }
 
-func (t *Tracker[T]) options() metav1.ListOptions {
-	return metav1.ListOptions{LabelSelector: t.Selection.Labels, FieldSelector: t.Selection.Fields}
-}
-
 func (t *Tracker[T]) list(ctx context.Context, c *Client) (items map[types.NamespacedName]T, version string, err error) {
 	items = map[types.NamespacedName]T{}
-	options := t.options()
-	options.Limit = listPage
-	for {
-		page, err := c.Dynamic.Resource(t.Selection.Resource).Namespace(t.Selection.Namespace).List(ctx, options)
-		if err != nil {
-			return nil, "", err
+	version, err = c.list(ctx, t.Selection, func(object *unstructured.Unstructured) {
+		name := nameOf(object)
+		if item, wanted := t.Keep(object); wanted {
+			items[name] = item
 		}
-		for _, object := range page.Items {
-			name := nameOf(&object)
-			if item, wanted := t.Keep(&object); wanted {
-				items[name] = item
-			}
-		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return items, page.GetResourceVersion(), nil
-		}
+	})
+	if err != nil {
+		return nil, "", err
 	}
+	return items, version, nil
 }
 
 // watch returns when the watch ends, for whatever cause: the next list shows whether anything is wrong.
 func (t *Tracker[T]) watch(ctx context.Context, c *Client, version string) {
-	options := t.options()
-	options.ResourceVersion = version
-	events, err := c.Streams.Resource(t.Selection.Resource).Namespace(t.Selection.Namespace).Watch(ctx, options)
+	events, err := c.watch(ctx, t.Selection, metav1.ListOptions{ResourceVersion: version})
 	if err != nil {
 		return
 	}
-	defer events.Stop()
-	for event := range events.ResultChan() {
-		object, ok := event.Object.(*unstructured.Unstructured)
-		if !ok || event.Type == watch.Error {
+	defer events.close()
+	for {
+		kind, object, err := events.next()
+		if err != nil {
 			return
 		}
 		name := nameOf(object)
 		_, had := t.items[name] // Only this goroutine writes them.
-		if item, wanted := t.Keep(object); wanted && event.Type != watch.Deleted {
+		if item, wanted := t.Keep(object); wanted && kind != watch.Deleted {
 			t.update(func() { t.items[name] = item })
 		} else if had {
 			t.update(func() { delete(t.items, name) })

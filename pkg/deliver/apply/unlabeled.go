@@ -3,13 +3,14 @@ package apply
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // unlabeled follows one object that a mark keeps Exclave from labeling, so that its
-// kind's watch cannot show it. It is the store of a client-go reflector.
+// kind's watch cannot show it.
 type unlabeled struct {
 	of   *watch
 	name types.NamespacedName
@@ -29,7 +30,7 @@ func (a *Applier) followUnlabeled(t *tracked, live *liveObject) {
 	w.mu.Unlock()
 	if w.follows {
 		one := kube.Selection{Resource: w.resource.GroupVersionResource, Namespace: live.name.Namespace, Fields: "metadata.name=" + live.name.Name}
-		a.watchers.Go(func() { t.app.client.Follow(ctx, one, u, func(error) {}) })
+		a.watchers.Go(func() { t.app.client.Follow(ctx, one, kube.Single(u.show), func(error) {}) })
 	}
 }
 
@@ -50,26 +51,14 @@ func (w *watch) forgetUnlabeled(chosen func(types.NamespacedName) bool) {
 	}
 }
 
-func (u *unlabeled) set(live *liveObject) error {
+func (u *unlabeled) show(object *unstructured.Unstructured) {
+	var live *liveObject
+	if object != nil {
+		live = u.of.observe(object)
+	}
 	u.of.mu.Lock()
 	u.live = live
 	u.of.mark(u.name)
 	u.of.mu.Unlock()
 	u.of.notify()
-	return nil
 }
-
-func (u *unlabeled) Add(item any) error { return u.set(u.of.observe(item)) }
-
-func (u *unlabeled) Update(item any) error { return u.set(u.of.observe(item)) }
-
-func (u *unlabeled) Delete(any) error { return u.set(nil) }
-
-func (u *unlabeled) Replace(items []any, _ string) error {
-	if len(items) == 0 {
-		return u.set(nil)
-	}
-	return u.Add(items[0])
-}
-
-func (u *unlabeled) Resync() error { return nil }

@@ -20,7 +20,7 @@ import (
 )
 
 // watch holds a summary of each object of one kind that has the
-// fleet's label. It is the store of a client-go reflector.
+// fleet's label. It is a store for kube.Follow.
 type watch struct {
 	resource kube.Resource
 	kind     schema.GroupKind
@@ -60,7 +60,7 @@ func (w *watch) ready(ctx context.Context) error {
 
 func (w *watch) hasAnswered() bool { return isClosed(w.answered) }
 
-// polled is true while the kind can be listed and not watched. The reflector then lists it again and again.
+// polled is true while the kind can be listed and not watched. Follow then lists it again and again.
 func (w *watch) polled() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -172,7 +172,7 @@ func (w *watch) observe(item any) *liveObject {
 	return item.(*liveObject)
 }
 
-// Transformer lets a streamed list be summed up as it arrives.
+// Transformer lets a list be summed up as it arrives.
 func (w *watch) Transformer() cache.TransformFunc {
 	return func(item any) (any, error) { return w.observe(item), nil }
 }

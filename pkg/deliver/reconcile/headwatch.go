@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
@@ -37,29 +38,28 @@ func (h *headWatch) latest() state.Record {
 }
 
 func (h *headWatch) follow(ctx context.Context, client *kube.Client, failed context.CancelCauseFunc) {
-	var mirror *kube.Mirror
-	mirror = kube.NewMirror(func() {
-		record := state.Record{ResourceVersion: h.latest().ResourceVersion}
-		read, held := state.RecordOf, h.held()
-		if held {
-			read = state.BriefRecordOf
-		}
-		for _, object := range mirror.Objects() {
-			var stored corev1.ConfigMap
-			if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored) == nil {
-				record = read(&stored)
-			}
-		}
-		if record.PollRequest != "" && record.PollRequest != h.latest().PollRequest {
-			h.asked()
-		}
-		h.mu.Lock()
-		h.record = record
-		h.mu.Unlock()
-		h.seen(record, held)
-		signal(h.changed)
-	})
 	client.Follow(ctx, kube.Selection{
 		Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: contract.Namespace, Fields: "metadata.name=" + contract.StateName,
-	}, mirror, failed)
+	}, kube.Single(h.show), failed)
+}
+
+// show takes in the head's ConfigMap, or nil. It keeps none of it, as that grows with the fleet and the Apps.
+func (h *headWatch) show(object *unstructured.Unstructured) {
+	record := state.Record{ResourceVersion: h.latest().ResourceVersion}
+	read, held := state.RecordOf, h.held()
+	if held {
+		read = state.BriefRecordOf
+	}
+	var stored corev1.ConfigMap
+	if object != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &stored) == nil {
+		record = read(&stored)
+	}
+	if record.PollRequest != "" && record.PollRequest != h.latest().PollRequest {
+		h.asked()
+	}
+	h.mu.Lock()
+	h.record = record
+	h.mu.Unlock()
+	h.seen(record, held)
+	signal(h.changed)
 }
