@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/exclave-dev/exclave/pkg/object"
@@ -152,10 +153,18 @@ func textOfEntry(inv object.Inventory, o object.Object) json.RawMessage {
 	return inv.Entries[i].JSON
 }
 
+// packers are reused because each takes over a MiB, and every save needs one.
+var packers = sync.Pool{New: func() any {
+	packer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
+	return packer
+}}
+
 func deflate(text []byte) []byte {
 	var packed bytes.Buffer
-	// Neither the level nor a write to memory can fail.
-	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	packer := packers.Get().(*gzip.Writer)
+	defer packers.Put(packer)
+	packer.Reset(&packed)
+	// A write to memory cannot fail.
 	_, _ = packer.Write(text)
 	_ = packer.Close()
 	return packed.Bytes()

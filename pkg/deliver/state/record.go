@@ -79,6 +79,9 @@ func GetHead(ctx context.Context, client *kube.Client) (*corev1.ConfigMap, error
 // RecordOf reads the head's ConfigMap, which may be nil.
 func RecordOf(stored *corev1.ConfigMap) Record {
 	r := BriefRecordOf(stored)
+	if r.Exists {
+		r.roster = stored.BinaryData[rosterKey]
+	}
 	if r.Exists && r.Err == nil {
 		r.Head, r.Err = withApps(r.Head, stored.BinaryData[appsKey])
 	}
@@ -88,7 +91,7 @@ func RecordOf(stored *corev1.ConfigMap) Record {
 	return r
 }
 
-// BriefRecordOf leaves out the Apps and the history, for the holder of the Lease, which has them.
+// BriefRecordOf leaves out the Apps, the history and the roster, for the holder of the Lease, which has them.
 func BriefRecordOf(stored *corev1.ConfigMap) Record {
 	if stored == nil {
 		return Record{}
@@ -96,7 +99,7 @@ func BriefRecordOf(stored *corev1.ConfigMap) Record {
 	r := Record{
 		Exists: true, Owner: stored.Annotations[ownerAnnotation], Successor: stored.Annotations[successorAnnotation],
 		PollRequest: stored.Annotations[pollAnnotation], ResourceVersion: stored.ResourceVersion,
-		roster: stored.BinaryData[rosterKey], content: contentOf(stored),
+		content: contentOf(stored),
 	}
 	r.Head, r.Err = ParseHead(stored.Data[contract.StateKey])
 	if r.Err == nil {
