@@ -5,6 +5,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -20,8 +21,6 @@ import (
 )
 
 const (
-	// concurrency keeps an API server busy, and well inside its fairness limits.
-	concurrency = 16
 	// firstListWait is how long the kinds that follow one wait for its first list.
 	firstListWait = 10 * time.Second
 	// listTimeout is when a list that has not come is a failure, and listRestart when it is asked for again.
@@ -34,6 +33,8 @@ type Options struct {
 	Fleet string
 	// Rules is required.
 	Rules Rules
+	// Share, if set, is that of the process's other appliers.
+	Share *Share
 	// Follow keeps watching after the first list, to see drift and health.
 	Follow bool
 	// Progress, if set, is told of each write of a pass. It is called concurrently.
@@ -125,6 +126,7 @@ func (t *tracked) finding(detail string) object.Finding {
 // New makes an applier that lives until ctx ends or Close is called.
 func New(ctx context.Context, client *kube.Client, options Options) *Applier {
 	ctx, end := context.WithCancel(ctx)
+	options.Share = cmp.Or(options.Share, &Share{})
 	return &Applier{
 		client: client, options: options, apps: map[string]*appState{},
 		lifetime: ctx, end: end, changed: make(chan struct{}, 1), pruned: map[object.Ref]object.Pruned{},

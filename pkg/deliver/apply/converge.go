@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
@@ -194,15 +193,7 @@ func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool
 // each acts on objects side by side, and keeps their changes in order.
 func (p *pass) each(objects []*tracked, act func(*tracked) []Change) {
 	changes := make([][]Change, len(objects))
-	var actors errgroup.Group
-	actors.SetLimit(concurrency)
-	for i, t := range objects {
-		actors.Go(func() error {
-			changes[i] = act(t)
-			return nil
-		})
-	}
-	_ = actors.Wait()
+	p.options.Share.each(len(objects), func(i int) { changes[i] = act(objects[i]) })
 	p.changes = append(p.changes, slices.Concat(changes...)...)
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -296,23 +295,18 @@ func (p *pruner) keepPolicies(batch []*PruneResult) {
 
 func (p *pruner) deleteBatch(ctx context.Context, batch []*PruneResult) {
 	errs := make([]error, len(batch))
-	var removers errgroup.Group
-	removers.SetLimit(concurrency)
-	for i, d := range batch {
-		removers.Go(func() error {
-			errs[i] = p.options.Rules.CheckDeletion(ctx, d.app.client, d.Ref)
-			if errs[i] == nil {
-				errs[i] = p.checkNothingKept(ctx, d)
-			}
-			if errs[i] == nil && p.dryRun {
-				d.Deleted = true
-			} else if errs[i] == nil {
-				d.Deleted, errs[i] = d.kind.remove(ctx, d.app, d.Ref, d.live, d.HadHidden)
-			}
-			return nil
-		})
-	}
-	_ = removers.Wait()
+	p.options.Share.each(len(batch), func(i int) {
+		d := batch[i]
+		errs[i] = p.options.Rules.CheckDeletion(ctx, d.app.client, d.Ref)
+		if errs[i] == nil {
+			errs[i] = p.checkNothingKept(ctx, d)
+		}
+		if errs[i] == nil && p.dryRun {
+			d.Deleted = true
+		} else if errs[i] == nil {
+			d.Deleted, errs[i] = d.kind.remove(ctx, d.app, d.Ref, d.live, d.HadHidden)
+		}
+	})
 	for i, d := range batch {
 		kept, isKept := errors.AsType[keptWithin](errs[i])
 		switch {

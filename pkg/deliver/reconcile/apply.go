@@ -108,6 +108,7 @@ func (r *Reconciler) applyEach(ctx context.Context, members map[string]member, h
 		r.shared.update(name, func(s *ClusterStatus) { s.Final = false })
 	}
 	workers := workerset.New(ctx, func(ctx context.Context, m member) {
+		r.pacer.waitForFirstDial(ctx)
 		err := r.newWorker(m).session(ctx)
 		r.shared.update(m.Name, func(s *ClusterStatus) {
 			s.Final = true

@@ -40,6 +40,7 @@ type clusterSync struct {
 	inbox   *inbox
 	tasks   *tasks
 	shared  *sharedState
+	pacer   *pacer
 	// watched returns the stored head as its watch shows it, and the chunks that were lost since the last call.
 	watched func() (record state.Record, lostChunks []state.Loss)
 	// headChanged signals that the watch has shown a head.
@@ -71,9 +72,12 @@ func (s *clusterSync) run(ctx context.Context) error {
 		case <-gitChanged:
 		case <-s.inbox.wake:
 		case <-s.headChanged:
-		case <-s.cluster.Changed():
 		case <-due:
+		case <-s.cluster.Changed():
+			continue
 		}
+		// Drift is one cluster's, so its repair does not wait behind what wakes them all.
+		s.pacer.wait(ctx, s.cluster.Changed())
 	}
 	return ctx.Err()
 }

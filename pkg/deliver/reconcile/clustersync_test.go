@@ -110,6 +110,7 @@ func runLoop(t *testing.T, test func(running)) {
 	synctest.Test(t, func(t *testing.T) {
 		r, log := &recorder{changed: make(chan struct{}, 1)}, slog.New(slog.DiscardHandler)
 		s := &clusterSync{
+			pacer:   newPacer(),
 			state:   decide.Start(decide.Config{Fleet: "fleet", Cluster: "b", Began: time.Now()}, decide.Loaded{}, decide.Announcer{}),
 			cluster: r, writer: &stateWriter{store: r, log: log, retry: saveBackoff(), established: true},
 			inbox: newInbox(), tasks: newTasks(nil, nil), shared: newSharedState(), observer: silent{}, log: log,

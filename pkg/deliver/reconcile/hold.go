@@ -53,13 +53,15 @@ func (w *worker) hold(ctx context.Context, client *kube.Client, head *headWatch,
 	}
 
 	for {
+		// A reconciler that ends leaves all its Leases to another at once.
+		w.pacer.wait(ctx, nil)
 		loaded, writer, err := w.load(ctx, client, lockout)
 		if err != nil {
 			return err
 		}
 		s := &clusterSync{
-			state: decide.Start(config, loaded, w.announcer), writer: writer, inbox: in, shared: w.shared, observer: w.Observer, log: w.log,
-			cluster: &liveCluster{config: config, client: client, issuer: issuer, observer: w.Observer, log: w.log},
+			state: decide.Start(config, loaded, w.announcer), writer: writer, inbox: in, shared: w.shared, pacer: w.pacer, observer: w.Observer, log: w.log,
+			cluster: &liveCluster{config: config, client: client, issuer: issuer, share: &w.share, observer: w.Observer, log: w.log},
 			watched: func() (state.Record, []state.Loss) { return head.latest(), losses.Take() }, headChanged: head.changed,
 			tasks: newTasks(charts, in.wake),
 		}

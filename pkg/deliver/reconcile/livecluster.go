@@ -23,6 +23,7 @@ type liveCluster struct {
 	config   decide.Config
 	client   *kube.Client
 	issuer   *issuer
+	share    *apply.Share
 	observer Observer
 	log      *slog.Logger
 	// dryRun makes Screen change nothing.
@@ -76,7 +77,7 @@ func (c *liveCluster) want(ctx context.Context, action decide.Converge) {
 	}
 	if c.applier == nil {
 		c.applier = apply.New(ctx, c.client, apply.Options{
-			Fleet: c.config.Fleet, Rules: linkrules.Rules{}, Follow: c.config.Mode != decide.UntilWritten,
+			Fleet: c.config.Fleet, Rules: linkrules.Rules{}, Share: c.share, Follow: c.config.Mode != decide.UntilWritten,
 			Checkpoint: func(ctx context.Context, hashes object.Hashes) error { return c.checkpoint(ctx, hashes) },
 			Progress: func(done, total int) {
 				c.observer.Progress(c.config.Cluster, fmt.Sprintf("applying %d/%d", done, total))

@@ -23,6 +23,13 @@ const listingTimeout = 20 * time.Second
 // verifyAgain is when a refused commit gets another look, since its key or signature may have become valid.
 const verifyAgain = 5 * time.Minute
 
+// A rest after each poll spares the Git server, since every cluster asks for one when its Lease is
+// taken. The longest is well inside the time for which a new holder waits to hear from Git.
+const (
+	restPerCluster = time.Millisecond
+	longestRest    = 500 * time.Millisecond
+)
+
 // poller remembers what Git has shown.
 type poller struct {
 	*Reconciler
@@ -51,18 +58,24 @@ func (r *Reconciler) poll(ctx context.Context, first *revision) {
 		if delay := time.Until(p.retryAt); delay > 0 && r.mode == decide.Forever {
 			retry = time.After(delay)
 		}
+		periodic := false
 		select {
 		case <-retry:
 		case <-ctx.Done():
 			return
 		case <-tick:
+			periodic = true
 		case <-r.polls:
 		}
-		p.look(ctx)
+		p.look(ctx, periodic)
+		if view, _ := r.shared.view(); view.membership != nil {
+			pause(ctx, min(time.Duration(len(view.membership.members))*restPerCluster, longestRest))
+		}
 	}
 }
 
-func (p *poller) look(ctx context.Context) {
+// look polls once. A periodic poll has every cluster decide again, as a controller's resync does; another, only if it brings news.
+func (p *poller) look(ctx context.Context, periodic bool) {
 	poll, previous := decide.Poll{Began: time.Now()}, p.good
 	problem, err := p.read(ctx)
 	if ctx.Err() != nil && p.good == previous {
@@ -71,6 +84,10 @@ func (p *poller) look(ctx context.Context) {
 	poll.Problem = problem
 	if err != nil {
 		poll.Problem, poll.CutOff = "Git cannot be read: "+err.Error(), true
+	}
+	if seen, _ := p.shared.view(); !periodic && poll.Problem == "" && seen.poll.Problem == "" && seen.revision == p.good {
+		p.shared.confirm(poll.Began)
+		return
 	}
 	var members *membership
 	if p.good != previous {

@@ -55,10 +55,13 @@ func (w *worker) propose(ctx context.Context, since time.Time, in *inbox, capabi
 	var needs map[string]live.Need
 	retry := buildBackoff()
 	stale, warned := false, ""
+	for view, polled := w.shared.viewOfEachPoll(); view.confirmed.Before(since) && ctx.Err() == nil; view, polled = w.shared.viewOfEachPoll() {
+		await(ctx, polled)
+	}
 	for ctx.Err() == nil {
 		view, changed := w.shared.view()
 		of := w.declared(view)
-		if of == nil || view.confirmed.Before(since) {
+		if of == nil {
 			await(ctx, changed)
 			continue
 		}
@@ -73,6 +76,7 @@ func (w *worker) propose(ctx context.Context, since time.Time, in *inbox, capabi
 			continue
 		}
 		w.Observer.Progress(w.Name, "building")
+		w.pacer.wait(ctx, nil)
 		p, timedOut, err := renderProposal(ctx, last, of, read)
 		p.Warning = capabilities.warning(ctx, p)
 		if p.Warning != "" && p.Warning != warned {

@@ -31,7 +31,7 @@ func (r *Reconciler) recall(ctx context.Context) {
 		if seen.revision != nil {
 			return
 		}
-		if members := r.remembered(ctx); len(members) > 0 {
+		if members := r.rememberedUnlessRead(ctx); len(members) > 0 {
 			r.Log.Warn("no fleet has been read from Git; repairing drift from what each cluster stores", "clusters", len(members))
 			r.shared.updateView(func(v *view) {
 				if v.revision == nil {
@@ -41,6 +41,24 @@ func (r *Reconciler) recall(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// rememberedUnlessRead gives up once a fleet has been read. A large one takes longer than Git's head start, and has many clusters to dial.
+func (r *Reconciler) rememberedUnlessRead(ctx context.Context) map[string]member {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watching.Go(func() {
+		defer cancel()
+		for seen, changed := r.shared.view(); seen.revision == nil && ctx.Err() == nil; seen, changed = r.shared.view() {
+			await(ctx, changed)
+		}
+	})
+	if members := r.remembered(ctx); ctx.Err() == nil {
+		return members
+	}
+	return nil
 }
 
 // remembered finds the chosen clusters without Git. One cluster that holds this
@@ -83,7 +101,7 @@ func (r *Reconciler) findOne(ctx context.Context) (state.Record, bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	answers := make(chan state.Record, len(guesses))
-	for pending := 0; len(guesses) > 0 || pending > 0; {
+	for pending := 0; (len(guesses) > 0 || pending > 0) && ctx.Err() == nil; {
 		if len(guesses) > 0 {
 			address := guesses[0]
 			guessing.Go(func() { record, _ := r.read(ctx, address); answers <- record })
@@ -108,12 +126,18 @@ func (r *Reconciler) recognizes(record state.Record) bool {
 }
 
 func (r *Reconciler) readAll(ctx context.Context, addresses []kube.Address) []state.Record {
-	ctx, cancel := context.WithTimeout(ctx, headStart)
-	defer cancel()
 	var reading sync.WaitGroup
 	records := make([]state.Record, len(addresses))
 	for i, address := range addresses {
-		reading.Go(func() { records[i], _ = r.read(ctx, address) })
+		r.pacer.waitForFirstDial(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		reading.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, headStart)
+			defer cancel()
+			records[i], _ = r.read(ctx, address)
+		})
 	}
 	reading.Wait()
 	return records

@@ -55,6 +55,8 @@ type Reconciler struct {
 	Options
 	identity string
 	shared   *sharedState
+	pacer    *pacer
+	share    apply.Share
 	polls    chan struct{}
 	// mode is set by Apply, whose workers stop when their clusters are done.
 	mode decide.Mode
@@ -63,7 +65,7 @@ type Reconciler struct {
 // New makes a reconciler. It dials nothing.
 func New(options Options) *Reconciler {
 	options.Dialer = options.Dialer.ForManyClusters()
-	return &Reconciler{Options: options, identity: lease.NewIdentity(), shared: newSharedState(), polls: make(chan struct{}, 1)}
+	return &Reconciler{Options: options, identity: lease.NewIdentity(), shared: newSharedState(), pacer: newPacer(), polls: make(chan struct{}, 1)}
 }
 
 // Identity is this reconciler's name in the Leases that it holds.

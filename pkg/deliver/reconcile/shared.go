@@ -54,7 +54,9 @@ type sharedState struct {
 	mu          sync.Mutex
 	current     view
 	viewChanged chan struct{}
-	clusters    map[string]ClusterStatus
+	// polled closes with viewChanged, and when the view is only confirmed.
+	polled   chan struct{}
+	clusters map[string]ClusterStatus
 	// updates counts the updates of all clusters.
 	updates uint64
 	// waiters is by cluster. With one channel for all, each cluster's news would wake every other's worker.
@@ -62,14 +64,29 @@ type sharedState struct {
 }
 
 func newSharedState() *sharedState {
-	return &sharedState{clusters: map[string]ClusterStatus{}, viewChanged: make(chan struct{}), waiters: map[string][]chan<- struct{}{}}
+	return &sharedState{clusters: map[string]ClusterStatus{}, viewChanged: make(chan struct{}), polled: make(chan struct{}), waiters: map[string][]chan<- struct{}{}}
 }
 
-// view returns the view, and a channel that closes at its next change.
+// view returns the view, and a channel that closes at its next update.
 func (s *sharedState) view() (view, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.current, s.viewChanged
+}
+
+// viewOfEachPoll is view for those who wait for a poll, whatever it finds.
+func (s *sharedState) viewOfEachPoll() (view, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current, s.polled
+}
+
+// confirm notes a poll that found all as it was. It leaves the clusters asleep.
+func (s *sharedState) confirm(began time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current.poll.Began, s.current.confirmed = began, began
+	broadcast(&s.polled)
 }
 
 func (s *sharedState) updateView(change func(*view)) {
@@ -80,8 +97,13 @@ func (s *sharedState) updateView(change func(*view)) {
 }
 
 func (s *sharedState) wakeAll() {
-	close(s.viewChanged)
-	s.viewChanged = make(chan struct{})
+	broadcast(&s.viewChanged)
+	broadcast(&s.polled)
+}
+
+func broadcast(to *chan struct{}) {
+	close(*to)
+	*to = make(chan struct{})
 }
 
 func (s *sharedState) status(name string) ClusterStatus {

@@ -41,7 +41,7 @@ func (r *Reconciler) PollHere() { signal(r.polls) }
 
 // SourceView returns what is known now, and a channel that closes when that may have changed.
 func (r *Reconciler) SourceView() (SourceView, <-chan struct{}) {
-	v, changed := r.shared.view()
+	v, changed := r.shared.viewOfEachPoll()
 	known := SourceView{Poll: v.poll, Rejection: v.rejection}
 	switch {
 	case v.revision != nil:

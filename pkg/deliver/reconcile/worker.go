@@ -44,6 +44,7 @@ func (w *worker) run(ctx context.Context) {
 	defer w.shared.remove(w.Name)
 	first := backoff(250*time.Millisecond, w.LeaseDuration)
 	retry := first
+	w.pacer.waitForFirstDial(ctx)
 	for {
 		began := time.Now()
 		err := w.session(ctx)
@@ -65,6 +66,7 @@ func (w *worker) run(ctx context.Context) {
 			w.failed(err)
 		}
 		pause(ctx, retry.Step())
+		w.pacer.wait(ctx, nil)
 	}
 }
 
