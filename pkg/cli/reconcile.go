@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/exclave-dev/exclave/pkg/build"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
@@ -91,9 +90,7 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	options.Builder.Keys = c.keys.keys()
 	reconciler := reconcile.New(options)
 	observer.metrics.Statuses, c.serving.Webhook.Poll = reconciler.Statuses, reconciler.Poll
-	if err := ctrlmetrics.Registry.Register(observer.metrics); err != nil {
-		return err
-	}
+	c.serving.Metrics = observer.metrics
 	c.serving.Ready = func() error {
 		if poll, _ := reconciler.Statuses(); poll.Began.IsZero() {
 			return errors.New("the first poll of Git has not finished")

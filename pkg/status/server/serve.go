@@ -8,15 +8,18 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
 // Options say what to serve. An empty address serves nothing.
 type Options struct {
 	MetricsAddress string
+	Metrics        prometheus.Collector
 	ProbeAddress   string
 	WebhookAddress string
 	Webhook        Webhook
@@ -37,16 +40,16 @@ func Serve(ctx context.Context, options Options) error {
 	if options.WebhookAddress != "" {
 		servers["the Git webhook"] = httpServer("git-webhook", options.WebhookAddress, options.Webhook)
 	}
-	if options.MetricsAddress != "" {
-		metrics, err := metricsserver.NewServer(metricsserver.Options{
-			BindAddress: options.MetricsAddress, ExtraHandlers: map[string]http.Handler{"/healthz": probes, "/readyz": probes},
-		}, nil, nil)
-		if err != nil {
+	if options.MetricsAddress != "" && options.MetricsAddress != "0" { // controller-runtime's programs take 0 for none.
+		own := prometheus.NewRegistry()
+		if err := own.Register(options.Metrics); err != nil {
 			return err
 		}
-		if metrics != nil {
-			servers["metrics"] = metrics
-		}
+		mux := http.NewServeMux()
+		mux.Handle("/", probes)
+		// controller-runtime's registry has client-go's metrics.
+		mux.Handle("/metrics", promhttp.HandlerFor(prometheus.Gatherers{own, ctrlmetrics.Registry}, promhttp.HandlerOpts{}))
+		servers["metrics"] = httpServer("metrics", options.MetricsAddress, mux)
 	}
 	serving, ctx := errgroup.WithContext(ctx)
 	for name, s := range servers {
