@@ -39,7 +39,7 @@ func BenchmarkApps(b *testing.B) {
 		r.lab = w.start(b)
 		firstSync := timed(func() {
 			r.run()
-			r.memory = samplePeak(b, r.process.PID())
+			r.memory = samplePeak(b, r.process.PID(), often)
 			r.awaitApps(commit, w.apps)
 		})
 		b.ReportMetric(0, "ns/op")

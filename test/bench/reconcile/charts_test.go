@@ -91,7 +91,7 @@ func BenchmarkReleases(b *testing.B) {
 		var memory *peakMemory
 		took := timed(func() {
 			apply := l.StartExclave(b, "apply", dir)
-			memory = samplePeak(b, apply.PID())
+			memory = samplePeak(b, apply.PID(), often)
 			if apply.Wait(b) != 0 {
 				b.Fatal(apply.Log())
 			}

@@ -15,6 +15,9 @@ import (
 	"github.com/exclave-dev/exclave/test/must"
 )
 
+// often is how often a small process is sampled. Reading the sizes of a large one takes tens of milliseconds.
+const often = 50 * time.Millisecond
+
 // peakMemory samples a process and its children together. The proportional
 // size counts the binary that they share once, as a pod's limit does; summed
 // resident sizes count it for each.
@@ -24,12 +27,12 @@ type peakMemory struct {
 	proportional, resident float64
 }
 
-func samplePeak(b *testing.B, pid int) *peakMemory {
+func samplePeak(b *testing.B, pid int, interval time.Duration) *peakMemory {
 	ctx, cancel := context.WithCancel(b.Context())
 	m := &peakMemory{cancel: cancel}
 	b.Cleanup(m.sampling.Wait)
 	m.sampling.Go(func() {
-		for tick := time.Tick(50 * time.Millisecond); ctx.Err() == nil; <-tick {
+		for tick := time.Tick(interval); ctx.Err() == nil; <-tick {
 			proportional, resident := familyMemory(pid)
 			m.proportional, m.resident = max(m.proportional, proportional), max(m.resident, resident)
 		}

@@ -29,13 +29,13 @@ const pageApps = 200
 // BenchmarkPage serves 500 clusters of 200 Apps, beside `exclave status`. So many Apps cannot be applied to one API
 // server, so the benchmark stores each cluster's state itself, with a full history. No reconciler runs.
 func BenchmarkPage(b *testing.B) {
-	f := startFleet(b, *pageClusters, 0)
+	f := startFleet(b, fleetOptions{clusters: *pageClusters})
 	first := "main@sha1:" + f.git.Commit(b, f.everyAppEverywhere())
 	stores := f.storeStates(first)
 
 	began := time.Now()
 	ui := f.lab.StartExclave(b, "ui", f.git.URL, "--kubeconfig", f.kubeconfig)
-	memory := samplePeak(b, ui.PID())
+	memory := samplePeak(b, ui.PID(), often)
 	ui.AwaitLog(b, "token=")
 	address, err := url.Parse(strings.Fields(ui.Log())[0])
 	must.Succeed(b, err)
@@ -94,7 +94,7 @@ func BenchmarkPage(b *testing.B) {
 
 	began = time.Now()
 	peer := f.lab.StartExclave(b, "status", f.git.URL, "--kubeconfig", f.kubeconfig, "--timeout=3m")
-	memory = samplePeak(b, peer.PID())
+	memory = samplePeak(b, peer.PID(), often)
 	if <-peer.Done(); peer.Code() != 0 {
 		b.Fatal(peer.Tail(20))
 	}

@@ -90,7 +90,7 @@ func startReconciler(b *testing.B, w workload) *reconciler {
 	r.lab = w.start(b)
 	r.firstSync = timed(func() {
 		r.run()
-		r.memory = samplePeak(b, r.process.PID())
+		r.memory = samplePeak(b, r.process.PID(), often)
 		r.awaitWritten(commit)
 	})
 	b.ReportMetric(0, "ns/op")
