@@ -39,7 +39,12 @@ func Webhooks(s *contract.Steering, client admissionv1.WebhookClientConfig) []ad
 	}
 
 	var webhooks []admissionv1.MutatingWebhook
+	// Nothing strays in a namespace whose every pod a rule steers, and to try the condition is dear.
+	settled := []string{contract.Namespace}
 	for _, rule := range s.Rules {
+		if rule.PodSelector == nil && len(rule.Globs) == 0 {
+			settled = append(settled, rule.Namespaces...)
+		}
 		namespaces, covered := scopeOf(&rule)
 		pods := entry(rule.Policy+".pods", namespaces, s.Optional, newPods())
 		pods.ObjectSelector, pods.MatchConditions = cmp.Or(rule.PodSelector, pods.ObjectSelector), covered
@@ -51,7 +56,7 @@ func Webhooks(s *contract.Steering, client admissionv1.WebhookClientConfig) []ad
 		}}, covered...)
 		webhooks = append(webhooks, pods, sets)
 	}
-	strays := entry("stay-home", allButExclave(), true, newPods(), daemonSets())
+	strays := entry("stay-home", namespacesBy(metav1.LabelSelectorOpNotIn, settled), true, newPods(), daemonSets())
 	strays.MatchConditions = []admissionv1.MatchCondition{{Name: "tolerates-virtual-nodes", Expression: celStrays()}}
 	return append(webhooks, strays)
 }

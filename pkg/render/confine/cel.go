@@ -13,10 +13,12 @@ import (
 
 // linkVariables are what every policy for links starts with.
 func linkVariables(more ...admissionv1.Variable) []admissionv1.Variable {
-	return slices.Insert(more, 0, admissionv1.Variable{
-		Name:       "link",
-		Expression: fmt.Sprintf("request.userInfo.username.substring(%d)", len(accountPrefix+contract.LinkName(""))),
-	})
+	return slices.Insert(more, 0, admissionv1.Variable{Name: "link", Expression: linkID()})
+}
+
+// linkID is CEL for the ID of the link that makes the request.
+func linkID() string {
+	return fmt.Sprintf("request.userInfo.username.substring(%d)", len(accountPrefix+contract.LinkName("")))
 }
 
 // isLink is CEL for whether a link's account makes the request.
@@ -34,7 +36,7 @@ func label(object, key string) string {
 	return fmt.Sprintf("%s.?metadata.?labels[?'%s'].orValue('')", object, key)
 }
 
-// mayOnNode is CEL for whether the link has a verb on the node that a variable
+// mayOnNode is CEL for whether the link has a verb on the node that an expression
 // names. A PerNode node is granted by its last part, which is its host.
 func mayOnNode(verb, node string) string {
 	return fmt.Sprintf("(%[1]s == '' ? authorizer.group('%[2]s').resource('unscheduled').namespace(request.namespace)"+

@@ -36,10 +36,10 @@ func fencingPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	token := func(object string) string {
 		return fmt.Sprintf("%s.metadata.?annotations[?'%s']", object, contract.TermAnnotation)
 	}
-	return admissionv1.ValidatingAdmissionPolicySpec{
+	return onlyRefusals(admissionv1.ValidatingAdmissionPolicySpec{
 		ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: "ServiceAccount"},
 		MatchConstraints: matching("", []string{"pods"}, admissionv1.Create),
 		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-only", Expression: isLink() + " && params != null"}},
 		Validations:      []admissionv1.Validation{refuseUnless(fmt.Sprintf("!%[1]s.hasValue() || %[1]s.value() != '' && %[1]s == %[2]s", token("object"), token("params")), contract.StaleTerm)},
-	}
+	})
 }

@@ -61,10 +61,10 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			refuseUnless("variables.space != 'kube-node-lease' || oldObject != null || variables.servesNode",
 				"a link may write only the Leases of its own nodes"),
 
-			refuseUnless("variables.resource != '/secrets' || object == null || object.?type.orValue('') != 'kubernetes.io/service-account-token'",
+			refuseUnless("variables.resource != '/secrets' || "+noAccountToken,
 				"a link may not make a Secret that the cluster would fill with an account's token"),
 
-			refuseUnless("variables.subresource != 'token' || variables.renewal || object.spec.?boundObjectRef.?kind.orValue('') == 'Pod'",
+			refuseUnless("variables.subresource != 'token' || variables.renewal || "+boundToPod,
 				"a link may ask only for tokens that are bound to a pod"),
 
 			// A node port or an external address would take traffic that is meant for the host.
@@ -80,9 +80,7 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				"a link may change only its own addresses in an Endpoints, and has none in the API server's"),
 
 			// The home's relay dials the pods' addresses that Kubernetes lists as endpoints.
-			refuseUnless(fmt.Sprintf("!variables.homePod || variables.subresource != 'status'"+
-				" || object.status.?podIPs.orValue([]).all(ip, ip in oldObject.status.?podIPs.orValue([]))"+
-				" || authorizer.group('%s').resource('pods').check('address').allowed()", rbac.ServedGroup),
+			refuseUnless("!variables.homePod || variables.subresource != 'status' || "+mayHaveAddresses(),
 				"only a Routed or Gateway link may give a pod an address"),
 
 			// An agent takes its orders from the ConfigMaps here, and a reconciler its turn from a Lease.
@@ -93,7 +91,19 @@ func ownObjectsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 		},
 	}
 	policy.Variables, policy.Validations = append(policy.Variables, placingVariables()...), append(policy.Validations, placingValidations()...)
-	return policy
+	return except(policy, routineWrite())
+}
+
+// These are CEL for a Secret and for a TokenRequest.
+const (
+	noAccountToken = "object == null || object.?type.orValue('') != 'kubernetes.io/service-account-token'"
+	boundToPod     = "object.spec.?boundObjectRef.?kind.orValue('') == 'Pod'"
+)
+
+// mayHaveAddresses is CEL for whether a pod's status gains no address, or the link may give it one.
+func mayHaveAddresses() string {
+	return fmt.Sprintf("object.status.?podIPs.orValue([]).all(ip, ip in oldObject.status.?podIPs.orValue([]))"+
+		" || authorizer.group('%s').resource('pods').check('address').allowed()", rbac.ServedGroup)
 }
 
 // granted is CEL for whether the link has one of Exclave's own verbs on the object of the request.

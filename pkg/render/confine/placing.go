@@ -54,5 +54,5 @@ func placingValidations() []admissionv1.Validation {
 
 // sentToLink is CEL for whether a pod that is a policy's parameter is unbound, and has been sent to the link.
 func sentToLink() string {
-	return fmt.Sprintf("variables.node == '' && %s == variables.link", label("params", contract.SentToLabel))
+	return fmt.Sprintf("%s == '' && %s == %s", paramsNode, label("params", contract.SentToLabel), linkID())
 }

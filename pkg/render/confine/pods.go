@@ -39,14 +39,14 @@ func vouches(voucher, uid string) string {
 // vouchedPolicy gets the link's voucher as its parameter. The API server itself
 // checks that a UID, where one is given, is the named pod's.
 func vouchedPolicy() admissionv1.ValidatingAdmissionPolicySpec {
-	return admissionv1.ValidatingAdmissionPolicySpec{
+	const uid = "dyn(object).spec.boundObjectRef.?uid.orValue('')"
+	return onlyRefusals(admissionv1.ValidatingAdmissionPolicySpec{
 		ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: "ServiceAccount"},
 		MatchConstraints: matching("", []string{"serviceaccounts/token"}, admissionv1.Create),
 		MatchConditions:  []admissionv1.MatchCondition{{Name: "links-only", Expression: isLink() + " && dyn(object).spec.?boundObjectRef.?kind.orValue('') == 'Pod'"}},
-		Variables:        []admissionv1.Variable{{Name: "uid", Expression: "dyn(object).spec.boundObjectRef.?uid.orValue('')"}},
-		Validations: []admissionv1.Validation{refuseUnless("variables.uid != '' && "+vouches("params", "variables.uid"),
+		Validations: []admissionv1.Validation{refuseUnless(uid+" != '' && "+vouches("params", uid),
 			"a link may ask for the tokens of only its own pods, which its voucher must list by UID")},
-	}
+	})
 }
 
 func vouchedBinding(l *link.Link) admissionv1.ValidatingAdmissionPolicyBindingSpec {
@@ -56,12 +56,15 @@ func vouchedBinding(l *link.Link) admissionv1.ValidatingAdmissionPolicyBindingSp
 	}
 }
 
+// paramsNode is CEL for the node of a pod that is a policy's parameter.
+const paramsNode = "params.spec.?nodeName.orValue('')"
+
 // ownPodsPolicy covers a voucher and an eviction. It gets the pod as its
 // parameter, so it is evaluated once for each pod that ownPodsBinding selects.
 func ownPodsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	constraints := matching("", []string{"pods/eviction"}, admissionv1.Create)
 	constraints.ResourceRules = append(constraints.ResourceRules, matching("", []string{"serviceaccounts"}, admissionv1.Update).ResourceRules...)
-	return admissionv1.ValidatingAdmissionPolicySpec{
+	return onlyRefusals(admissionv1.ValidatingAdmissionPolicySpec{
 		ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: "Pod"},
 		MatchConstraints: constraints,
 		MatchConditions: []admissionv1.MatchCondition{{
@@ -69,9 +72,8 @@ func ownPodsPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			Expression: isLink() + " && params != null && (request.resource.resource == 'pods' ? params.metadata.name == request.name : " +
 				vouches("object", "params.metadata.uid") + ")",
 		}},
-		Variables:   linkVariables(admissionv1.Variable{Name: "node", Expression: "params.spec.?nodeName.orValue('')"}),
-		Validations: []admissionv1.Validation{refuseUnless("request.resource.resource != 'pods' && "+sentToLink()+" || "+mayOnNode("vouch", "variables.node"), "a link may evict, and vouch for, only its own pods")},
-	}
+		Validations: []admissionv1.Validation{refuseUnless("request.resource.resource != 'pods' && "+sentToLink()+" || "+mayOnNode("vouch", paramsNode), "a link may evict, and vouch for, only its own pods")},
+	})
 }
 
 // ownPodsBinding leaves out the pods that are known to be the link's.

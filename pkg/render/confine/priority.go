@@ -44,13 +44,14 @@ func priorityPolicy(lent []string) admissionv1.ValidatingAdmissionPolicySpec {
 	for _, name := range lent {
 		allowed = append(allowed, "'"+name+"'")
 	}
-	return admissionv1.ValidatingAdmissionPolicySpec{
+	isLent := fmt.Sprintf("object.spec.?priorityClassName.orValue('') in [%s]", strings.Join(allowed, ", "))
+	return except(admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: matching("", []string{"pods"}, admissionv1.Create),
 		Validations: []admissionv1.Validation{refuseUnless(strings.Join([]string{
-			fmt.Sprintf("object.spec.?priorityClassName.orValue('') in [%s]", strings.Join(allowed, ", ")),
+			isLent,
 			// Only a link knows to avoid the host's default class.
 			fmt.Sprintf("!%s && %s && !%s", isLink(), sentField("containers"), sentField("priorityClassName")),
 			fmt.Sprintf("authorizer.group('%s').resource('priorityclasses').check('create').allowed()", schedulingv1.GroupName),
 		}, " || "), "a home's pod may have only a priority class that the host's hosting.priorityClasses lends")},
-	}
+	}, isLent)
 }

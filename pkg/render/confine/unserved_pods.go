@@ -25,7 +25,7 @@ func unservedPods(out *output.Set) {
 	}}}
 	refusal := refuseUnless(linkAuthorizer("params")+".group('').resource('pods').namespace(request.namespace).check('list').allowed()",
 		"no OffloadPolicy lets this namespace run on that virtual node; add one in Git, or remove the pod's nodeName and its toleration of "+contract.VirtualTaint)
-	enforce(out, link.SharedMeta("", "exclave-virtual-nodes"), admissionv1.ValidatingAdmissionPolicySpec{
+	enforce(out, link.SharedMeta("", "exclave-virtual-nodes"), onlyRefusals(admissionv1.ValidatingAdmissionPolicySpec{
 		// It only explains, so a fault in it must not stop the home's own pods.
 		FailurePolicy:    new(admissionv1.Ignore),
 		ParamKind:        &admissionv1.ParamKind{APIVersion: "v1", Kind: "Node"},
@@ -35,7 +35,7 @@ func unservedPods(out *output.Set) {
 			Expression: "params != null && params.metadata.name == (request.kind.kind == 'Pod' ? dyn(object).spec.?nodeName.orValue('') : dyn(object).target.name)",
 		}},
 		Validations: []admissionv1.Validation{refusal},
-	}, binding)
+	}), binding)
 }
 
 // linkAuthorizer is CEL for the authorizer of the link whose label an object carries.

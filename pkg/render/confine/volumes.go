@@ -90,7 +90,8 @@ func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 	asBefore := func(field string) string {
 		return fmt.Sprintf("(oldObject == null ? !has(variables.spec.%[1]s) : variables.spec.?%[1]s == dyn(oldObject).spec.?%[1]s)", field)
 	}
-	return admissionv1.ValidatingAdmissionPolicySpec{
+	const noEphemeral = "!dyn(object).spec.?volumes.orValue([]).exists(v, has(v.ephemeral))"
+	return except(admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: constraints,
 		MatchConditions: []admissionv1.MatchCondition{{
 			Name: "links-in-hosts", Expression: isLink() + " && (request.resource.resource == 'pods' || " + inItsHost() + ")",
@@ -103,7 +104,7 @@ func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 			{Name: "defaulted", Expression: "oldObject == null && " + sentField("accessModes") + " && !" + sentField("storageClassName")},
 		},
 		Validations: []admissionv1.Validation{
-			refuseUnless("!variables.pod || !variables.spec.?volumes.orValue([]).exists(v, has(v.ephemeral))",
+			refuseUnless("!variables.pod || "+noEphemeral,
 				"a link must make its pods' claims itself"),
 
 			refuseUnless("variables.pod || oldObject != null || !"+listsHostClaim("authorizer", "request.namespace", "object.metadata.name"),
@@ -119,7 +120,7 @@ func hostVolumesPolicy() admissionv1.ValidatingAdmissionPolicySpec {
 				corev1.BetaStorageClassAnnotation, asBefore("storageClassName"), rbac.ServedGroup),
 				"a link's claim must have the host's hosting.storageClass, or without that its default class, or one of its hosting.storageClasses"),
 		},
-	}
+	}, "request.resource.resource == 'pods' && "+noEphemeral)
 }
 
 // sentField is CEL for whether a client has set a field of the object's spec.

@@ -201,6 +201,8 @@ func inTheHost(t *testing.T, c *lab.Cluster) {
 		{link, "copies a Secret", create(newObject("v1 Secret shop/copy", own)), allowed},
 		{link, "makes nothing without its label", create(pod("shop/new", "", "")), notLabelled},
 		{link, "makes nothing with another link's label", create(pod("shop/new", "rival-to-host", "")), notLabelled},
+		{link, "keeps its pod labelled", patch("v1 Pod shop/own", `{"metadata":{"labels":{"exclave.dev/link":"rival-to-host"}}}`), notLabelled},
+		{link, "copies no Secret with another link's label", create(newObject("v1 Secret shop/copy", "rival-to-host")), notLabelled},
 		{link, "makes no pod elsewhere", create(pod("bank/new", own, "")), byRBAC},
 		{link, "reads no other namespace's Secret", get("v1 Secret bank/password"), byRBAC},
 		{link, "reads no other link's Secret", get("v1 Secret rival-shop/password"), byRBAC},

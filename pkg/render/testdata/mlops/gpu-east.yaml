@@ -149,8 +149,10 @@ metadata:
   name: exclave-host-volumes
 spec:
   matchConditions:
-  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
-      && (request.resource.resource == 'pods' || authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('delete').allowed())
+  - expression: (request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && (request.resource.resource == 'pods' || authorizer.group('').resource('persistentvolumeclaims').namespace(request.?namespace.orValue('')).check('delete').allowed()))
+      && !(request.resource.resource == 'pods' && !dyn(object).spec.?volumes.orValue([]).exists(v,
+      has(v.ephemeral)))
     name: links-in-hosts
   matchConstraints:
     resourceRules:
@@ -172,7 +174,7 @@ spec:
       resources:
       - pods
   validations:
-  - expression: '!variables.pod || !variables.spec.?volumes.orValue([]).exists(v,
+  - expression: '!variables.pod || !dyn(object).spec.?volumes.orValue([]).exists(v,
       has(v.ephemeral))'
     message: a link must make its pods' claims itself
     reason: Forbidden
@@ -253,8 +255,10 @@ metadata:
   name: exclave-link-terms
 spec:
   matchConditions:
-  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
-      && params != null
+  - expression: (request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && params != null) && !(!object.metadata.?annotations[?'exclave.dev/term'].hasValue()
+      || object.metadata.?annotations[?'exclave.dev/term'].value() != '' && object.metadata.?annotations[?'exclave.dev/term']
+      == params.metadata.?annotations[?'exclave.dev/term'])
     name: links-only
   matchConstraints:
     resourceRules:
@@ -285,7 +289,30 @@ metadata:
   name: exclave-links
 spec:
   matchConditions:
-  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+  - expression: '(request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-''))
+      && !(request.resource.group == '''' ? (request.?subResource.orValue('''') ==
+      ''status'' ? request.resource.resource == ''pods'' && oldObject.spec.?nodeName.orValue('''')
+      != '''' && object.?metadata.?labels[?''exclave.dev/link''].orValue('''') ==
+      oldObject.?metadata.?labels[?''exclave.dev/link''].orValue('''') && (oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
+      == request.userInfo.username.substring(50) || (oldObject.spec.?nodeName.orValue('''')
+      == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(oldObject.spec.?nodeName.orValue('''').contains(''.'')
+      ? ''*'' + oldObject.spec.?nodeName.orValue('''').substring(oldObject.spec.?nodeName.orValue('''').lastIndexOf(''.''))
+      : oldObject.spec.?nodeName.orValue(''''))).check(''serve'').allowed()) && (object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed())
+      : (request.?subResource.orValue('''') == '''' && request.resource.resource in
+      [''pods'', ''events''] || request.?subResource.orValue('''') == '''' && request.resource.resource
+      == ''secrets'' && (object == null || object.?type.orValue('''') != ''kubernetes.io/service-account-token'')
+      || request.?subResource.orValue('''') == ''token'' && object.spec.?boundObjectRef.?kind.orValue('''')
+      == ''Pod'') && (object == null || object.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == request.userInfo.username.substring(50)) && (oldObject == null || oldObject.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == request.userInfo.username.substring(50)) && (request.?namespace.orValue('''')
+      != ''kube-node-lease'' || oldObject != null)) : request.resource.group == ''coordination.k8s.io''
+      && request.resource.resource == ''leases'' && request.?namespace.orValue('''')
+      == ''kube-node-lease'' && (object == null || object.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == request.userInfo.username.substring(50)) && (oldObject == null || oldObject.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == request.userInfo.username.substring(50)) && (request.?namespace.orValue('''')
+      != ''kube-node-lease'' || oldObject != null))'
     name: links-only
   matchConstraints:
     resourceRules:
@@ -463,6 +490,9 @@ metadata:
     exclave.dev/shared: "true"
   name: exclave-priority
 spec:
+  matchConditions:
+  - expression: '!(object.spec.?priorityClassName.orValue('''') in ['''', ''exclave-unlent''])'
+    name: not-plainly-allowed
   matchConstraints:
     resourceRules:
     - apiGroups:

@@ -173,9 +173,16 @@ metadata:
   name: exclave-link-pods
 spec:
   matchConditions:
-  - expression: 'request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
+  - expression: '(request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-'')
       && params != null && (request.resource.resource == ''pods'' ? params.metadata.name
-      == request.name : object.metadata.?annotations[?''exclave.dev/vouches-for''].orValue('''').contains(params.metadata.uid))'
+      == request.name : object.metadata.?annotations[?''exclave.dev/vouches-for''].orValue('''').contains(params.metadata.uid)))
+      && !(request.resource.resource != ''pods'' && params.spec.?nodeName.orValue('''')
+      == '''' && params.?metadata.?labels[?''exclave.dev/sent-to''].orValue('''')
+      == request.userInfo.username.substring(50) || (params.spec.?nodeName.orValue('''')
+      == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(params.spec.?nodeName.orValue('''').contains(''.'')
+      ? ''*'' + params.spec.?nodeName.orValue('''').substring(params.spec.?nodeName.orValue('''').lastIndexOf(''.''))
+      : params.spec.?nodeName.orValue(''''))).check(''vouch'').allowed())'
     name: links-only-and-these-pods
   matchConstraints:
     resourceRules:
@@ -199,18 +206,15 @@ spec:
     apiVersion: v1
     kind: Pod
   validations:
-  - expression: 'request.resource.resource != ''pods'' && variables.node == '''' &&
-      params.?metadata.?labels[?''exclave.dev/sent-to''].orValue('''') == variables.link
-      || (variables.node == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
-      : authorizer.group(''exclave.dev'').resource(''nodes'').name(variables.node.contains(''.'')
-      ? ''*'' + variables.node.substring(variables.node.lastIndexOf(''.'')) : variables.node)).check(''vouch'').allowed()'
+  - expression: 'request.resource.resource != ''pods'' && params.spec.?nodeName.orValue('''')
+      == '''' && params.?metadata.?labels[?''exclave.dev/sent-to''].orValue('''')
+      == request.userInfo.username.substring(50) || (params.spec.?nodeName.orValue('''')
+      == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(params.spec.?nodeName.orValue('''').contains(''.'')
+      ? ''*'' + params.spec.?nodeName.orValue('''').substring(params.spec.?nodeName.orValue('''').lastIndexOf(''.''))
+      : params.spec.?nodeName.orValue(''''))).check(''vouch'').allowed()'
     message: a link may evict, and vouch for, only its own pods
     reason: Forbidden
-  variables:
-  - expression: request.userInfo.username.substring(50)
-    name: link
-  - expression: params.spec.?nodeName.orValue('')
-    name: node
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -221,8 +225,9 @@ metadata:
   name: exclave-link-tokens
 spec:
   matchConditions:
-  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
-      && dyn(object).spec.?boundObjectRef.?kind.orValue('') == 'Pod'
+  - expression: (request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+      && dyn(object).spec.?boundObjectRef.?kind.orValue('') == 'Pod') && !(dyn(object).spec.boundObjectRef.?uid.orValue('')
+      != '' && params.metadata.?annotations[?'exclave.dev/vouches-for'].orValue('').contains(dyn(object).spec.boundObjectRef.?uid.orValue('')))
     name: links-only
   matchConstraints:
     resourceRules:
@@ -238,13 +243,10 @@ spec:
     apiVersion: v1
     kind: ServiceAccount
   validations:
-  - expression: variables.uid != '' && params.metadata.?annotations[?'exclave.dev/vouches-for'].orValue('').contains(variables.uid)
+  - expression: dyn(object).spec.boundObjectRef.?uid.orValue('') != '' && params.metadata.?annotations[?'exclave.dev/vouches-for'].orValue('').contains(dyn(object).spec.boundObjectRef.?uid.orValue(''))
     message: a link may ask for the tokens of only its own pods, which its voucher
       must list by UID
     reason: Forbidden
-  variables:
-  - expression: dyn(object).spec.boundObjectRef.?uid.orValue('')
-    name: uid
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -255,7 +257,30 @@ metadata:
   name: exclave-links
 spec:
   matchConditions:
-  - expression: request.userInfo.username.startsWith('system:serviceaccount:exclave-system:exclave-link-')
+  - expression: '(request.userInfo.username.startsWith(''system:serviceaccount:exclave-system:exclave-link-''))
+      && !(request.resource.group == '''' ? (request.?subResource.orValue('''') ==
+      ''status'' ? request.resource.resource == ''pods'' && oldObject.spec.?nodeName.orValue('''')
+      != '''' && object.?metadata.?labels[?''exclave.dev/link''].orValue('''') ==
+      oldObject.?metadata.?labels[?''exclave.dev/link''].orValue('''') && (oldObject.?metadata.?labels[?''exclave.dev/served-by''].orValue('''')
+      == request.userInfo.username.substring(50) || (oldObject.spec.?nodeName.orValue('''')
+      == '''' ? authorizer.group(''exclave.dev'').resource(''unscheduled'').namespace(request.namespace)
+      : authorizer.group(''exclave.dev'').resource(''nodes'').name(oldObject.spec.?nodeName.orValue('''').contains(''.'')
+      ? ''*'' + oldObject.spec.?nodeName.orValue('''').substring(oldObject.spec.?nodeName.orValue('''').lastIndexOf(''.''))
+      : oldObject.spec.?nodeName.orValue(''''))).check(''serve'').allowed()) && (object.status.?podIPs.orValue([]).all(ip,
+      ip in oldObject.status.?podIPs.orValue([])) || authorizer.group(''exclave.dev'').resource(''pods'').check(''address'').allowed())
+      : (request.?subResource.orValue('''') == '''' && request.resource.resource in
+      [''pods'', ''events''] || request.?subResource.orValue('''') == '''' && request.resource.resource
+      == ''secrets'' && (object == null || object.?type.orValue('''') != ''kubernetes.io/service-account-token'')
+      || request.?subResource.orValue('''') == ''token'' && object.spec.?boundObjectRef.?kind.orValue('''')
+      == ''Pod'') && (object == null || object.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == request.userInfo.username.substring(50)) && (oldObject == null || oldObject.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == request.userInfo.username.substring(50)) && (request.?namespace.orValue('''')
+      != ''kube-node-lease'' || oldObject != null)) : request.resource.group == ''coordination.k8s.io''
+      && request.resource.resource == ''leases'' && request.?namespace.orValue('''')
+      == ''kube-node-lease'' && (object == null || object.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == request.userInfo.username.substring(50)) && (oldObject == null || oldObject.?metadata.?labels[?''exclave.dev/link''].orValue('''')
+      == request.userInfo.username.substring(50)) && (request.?namespace.orValue('''')
+      != ''kube-node-lease'' || oldObject != null))'
     name: links-only
   matchConstraints:
     resourceRules:
@@ -507,8 +532,9 @@ metadata:
 spec:
   failurePolicy: Ignore
   matchConditions:
-  - expression: 'params != null && params.metadata.name == (request.kind.kind == ''Pod''
-      ? dyn(object).spec.?nodeName.orValue('''') : dyn(object).target.name)'
+  - expression: '(params != null && params.metadata.name == (request.kind.kind ==
+      ''Pod'' ? dyn(object).spec.?nodeName.orValue('''') : dyn(object).target.name))
+      && !(authorizer.serviceAccount(''exclave-system'', ''exclave-link-'' + params.?metadata.?labels[?''exclave.dev/link''].orValue('''')).group('''').resource(''pods'').namespace(request.namespace).check(''list'').allowed())'
     name: on-this-node
   matchConstraints:
     resourceRules:
@@ -1593,6 +1619,8 @@ webhooks:
       operator: NotIn
       values:
       - exclave-system
+      - default
+      - web
   objectSelector: {}
   reinvocationPolicy: IfNeeded
   rules:
