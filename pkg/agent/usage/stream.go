@@ -6,7 +6,7 @@ import (
 	"io"
 	"maps"
 
-	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -44,7 +44,7 @@ func sender(w io.Writer) func(ByNode) error {
 	return func(now ByNode) error {
 		changes := ByNode{}
 		for node, sums := range now {
-			if !equality.Semantic.DeepEqual(sums, last[node]) {
+			if !maps.EqualFunc(sums, last[node], resource.Quantity.Equal) {
 				changes[node] = sums
 			}
 		}

@@ -7,14 +7,17 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/klog/v2"
 
-	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/slim"
+	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
 // interval gathers a burst of pods into one report.
@@ -25,39 +28,21 @@ type ByNode map[string]corev1.ResourceList
 
 // Follow publishes the sums once they are known and after each change, until ctx ends or publish fails.
 func Follow(ctx context.Context, host kubernetes.Interface, linkID string, publish func(ByNode) error) error {
-	changed := make(chan struct{}, 1)
-	signal := func(any) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-	pods, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ObjectType: &corev1.Pod{},
-		ListerWatcher: cache.NewFilteredListWatchFromClient(host.CoreV1().RESTClient(), "pods", metav1.NamespaceAll, func(options *metav1.ListOptions) {
-			options.FieldSelector = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"
-		}),
-		Transform: func(object any) (any, error) {
-			if pod, ok := object.(*corev1.Pod); ok {
-				return demandOf(pod, linkID), nil
-			}
-			return object, nil
-		},
-		Handler: cache.ResourceEventHandlerFuncs{AddFunc: signal, UpdateFunc: func(_, now any) { signal(now) }, DeleteFunc: signal},
-	})
+	pods := newTally(linkID)
+	source := slim.ListWatch(host.CoreV1().Pods(metav1.NamespaceAll), "", "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed", pods.Transformer())
 	var running sync.WaitGroup
 	defer running.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	running.Go(func() { informer.RunWithContext(ctx) })
+	running.Go(func() {
+		complain := rate.Sometimes{Interval: time.Minute}
+		kube.Reflect(ctx, source, &corev1.Pod{}, pods, func(err error) {
+			complain.Do(func() { klog.FromContext(ctx).Error(err, "cannot watch the host's pods, and will keep trying") })
+		})
+	})
 
-	for due := informer.HasSyncedChecker().Done(); ; due = changed {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-due:
-		}
-		if err := publish(sum(pods.List())); err != nil {
+	for watched.Await(ctx, pods.changed) {
+		if err := publish(pods.snapshot()); err != nil {
 			return err
 		}
 		select {
@@ -65,38 +50,7 @@ func Follow(ctx context.Context, host kubernetes.Interface, linkID string, publi
 		case <-time.After(interval):
 		}
 	}
-}
-
-// demand is all that is kept of a pod.
-type demand struct {
-	metav1.PartialObjectMetadata
-	node string
-	// requests is nil for a pod of the link's, which its home counts.
-	requests corev1.ResourceList
-}
-
-func demandOf(pod *corev1.Pod, linkID string) *demand {
-	d := &demand{node: pod.Spec.NodeName}
-	d.Namespace, d.Name, d.ResourceVersion = pod.Namespace, pod.Name, pod.ResourceVersion
-	if pod.Labels[contract.LinkLabel] != linkID || pod.Annotations[contract.HomeUIDAnnotation] == "" {
-		d.requests = Of(pod)
-	}
-	return d
-}
-
-func sum(demands []any) ByNode {
-	sums := ByNode{}
-	for _, item := range demands {
-		d := item.(*demand)
-		if d.requests == nil {
-			continue
-		}
-		if sums[d.node] == nil {
-			sums[d.node] = corev1.ResourceList{}
-		}
-		Add(sums[d.node], d.requests)
-	}
-	return sums
+	return nil
 }
 
 // Of returns what a pod takes from its node.

@@ -2,10 +2,10 @@ package callers
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/exclave-dev/exclave/pkg/kube/slim"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
 
@@ -13,16 +13,16 @@ import (
 // labels, and calls changed after each change. It keeps nothing of their specs but the ports.
 func (i *Index) Informer(cluster kubernetes.Interface, namespace, selector string, changed func()) cache.Controller {
 	set := func(now any) { i.Set(now.(*netpol.Pod)); changed() }
+	keep := func(object any) (any, error) {
+		if pod, whole := object.(*corev1.Pod); whole {
+			return netpol.NewPod(pod), nil
+		}
+		return object, nil
+	}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ObjectType: &corev1.Pod{},
-		ListerWatcher: cache.NewFilteredListWatchFromClient(cluster.CoreV1().RESTClient(), "pods", namespace,
-			func(options *metav1.ListOptions) { options.LabelSelector = selector }),
-		Transform: func(object any) (any, error) {
-			if pod, whole := object.(*corev1.Pod); whole {
-				return netpol.NewPod(pod), nil
-			}
-			return object, nil
-		},
+		ObjectType:    &corev1.Pod{},
+		ListerWatcher: slim.ListWatch(cluster.CoreV1().Pods(namespace), selector, "", keep),
+		Transform:     keep,
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc: set,
 			UpdateFunc: func(old, now any) {

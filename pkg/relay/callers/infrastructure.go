@@ -11,11 +11,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube/slim"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
 
@@ -35,21 +35,24 @@ func NewInfrastructure(cluster kubernetes.Interface) *Infrastructure {
 	routes, _ := os.ReadFile("/proc/net/route") // Without it, the Nodes are all there is to go by.
 	i := &Infrastructure{gateway: gatewayIn(string(routes))}
 	i.ownPods = i.own.Informer(cluster, contract.Namespace, "", func() {})
-	i.nodes = cache.NewSharedIndexInformer(cache.NewListWatchFromClient(cluster.CoreV1().RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}, 0,
+	i.nodes = cache.NewSharedIndexInformer(slim.ListWatch(cluster.CoreV1().Nodes(), "", "", onlyAddresses), &corev1.Node{}, 0,
 		cache.Indexers{byAddress: func(object any) (keys []string, _ error) {
 			for _, address := range object.(*corev1.Node).Status.Addresses {
 				keys = append(keys, address.Address)
 			}
 			return keys, nil
 		}})
-	_ = i.nodes.SetTransform(func(object any) (any, error) { // It fails only once the informer runs.
-		node := object.(*corev1.Node)
-		return &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Name: node.Name, ResourceVersion: node.ResourceVersion},
-			Status:     corev1.NodeStatus{Addresses: nodeAddresses(node)},
-		}, nil
-	})
+	_ = i.nodes.SetTransform(onlyAddresses) // It fails only once the informer runs.
 	return i
+}
+
+// onlyAddresses leaves its own results as they are.
+func onlyAddresses(object any) (any, error) {
+	node := object.(*corev1.Node)
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, ResourceVersion: node.ResourceVersion},
+		Status:     corev1.NodeStatus{Addresses: nodeAddresses(node)},
+	}, nil
 }
 
 // Run keeps the addresses current until ctx ends.
