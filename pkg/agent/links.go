@@ -102,12 +102,12 @@ func (a *agent) start(ctx context.Context, name string, config *contract.Link) (
 		return err
 	}
 	if a.External != nil {
-		l.HostAsUser = func() (kubernetes.Interface, error) {
+		l.HostAsUser = func() (*kube.Client, error) {
 			access, err := a.External.Kubeconfig(config.Host.Name)
 			if err != nil {
 				return nil, err
 			}
-			return kubernetes.NewForConfig(access)
+			return kube.NewForAgent(access)
 		}
 	}
 	served := &servedLink{Link: l}

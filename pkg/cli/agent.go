@@ -2,13 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"os"
-	"runtime/debug"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -69,14 +70,17 @@ func (f *agentFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer func() { _ = f.options.Webhook.Close() }()
+	var pacing sync.WaitGroup
+	defer pacing.Wait()
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
 	if os.Getenv("GOGC") == "" {
-		// The heap is mostly cached pods, which Go's default would double. The agent has processor time to spare.
-		debug.SetGCPercent(35)
+		pacing.Go(func() { paceGC(ctx, agentGCPercent) })
 	}
 	f.options.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	klog.SetSlogLogger(f.options.Log)
 	controllerlog.SetLogger(logr.FromSlogHandler(f.options.Log.Handler()).V(1))
-	return agent.Run(cmd.Context(), f.options)
+	return agent.Run(ctx, f.options)
 }
 
 func (f *agentFlags) inPod() (err error) {
@@ -110,12 +114,13 @@ func (f *agentFlags) external(cmd *cobra.Command, args []string) error {
 	if ip := net.ParseIP(options.Address); ip == nil || ip.IsUnspecified() {
 		return fmt.Errorf("give --address, the IP of this machine at which the API server of %s reaches the agent", peering.Home)
 	}
+	dialer := f.dialer.ForManyClusters()
 	options.External = &agent.External{Peering: peering.Name, Kubeconfig: func(name string) (*rest.Config, error) {
 		address := kube.Address{Name: name} // A host that was added since has the default context.
 		if c := declared.Cluster(name); c != nil {
 			address = kube.AddressOf(c)
 		}
-		return f.dialer.Config(cmd.Context(), address)
+		return dialer.Config(cmd.Context(), address)
 	}}
 	options.Local, err = options.External.Kubeconfig(peering.Home)
 	if err != nil {

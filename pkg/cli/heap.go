@@ -14,12 +14,18 @@ func gcPercent(liveBytes uint64) int {
 	return int(min(max(100*headroom/max(liveBytes, 1), 20), 50))
 }
 
+// agentGCPercent gives an agent more room, about 20 MiB, since a pod waits for it and a burst would have a small heap collected all the time.
+func agentGCPercent(liveBytes uint64) int {
+	const headroom = 20 << 20
+	return int(min(max(100*headroom/max(liveBytes, 1), 15), 150))
+}
+
 // paceGC follows the size of the heap until ctx ends.
-func paceGC(ctx context.Context) {
+func paceGC(ctx context.Context, percentFor func(liveBytes uint64) int) {
 	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
 	for tick := time.Tick(time.Second); ctx.Err() == nil; {
 		metrics.Read(live)
-		if percent := gcPercent(live[0].Value.Uint64()); percent != current {
+		if percent := percentFor(live[0].Value.Uint64()); percent != current {
 			current = percent
 			debug.SetGCPercent(percent)
 		}

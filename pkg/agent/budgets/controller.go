@@ -17,7 +17,6 @@ import (
 	policyv1client "k8s.io/client-go/kubernetes/typed/policy/v1"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -62,7 +61,7 @@ type namespace struct {
 	histories       map[types.UID]history
 }
 
-func (c *controller) watch(ctx context.Context, queue priorityqueue.PriorityQueue[string]) {
+func (c *controller) watch(ctx context.Context, queue *link.Queue[string]) {
 	soon := func(name string) {
 		if c.namespaces[name] != nil {
 			queue.AddAfter(name, 50*time.Millisecond)

@@ -11,25 +11,25 @@ type Cache[T any] struct{ entry *entry }
 
 // Get returns an object, or nil.
 func (c *Cache[T]) Get(namespace, name string) *T {
-	item, _, _ := c.entry.informer.GetStore().GetByKey(cache.NewObjectName(namespace, name).String())
+	item, _, _ := c.entry.store.objects.GetByKey(cache.NewObjectName(namespace, name).String())
 	object, _ := item.(*T)
 	return object
 }
 
 // List returns every object, in no order.
-func (c *Cache[T]) List() []*T { return typed[T](c.entry.informer.GetStore().List()) }
+func (c *Cache[T]) List() []*T { return typed[T](c.entry.store.objects.List()) }
 
 // By returns the objects that have a value in one of the source's indexes.
 func (c *Cache[T]) By(index, value string) []*T {
-	items, _ := c.entry.informer.GetIndexer().ByIndex(index, value)
+	items, _ := c.entry.store.objects.ByIndex(index, value)
 	return typed[T](items)
 }
 
 // Synced reports whether the cache has been filled. Until then, absence means nothing.
-func (c *Cache[T]) Synced() bool { return c.entry.informer.HasSynced() }
+func (c *Cache[T]) Synced() bool { return closed(c.entry.store.filled) }
 
 // Filled is closed once the cache is Synced.
-func (c *Cache[T]) Filled() <-chan struct{} { return c.entry.informer.HasSyncedChecker().Done() }
+func (c *Cache[T]) Filled() <-chan struct{} { return c.entry.store.filled }
 
 // Problem says why a cache is not Synced, if a request has failed.
 func (c *Cache[T]) Problem() string {
@@ -47,23 +47,11 @@ func (c *Cache[T]) Forbidden() bool { return c.entry.forbidden.Load() }
 // ctx ends. The old object is nil for a new one, and the new one for a deleted one.
 // The channel is closed when handle has seen all that there was.
 func (c *Cache[T]) OnChange(ctx context.Context, handle func(old, now *T)) <-chan struct{} {
-	registration, err := c.entry.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(now any) { handle(nil, now.(*T)) },
-		UpdateFunc: func(old, now any) { handle(old.(*T), now.(*T)) },
-		DeleteFunc: func(old any) {
-			if missed, ok := old.(cache.DeletedFinalStateUnknown); ok {
-				old = missed.Obj
-			}
-			if object, ok := old.(*T); ok {
-				handle(object, nil)
-			}
-		},
+	return c.entry.store.listen(ctx, func(old, now any) {
+		was, _ := old.(*T)
+		is, _ := now.(*T)
+		handle(was, is)
 	})
-	if err != nil {
-		return nil // The informer has stopped, and will never have anything to tell.
-	}
-	context.AfterFunc(ctx, func() { _ = c.entry.informer.RemoveEventHandler(registration) })
-	return registration.HasSyncedChecker().Done()
 }
 
 func typed[T any](items []any) []*T {

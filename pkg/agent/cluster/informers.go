@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -15,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/slim"
 	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
@@ -36,8 +37,8 @@ type Informers struct {
 type informerKey struct{ cluster, name string }
 
 type entry struct {
-	informer cache.SharedIndexInformer
-	stop     context.CancelFunc
+	store *store
+	stop  context.CancelFunc
 	// problem is why the last list or watch could not start.
 	problem watched.Value[string]
 	// unlisted is true while a source that is EmptyIfForbidden is empty for that reason.
@@ -82,15 +83,11 @@ func Open[T any](ctx context.Context, i *Informers, c *kube.Connection, source S
 }
 
 func (i *Informers) start(ctx context.Context, key informerKey, source Source) *entry {
-	e := &entry{emptyIfForbidden: source.EmptyIfForbidden}
-	e.informer = cache.NewSharedIndexInformerWithOptions(e.listWatch(source), source.Example,
-		cache.SharedIndexInformerOptions{Indexers: source.Indexes, ObjectDescription: key.cluster + " " + key.name})
-	// These fail only once the informer runs.
-	_ = e.informer.SetTransform(source.Slim)
-	_ = e.informer.SetWatchErrorHandlerWithContext(e.logFirstError)
-	// One cut would otherwise be logged by every watch that it ends.
-	ctx, e.stop = context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), klog.FromContext(ctx).V(1)))
-	i.running.Go(func() { e.informer.RunWithContext(ctx) })
+	e := &entry{store: newStore(source, &i.running), emptyIfForbidden: source.EmptyIfForbidden}
+	ctx, e.stop = context.WithCancel(context.WithoutCancel(ctx))
+	i.running.Go(func() {
+		e.follower(source).run(ctx, func(err error) { e.logFirstError(ctx, key, err) })
+	})
 	if i.entries == nil {
 		i.entries = map[informerKey]*entry{}
 	}
@@ -98,13 +95,13 @@ func (i *Informers) start(ctx context.Context, key informerKey, source Source) *
 	return e
 }
 
-// logFirstError takes the place of client-go's handler, which logs every retry.
-func (e *entry) logFirstError(ctx context.Context, reflector *cache.Reflector, err error) {
-	if ctx.Err() != nil || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+// logFirstError leaves out the retries, and a cut, which would otherwise be logged by every watch that it ends.
+func (e *entry) logFirstError(ctx context.Context, key informerKey, err error) {
+	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || errors.Is(err, errWatchEnded) {
 		return
 	}
 	if !e.logged.Swap(true) {
-		klog.FromContext(ctx).Error(err, "cannot watch, and will keep trying", "what", reflector.TypeDescription())
+		klog.FromContext(ctx).Error(err, "cannot watch, and will keep trying", "what", key.cluster+" "+key.name)
 	}
 }
 
@@ -121,14 +118,11 @@ func (i *Informers) release(key informerKey, e *entry, c *kube.Connection) {
 	}
 }
 
-func (e *entry) listWatch(source Source) *cache.ListWatch {
-	return &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			// "0" allows an answer from any time in the past, in which a finished pod has yet to run.
-			if options.ResourceVersion == "0" {
-				options.ResourceVersion = ""
-			}
-			list, err := borrow(ctx, e, options, source.List)
+func (e *entry) follower(source Source) *follower {
+	return &follower{
+		example: source.Example, store: e.store,
+		list: func(ctx context.Context) (runtime.Object, error) {
+			list, err := slim.List(source.Slim, func(options metav1.ListOptions) (runtime.Object, error) { return borrow(ctx, e, options, source.List) })
 			forbidden := source.EmptyIfForbidden && apierrors.IsForbidden(err)
 			if forbidden || err == nil {
 				e.unlisted.Store(forbidden)
@@ -138,8 +132,8 @@ func (e *entry) listWatch(source Source) *cache.ListWatch {
 			}
 			return list, err
 		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			if e.unlisted.Load() && options.SendInitialEvents == nil {
+		watch: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			if e.unlisted.Load() {
 				return nil, e.awaitRight(ctx, source)
 			}
 			events, err := borrow(ctx, e, options, source.Watch)

@@ -39,12 +39,9 @@ func TestAForbiddenCacheSaysSoAndLogsAtMostOnce(t *testing.T) {
 				}
 				return &corev1.PodList{}, nil
 			}
-			source.Watch = func(_ context.Context, _ *kube.Connection, options metav1.ListOptions) (watch.Interface, error) {
-				switch {
-				case !granted.Load():
+			source.Watch = func(context.Context, *kube.Connection, metav1.ListOptions) (watch.Interface, error) {
+				if !granted.Load() {
 					return nil, refusal
-				case options.SendInitialEvents != nil:
-					return nil, errors.New("list them instead")
 				}
 				return watch.NewFake(), nil
 			}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -131,29 +130,12 @@ func pods(name, namespace string, slim func(*corev1.Pod) (*Pod, error), indexes 
 		EmptyIfForbidden: true,
 		Example:          &corev1.Pod{},
 		List: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (runtime.Object, error) {
-			page, err := c.Client.CoreV1().Pods(namespace).List(ctx, options)
-			if err != nil {
-				return nil, err
-			}
-			// The informer would hold every page before it slimmed the first.
-			list := &metainternalversion.List{ListMeta: page.ListMeta, Items: make([]runtime.Object, len(page.Items))}
-			for i := range page.Items {
-				list.Items[i], err = slim(&page.Items[i])
-				if err != nil {
-					return nil, err
-				}
-			}
-			return list, nil
+			return c.Client.CoreV1().Pods(namespace).List(ctx, options)
 		},
 		Watch: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (watch.Interface, error) {
 			return c.Client.CoreV1().Pods(namespace).Watch(ctx, options)
 		},
-		Slim: func(object any) (any, error) {
-			if pod, ok := object.(*corev1.Pod); ok {
-				return slim(pod)
-			}
-			return object, nil
-		},
+		Slim:    func(object any) (any, error) { return slim(object.(*corev1.Pod)) },
 		Indexes: indexes,
 	}
 }

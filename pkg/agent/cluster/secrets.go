@@ -3,10 +3,12 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
+	"maps"
 	"net/http"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
@@ -30,6 +33,7 @@ func SecretNames(namespace string) Source {
 	return Source{
 		Name:    "secret names " + namespace,
 		Example: &metav1.PartialObjectMetadata{},
+		Slim:    func(name any) (any, error) { return name, nil },
 		List: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (runtime.Object, error) {
 			body, err := request(c, options).DoRaw(ctx)
 			if err != nil {
@@ -38,9 +42,6 @@ func SecretNames(namespace string) Source {
 			return namesIn(namespace, body)
 		},
 		Watch: func(ctx context.Context, c *kube.Connection, options metav1.ListOptions) (watch.Interface, error) {
-			if options.SendInitialEvents != nil {
-				return nil, errors.New("a table cannot mark the end of a streamed list")
-			}
 			options.Watch = true
 			body, err := request(c, options).Stream(ctx)
 			if err != nil {
@@ -50,6 +51,20 @@ func SecretNames(namespace string) Source {
 				apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")), nil
 		},
 	}
+}
+
+// LinkSecrets is the source of the metadata of the Secrets that a link has made in a namespace of its host: its
+// copies and its pods' tokens. Of their annotations it keeps Exclave's own.
+func LinkSecrets(namespace, linkID string) Source {
+	source := Names(corev1.SchemeGroupVersion.WithResource("secrets"), namespace, contract.LinkLabel+"="+linkID)
+	source.Name = "link's " + source.Name
+	source.Slim = func(object any) (any, error) {
+		secret := object.(*metav1.PartialObjectMetadata)
+		secret.ManagedFields = nil
+		maps.DeleteFunc(secret.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, contract.KeyPrefix) })
+		return secret, nil
+	}
+	return source
 }
 
 // namesIn reads a table, whose first column is the name. Rows have no versions, so each gets the table's.

@@ -16,6 +16,7 @@ import (
 	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/slim"
 )
 
 // Source says what a cache holds.
@@ -25,7 +26,7 @@ type Source struct {
 	Example runtime.Object
 	List    func(context.Context, *kube.Connection, metav1.ListOptions) (runtime.Object, error)
 	Watch   func(context.Context, *kube.Connection, metav1.ListOptions) (watch.Interface, error)
-	// Slim turns an object into what is cached. It is also given its own results.
+	// Slim turns an object into what is cached.
 	Slim    cache.TransformFunc
 	Indexes cache.Indexers
 	// EmptyIfForbidden has a cache be Synced and empty for as long as no link may list the source.
@@ -48,15 +49,9 @@ func (s Selector) narrow(options metav1.ListOptions) metav1.ListOptions {
 	return options
 }
 
-// reader is any of client-go's clients for one kind, whose lists are of type L.
-type reader[L runtime.Object] interface {
-	List(context.Context, metav1.ListOptions) (L, error)
-	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
-}
-
 // NewSource is the source of the objects that a client reads and a selector picks, less
 // their managed fields. Scope names the client's kind and namespace.
-func NewSource[L runtime.Object, R reader[L]](scope string, example runtime.Object, selector Selector, client func(*kube.Connection) R) Source {
+func NewSource[L runtime.Object, R slim.Reader[L]](scope string, example runtime.Object, selector Selector, client func(*kube.Connection) R) Source {
 	return Source{
 		Name:    scope + " " + selector.Name + " " + selector.Labels,
 		Example: example,
@@ -79,6 +74,29 @@ func Nodes(selector string) Source {
 			node.ManagedFields, node.Status.Images = nil, nil
 		}
 		return object, nil
+	}
+	return source
+}
+
+// HostNodes is the source of a host's nodes, of which there may be thousands. It keeps only what says
+// which pods a node can take and what it runs, so a node's heartbeat changes nothing but its version.
+func HostNodes() Source {
+	source := Nodes("")
+	source.Name = "host nodes"
+	source.Slim = func(object any) (any, error) {
+		node := object.(*corev1.Node)
+		status, info := &node.Status, &node.Status.NodeInfo
+		for i := range status.Conditions {
+			status.Conditions[i].LastHeartbeatTime = metav1.Time{}
+		}
+		info.MachineID, info.SystemUUID, info.BootID = "", "", ""
+		return &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: node.Name, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
+			Spec:       corev1.NodeSpec{Taints: node.Spec.Taints, Unschedulable: node.Spec.Unschedulable},
+			Status: corev1.NodeStatus{
+				Capacity: status.Capacity, Allocatable: status.Allocatable, Conditions: status.Conditions, Addresses: status.Addresses, NodeInfo: *info,
+			},
+		}, nil
 	}
 	return source
 }

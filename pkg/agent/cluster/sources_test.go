@@ -10,7 +10,7 @@ func TestSourcesThatDifferShareNoInformer(t *testing.T) {
 	configMaps := corev1.SchemeGroupVersion.WithResource("configmaps")
 	seen := map[string]bool{}
 	for _, source := range []Source{
-		HomePods("a"), HomePods("b"), HostPods("a"), SecretNames("a"), SecretNames("b"), Nodes(""), Nodes("a"),
+		HomePods("a"), HomePods("b"), HostPods("a"), SecretNames("a"), SecretNames("b"), Nodes(""), HostNodes(), Nodes("a"),
 		Services("a", ""), Services("b", ""), Services("a", "b"), Slices("a", ""), Slices("a", "b"),
 		ConfigMap("a", "b"), Names(configMaps, "a", ""), Names(configMaps, "a", "b"), Names(configMaps, "b", ""),
 	} {

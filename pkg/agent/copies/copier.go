@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -42,7 +41,7 @@ type Copier struct {
 	current sync.Map
 	// observing keeps a look at a host pod from overtaking the news that it has gone.
 	observing sync.Mutex
-	queue     watched.Value[priorityqueue.PriorityQueue[key]]
+	queue     watched.Value[*link.Queue[key]]
 	onHoldup  atomic.Pointer[func(types.NamespacedName)]
 }
 
@@ -63,7 +62,7 @@ func NewCopier(ctx context.Context, l *link.Link, config *contract.Link) *Copier
 			home, host := cluster.Names(k.Resource, offload.Namespace, ""), cluster.Names(k.Resource, offload.HostNamespace, "")
 			if k == coreKind(secretKind) {
 				// A Secret's metadata can hold its content, so only that of the link's own copies is read.
-				home, host = cluster.SecretNames(offload.Namespace), cluster.Names(k.Resource, offload.HostNamespace, contract.LinkLabel+"="+l.ID)
+				home, host = cluster.SecretNames(offload.Namespace), cluster.LinkSecrets(offload.HostNamespace, l.ID)
 			}
 			c.watches[scope{k, offload.Namespace}] = namespaceCaches{
 				home: cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Home, home),
@@ -129,7 +128,9 @@ func (c *Copier) Release(pod types.UID) { c.use(pod, nil) }
 func (c *Copier) use(pod types.UID, keys []key) {
 	first, last := c.usage.set(pod, keys)
 	if queue, _ := c.queue.Get(); queue != nil {
-		queue.AddWithOpts(priorityqueue.AddOpts{}, first...)
+		for _, k := range first {
+			queue.Add(k)
+		}
 		for _, k := range last {
 			if k.Kind.group() {
 				queue.Add(k)
@@ -168,7 +169,7 @@ func (c *Copier) bringUpToDate(ctx context.Context, k key) (time.Duration, error
 	return 0, c.sync(ctx, k, c.cachedVersion(k))
 }
 
-func (c *Copier) watch(ctx context.Context, queue priorityqueue.PriorityQueue[key]) {
+func (c *Copier) watch(ctx context.Context, queue *link.Queue[key]) {
 	if !watched.Await(ctx, c.link.HomePods.Filled(), c.link.HomeNodes.Filled()) {
 		return
 	}

@@ -34,7 +34,7 @@ type Link struct {
 	Address string
 
 	// HostAsUser acts as the user of an External agent's kubeconfig. It is nil for any other agent.
-	HostAsUser func() (kubernetes.Interface, error)
+	HostAsUser func() (*kube.Client, error)
 
 	// Informers opens more caches, which other links share.
 	Informers *cluster.Informers
@@ -88,7 +88,7 @@ func (l *Link) OpenCaches(ctx context.Context) {
 	l.HostPods = cluster.OpenNamespaced[cluster.Pod](ctx, l.Informers, l.Host, cluster.HostPods)
 	l.grantsRecord = cluster.Open[corev1.ConfigMap](ctx, l.Informers, l.Host, grantsSource(l.ID))
 	l.HomeNodes = cluster.Open[corev1.Node](ctx, l.Informers, l.Home, cluster.Nodes(contract.LinkLabel))
-	l.HostNodes = cluster.Open[corev1.Node](ctx, l.Informers, l.Host, cluster.Nodes(""))
+	l.HostNodes = cluster.Open[corev1.Node](ctx, l.Informers, l.Host, cluster.HostNodes())
 }
 
 // Synced reports whether all the link's caches have been filled.

@@ -1,8 +1,10 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -11,10 +13,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/record"
+	recordutil "k8s.io/client-go/tools/record/util"
+	"k8s.io/client-go/tools/reference"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
@@ -29,9 +34,39 @@ const (
 // NewRecorder returns a recorder of events at home, which works until ctx ends.
 func (l *Link) NewRecorder(ctx context.Context) record.EventRecorder {
 	sink := newEventSink(l.Log, l.writeEvent)
-	events := record.NewBroadcaster(record.WithContext(ctx))
-	events.StartEventWatcher(func(event *corev1.Event) { sink.add(ctx, event) })
-	return events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: contract.AgentName, Host: l.Host.Name})
+	return recorder{source: corev1.EventSource{Component: contract.AgentName, Host: l.Host.Name}, log: l.Log, add: func(event *corev1.Event) { sink.add(ctx, event) }}
+}
+
+// recorder goes straight to a sink, which never blocks. client-go's own keeps 64 KB of channels in between.
+type recorder struct {
+	source corev1.EventSource
+	log    *slog.Logger
+	add    func(*corev1.Event)
+}
+
+func (r recorder) Event(object runtime.Object, kind, reason, message string) {
+	r.AnnotatedEventf(object, nil, kind, reason, "%s", message)
+}
+
+func (r recorder) Eventf(object runtime.Object, kind, reason, format string, args ...any) {
+	r.AnnotatedEventf(object, nil, kind, reason, format, args...)
+}
+
+func (r recorder) AnnotatedEventf(object runtime.Object, annotations map[string]string, kind, reason, format string, args ...any) {
+	about, err := reference.GetReference(scheme.Scheme, object)
+	if err != nil || !recordutil.ValidateEventType(kind) {
+		r.log.Warn("cannot make an event", "type", kind, "reason", reason, "error", err)
+		return
+	}
+	now := metav1.Now()
+	r.add(&corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault), Name: recordutil.GenerateEventName(about.Name, now.UnixNano()), Annotations: annotations,
+		},
+		InvolvedObject: *about, Type: kind, Reason: reason, Message: fmt.Sprintf(format, args...),
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+		Source: r.source, ReportingController: r.source.Component, ReportingInstance: r.source.Host,
+	})
 }
 
 // writeEvent creates an Event, or patches one that has happened before.
@@ -76,7 +111,7 @@ func newEventSink(log *slog.Logger, write writeEventFunc) *eventSink {
 func (s *eventSink) add(ctx context.Context, event *corev1.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.queued >= mostQueuedEvents {
+	if s.queued >= mostQueuedEvents || ctx.Err() != nil {
 		return
 	}
 	about := event.InvolvedObject.UID

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -13,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -30,6 +31,18 @@ type Controller struct {
 	Problem watched.Value[string]
 
 	demands demandReader
+	// events counts the changes in the caches that bear on the nodes.
+	events atomic.Int64
+	// shown is what the nodes were last made to show. It is zero after a failure or an outage.
+	shown inputs
+}
+
+// inputs is all that the nodes' state follows from, but for the time and for nodes at home that are not the link's.
+type inputs struct {
+	events  int64
+	used    *usage.ByNode
+	relays  link.RelayHealth
+	kubelet *link.Kubelet
 }
 
 // Run works until ctx ends. All of a link's nodes are one key: they share their sums.
@@ -39,24 +52,34 @@ func (c *Controller) Run(ctx context.Context) error {
 	complain := rate.Sometimes{Interval: time.Minute}
 	return link.Controller[string]{
 		Name: "nodes",
-		Watch: func(ctx context.Context, queue priorityqueue.PriorityQueue[string]) {
-			soon := func() { queue.AddAfter(c.Link.ID, gather) }
+		Watch: func(ctx context.Context, queue *link.Queue[string]) {
+			soon := func() {
+				c.events.Add(1)
+				queue.AddAfter(c.Link.ID, gather)
+			}
 			c.Link.HomeNodes.OnChange(ctx, func(old, now *corev1.Node) {
 				if cmp.Or(now, old).Labels[contract.LinkLabel] == c.Link.ID {
 					soon()
 				}
 			})
-			c.Link.HostNodes.OnChange(ctx, func(_, _ *corev1.Node) { soon() })
+			c.Link.HostNodes.OnChange(ctx, func(old, now *corev1.Node) {
+				if !heartbeat(old, now) {
+					soon()
+				}
+			})
 			c.Link.HomePods.OnChange(ctx, func(old, now *cluster.Pod) {
+				c.events.Add(1)
 				if moved(old, now) && c.Link.Node(cmp.Or(now, old).NodeName) != nil {
 					soon()
 				}
 			})
 			c.Link.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
+				c.events.Add(1)
 				if moved(old, now) && cmp.Or(now, old).Link == c.Link.ID {
 					soon()
 				}
 			})
+			c.events.Add(1)
 			queue.Add(c.Link.ID)
 		},
 		Sync: func(ctx context.Context, _ string) (time.Duration, error) {
@@ -75,6 +98,12 @@ func (c *Controller) Run(ctx context.Context) error {
 	}.Run(ctx, c.Link)
 }
 
+// heartbeat reports whether a host node has a new version, and nothing else that is new.
+func heartbeat(old, now *corev1.Node) bool {
+	return old != nil && now != nil && maps.Equal(old.Labels, now.Labels) &&
+		equality.Semantic.DeepEqual(&old.Spec, &now.Spec) && equality.Semantic.DeepEqual(&old.Status, &now.Status)
+}
+
 // moved reports whether a pod has come, gone, got a node or finished.
 func moved(old, now *cluster.Pod) bool {
 	return old == nil || now == nil || old.NodeName != now.NodeName || old.Finished != now.Finished
@@ -85,8 +114,9 @@ func (c *Controller) sync(ctx context.Context) error {
 	if !l.Home.Up() || !l.HomeNodes.Synced() {
 		return nil
 	}
-	var errs []error
 	if problem := l.HostProblem(); problem != "" {
+		c.shown = inputs{}
+		var errs []error
 		for _, node := range l.Nodes() {
 			errs = append(errs, c.writeStatus(ctx, node, func(next *corev1.Node) { showOutage(next, problem, metav1.Now()) }))
 		}
@@ -96,11 +126,27 @@ func (c *Controller) sync(ctx context.Context) error {
 	if !l.Host.Up() || !l.Synced() {
 		return nil
 	}
-	groups := map[string]Group{}
+	now := inputs{events: c.events.Load(), relays: l.Relays()}
+	now.used, _ = l.HostUsage.Get()
+	now.kubelet, _ = l.Kubelet.Get()
+	// A large host takes long to sum up. A stock-out ends by the clock, and a name that was taken is freed unseen.
+	if taken, _ := c.Problem.Get(); now == c.shown && taken == "" && !c.Config.IsElastic() {
+		return nil
+	}
+	c.shown = inputs{}
+	err := c.syncNodes(ctx, now.used)
+	if err == nil {
+		c.shown = now
+	}
+	return err
+}
+
+func (c *Controller) syncNodes(ctx context.Context, reported *usage.ByNode) error {
+	l, groups := c.Link, map[string]Group{}
 	for _, group := range Groups(c.Config, l.HostNodes.List()) {
 		groups[group.Name] = group
 	}
-	errs = append(errs, c.createMissing(ctx, groups))
+	errs := []error{c.createMissing(ctx, groups)}
 	for _, pair := range l.Pairs() {
 		if group, served := groups[pair.Home.NodeName]; served {
 			group.pods = append(group.pods, pair)
@@ -108,7 +154,7 @@ func (c *Controller) sync(ctx context.Context) error {
 		}
 	}
 	var used usage.ByNode
-	if reported, _ := l.HostUsage.Get(); reported != nil {
+	if reported != nil {
 		used = *reported
 	}
 	var own demands

@@ -2,13 +2,13 @@ package nodes
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
@@ -33,13 +33,21 @@ type kind struct {
 // them apart by labels, then by size, and at last leaves out the rarest.
 func classify(virtual *corev1.Node, members []*corev1.Node, limit int) []*kind {
 	keys := tellingLabels(virtual, members)
-	kinds := groupBy(virtual, members, keys, true)
+	traits := make([]trait, len(members))
+	for i, node := range members {
+		traits[i] = trait{node: node, taints: hiddenTaints(virtual, node), size: size(node)}
+		for _, taint := range traits[i].taints {
+			traits[i].taintsText += taint.ToString() + " "
+		}
+	}
+	// A try stops at the first kind too many, since a large host would otherwise be read to its end for each.
+	kinds := groupBy(traits, keys, true, limit+1)
 	for len(kinds) > limit && len(keys) > 0 {
 		keys = keys[:len(keys)/2]
-		kinds = groupBy(virtual, members, keys, true)
+		kinds = groupBy(traits, keys, true, limit+1)
 	}
 	if len(kinds) > limit {
-		kinds = groupBy(virtual, members, nil, false)
+		kinds = groupBy(traits, nil, false, math.MaxInt)
 	}
 	if len(kinds) > limit {
 		slices.SortStableFunc(kinds, func(a, b *kind) int { return cmp.Compare(len(b.nodes), len(a.nodes)) })
@@ -64,26 +72,44 @@ func tellingLabels(virtual *corev1.Node, members []*corev1.Node) []string {
 	return keys[:min(len(keys), mostLabels)]
 }
 
-func groupBy(virtual *corev1.Node, members []*corev1.Node, keys []string, bySize bool) []*kind {
+// trait is what tells a host node from others, beside its labels.
+type trait struct {
+	node             *corev1.Node
+	taints           []corev1.Taint
+	taintsText, size string
+}
+
+// groupBy gives up once it has found enough kinds.
+func groupBy(traits []trait, keys []string, bySize bool, enough int) []*kind {
 	var kinds []*kind
+	var id []byte
 	byID := map[string]*kind{}
-	for _, node := range members {
-		labels := map[string]string{}
+	for _, t := range traits {
+		node := t.node
+		id = append(id[:0], t.taintsText...)
 		for _, key := range keys {
+			// No label has a comma or an equals sign, and one that is empty is not one that is missing.
+			id = append(id, ',')
 			if value, has := node.Labels[key]; has {
-				labels[key] = value
+				id = append(append(id, '='), value...)
 			}
 		}
-		taints := hiddenTaints(virtual, node)
-		id := fmt.Sprint(labels, taints)
 		if bySize {
-			id += size(node)
+			id = append(append(id, ','), t.size...)
 		}
-		if byID[id] == nil {
-			byID[id] = &kind{NodeKind: contract.NodeKind{Labels: labels, Taints: taints, Whole: corev1.ResourceList{}}}
-			kinds = append(kinds, byID[id])
+		k := byID[string(id)]
+		if k == nil {
+			k = &kind{NodeKind: contract.NodeKind{Labels: map[string]string{}, Taints: t.taints, Whole: corev1.ResourceList{}}}
+			for _, key := range keys {
+				if value, has := node.Labels[key]; has {
+					k.Labels[key] = value
+				}
+			}
+			byID[string(id)], kinds = k, append(kinds, k)
 		}
-		k := byID[id]
+		if len(kinds) == enough {
+			break
+		}
 		k.nodes = append(k.nodes, node)
 		for name, quantity := range node.Status.Allocatable {
 			if quantity.Cmp(k.Whole[name]) > 0 {
@@ -96,11 +122,14 @@ func groupBy(virtual *corev1.Node, members []*corev1.Node, keys []string, bySize
 
 // size is the same for machines of one type, whose memory and disks differ by a little.
 func size(node *corev1.Node) string {
-	exact := maps.Clone(node.Status.Allocatable)
-	maps.DeleteFunc(exact, func(name corev1.ResourceName, _ resource.Quantity) bool {
-		return name != corev1.ResourceCPU && !isDevice(name)
-	})
-	return fmt.Sprint(amountsText(exact), node.Status.Allocatable.Memory().Value()>>30)
+	exact := []string{strconv.FormatInt(node.Status.Allocatable.Memory().Value()>>30, 10)}
+	for name, quantity := range node.Status.Allocatable {
+		if name == corev1.ResourceCPU || isDevice(name) {
+			exact = append(exact, string(name)+"="+quantity.String())
+		}
+	}
+	slices.Sort(exact)
+	return strings.Join(exact, " ")
 }
 
 // hiddenTaints returns a host node's taints that keep pods off and that home cannot see.

@@ -80,6 +80,7 @@ func sumAsUser(ctx context.Context, l *link.Link, attached <-chan struct{}, publ
 	if err != nil {
 		return err
 	}
+	defer host.Close()
 	var waiting sync.WaitGroup
 	defer waiting.Wait()
 	// A user who may not list pods would otherwise be told so at each try.

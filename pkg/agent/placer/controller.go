@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -56,7 +55,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	return link.Controller[string]{Name: "placer", Watch: c.watch, Sync: c.sync}.Run(ctx, c.Link)
 }
 
-func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueue[string]) {
+func (c *Controller) watch(ctx context.Context, queue *link.Queue[string]) {
 	l := c.Link
 	if !watched.Await(ctx, l.HomePods.Filled(), l.HomeNodes.Filled()) {
 		return

@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/pod-security-admission/policy"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/copies"
@@ -26,6 +26,9 @@ const (
 	// cutPause is how often a pod is looked at while one of its clusters is out of reach.
 	cutPause = 2 * time.Second
 )
+
+// podSecurity never changes, so links share it.
+var podSecurity = sync.OnceValues(func() (policy.Evaluator, error) { return policy.NewEvaluator(policy.DefaultChecks(), nil) })
 
 // Controller runs the pods of one link under one config. Its keys are home pods' names.
 type Controller struct {
@@ -45,26 +48,29 @@ type Controller struct {
 
 	// started holds the UIDs of the held host pods that have been let start.
 	started sync.Map
-	growth  growthFailures
+	// released holds the UIDs of the host pods that have just lost their finalizer.
+	released *utilcache.Expiring
+	growth   growthFailures
 	// staleUntil is the last time at which the home cache may have been stale.
 	staleUntil atomic.Pointer[time.Time]
 }
 
 // Run works until ctx ends.
 func (c *Controller) Run(ctx context.Context) (err error) {
-	c.security, err = policy.NewEvaluator(policy.DefaultChecks(), nil)
+	c.security, err = podSecurity()
 	if err != nil {
 		return err
 	}
 	c.quota, c.fencing.link = newQuotaTracker(c.Config), c.Link
 	c.homeNamespaces.cluster, c.hostNamespaces.cluster = c.Link.Home, c.Link.Host
+	c.released = utilcache.NewExpiring()
 	c.staleUntil.Store(new(time.Now()))
 	c.openTemplates(ctx)
 	return link.Controller[types.NamespacedName]{Name: "pods", Workers: workers, Watch: c.watch, Sync: c.sync}.Run(ctx, c.Link)
 }
 
 // watch waits only for the host, whose kept pods must be restored even if home never answers.
-func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueue[types.NamespacedName]) {
+func (c *Controller) watch(ctx context.Context, queue *link.Queue[types.NamespacedName]) {
 	l := c.Link
 	enqueueHome := func(pod *cluster.Pod) {
 		key := types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
@@ -73,7 +79,7 @@ func (c *Controller) watch(ctx context.Context, queue priorityqueue.PriorityQueu
 			queue.Add(key)
 		case l.Node(pod.NodeName) != nil, pod.SentTo == l.ID, pod.NodeName == "" && c.Config.Scheduling == contract.SchedulingHost:
 			// In a burst, starting pods matters more than reporting on them.
-			queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(1)}, key)
+			queue.AddFirst(key)
 		}
 	}
 	l.HomePods.OnChange(ctx, func(old, now *cluster.Pod) { enqueueHome(cmp.Or(now, old)) })

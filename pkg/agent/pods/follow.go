@@ -31,6 +31,9 @@ func (c *Controller) follow(ctx context.Context, in Input, host *corev1.Pod) (ti
 		return 0, err
 	}
 	if slices.Contains(host.Finalizers, unrecordedFinalizer) {
+		if _, sent := c.released.Get(host.UID); sent { // The cache has yet to show that.
+			return releaseShown, nil
+		}
 		return 0, c.release(ctx, host)
 	}
 	if in.Offload == nil || cluster.Finished(host) {
@@ -77,6 +80,9 @@ func (c *Controller) sendStatus(ctx context.Context, next *corev1.Pod) (bool, er
 	return err != nil || written.ResourceVersion != next.ResourceVersion, client.IgnoreNotFound(err)
 }
 
+// releaseShown is how long the cache is given to show a release, before that is sent again.
+const releaseShown = 2 * time.Second
+
 // release lets a host pod be deleted. Call it only once home has recorded the pod, or has no need to.
 func (c *Controller) release(ctx context.Context, host *corev1.Pod) error {
 	if host == nil || !slices.Contains(host.Finalizers, unrecordedFinalizer) {
@@ -84,6 +90,9 @@ func (c *Controller) release(ctx context.Context, host *corev1.Pod) error {
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"$deleteFromPrimitiveList/finalizers":[%q]}}`, host.UID, unrecordedFinalizer)
 	_, err := c.Link.Host.Client.CoreV1().Pods(host.Namespace).Patch(ctx, host.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+	if err == nil {
+		c.released.Set(host.UID, nil, releaseShown)
+	}
 	return client.IgnoreNotFound(err)
 }
 

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
+	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay/guard"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
@@ -46,7 +46,7 @@ type copier struct {
 	tasks    *errgroup.Group
 }
 
-func (c *copier) watch(ctx context.Context, queue priorityqueue.PriorityQueue[string]) {
+func (c *copier) watch(ctx context.Context, queue *link.Queue[string]) {
 	all := func() {
 		for namespace := range c.spaces {
 			queue.Add(namespace)

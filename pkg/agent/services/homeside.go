@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
+	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
 )
 
@@ -30,7 +30,7 @@ func tunnelsToHost(config *contract.Link) bool {
 	return config.Network == contract.Tunnel && config.Home.RunsPods
 }
 
-func (h *homeSide) watch(ctx context.Context, queue priorityqueue.PriorityQueue[key]) {
+func (h *homeSide) watch(ctx context.Context, queue *link.Queue[key]) {
 	h.followConditions(queue)
 	h.entrance.follow(ctx, queue.Add)
 	h.listings = map[string]*listing{}

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -36,7 +35,7 @@ func (h *hostSide) podless() bool {
 	return h.config.Network == contract.Tunnel && !h.config.Home.RunsPods
 }
 
-func (h *hostSide) watch(ctx context.Context, queue priorityqueue.PriorityQueue[key]) {
+func (h *hostSide) watch(ctx context.Context, queue *link.Queue[key]) {
 	h.followConditions(queue)
 	h.entrance.follow(ctx, queue.Add)
 	for namespace, s := range h.spaces {

@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/record"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -129,7 +128,7 @@ func follow(ctx context.Context, in caches, enqueue func(service string)) {
 }
 
 // followConditions queues every Service when a cluster or a relay comes or goes.
-func (v *view) followConditions(queue priorityqueue.PriorityQueue[key]) {
+func (v *view) followConditions(queue *link.Queue[key]) {
 	v.conditions.add(func() {
 		for namespace, s := range v.spaces {
 			for _, name := range s.names() {
@@ -140,7 +139,7 @@ func (v *view) followConditions(queue priorityqueue.PriorityQueue[key]) {
 }
 
 // followPod queues the Services that select a pod, before or after a change.
-func (v *view) followPod(namespace string, queue priorityqueue.PriorityQueue[key], versions ...*cluster.Pod) {
+func (v *view) followPod(namespace string, queue *link.Queue[key], versions ...*cluster.Pod) {
 	s := v.spaces[namespace]
 	if s == nil {
 		return

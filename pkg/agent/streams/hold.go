@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -35,7 +34,7 @@ type holdReleaser struct {
 
 func (r *holdReleaser) run(ctx context.Context) error {
 	l := r.link
-	return link.Controller[types.NamespacedName]{Name: "holds", Workers: 8, Sync: r.sync, Watch: func(ctx context.Context, queue priorityqueue.PriorityQueue[types.NamespacedName]) {
+	return link.Controller[types.NamespacedName]{Name: "holds", Workers: 8, Sync: r.sync, Watch: func(ctx context.Context, queue *link.Queue[types.NamespacedName]) {
 		l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
 			if old != nil && (now == nil || now.UID != old.UID) {
 				r.settled.Delete(old.UID)

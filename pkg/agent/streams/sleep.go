@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	appsv1client "k8s.io/client-go/kubernetes/typed/apps/v1"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -58,7 +57,7 @@ func (s *relayScaler) run(ctx context.Context) error {
 		func(c *kube.Connection) appsv1client.StatefulSetInterface {
 			return c.Client.AppsV1().StatefulSets(contract.Namespace)
 		}))
-	return link.Controller[string]{Name: "relay", Sync: s.sync, Watch: func(ctx context.Context, queue priorityqueue.PriorityQueue[string]) {
+	return link.Controller[string]{Name: "relay", Sync: s.sync, Watch: func(ctx context.Context, queue *link.Queue[string]) {
 		l.HostPods.OnChange(ctx, func(old, now *cluster.Pod) {
 			if asleep, _ := s.asleep.Get(); asleep && now != nil && now.Link == l.ID {
 				queue.Add(name)

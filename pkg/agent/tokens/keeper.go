@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -26,8 +26,8 @@ type Keeper struct {
 
 type caches struct {
 	proxy *cluster.Cache[corev1.Service]
-	// secrets holds the metadata of the link's token Secrets, by home namespace.
-	secrets map[string]*cluster.Cache[metav1.PartialObjectMetadata]
+	// secrets is by home namespace.
+	secrets map[string]tokenSecrets
 	// vouchers is by home namespace too.
 	vouchers map[string]*voucher
 }
@@ -44,14 +44,14 @@ func (k *Keeper) Run(ctx context.Context, l *link.Link) error {
 	return l.Configs.Each(ctx, func(ctx context.Context, config *contract.Link) error {
 		open := &caches{
 			proxy:    cluster.Open[corev1.Service](ctx, l.Informers, l.Host, cluster.Services(contract.Namespace, contract.RelayName(l.ID))),
-			secrets:  map[string]*cluster.Cache[metav1.PartialObjectMetadata]{},
+			secrets:  map[string]tokenSecrets{},
 			vouchers: map[string]*voucher{},
 		}
 		for _, offload := range config.Offloads {
-			secrets := cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Host, tokenSecrets(l.ID, offload.HostNamespace))
+			secrets := tokenSecrets{cluster.Open[metav1.PartialObjectMetadata](ctx, l.Informers, l.Host, cluster.LinkSecrets(offload.HostNamespace, l.ID))}
 			open.secrets[offload.Namespace] = secrets
 			open.vouchers[offload.Namespace] = &voucher{link: l, namespace: offload.Namespace, soon: func(pod *cluster.Pod) bool {
-				if secret := secrets.Get(offload.HostNamespace, secretName(pod.UID)); secret != nil {
+				if secret := secrets.of(offload.HostNamespace, pod.UID); secret != nil {
 					return dueSoon(secret.ObjectMeta)
 				}
 				return l.HostPod(pod.Namespace, pod.Name) == nil
@@ -77,7 +77,7 @@ func (k *Keeper) prepare(ctx context.Context, in pods.Input) error {
 		}
 	}
 	// A pod that is restored during a cut has its Secret still, and could get no other.
-	if open.secrets[in.Home.Namespace].Get(in.Offload.HostNamespace, secretName(in.Home.UID)) != nil {
+	if open.secrets[in.Home.Namespace].of(in.Offload.HostNamespace, in.Home.UID) != nil {
 		return nil
 	}
 	return create(ctx, open.vouchers[in.Home.Namespace], in.Home, in.Offload.HostNamespace)
@@ -115,8 +115,15 @@ func (k *Keeper) translate(in pods.Input, host *corev1.Pod) error {
 	return nil
 }
 
-func tokenSecrets(id, hostNamespace string) cluster.Source {
-	source := cluster.Names(corev1.SchemeGroupVersion.WithResource("secrets"), hostNamespace, Label+","+contract.LinkLabel+"="+id)
-	source.Slim = ctrlcache.TransformStripManagedFields() // The annotations stay.
-	return source
+// tokenSecrets holds the metadata of the link's Secrets in one namespace of the host. The copier shares its watch.
+type tokenSecrets struct {
+	*cluster.Cache[metav1.PartialObjectMetadata]
+}
+
+// of returns the Secret that holds a home pod's tokens, or nil.
+func (s tokenSecrets) of(hostNamespace string, home types.UID) *metav1.PartialObjectMetadata {
+	if secret := s.Get(hostNamespace, secretName(home)); secret != nil && secret.Labels[Label] != "" {
+		return secret
+	}
+	return nil
 }

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -32,16 +31,17 @@ type rotation struct {
 	caches *caches
 }
 
-func (r *rotation) watch(ctx context.Context, queue priorityqueue.PriorityQueue[podKey]) {
+func (r *rotation) watch(ctx context.Context, queue *link.Queue[podKey]) {
 	if !watched.Await(ctx, r.link.HomePods.Filled(), r.link.HostPods.Filled()) {
 		return
 	}
 	for namespace, secrets := range r.caches.secrets {
 		secrets.OnChange(ctx, func(old, now *metav1.PartialObjectMetadata) {
-			if now == nil {
-				now = old
+			for _, secret := range []*metav1.PartialObjectMetadata{old, now} {
+				if secret != nil && secret.Labels[Label] != "" {
+					queue.Add(podKey{namespace, secret.Annotations[podAnnotation], types.UID(secret.Labels[Label])})
+				}
 			}
-			queue.Add(podKey{namespace, now.Annotations[podAnnotation], types.UID(now.Labels[Label])})
 		})
 	}
 	r.link.HomePods.OnChange(ctx, func(old, now *cluster.Pod) {
@@ -50,14 +50,14 @@ func (r *rotation) watch(ctx context.Context, queue priorityqueue.PriorityQueue[
 		}
 		// A pod seen for the first time may have lost its Secret while no agent ran.
 		key := podKey{now.Namespace, now.Name, now.UID}
-		if r.caches.secrets[key.namespace] != nil && (old == nil || r.secret(key) != nil) {
+		if _, served := r.caches.secrets[key.namespace]; served && (old == nil || r.secret(key) != nil) {
 			queue.Add(key)
 		}
 	})
 }
 
 func (r *rotation) secret(key podKey) *metav1.PartialObjectMetadata {
-	return r.caches.secrets[key.namespace].Get(r.config.Offload(key.namespace).HostNamespace, secretName(key.uid))
+	return r.caches.secrets[key.namespace].of(r.config.Offload(key.namespace).HostNamespace, key.uid)
 }
 
 func (r *rotation) sync(ctx context.Context, key podKey) (time.Duration, error) {

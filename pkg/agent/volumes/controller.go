@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -55,7 +54,7 @@ func (k *Keeper) Run(ctx context.Context, l *link.Link) error {
 	})
 }
 
-func (c *controller) watch(ctx context.Context, queue priorityqueue.PriorityQueue[types.NamespacedName]) {
+func (c *controller) watch(ctx context.Context, queue *link.Queue[types.NamespacedName]) {
 	c.standIns.OnChange(ctx, func(old, now *corev1.PersistentVolume) {
 		if key := madeFor(c.link.ID, cmp.Or(now, old)); c.config.Offload(key.Namespace) != nil {
 			queue.Add(key)

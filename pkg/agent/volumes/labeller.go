@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/exclave-dev/exclave/pkg/agent/cluster"
 	"github.com/exclave-dev/exclave/pkg/agent/link"
@@ -43,7 +42,7 @@ func runLabeller(ctx context.Context, l *link.Link, config *contract.Link) error
 	return link.Controller[string]{Name: "hostclaims", Watch: b.watch, Sync: b.sync}.Run(ctx, l)
 }
 
-func (b *labeller) watch(ctx context.Context, queue priorityqueue.PriorityQueue[string]) {
+func (b *labeller) watch(ctx context.Context, queue *link.Queue[string]) {
 	soon := func() { queue.AddAfter(b.link.ID, 100*time.Millisecond) }
 	relabelled := func(old, now *corev1.Node) {
 		if old == nil || now == nil || !maps.Equal(old.Labels, now.Labels) {

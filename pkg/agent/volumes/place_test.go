@@ -2,7 +2,6 @@ package volumes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -25,10 +24,7 @@ func withHomePods(t *testing.T, pods []corev1.Pod) *controller {
 	source.List = func(context.Context, *kube.Connection, metav1.ListOptions) (runtime.Object, error) {
 		return &corev1.PodList{Items: pods}, nil
 	}
-	source.Watch = func(_ context.Context, _ *kube.Connection, options metav1.ListOptions) (watch.Interface, error) {
-		if options.SendInitialEvents != nil {
-			return nil, errors.New("list them instead")
-		}
+	source.Watch = func(context.Context, *kube.Connection, metav1.ListOptions) (watch.Interface, error) {
 		return watch.NewFake(), nil
 	}
 	informers, home := &cluster.Informers{}, &kube.Connection{}

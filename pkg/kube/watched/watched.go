@@ -8,19 +8,26 @@ import (
 
 // Value is a value whose changes can be waited for. Its zero value is ready to use.
 type Value[T comparable] struct {
-	mu      sync.Mutex
-	value   T
-	changed chan struct{}
+	mu    sync.Mutex
+	value T
+	// current ends when the value changes. It is nil until someone asks.
+	current context.Context
+	expire  context.CancelFunc
 }
 
 // Get returns the value, and a channel that is closed when it next changes.
 func (w *Value[T]) Get() (T, <-chan struct{}) {
+	value, current := w.get()
+	return value, current.Done()
+}
+
+func (w *Value[T]) get() (T, context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.changed == nil {
-		w.changed = make(chan struct{})
+	if w.current == nil {
+		w.current, w.expire = context.WithCancel(context.Background())
 	}
-	return w.value, w.changed
+	return w.value, w.current
 }
 
 // Set stores a value, and reports whether it differs from the last.
@@ -31,9 +38,9 @@ func (w *Value[T]) Set(value T) bool {
 		return false
 	}
 	w.value = value
-	if w.changed != nil {
-		close(w.changed)
-		w.changed = nil
+	if w.current != nil {
+		w.expire()
+		w.current = nil
 	}
 	return true
 }
@@ -42,22 +49,15 @@ func (w *Value[T]) Set(value T) bool {
 // run gets ends when its value is out of date. An error from before then ends Each.
 func (w *Value[T]) Each(ctx context.Context, run func(context.Context, T) error) error {
 	for ctx.Err() == nil {
-		value, changed := w.Get()
+		value, unchanged := w.get()
 		current, cancel := context.WithCancel(ctx)
-		var watcher sync.WaitGroup
-		watcher.Go(func() {
-			select {
-			case <-changed:
-				cancel()
-			case <-current.Done():
-			}
-		})
+		forget := context.AfterFunc(unchanged, cancel)
 		err := run(current, value)
 		failed := err != nil && current.Err() == nil
-		if failed {
-			cancel()
+		if !failed {
+			<-current.Done()
 		}
-		watcher.Wait()
+		forget()
 		cancel()
 		if failed {
 			return err
