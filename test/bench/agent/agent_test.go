@@ -80,22 +80,35 @@ func each(b *testing.B, prefix string, n int, work func(name string) error) {
 
 // await watches a namespace from now on, and gives the time at which n pods have passed a test.
 func await(b *testing.B, c *lab.Cluster, namespace string, n int, test func(*corev1.Pod) bool) <-chan time.Time {
+	return awaitEach(b, c, namespace, n, test)[0]
+}
+
+// awaitEach is await for several tests with one watch, so that timing more costs the API server nothing more.
+func awaitEach(b *testing.B, c *lab.Cluster, namespace string, n int, tests ...func(*corev1.Pod) bool) []chan time.Time {
 	pods := cache.NewFilteredListWatchFromClient(c.Clientset.CoreV1().RESTClient(), "pods", namespace, func(*metav1.ListOptions) {})
 	list, err := c.Clientset.CoreV1().Pods(namespace).List(b.Context(), metav1.ListOptions{Limit: 1})
 	Must(b, err)
 	changes, err := watchtools.NewRetryWatcherWithContext(b.Context(), list.ResourceVersion, pods)
 	Must(b, err)
-	done := make(chan time.Time, 1)
+	done, passed := make([]chan time.Time, len(tests)), make([]map[string]bool, len(tests))
+	for i := range tests {
+		done[i], passed[i] = make(chan time.Time, 1), map[string]bool{}
+	}
 	go func() {
 		defer changes.Stop()
-		passed := map[string]bool{}
+		left := len(tests)
 		for change := range changes.ResultChan() {
-			if pod, ok := change.Object.(*corev1.Pod); ok && pod.Name != "warm" && test(pod) {
-				passed[pod.Name] = true
-				if len(passed) == n {
-					done <- time.Now()
-					return
+			for i, test := range tests {
+				if pod, ok := change.Object.(*corev1.Pod); ok && pod.Name != "warm" && len(passed[i]) < n && test(pod) {
+					passed[i][pod.Name] = true
+					if len(passed[i]) == n {
+						done[i] <- time.Now()
+						left--
+					}
 				}
+			}
+			if left == 0 {
+				return
 			}
 		}
 	}()

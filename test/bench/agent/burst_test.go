@@ -4,9 +4,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -24,17 +21,22 @@ import (
 var burstPods = flag.Int("burst", 1000, "the pods in a burst; the large one has ten times as many")
 
 // rates are in pods a second: until the last is in the host, and until the last write for them.
-type rates struct{ arriving, recorded float64 }
+type rates struct {
+	arriving, recorded float64
+	// cpu is the milliseconds that all processes spent on each pod. Other work on the machine changes it less than the rates.
+	cpu float64
+}
 
 // BenchmarkAgentBurst times pods from their creation at home.
 func BenchmarkAgentBurst(b *testing.B) {
 	n := *burstPods
 	beside := func(b *testing.B, w *bench, namespace string) rates {
-		plainRate := w.plainBurst(b, namespace == homeAccess, n)
+		plainRate, plainCPU := w.plainBurst(b, namespace == homeAccess, n)
 		got := w.burst(b, namespace, n)
 		b.ReportMetric(plainRate, "plain-pods/s")
 		b.ReportMetric(got.arriving/plainRate, "arriving/plain")
 		b.ReportMetric(got.recorded/plainRate, "recorded/plain")
+		b.ReportMetric(plainCPU/got.cpu, "plain-CPU/CPU")
 		return got
 	}
 	var usual rates
@@ -65,14 +67,15 @@ func BenchmarkAgentBurst(b *testing.B) {
 }
 
 func (w *bench) burst(b *testing.B, namespace string, n int) rates {
-	arrived := await(b, w.host, namespace, n, func(*corev1.Pod) bool { return true })
-	recorded := await(b, w.host, namespace, n, func(pod *corev1.Pod) bool { return len(pod.Finalizers) == 0 })
-	began := time.Now()
+	done := awaitEach(b, w.host, namespace, n, func(*corev1.Pod) bool { return true }, func(pod *corev1.Pod) bool { return len(pod.Finalizers) == 0 })
+	arrived, recorded := done[0], done[1]
+	began, used := time.Now(), w.meter(b)
 	each(b, "pod-", n, func(name string) error {
 		_, err := create(b.Context(), w.home, namespace, name, "exclave-host")
 		return err
 	})
-	got := rates{float64(n) / w.when(b, arrived, n).Sub(began).Seconds(), float64(n) / w.when(b, recorded, n).Sub(began).Seconds()}
+	got := rates{arriving: float64(n) / w.when(b, arrived, n).Sub(began).Seconds(), recorded: float64(n) / w.when(b, recorded, n).Sub(began).Seconds()}
+	got.cpu = reportCPU(b, "", used(), n)
 	requests := w.requests(b, began)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(got.arriving, "arriving-pods/s")
@@ -118,10 +121,12 @@ func (w *bench) runAll(b *testing.B, n int) {
 	b.ReportMetric(float64(len(w.requests(b, since).Writes())), "writes-at-rest")
 }
 
-func (w *bench) plainBurst(b *testing.B, token bool, n int) float64 {
+func (w *bench) plainBurst(b *testing.B, token bool, n int) (rate, cpu float64) {
+	used := w.meter(b)
 	done, began := await(b, w.host, plain, n, func(pod *corev1.Pod) bool { return pod.Labels["recorded"] != "" }), time.Now()
 	each(b, "pod-", n, func(name string) error { return w.sameWrites(b.Context(), name, token) })
-	return float64(n) / w.when(b, done, n).Sub(began).Seconds()
+	rate = float64(n) / w.when(b, done, n).Sub(began).Seconds()
+	return rate, reportCPU(b, "plain-", used(), n)
 }
 
 // sameWrites does for one pod what a user and the agent do, as an administrator whom no policy checks.
@@ -151,14 +156,4 @@ func (w *bench) sameWrites(ctx context.Context, name string, token bool) error {
 	}
 	_, err = w.host.Clientset.CoreV1().Pods(plain).Patch(ctx, name, types.StrategicMergePatchType, []byte(`{"metadata":{"labels":{"recorded":"yes"}}}`), metav1.PatchOptions{})
 	return err
-}
-
-func (w *bench) mebibytes(b *testing.B, field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.agent.PID()))
-	if err != nil {
-		b.Skip("memory is read from Linux's /proc")
-	}
-	kibibytes, err := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)
-	Must(b, err)
-	return kibibytes / 1024
 }
