@@ -2,7 +2,6 @@ package agent_test
 
 import (
 	"flag"
-	"fmt"
 	"testing"
 	"time"
 
