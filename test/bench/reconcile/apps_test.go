@@ -57,7 +57,7 @@ func BenchmarkApps(b *testing.B) {
 // sharedApp is the file of an App that gives each cluster the objects that the floor does.
 func sharedApp(i int, value string) gitserver.Files {
 	const cluster = "${EXCLAVE_CLUSTER}"
-	return gitserver.Files{fmt.Sprintf("apps/app-%d.yaml", i): appFile(cluster, i, value)[fmt.Sprintf("%s/app-%d.yaml", cluster, i)]}
+	return gitserver.Files{fmt.Sprintf("apps/app-%d.yaml", i): workload{}.appFile(cluster, i, value)[fmt.Sprintf("%s/app-%d.yaml", cluster, i)]}
 }
 
 // asApps states each app as an App. None waits for health, since no controller runs to report any.

@@ -33,18 +33,20 @@ type fleet struct {
 
 type fleetOptions struct {
 	clusters, apps int
-	// selfReliant spares the API server: each stand-in keeps its own Lease and shows its Deployments as rolled out, and there is no audit log.
+	// selfReliant spares the API server: each stand-in keeps its own Lease and shows its Deployments as rolled out,
+	// the Services are headless, and there is no audit log.
 	selfReliant bool
 }
 
 func startFleet(t testing.TB, options fleetOptions) *fleet {
-	f := &fleet{TB: t, workload: workload{apps: options.apps}, git: gitserver.Start(t, gitserver.Options{})}
+	f := &fleet{TB: t, workload: workload{apps: options.apps, headless: options.selfReliant}, git: gitserver.Start(t, gitserver.Options{})}
 	for i := range options.clusters {
 		f.clusters = append(f.clusters, fmt.Sprint("site-", i))
 	}
 	spec := lab.Spec{Name: "all"}
 	if options.selfReliant {
-		spec.APIServerFlags = []string{"--audit-log-path=", "--audit-policy-file="}
+		// These two plugins remember few namespaces, and with thousands would ask etcd before each write.
+		spec.APIServerFlags = []string{"--audit-log-path=", "--audit-policy-file=", "--disable-admission-plugins=ResourceQuota,LimitRanger"}
 	}
 	f.lab = lab.Start(t, lab.Options{Clusters: []lab.Spec{spec}})
 	f.kubeconfig, f.standIns = startStandIns(t, f.lab.Clusters[0], f.clusters, options.selfReliant)
@@ -96,7 +98,7 @@ func (f *fleet) awaitWritten(commit string) {
 func (f *fleet) commitToAll(value, webhook string, delay time.Duration) time.Duration {
 	files := gitserver.Files{}
 	for _, name := range f.clusters {
-		maps.Copy(files, appFile(name, 0, value))
+		maps.Copy(files, f.appFile(name, 0, value))
 	}
 	commit, slow, objects := f.git.Commit(f, files), f.standIns[0], f.firstApps()
 	slow.delay.Store(int64(delay))

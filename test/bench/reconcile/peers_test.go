@@ -53,7 +53,7 @@ func (w workload) floor(b *testing.B, l *lab.Lab) func() {
 		client := kubernetes.NewForConfigOrDie(config).RESTClient()
 		var objects []object
 		for i := range w.apps {
-			objects = append(objects, app(c.Name, i, "first")...)
+			objects = append(objects, w.app(c.Name, i, "first")...)
 		}
 		clusters.Go(func() error {
 			<-start

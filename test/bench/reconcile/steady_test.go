@@ -145,7 +145,7 @@ func (r *reconciler) commits() time.Duration {
 	began := time.Now()
 	took := median(rounds, func(i int) time.Duration {
 		value := fmt.Sprint("commit-", i)
-		commit := r.git.Commit(r, appFile("a", 0, value))
+		commit := r.git.Commit(r, workload{}.appFile("a", 0, value))
 		took := r.until("app-0", value, func() time.Time { return callWebhook(r, r.webhook) })
 		r.awaitWritten(commit)
 		return took

@@ -25,6 +25,8 @@ type workload struct {
 	clusters  []string
 	apps      int
 	kustomize bool
+	// headless gives the Services no address. One API server allocates those ever more slowly, and past 5,000 only a few a second.
+	headless bool
 }
 
 func fourClusters(kustomize bool) workload {
@@ -38,8 +40,11 @@ func eachForm(b *testing.B, run func(*testing.B, workload)) {
 
 type object struct{ path, json string }
 
-func app(cluster string, i int, value string) []object {
-	name := fmt.Sprint("app-", i)
+func (w workload) app(cluster string, i int, value string) []object {
+	name, address := fmt.Sprint("app-", i), ""
+	if w.headless {
+		address = `"clusterIP":"None",`
+	}
 	of := func(root, apiVersion, kind, rest string) object {
 		return object{
 			path: fmt.Sprintf("%s/%s/namespaces/%s/%ss/%s", root, apiVersion, namespace, strings.ToLower(kind), name),
@@ -49,15 +54,15 @@ func app(cluster string, i int, value string) []object {
 	return []object{
 		of("/api", "v1", "ServiceAccount", ""),
 		of("/api", "v1", "ConfigMap", fmt.Sprintf(`,"data":{"cluster":%q,"value":%q}`, cluster, value)),
-		of("/api", "v1", "Service", fmt.Sprintf(`,"spec":{"selector":{"app":%q},"ports":[{"port":80}]}`, name)),
+		of("/api", "v1", "Service", fmt.Sprintf(`,"spec":{%s"selector":{"app":%q},"ports":[{"port":80}]}`, address, name)),
 		of("/apis", "apps/v1", "Deployment", fmt.Sprintf(`,"spec":{"replicas":0,"selector":{"matchLabels":{"app":%[1]q}},"template":{"metadata":{"labels":{"app":%[1]q}},`+
 			`"spec":{"serviceAccountName":%[1]q,"containers":[{"name":"app","image":"app:1","envFrom":[{"configMapRef":{"name":%[1]q}}]}]}}}`, name)),
 	}
 }
 
-func appFile(cluster string, i int, value string) gitserver.Files {
+func (w workload) appFile(cluster string, i int, value string) gitserver.Files {
 	var text strings.Builder
-	for _, o := range app(cluster, i, value) {
+	for _, o := range w.app(cluster, i, value) {
 		// The comment keeps kubectl from reading the file as a stream of JSON.
 		text.WriteString("---\n# " + o.path + "\n" + o.json + "\n")
 	}
@@ -70,7 +75,7 @@ func (w workload) files() gitserver.Files {
 		files["clusters/fleet.yaml"] += fmt.Sprintf("---\n{apiVersion: exclave.dev/v1alpha1, kind: Cluster, metadata: {name: %s}, spec: {manifests: [%[1]s]}}\n", cluster)
 		resources := "resources:\n"
 		for i := range w.apps {
-			for path, text := range appFile(cluster, i, "first") {
+			for path, text := range w.appFile(cluster, i, "first") {
 				files[path], resources = text, resources+"- "+filepath.Base(path)+"\n"
 			}
 		}
