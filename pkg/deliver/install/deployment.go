@@ -73,7 +73,7 @@ func (p *Plan) container() corev1.Container {
 		VolumeMounts:   []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}},
 		LivenessProbe:  probe("/healthz", 10),
 		ReadinessProbe: probe("/readyz", 2),
-		Resources:      corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("50m"), "memory": resource.MustParse("128Mi")}},
+		Resources:      corev1.ResourceRequirements{Requests: requestsFor(len(p.served))},
 	}
 	if p.gitSecret() != "" {
 		c.Args = append(c.Args, "--git-credentials="+gitDir)
@@ -100,6 +100,16 @@ func (p *Plan) container() corev1.Container {
 		c.Args[i] = strings.ReplaceAll(arg, "$", "$$")
 	}
 	return c
+}
+
+// requestsFor is what a replica needs for small clusters once the other has gone, and it serves them all.
+// It grows by the hundred, so that installing one more cluster seldom restarts the pods.
+func requestsFor(clusters int) corev1.ResourceList {
+	hundreds := int64(clusters / 100)
+	return corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(50+20*hundreds, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity((128+64*hundreds)<<20, resource.BinarySI),
+	}
 }
 
 func tokenVariable(name, secret string) corev1.EnvVar {
