@@ -27,9 +27,10 @@ func TestIncrementalCheckouts(t *testing.T) {
 				t.Helper()
 				commit := push(t, files)
 				maps.Copy(want, files)
-				checkout, err := from.Checkout(t.Context())
-				if err != nil {
-					t.Fatal(err)
+				asked := 0
+				checkout, err := from.CheckoutIf(t.Context(), func(Revision) bool { asked++; return true })
+				if err != nil || asked != 1 {
+					t.Fatal(err, asked)
 				}
 				defer checkout.Close()
 				if diff := cmp.Diff(want, gitserver.ReadFiles(t, checkout.Dir)); diff != "" {

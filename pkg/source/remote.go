@@ -57,9 +57,11 @@ func (r *remote) checkout(ctx context.Context) (*Checkout, error) {
 func (r *remote) checkoutIf(ctx context.Context, wanted func(Revision) bool) (checkout *Checkout, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	var chosen Revision // A second try at it does not ask again.
 	fetch := func(s session, refs *packp.AdvRefs) error {
 		revision, tip, err := findRef(refs, r.ref)
-		if err == nil && wanted(revision) {
+		if err == nil && (revision == chosen || wanted(revision)) {
+			chosen = revision
 			checkout, err = r.fetch(ctx, s, revision, newRequest(refs, revision, tip))
 		}
 		return err
