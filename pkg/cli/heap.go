@@ -20,12 +20,12 @@ func agentGCPercent(liveBytes uint64) int {
 	return int(min(max(100*headroom/max(liveBytes, 1), 15), 150))
 }
 
-// paceGC follows the size of the heap until ctx ends.
+// paceGC follows the size of the heap until ctx ends. Go takes its percentage of the stacks too.
 func paceGC(ctx context.Context, percentFor func(liveBytes uint64) int) {
-	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
+	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}, 0
 	for tick := time.Tick(time.Second); ctx.Err() == nil; {
 		metrics.Read(live)
-		if percent := percentFor(live[0].Value.Uint64()); percent != current {
+		if percent := percentFor(live[0].Value.Uint64() + live[1].Value.Uint64()); percent != current {
 			current = percent
 			debug.SetGCPercent(percent)
 		}

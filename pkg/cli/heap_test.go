@@ -9,3 +9,11 @@ func TestALargerHeapGetsLessRoomToGrow(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentsHeapGetsTheSameRoomAtMostSizes(t *testing.T) {
+	for liveMiB, want := range map[uint64]int{0: 150, 20: 100, 100: 20, 4000: 15} {
+		if got := agentGCPercent(liveMiB << 20); got != want {
+			t.Errorf("%d MiB: got %d%%, want %d%%", liveMiB, got, want)
+		}
+	}
+}

@@ -28,7 +28,7 @@ func resources(config *contract.Link, group Group, used map[string]corev1.Resour
 			if free.Sub(used[node.Name][name]); free.Sign() < 0 {
 				free = resource.Quantity{}
 			}
-			usage.Add(allocatable, corev1.ResourceList{name: free})
+			usage.AddOne(allocatable, name, free)
 		}
 	}
 	// A node that takes no more pods still holds those that it has, and home still counts them.

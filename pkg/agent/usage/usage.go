@@ -63,8 +63,13 @@ func Of(pod *corev1.Pod) corev1.ResourceList {
 // Add adds more to list.
 func Add(list, more corev1.ResourceList) {
 	for name, quantity := range more {
-		total := list[name].DeepCopy()
-		total.Add(quantity)
-		list[name] = total
+		AddOne(list, name, quantity)
 	}
+}
+
+// AddOne adds one resource's quantity to list.
+func AddOne(list corev1.ResourceList, name corev1.ResourceName, quantity resource.Quantity) {
+	total := list[name].DeepCopy()
+	total.Add(quantity)
+	list[name] = total
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/exclave-dev/exclave/pkg/kube/resume"
 )
 
-// pageSize is about 8 MB of decoded pods.
-const pageSize = 250
+// pageSize is about 4 MB of pods while they are decoded.
+const pageSize = 100
 
 // Reader is any of client-go's clients for one kind, whose lists are of type L.
 type Reader[L runtime.Object] interface {
