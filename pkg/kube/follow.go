@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/features"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/exclave-dev/exclave/pkg/kube/resume"
 )
 
 const (
@@ -46,6 +48,7 @@ type follower struct {
 	delay     wait.DelayFunc
 	// version is where the next watch resumes.
 	version string
+	guard   resume.Guard
 }
 
 // listAndWatch returns when only a new list can tell how things stand.
@@ -60,7 +63,9 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 	for {
 		if events == nil {
 			events, err = f.open(ctx, metav1.ListOptions{ResourceVersion: f.version})
-			if err != nil {
+			if errors.Is(err, resume.ErrBroken) {
+				return nil
+			} else if err != nil {
 				return err
 			}
 		}
@@ -108,6 +113,7 @@ func (f *follower) list(ctx context.Context) error {
 		return fmt.Errorf("list %s: %w", f.selection.Resource.GroupResource(), err)
 	}
 	f.replace(items, version)
+	f.guard.Listed()
 	return nil
 }
 
@@ -131,7 +137,15 @@ func (f *follower) replace(items []any, version string) {
 func (f *follower) open(ctx context.Context, options metav1.ListOptions) (*eventStream, error) {
 	options.AllowWatchBookmarks, options.TimeoutSeconds = true, new(watchSeconds+rand.Int64N(watchSeconds))
 	for {
-		events, err := f.client.watch(ctx, f.selection, options)
+		var events *eventStream
+		err := f.guard.Open(ctx, options, func(ctx context.Context) (err error) {
+			events, err = f.client.watch(ctx, f.selection, options)
+			return err
+		})
+		if errors.Is(err, resume.ErrBroken) {
+			events.close()
+			return nil, err
+		}
 		passing := utilnet.IsConnectionRefused(err) || utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err) || apierrors.IsTooManyRequests(err)
 		if !passing || ctx.Err() != nil {
 			return events, err
