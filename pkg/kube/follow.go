@@ -54,6 +54,9 @@ type follower struct {
 // listAndWatch returns when only a new list can tell how things stand.
 func (f *follower) listAndWatch(ctx context.Context) error {
 	events, err := f.streamList(ctx)
+	if apierrors.IsTooManyRequests(err) {
+		return nil
+	}
 	if err != nil && ctx.Err() == nil {
 		err = f.list(ctx)
 	}
@@ -107,8 +110,7 @@ func (f *follower) streamList(ctx context.Context) (*eventStream, error) {
 }
 
 func (f *follower) list(ctx context.Context) error {
-	var items []any
-	version, err := f.client.list(ctx, f.selection, func(object *unstructured.Unstructured) { items = append(items, f.transform(object)) })
+	items, version, err := listOf(ctx, f.client, f.selection, func(object *unstructured.Unstructured) (any, bool) { return f.transform(object), true })
 	if err != nil {
 		return fmt.Errorf("list %s: %w", f.selection.Resource.GroupResource(), err)
 	}
@@ -157,13 +159,18 @@ func (f *follower) open(ctx context.Context, options metav1.ListOptions) (*event
 // consume passes a watch's events to the store, and reports whether another can go on from where it ended.
 func (f *follower) consume(ctx context.Context, events *eventStream) (resumable bool) {
 	defer events.close()
-	// A watch from no version begins with the objects in any order, so their versions mark no place.
 	began, from := time.Now(), f.version
+	// A watch from no version begins with the objects in any order.
+	marksAPlace := from != "" && from != "0"
 	for ctx.Err() == nil {
 		kind, object, err := events.next()
 		if err != nil {
+			if apierrors.IsTooManyRequests(err) && marksAPlace {
+				f.pause(ctx)
+				return true
+			}
 			ended := errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err)
-			return ended && from != "" && from != "0" && (f.version != from || time.Since(began) >= shortWatch)
+			return ended && marksAPlace && (f.version != from || time.Since(began) >= shortWatch)
 		}
 		f.version = object.GetResourceVersion()
 		switch kind {

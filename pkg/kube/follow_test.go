@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"strings"
 	"syscall"
@@ -26,6 +28,8 @@ type exchange struct {
 	code  int
 	body  string
 	err   error
+	// redialled is true if it comes on a new connection.
+	redialled bool
 }
 
 // script stands in for the ways in which an API server can end a watch. Real ones are in the integration tests.
@@ -33,11 +37,15 @@ type script struct {
 	t    *testing.T
 	rest []exchange
 	over context.CancelFunc
+	conn net.Conn
 }
 
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 	query := r.URL.Query()
 	asked := "list " + query.Get("continue") + query.Get("resourceVersion")
+	if !query.Has("limit") {
+		asked += "whole"
+	}
 	if query.Has("sendInitialEvents") {
 		asked = "stream " + query.Get("resourceVersion")
 	} else if query.Has("watch") {
@@ -54,6 +62,12 @@ func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	if next.err != nil {
 		return nil, next.err
+	}
+	if s.conn == nil || next.redialled {
+		s.conn, _ = net.Pipe()
+	}
+	if trace := httptrace.ContextClientTrace(r.Context()); trace != nil && trace.GotConn != nil {
+		trace.GotConn(httptrace.GotConnInfo{Conn: s.conn})
 	}
 	return &http.Response{StatusCode: max(next.code, http.StatusOK), Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(next.body))}, nil
 }
@@ -88,6 +102,7 @@ func TestFollow(t *testing.T) {
 	const (
 		listed  = `{"type":"BOOKMARK","object":{"apiVersion":"v1","kind":"Secret","metadata":{"resourceVersion":"5","annotations":{"k8s.io/initial-events-end":"true"}}}}`
 		expired = `{"type":"ERROR","object":{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}}`
+		busy    = `{"type":"ERROR","object":{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"TooManyRequests","code":429}}`
 	)
 	noStreaming := exchange{asked: "stream", code: http.StatusUnprocessableEntity}
 	for name, c := range map[string]struct {
@@ -120,10 +135,22 @@ func TestFollow(t *testing.T) {
 		"and one that began at no version": {[]exchange{
 			noStreaming, {asked: "list", body: page("", "", 1)}, {asked: "watch", body: event("ADDED", 1)}, {asked: "stream"},
 		}, []string{"replace 1", "add 1"}},
-		"a restart costs no list": {[]exchange{
-			{asked: "stream", body: listed + event("ADDED", 6)},
-			{asked: "watch 6", err: io.EOF}, {asked: "watch 6", err: syscall.ECONNREFUSED}, {asked: "watch 6", code: http.StatusTooManyRequests}, {asked: "watch 6"},
+		"a busy server is spared a list": {[]exchange{
+			{asked: "stream", body: busy}, {asked: "stream", body: listed + busy}, {asked: "watch 5", code: http.StatusTooManyRequests},
+			{asked: "watch 5", body: event("ADDED", 6)}, {asked: "watch 6"},
 		}, []string{"replace", "add 6"}},
+		"an outage is waited out, and may have hidden a restore": {[]exchange{
+			{asked: "stream", body: listed + event("ADDED", 6)},
+			{asked: "watch 6", err: io.EOF}, {asked: "watch 6", err: syscall.ECONNREFUSED}, {asked: "watch 6", body: event("ADDED", 7)}, {asked: "stream"},
+		}, []string{"replace", "add 6"}},
+		"so may a connection that broke": {[]exchange{
+			{asked: "stream", body: listed + event("ADDED", 6)}, {asked: "watch 6", redialled: true, body: event("ADDED", 7)}, {asked: "stream"},
+		}, []string{"replace", "add 6"}},
+		"pages that expire are asked for whole": {[]exchange{
+			noStreaming, {asked: "list", body: page("5", "more", 1)},
+			{asked: "list more", code: http.StatusGone, body: `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Expired","code":410}`},
+			{asked: "list whole", body: page("7", "", 2)}, {asked: "watch 7"},
+		}, []string{"replace 2"}},
 		"a refused watch is told, after its list": {[]exchange{
 			{asked: "stream", code: http.StatusForbidden}, {asked: "list", body: page("5", "", 1)}, {asked: "watch 5", code: http.StatusForbidden}, {asked: "stream"},
 		}, []string{"replace 1", "failed"}},

@@ -38,13 +38,23 @@ func (r *recentKubeconfig) load(rules *clientcmd.ClientConfigLoadingRules) (*cli
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if time.Since(r.checked) > freshFor {
-		if digest := digestOf(rules.GetLoadingPrecedence()); digest != r.digest || r.err != nil {
-			r.digest = digest
-			r.config, r.err = rules.Load()
-		}
+		r.refresh(rules.GetLoadingPrecedence(), rules.Load)
 		r.checked = time.Now()
 	}
 	return r.config, r.err
+}
+
+func (r *recentKubeconfig) refresh(files []string, parse func() (*clientcmdapi.Config, error)) {
+	digest := digestOf(files)
+	if digest == r.digest && r.err == nil {
+		return
+	}
+	r.digest = digest
+	r.config, r.err = parse()
+	// A file that was being written may have been parsed when it was empty.
+	if digestOf(files) != digest || r.err == nil && len(r.config.Contexts) == 0 {
+		r.digest = [sha256.Size]byte{}
+	}
 }
 
 func digestOf(files []string) [sha256.Size]byte {

@@ -29,20 +29,27 @@ type Selection struct {
 	Fields    string
 }
 
-// list calls each with the objects as they are now, a page at a time.
-func (c *Client) list(ctx context.Context, s Selection, each func(*unstructured.Unstructured)) (version string, err error) {
+// listOf lists a page at a time, and returns what keep makes of each object that it wants.
+func listOf[T any](ctx context.Context, c *Client, s Selection, keep func(*unstructured.Unstructured) (T, bool)) (items []T, version string, err error) {
 	options := metav1.ListOptions{LabelSelector: s.Labels, FieldSelector: s.Fields, Limit: listPage}
 	for {
 		page, err := c.Dynamic.Resource(s.Resource).Namespace(s.Namespace).List(ctx, options)
+		if apierrors.IsResourceExpired(err) && options.Continue != "" {
+			// etcd was compacted between two pages, and might be again.
+			items, options.Continue, options.Limit = nil, "", 0
+			continue
+		}
 		if err != nil {
-			return "", err
+			return nil, "", err
 		}
 		for _, object := range page.Items {
-			each(&object)
+			if item, wanted := keep(&object); wanted {
+				items = append(items, item)
+			}
 		}
 		options.Continue = page.GetContinue()
 		if options.Continue == "" {
-			return page.GetResourceVersion(), nil
+			return items, page.GetResourceVersion(), nil
 		}
 	}
 }

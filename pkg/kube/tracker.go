@@ -70,16 +70,22 @@ func (t *Tracker[T]) Run(ctx context.Context, c *Client) {
 	}
 }
 
-func (t *Tracker[T]) list(ctx context.Context, c *Client) (items map[types.NamespacedName]T, version string, err error) {
-	items = map[types.NamespacedName]T{}
-	version, err = c.list(ctx, t.Selection, func(object *unstructured.Unstructured) {
+func (t *Tracker[T]) list(ctx context.Context, c *Client) (map[types.NamespacedName]T, string, error) {
+	type named struct {
+		name types.NamespacedName
+		item T
+	}
+	listed, version, err := listOf(ctx, c, t.Selection, func(object *unstructured.Unstructured) (named, bool) {
 		name := nameOf(object)
-		if item, wanted := t.Keep(object); wanted {
-			items[name] = item
-		}
+		item, wanted := t.Keep(object)
+		return named{name, item}, wanted
 	})
 	if err != nil {
 		return nil, "", err
+	}
+	items := make(map[types.NamespacedName]T, len(listed))
+	for _, l := range listed {
+		items[l.name] = l.item
 	}
 	return items, version, nil
 }
