@@ -11,6 +11,9 @@ const (
 	mostRunnable = 50
 	// longestHold keeps the line moving, whatever it is that takes the processor.
 	longestHold = 100 * time.Millisecond
+	// One that has been in line for overdue is held for at most overdueHold, so a line of 2,000 takes under a minute.
+	overdue     = 30 * time.Second
+	overdueHold = 10 * time.Millisecond
 	recheck     = 2 * time.Millisecond
 	// After the first dialBurst clusters, at most one is dialled in each dialInterval.
 	dialBurst    = 100
@@ -41,9 +44,10 @@ func runnableGoroutines() uint64 {
 
 // wait returns in the caller's turn. A signal on urgent, which may be nil, lets it leave the line.
 func (p *pacer) wait(ctx context.Context, urgent <-chan struct{}) {
+	joined := time.Now()
 	select {
 	case p.work <- struct{}{}:
-		holdWhile(ctx, p.behind)
+		holdWhile(ctx, holdFor(joined), p.behind)
 		<-p.work
 	case <-urgent:
 	case <-ctx.Done():
@@ -57,17 +61,37 @@ func (p *pacer) waitForFirstDial(ctx context.Context) {
 		p.dialled++
 		if p.dialled > dialBurst {
 			pause(ctx, dialInterval)
-			holdWhile(ctx, func() bool { return len(p.work) > 0 || p.behind() })
+			holdWhile(ctx, longestHold, p.hasWork)
 		}
 		<-p.dials
 	case <-ctx.Done():
 	}
 }
 
+// waitToRedial is for a cluster that has failed. Thousands may be out of reach, and they stand in no healthy one's line.
+func (p *pacer) waitToRedial(ctx context.Context) {
+	joined := time.Now()
+	select {
+	case p.dials <- struct{}{}:
+		holdWhile(ctx, holdFor(joined), p.hasWork)
+		<-p.dials
+	case <-ctx.Done():
+	}
+}
+
+func (p *pacer) hasWork() bool { return len(p.work) > 0 || p.behind() }
+
 func (p *pacer) behind() bool { return p.runnable() > mostRunnable }
 
-func holdWhile(ctx context.Context, busy func() bool) {
-	for began := time.Now(); busy() && time.Since(began) < longestHold && ctx.Err() == nil; {
+func holdFor(joined time.Time) time.Duration {
+	if time.Since(joined) >= overdue {
+		return overdueHold
+	}
+	return longestHold
+}
+
+func holdWhile(ctx context.Context, longest time.Duration, busy func() bool) {
+	for began := time.Now(); busy() && time.Since(began) < longest && ctx.Err() == nil; {
 		pause(ctx, recheck)
 	}
 }

@@ -66,6 +66,30 @@ func TestFirstDialsAreSpacedOut(t *testing.T) {
 	}
 }
 
+func TestALongLineIsBoundedAndRedialsAreApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const clusters = 2000
+		p, began := newPacer(), time.Now()
+		p.runnable = func() uint64 { return mostRunnable + 1 }
+		var line sync.WaitGroup
+		for range clusters {
+			line.Go(func() { p.waitToRedial(t.Context()) })
+		}
+		synctest.Wait()
+		p.wait(t.Context(), nil)
+		if took := time.Since(began); took != longestHold {
+			t.Errorf("a healthy cluster waited %s behind those that are out of reach", took)
+		}
+		for range clusters {
+			line.Go(func() { p.wait(t.Context(), nil) })
+		}
+		line.Wait()
+		if took := time.Since(began); took > overdue+clusters*overdueHold {
+			t.Errorf("the lines took %s", took)
+		}
+	})
+}
+
 func TestUrgentWorkLeavesTheLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, began := newPacer(), time.Now()

@@ -58,7 +58,9 @@ func (w *worker) propose(ctx context.Context, since time.Time, in *inbox, capabi
 	for view, polled := w.shared.viewOfEachPoll(); view.confirmed.Before(since) && ctx.Err() == nil; view, polled = w.shared.viewOfEachPoll() {
 		await(ctx, polled)
 	}
-	for ctx.Err() == nil {
+	for waited := false; ctx.Err() == nil; {
+		hasTurn := waited
+		waited = false
 		view, changed := w.shared.view()
 		of := w.declared(view)
 		if of == nil {
@@ -75,8 +77,13 @@ func (w *worker) propose(ctx context.Context, since time.Time, in *inbox, capabi
 			await(ctx, changed)
 			continue
 		}
+		if !hasTurn {
+			// The turn goes to whatever is newest when it comes, since commits may come faster than the line moves.
+			w.pacer.wait(ctx, nil)
+			waited = true
+			continue
+		}
 		w.Observer.Progress(w.Name, "building")
-		w.pacer.wait(ctx, nil)
 		p, timedOut, err := renderProposal(ctx, last, of, read)
 		p.Warning = capabilities.warning(ctx, p)
 		if p.Warning != "" && p.Warning != warned {

@@ -66,7 +66,7 @@ func (w *worker) run(ctx context.Context) {
 			w.failed(err)
 		}
 		pause(ctx, retry.Step())
-		w.pacer.wait(ctx, nil)
+		w.pacer.waitToRedial(ctx)
 	}
 }
 
