@@ -38,7 +38,7 @@ go_test = $(if $(2),go test -vet=off $(1) $(2),true)
 
 RELEASE_BUILD = go build -trimpath -ldflags='-s -w -X github.com/exclave-dev/exclave/pkg/cli.version=$(VERSION)'
 
-.PHONY: help build test test-quick test-labs test-unit test-integration test-e2e lint race fuzz chaos soak bench demo lab image dist test-dist test-oldest
+.PHONY: help build test test-quick test-labs test-unit test-integration test-e2e lint race fuzz chaos chaos-clusters soak bench demo lab image dist test-dist test-oldest
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -82,13 +82,16 @@ fuzz: ## Run each fuzz target of PKG for FUZZTIME=1m
 	for package in $(PACKAGES); do for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$package/*.go); do \
 		go test -run='^$$' -fuzz="^$$target\$$" -fuzztime=$(FUZZTIME) $$package || exit; done; done
 
-CHAOS = mkdir -p bin && go test $(TEST_FLAGS) -v -artifacts -outputdir=$(CURDIR)/bin ./test/chaos -run='^TestChaos$$' -seed=$(or $(SEED),0)
+CHAOS = mkdir -p bin && go test $(TEST_FLAGS) -v -artifacts -outputdir=$(CURDIR)/bin $(1) -run='^TestChaos$$' -seed=$(or $(SEED),0)
 
 chaos: ## Check what must always hold under FAULTS=500 random faults; SEED=N repeats a run
-	$(CHAOS) -faults=$(FAULTS)
+	$(call CHAOS,./test/chaos) -faults=$(FAULTS)
 
-soak: ## The same for 30 minutes, checking that memory, goroutines and connections stay flat
-	$(CHAOS) -soak=30m
+chaos-clusters: ## As root: FAULTS=500 on whole clusters, with upgrades and a restored etcd; SEED=N repeats a run
+	$(call CHAOS,./test/e2e/chaos) -faults=$(FAULTS)
+
+soak: ## Run chaos for 30 minutes, checking that memory, goroutines and connections stay flat
+	$(call CHAOS,./test/chaos) -soak=30m
 
 bench: ## Measure speed and memory beside peers; BENCH=REGEXP picks some
 	go test $(TEST_FLAGS) -p=1 -run='^$$' -bench='$(BENCH)' -benchtime=1x ./test/bench/reconcile ./test/bench/agent ./test/bench/...
