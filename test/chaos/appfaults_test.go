@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 var (
@@ -42,18 +44,18 @@ func (r *repo) commitApps(change func(*commit)) string {
 	return r.publish(next, r.Commit)
 }
 
-func anyApp(c *commit, dice *rand.Rand) part { return pick(dice, c.parts(app.present)...) }
+func anyApp(c *commit, dice *rand.Rand) part { return faults.Pick(dice, c.parts(app.present)...) }
 
 func changeTogether(c *commit, dice *rand.Rand) {
-	for _, p := range pick(dice, []part{db, api}, []part{api, web}, []part{db, web}, c.parts(app.present)) {
+	for _, p := range faults.Pick(dice, []part{db, api}, []part{api, web}, []part{db, web}, c.parts(app.present)) {
 		c.renew(p, "")
 	}
 }
 
 // spoilApp changes the App's dependants too, which must then wait. Content that fails in east alone is healthy at home.
 func spoilApp(c *commit, dice *rand.Rand) {
-	spoiled := pick(dice, append(c.parts(app.present), api, api)...)
-	c.renew(spoiled, pick(dice, everywhere, east))
+	spoiled := faults.Pick(dice, append(c.parts(app.present), api, api)...)
+	c.renew(spoiled, faults.Pick(dice, everywhere, east))
 	for p := range partCount {
 		if slices.Contains(p.dependencies(), spoiled) {
 			c.renew(p, "")
@@ -63,12 +65,12 @@ func spoilApp(c *commit, dice *rand.Rand) {
 
 // suspendApp never suspends it in east alone, as that would rightly let content which fails there into west.
 func suspendApp(c *commit, dice *rand.Rand) {
-	c.apps[anyApp(c, dice)].suspendedIn = pick(dice, everywhere, home, west)
+	c.apps[anyApp(c, dice)].suspendedIn = faults.Pick(dice, everywhere, home, west)
 }
 
 func mendApp(c *commit, dice *rand.Rand) {
 	if troubled := c.parts(app.troubled); len(troubled) > 0 {
-		c.mend(pick(dice, troubled...), dice.IntN(2) == 0)
+		c.mend(faults.Pick(dice, troubled...), dice.IntN(2) == 0)
 	}
 }
 
@@ -84,7 +86,7 @@ func renameApp(c *commit, dice *rand.Rand) {
 }
 
 func moveObject(c *commit, dice *rand.Rand) {
-	c.move(pick(dice, slices.DeleteFunc(c.parts(app.present), func(p part) bool { return p == c.holder })...))
+	c.move(faults.Pick(dice, slices.DeleteFunc(c.parts(app.present), func(p part) bool { return p == c.holder })...))
 }
 
 func removeApp(c *commit, dice *rand.Rand) {
@@ -101,19 +103,19 @@ func removeApp(c *commit, dice *rand.Rand) {
 
 func editApp(w *world, s step) (string, func()) {
 	head := w.repo.head()
-	return w.spoilByHand(pick(s.dice, head.objectsOf(anyApp(&head, s.dice), s.cluster)...), s.dice), nil
+	return w.spoilByHand(faults.Pick(s.dice, head.objectsOf(anyApp(&head, s.dice), s.cluster)...), s.dice), nil
 }
 
 // rollback is left to no dice, since a later commit often comes before bad content has failed.
 // api fails in east, home follows east back, and an unrelated commit must not try it again.
 func (w *world) rollback() {
 	dice, healthy := rand.New(rand.NewPCG(0, 1)), w.repo.head()
-	rolledBack := func() (found violations) {
+	rolledBack := func() (found faults.Violations) {
 		objects, head := w.history.now(), w.repo.head()
 		for _, cluster := range clusters {
 			state, want := stateOf(objects[stateID(cluster)]), map[bool]string{true: "RolledBack", false: "Waiting"}[cluster != west]
 			if state.Judged != head.revision() || !strings.HasPrefix(state.notReady(head.apps[api].name), want) {
-				found.add(equalsGit, "api is not %s in %s: %+v", want, cluster, state)
+				found.Add(equalsGit, "api is not %s in %s: %+v", want, cluster, state)
 			}
 			found = append(found, appDifferences(objects, healthy, api, cluster)...)
 		}
@@ -124,5 +126,5 @@ func (w *world) rollback() {
 	w.repo.commit(dice, func(c *commit) { c.renew(db, "") })
 	w.await("it to stay so after another commit", rolledBack)
 	w.repo.commitApps(func(c *commit) { c.mend(api, false) })
-	w.await("the fix to reach every cluster", func() violations { return differences(w.history.now(), w.repo.head()) })
+	w.await("the fix to reach every cluster", func() faults.Violations { return differences(w.history.now(), w.repo.head()) })
 }

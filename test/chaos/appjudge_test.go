@@ -32,7 +32,7 @@ func (j *judge) appWrites(c change) {
 		return
 	}
 	if isNew {
-		j.tally.add("(new values of Apps' objects)")
+		j.tally.Add("(new values of Apps' objects)")
 		j.appOrder(c, p, offers)
 	}
 	j.appDirection(c, p, !isNew && !offers[0].apps[p].fails(c.cluster))
@@ -99,10 +99,10 @@ func (j *judge) appDirection(c change, p part, restorable bool) {
 	switch {
 	case j.excuses.late(c):
 		// It may be anything that was ever sent, so it says nothing of where the App is.
-		j.tally.add("(values of Apps that a cut may have delivered late)")
+		j.tally.Add("(values of Apps that a cut may have delivered late)")
 	case byRollback >= 0 && (byGit < 0 || o.reached+byRollback < from+byGit):
 		if byGit < 0 {
-			j.tally.add("(Apps' objects that were rolled back)")
+			j.tally.Add("(Apps' objects that were rolled back)")
 		}
 		j.appObjects[c.id] = appObject{last: wrote, reached: o.reached + byRollback, failed: pushes[o.reached+byRollback].value(p)}
 	case byGit >= 0:

@@ -7,17 +7,18 @@ package chaos
 
 import (
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 var (
 	seedFlag   = flag.Uint64("seed", 1, "the first sequence's seed; 0 picks one")
-	faultsFlag = flag.Int("faults", len(faults), "how many faults to run")
+	faultsFlag = flag.Int("faults", len(generalFaults), "how many faults to run")
 	soakFlag   = flag.Duration("soak", 0, "run for this long instead, and check that a reconciler and an agent do not grow")
 )
 
@@ -78,7 +79,7 @@ func (w *world) sequence(seed uint64, length int) bool {
 	violations = append(violations, w.check()...)
 	defer w.deleteSpentSecrets()
 	if len(violations) == 0 {
-		w.Logf("%s seed %d: clean; settled in %s", clock(began), seed, time.Since(healed).Round(100*time.Millisecond))
+		w.Logf("%s seed %d: clean; settled in %s", faults.Clock(began), seed, time.Since(healed).Round(100*time.Millisecond))
 		return true
 	}
 	w.Errorf("seed %d failed:\n%s\nits sequence was:\n%s", seed, violations, strings.Join(w.story, "\n"))
@@ -86,7 +87,7 @@ func (w *world) sequence(seed uint64, length int) bool {
 }
 
 // check waits for the end state, and then judges all that led to it.
-func (w *world) check() violations {
+func (w *world) check() faults.Violations {
 	unsettled := w.settle()
 	changes, err := w.history.take()
 	if err != nil {
@@ -97,53 +98,22 @@ func (w *world) check() violations {
 	return slices.Concat(w.judge.review(changes, w.repo.pushes), trespasses(requests, w.history.now()), unsettled)
 }
 
-// invariant is something that must hold, whatever the faults.
-type invariant string
-
 const (
-	equalsGit    invariant = "the clusters equal Git"
-	ownOnly      invariant = "nothing that Exclave does not own is changed"
-	ignoredStays invariant = "an ignored field is left alone"
-	prunesRight  invariant = "nothing is pruned wrongly"
-	onlyForwards invariant = "no revision goes backwards"
-	stateHolds   invariant = "the stored state is never found damaged"
-	runsOnce     invariant = "no pod runs twice"
-	jobsRunOnce  invariant = "each text of a Job runs exactly once"
-	secretsStay  invariant = "no Secret is in a host that policy forbids"
-	recovers     invariant = "offloading recovers, and no process dies by itself"
+	equalsGit    faults.Invariant = "the clusters equal Git"
+	ownOnly      faults.Invariant = "nothing that Exclave does not own is changed"
+	ignoredStays faults.Invariant = "an ignored field is left alone"
+	prunesRight  faults.Invariant = "nothing is pruned wrongly"
+	onlyForwards faults.Invariant = "no revision goes backwards"
+	stateHolds   faults.Invariant = "the stored state is never found damaged"
+	runsOnce     faults.Invariant = "no pod runs twice"
+	jobsRunOnce  faults.Invariant = "each text of a Job runs exactly once"
+	secretsStay  faults.Invariant = "no Secret is in a host that policy forbids"
+	recovers     faults.Invariant = "offloading recovers, and no process dies by itself"
 
-	dependenciesFirst invariant = "an App's new content follows its dependencies'"
-	wavesHold         invariant = "an App's content reaches a wave only after it was healthy in the one before"
-	rollsBack         invariant = "content that fails is rolled back in its whole wave"
-	staysRolledBack   invariant = "content that was rolled back is not tried again"
-	standsAlone       invariant = "a troubled App holds up only its dependants"
-	movesKeep         invariant = "an App's object that Git has is never deleted, whatever is renamed or moved"
+	dependenciesFirst faults.Invariant = "an App's new content follows its dependencies'"
+	wavesHold         faults.Invariant = "an App's content reaches a wave only after it was healthy in the one before"
+	rollsBack         faults.Invariant = "content that fails is rolled back in its whole wave"
+	staysRolledBack   faults.Invariant = "content that was rolled back is not tried again"
+	standsAlone       faults.Invariant = "a troubled App holds up only its dependants"
+	movesKeep         faults.Invariant = "an App's object that Git has is never deleted, whatever is renamed or moved"
 )
-
-type violation struct {
-	of   invariant
-	what string
-}
-
-type violations []violation
-
-func (vs *violations) add(of invariant, format string, args ...any) {
-	*vs = append(*vs, violation{of, fmt.Sprintf(format, args...)})
-}
-
-// String gives the first few of each invariant.
-func (vs violations) String() string {
-	const most = 8
-	var text strings.Builder
-	counts := map[invariant]int{}
-	for _, v := range vs {
-		counts[v.of]++
-		if counts[v.of] <= most {
-			fmt.Fprintf(&text, "NOT TRUE that %s: %s\n", v.of, v.what)
-		}
-	}
-	return fmt.Sprintf("%s(%d in all)", &text, len(vs))
-}
-
-// clock spells a time as the processes' logs do.
-func clock(at time.Time) string { return at.Format("15:04:05.000") }

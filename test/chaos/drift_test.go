@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/exclave-dev/exclave/test/faults"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/podtest"
 )
@@ -15,7 +16,7 @@ const tuning, tuningInGit = "tuning", "git"
 
 // quietDrift makes the changes that only an object's fingerprint shows. A person's edit is
 // noticed without it, by the field manager that it leaves behind. The fleet must be at rest.
-func (w *world) quietDrift() (found violations) {
+func (w *world) quietDrift() (found faults.Violations) {
 	began := time.Now()
 	for _, edit := range []struct {
 		at             id

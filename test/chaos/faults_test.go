@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 // fault is one kind of thing that goes wrong.
@@ -18,7 +20,7 @@ type fault struct {
 	do func(*world, step) (what string, undo func())
 }
 
-var faults = []fault{
+var generalFaults = []fault{
 	{"good commit", 6, 0, func(w *world, s step) (string, func()) { return w.repo.commit(s.dice, nil), nil }},
 	{"bad commit", 3, 0, badCommit},
 	{"policy commit", 0, 0, policyCommit},
@@ -40,7 +42,7 @@ var faults = []fault{
 }
 
 func badCommit(w *world, s step) (string, func()) {
-	return w.repo.commit(s.dice, func(c *commit) { c.flaw, c.flawed = pick(s.dice, flaws...), s.cluster }), nil
+	return w.repo.commit(s.dice, func(c *commit) { c.flaw, c.flawed = faults.Pick(s.dice, flaws...), s.cluster }), nil
 }
 
 func policyCommit(w *world, s step) (string, func()) {
@@ -79,7 +81,9 @@ func freeze(of role) func(*world, step) (string, func()) {
 
 // spoil acts on one process's way to one cluster or, one time in three, to all.
 func spoil(how trouble) func(*world, step) (string, func()) {
-	return func(w *world, s step) (string, func()) { return spoilWayOf(pick(s.dice, reconciler, agent), how)(w, s) }
+	return func(w *world, s step) (string, func()) {
+		return spoilWayOf(faults.Pick(s.dice, reconciler, agent), how)(w, s)
+	}
 }
 
 func spoilWayOf(of role, how trouble) func(*world, step) (string, func()) {

@@ -82,7 +82,7 @@ func (g *gateway) end(t trouble) {
 func (g *gateway) strikes(t trouble, count string) bool {
 	struck := g.troubles[t].Load() && rand.IntN(2) == 0
 	if struck {
-		g.w.tally.add(count)
+		g.w.tally.Add(count)
 	}
 	return struck
 }

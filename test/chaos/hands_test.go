@@ -12,6 +12,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/test/faults"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/podtest"
 )
@@ -25,7 +26,7 @@ const (
 
 // editManifest spoils an object that is in every good commit.
 func editManifest(w *world, s step) (string, func()) {
-	return w.spoilByHand(pick(s.dice, lastingManifests(s.cluster)...), s.dice), nil
+	return w.spoilByHand(faults.Pick(s.dice, lastingManifests(s.cluster)...), s.dice), nil
 }
 
 func dataField(kind string) string {
@@ -52,7 +53,7 @@ func (w *world) spoilByHand(target id, dice *rand.Rand) string {
 
 // editHost deletes a running pod, a copy of a Secret, or one of a link's rights.
 func editHost(w *world, s step) (string, func()) {
-	kind := pick(s.dice, pod, pod, secret, "RoleBinding")
+	kind := faults.Pick(s.dice, pod, pod, secret, "RoleBinding")
 	var found []id
 	for at, object := range w.history.now() {
 		ofLink := object.GetLabels()[linkLabel] != "" && !isBystander(object)
@@ -64,7 +65,7 @@ func editHost(w *world, s step) (string, func()) {
 		return "", nil
 	}
 	slices.SortFunc(found, id.compare)
-	return w.deleteByHand(pick(s.dice, found...)), nil
+	return w.deleteByHand(faults.Pick(s.dice, found...)), nil
 }
 
 // request gives up on an API server that is still starting.

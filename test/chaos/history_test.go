@@ -3,20 +3,18 @@ package chaos
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"log"
 	"maps"
-	"net/http"
 	"path"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 const configMap, secret, pod, namespace, job, statefulSet = "ConfigMap", "Secret", "Pod", "Namespace", "Job", "StatefulSet"
@@ -40,10 +38,9 @@ type change struct {
 	seen     time.Time
 }
 
-// history watches the etcd that the clusters share. Unlike a watch through an API
-// server, that misses nothing at a restart, and puts all clusters' writes in one order.
+// history watches the etcd that the clusters share, which puts all their writes in one order.
 type history struct {
-	etcd    string
+	etcd    faults.Etcd
 	journal *log.Logger
 	// appWritten gives whoever is waiting the cluster in which an App's object has just changed.
 	appWritten chan string
@@ -56,52 +53,22 @@ type history struct {
 	err      error
 }
 
-// etcdEvent is as etcd's JSON gateway spells it. A deletion has no value.
-type etcdEvent struct {
-	KV struct {
-		Key, Value []byte
-		Revision   int64 `json:"mod_revision,string"`
-	}
-}
-
 // follow runs until ctx ends.
 func (h *history) follow(ctx context.Context) {
-	// The range is from "/" to "0", in base 64: every key.
-	stream, err := h.call(ctx, "watch", `{"create_request": {"key": "Lw==", "range_end": "MA==", "start_revision": 1}}`)
-	if err == nil {
-		defer stream.Close()
-		for answers := json.NewDecoder(stream); err == nil; {
-			var answer struct {
-				Result struct {
-					Events   []etcdEvent
-					Canceled bool
-				}
-			}
-			if err = answers.Decode(&answer); answer.Result.Canceled {
-				err = context.Canceled
-			}
-			for _, event := range answer.Result.Events {
-				h.record(event)
-			}
-		}
-	}
+	err := h.etcd.Watch(ctx, 1, h.record)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.err = err
 }
 
-func (h *history) record(event etcdEvent) {
+func (h *history) record(write faults.Write) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	key := string(event.KV.Key)
-	c := change{id: h.ids[key], stored: event.KV.Value, seen: time.Now()}
-	h.revision, c.old = event.KV.Revision, h.objects[c.id]
-	if decoded, kind, err := scheme.Codecs.UniversalDeserializer().Decode(c.stored, nil, nil); err == nil {
-		c.now, _ = decoded.(object)
-		if c.now != nil {
-			c.now.SetResourceVersion(fmt.Sprint(event.KV.Revision))
-			c.id = id{strings.Split(key, "/")[1], kind.Kind, c.now.GetNamespace(), c.now.GetName()}
-		}
+	key := string(write.Key)
+	c := change{id: h.ids[key], stored: write.Value, seen: time.Now()}
+	h.revision, c.old = write.Revision, h.objects[c.id]
+	if now, kind := write.Object(); now != nil {
+		c.now, c.id = now, id{strings.Split(key, "/")[1], kind, now.GetNamespace(), now.GetName()}
 	}
 	switch {
 	case c.now != nil:
@@ -163,26 +130,5 @@ func (h *history) compact(ctx context.Context) (int64, error) {
 	h.mu.Lock()
 	revision := h.revision
 	h.mu.Unlock()
-	answer, err := h.call(ctx, "kv/compaction", fmt.Sprintf(`{"revision": %d}`, revision))
-	if err != nil {
-		return 0, err
-	}
-	return revision, answer.Close()
-}
-
-func (h *history) call(ctx context.Context, method, body string) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.etcd+"/v3/"+method, strings.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode != http.StatusOK {
-		defer response.Body.Close()
-		text, _ := io.ReadAll(response.Body)
-		return nil, fmt.Errorf("%s: %s", response.Status, text)
-	}
-	return response.Body, nil
+	return revision, h.etcd.Compact(ctx, revision)
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/test/faults"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -42,12 +43,12 @@ func (c *completions) add(of content) {
 }
 
 // missing finds the Jobs of a commit that have not run.
-func (c *completions) missing(head commit) (found violations) {
+func (c *completions) missing(head commit) (found faults.Violations) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for at, value := range head.values {
 		if at.kind == job && !c.done[content{at, value}] {
-			found.add(jobsRunOnce, "%s has not run %s", at, value)
+			found.Add(jobsRunOnce, "%s has not run %s", at, value)
 		}
 	}
 	return found
@@ -100,10 +101,10 @@ func (j *judge) jobs(c change) {
 	if c.kind != job || c.old != nil {
 		return
 	}
-	j.tally.add("(Jobs that ran)")
+	j.tally.Add("(Jobs that ran)")
 	switch value := valueOf(c.now); {
 	case j.excuses.late(c) && (j.lastRun[c.id] == value || inForce.values[c.id] != value):
-		j.tally.add("(Jobs that a cut delivered late)")
+		j.tally.Add("(Jobs that a cut delivered late)")
 	case j.lastRun[c.id] == value:
 		j.accuse(jobsRunOnce, c, "ran "+value+" again, under "+inForce.String())
 	default:

@@ -9,12 +9,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 // judge replays etcd's history, and holds each write to the invariants.
 type judge struct {
 	excuses excuses
-	tally   *tally
+	tally   *faults.Tally
 	// objects is the lab just after the change that is being judged.
 	objects map[id]object
 	// reached is the earliest push that can explain what Exclave last wrote to an object.
@@ -28,10 +30,10 @@ type judge struct {
 	appObjects map[id]appObject
 
 	pushes []push
-	found  violations
+	found  faults.Violations
 }
 
-func newJudge(t *tally) *judge {
+func newJudge(t *faults.Tally) *judge {
 	return &judge{
 		tally: t, objects: map[id]object{}, reached: map[id]int{}, ran: map[types.UID]bool{}, lastRun: map[id]string{},
 		written: map[content]bool{}, appObjects: map[id]appObject{},
@@ -39,19 +41,19 @@ func newJudge(t *tally) *judge {
 	}
 }
 
-func (j *judge) review(changes []change, pushes []push) violations {
+func (j *judge) review(changes []change, pushes []push) faults.Violations {
 	j.pushes, j.found = pushes, nil
 	for _, c := range changes {
 		j.objects[c.id] = c.now
 		if c.now == nil {
 			delete(j.objects, c.id)
 		}
-		j.tally.add("(writes judged)")
+		j.tally.Add("(writes judged)")
 		if c.kind == "Lease" && holderOf(c.now) != "" && c.namespace == system {
-			j.tally.add("(times that a Lease was taken)")
+			j.tally.Add("(times that a Lease was taken)")
 		}
 		if c.id == fallbackID(c.cluster) && c.old == nil {
-			j.tally.add("(times that the state was refused)")
+			j.tally.Add("(times that the state was refused)")
 		}
 		j.ownership(c)
 		j.borrowing(c)
@@ -67,8 +69,8 @@ func (j *judge) review(changes []change, pushes []push) violations {
 	return j.found
 }
 
-func (j *judge) accuse(of invariant, c change, what string) {
-	j.found.add(of, "%s %s %s", clock(c.seen), c.id, what)
+func (j *judge) accuse(of faults.Invariant, c change, what string) {
+	j.found.Add(of, "%s %s %s", faults.Clock(c.seen), c.id, what)
 }
 
 // deletedByExclave is true of the first sign of a deletion that was not the test's. No controller runs.
@@ -164,7 +166,7 @@ func (j *judge) direction(c change) {
 	case !slices.ContainsFunc(j.pushes, could):
 		j.accuse(equalsGit, c, "got "+wrote+", which no good commit has")
 	case c.namespace == apps && j.excuses.late(c):
-		j.tally.add("(old values that a cut delivered late)")
+		j.tally.Add("(old values that a cut delivered late)")
 	default:
 		j.accuse(onlyForwards, c, "went back to "+wrote+" from "+j.pushes[from].String())
 	}
@@ -198,7 +200,7 @@ func (j *judge) pods(c change) {
 			j.accuse(runsOnce, c, "was made a second time for one home pod")
 		}
 		j.ran[uid] = true
-		j.tally.add("(pods that ran)")
+		j.tally.Add("(pods that ran)")
 	}
 	if ended, ok := c.now.(*corev1.Pod); ok && c.cluster == home && live(c.old) && finished(ended) {
 		for _, host := range hosts {
@@ -218,7 +220,7 @@ func (j *judge) secrets(c change) {
 		return
 	}
 	for _, mark := range secretMark.FindAllSubmatch(c.stored, -1) {
-		j.tally.add("(Secrets that crossed)")
+		j.tally.Add("(Secrets that crossed)")
 		if string(mark[2]) != "true" || !j.mayCross(string(mark[1]), c) {
 			j.accuse(secretsStay, c, "holds the "+string(mark[0]))
 		}

@@ -3,6 +3,8 @@ package chaos
 import (
 	"fmt"
 	"time"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 const (
@@ -40,7 +42,7 @@ func isLockout(at id) bool {
 // lockOut commits such a policy. Later commits keep it, until play finds its revert due.
 func lockOut(w *world, s step) (string, func()) {
 	w.repo.revertAt = time.Now().Add(s.lasts)
-	resources := pick(s.dice, "secrets", "configmaps", "configmaps, secrets", "configmaps, secrets, leases")
+	resources := faults.Pick(s.dice, "secrets", "configmaps", "configmaps, secrets", "configmaps, secrets, leases")
 	return w.repo.commit(s.dice, func(c *commit) { c.lockout = lockout{s.cluster, resources} }), nil
 }
 

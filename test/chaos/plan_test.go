@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 const (
@@ -46,7 +48,7 @@ func deal(dice *rand.Rand, kinds []fault, length int) []fault {
 	}
 	deck := slices.Clone(kinds)
 	for len(deck) < length {
-		deck = append(deck, pick(dice, more...))
+		deck = append(deck, faults.Pick(dice, more...))
 	}
 	dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 	return deck[:length]
@@ -55,14 +57,14 @@ func deal(dice *rand.Rand, kinds []fault, length int) []fault {
 // plan returns steps that the seed alone decides.
 func plan(seed uint64, length int) []step {
 	dice := rand.New(rand.NewPCG(seed, 0))
-	deck, steps := deal(dice, faults, length), make([]step, length)
+	deck, steps := deal(dice, generalFaults, length), make([]step, length)
 	for i := range steps {
 		steps[i] = step{
-			fault: deck[i], after: between(dice, 0, longestGap), lasts: between(dice, leaseDuration/10, leaseDuration*3/4),
-			cluster: pick(dice, clusters...), dice: rand.New(rand.NewPCG(seed, uint64(i+1))),
+			fault: deck[i], after: faults.Between(dice, 0, longestGap), lasts: faults.Between(dice, leaseDuration/10, leaseDuration*3/4),
+			cluster: faults.Pick(dice, clusters...), dice: rand.New(rand.NewPCG(seed, uint64(i+1))),
 		}
 		if dice.Float64() < deck[i].long {
-			steps[i].lasts = between(dice, 2*leaseDuration, 3*leaseDuration)
+			steps[i].lasts = faults.Between(dice, 2*leaseDuration, 3*leaseDuration)
 		}
 		if dice.Float64() < podsForEachStep {
 			steps[i].pod = randomPod(dice, fmt.Sprintf("pod-%d-%d", seed, i))
@@ -79,7 +81,7 @@ func withAppFaults(seed uint64, steps []step) (all []step) {
 	for i, s := range steps {
 		if gaps[i] < len(deck) {
 			s.after /= 2
-			all = append(all, step{fault: deck[gaps[i]], after: s.after, cluster: pick(dice, clusters...), dice: rand.New(rand.NewPCG(seed, dice.Uint64()))})
+			all = append(all, step{fault: deck[gaps[i]], after: s.after, cluster: faults.Pick(dice, clusters...), dice: rand.New(rand.NewPCG(seed, dice.Uint64()))})
 		}
 		all = append(all, s)
 	}
@@ -124,7 +126,7 @@ func (w *world) inflict(f fault, s step) (undo func()) {
 		return nil
 	}
 	w.faults++
-	w.tally.add(f.name)
+	w.tally.Add(f.name)
 	if undo != nil {
 		what += fmt.Sprintf(", for %s", s.lasts)
 	}
@@ -133,12 +135,6 @@ func (w *world) inflict(f fault, s step) (undo func()) {
 }
 
 func (w *world) tell(what string) {
-	w.story = append(w.story, clock(time.Now())+" "+what)
+	w.story = append(w.story, faults.Clock(time.Now())+" "+what)
 	w.journal.Print("TEST ", what)
-}
-
-func pick[T any](dice *rand.Rand, among ...T) T { return among[dice.IntN(len(among))] }
-
-func between(dice *rand.Rand, least, most time.Duration) time.Duration {
-	return (least + time.Duration(dice.Int64N(int64(most-least)))).Round(10 * time.Millisecond)
 }

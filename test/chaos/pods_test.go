@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/exclave-dev/exclave/test/faults"
 	"github.com/exclave-dev/exclave/test/lab"
 )
 
@@ -34,10 +35,10 @@ type podSpec struct {
 }
 
 func randomPod(dice *rand.Rand, name string) *podSpec {
-	p := &podSpec{namespace: pick(dice, open, open, open, open, kept, regional, moving, moving, private), name: name, host: pick(dice, hosts...)}
+	p := &podSpec{namespace: faults.Pick(dice, open, open, open, open, kept, regional, moving, moving, private), name: name, host: faults.Pick(dice, hosts...)}
 	p.job, p.stay = p.namespace != kept && dice.IntN(4) > 0, p.namespace == open && dice.IntN(6) == 0
 	if mustRun := (commit{}).lets(p.namespace, p.host) && !p.stay; !p.job || !mustRun {
-		p.lives = between(dice, 2*time.Second, 8*time.Second)
+		p.lives = faults.Between(dice, 2*time.Second, 8*time.Second)
 	}
 	return p
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/exclave-dev/exclave/test/faults"
 	"github.com/exclave-dev/exclave/test/gitserver"
 )
 
@@ -141,7 +142,7 @@ func (c commit) next(dice *rand.Rand, number int) commit {
 				delete(next.values, at)
 			}
 		}
-		for _, at := range []id{lasting[0], pick(dice, lasting...), {cluster, pick(dice, configMap, secret), apps, fmt.Sprint("passing-", number)}} {
+		for _, at := range []id{lasting[0], faults.Pick(dice, lasting...), {cluster, faults.Pick(dice, configMap, secret), apps, fmt.Sprint("passing-", number)}} {
 			next.values[at] = value
 		}
 		for _, at := range append(neverDeleted(cluster), id{cluster, job, apps, migrate}) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 // request is one attempt to change or delete an object. etcd never sees one that admission
@@ -20,7 +22,7 @@ type request struct {
 }
 
 func (r request) String() string {
-	return fmt.Sprintf("%s %s got a %s from the %s, answered %d", clock(r.seen), r.id, r.method, r.by, r.status)
+	return fmt.Sprintf("%s %s got a %s from the %s, answered %d", faults.Clock(r.seen), r.id, r.method, r.by, r.status)
 }
 
 var objectPath = regexp.MustCompile(`^/api/v1/namespaces/([^/]+)/(configmaps|secrets)/([^/]+)$`)
@@ -50,20 +52,20 @@ func (l *requestLog) since(start time.Time) []request {
 
 // trespasses finds where an agent relied on the host to refuse. A reconciler may rightly ask to delete
 // what it once made by its UID, though another object has that name by now.
-func trespasses(requests []request, objects map[id]object) (found violations) {
+func trespasses(requests []request, objects map[id]object) (found faults.Violations) {
 	for _, r := range requests {
 		if r.by == agent && isBystander(objects[r.id]) {
-			found.add(ownOnly, "%s", r)
+			found.Add(ownOnly, "%s", r)
 		}
 	}
 	return found
 }
 
 // needlessRepairs is given the requests since the ignored field changed, while nothing else of its object did.
-func needlessRepairs(requests []request) (found violations) {
+func needlessRepairs(requests []request) (found faults.Violations) {
 	for _, r := range requests {
 		if r.id == tuned {
-			found.add(ignoredStays, "%s", r)
+			found.Add(ignoredStays, "%s", r)
 		}
 	}
 	return found

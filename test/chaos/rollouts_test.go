@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 const (
@@ -23,7 +25,7 @@ var strikes = []fault{
 }
 
 // rollouts makes one commit to Apps at a time. Among overlapping faults, most are superseded before a cluster takes them.
-func (w *world) rollouts(seed uint64, count int) (found violations) {
+func (w *world) rollouts(seed uint64, count int) (found faults.Violations) {
 	dice := rand.New(rand.NewPCG(seed, math.MaxUint64-1))
 	for range count {
 		if found = w.rollout(rand.New(rand.NewPCG(seed, dice.Uint64()))); len(found) > 0 {
@@ -34,9 +36,9 @@ func (w *world) rollouts(seed uint64, count int) (found violations) {
 }
 
 // rollout strikes a reconciler at its first write of a commit, and then waits for the fleet to come to rest.
-func (w *world) rollout(dice *rand.Rand) violations {
-	strike := pick(dice, strikes...)
-	s := step{cluster: pick(dice, firstWave...), dice: dice, lasts: between(dice, leaseDuration/10, leaseDuration/2)}
+func (w *world) rollout(dice *rand.Rand) faults.Violations {
+	strike := faults.Pick(dice, strikes...)
+	s := step{cluster: faults.Pick(dice, firstWave...), dice: dice, lasts: faults.Between(dice, leaseDuration/10, leaseDuration/2)}
 	if dice.Float64() < strike.long {
 		s.lasts += leaseDuration
 	}
@@ -71,7 +73,7 @@ func (w *world) rollout(dice *rand.Rand) violations {
 	}
 	w.revertLockout()
 
-	return w.waitOut(func(objects map[id]object, head commit) violations {
+	return w.waitOut(func(objects map[id]object, head commit) faults.Violations {
 		found := heldUp(objects, head)
 		// While the state is refused, the content to go back to may not outlast its reconciler.
 		if atRest && !lockedOut {
@@ -82,14 +84,14 @@ func (w *world) rollout(dice *rand.Rand) violations {
 }
 
 // notRolledBack finds what differs from a healthy commit in the first wave, of the Apps that the next one spoils.
-func notRolledBack(objects map[id]object, healthy, next commit) (found violations) {
+func notRolledBack(objects map[id]object, healthy, next commit) (found faults.Violations) {
 	for _, p := range next.parts(func(a app) bool { return a.failsIn != "" }) {
 		if !p.rollsBack() {
 			continue
 		}
 		for _, cluster := range firstWave {
 			for _, difference := range appDifferences(objects, healthy, p, cluster) {
-				found.add(rollsBack, "%s", difference.what)
+				found.Add(rollsBack, "%s", difference.What)
 			}
 		}
 	}

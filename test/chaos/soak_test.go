@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/exclave-dev/exclave/test/faults"
 	"github.com/exclave-dev/exclave/test/podtest"
 )
 
@@ -47,10 +48,10 @@ func (w *world) measure() {
 			m.running().Wait(w)
 		}
 	}
-	w.await("the spared processes to hold every Lease", func() (found violations) {
+	w.await("the spared processes to hold every Lease", func() (found faults.Violations) {
 		for _, cluster := range clusters {
 			if !w.holds(w.members[reconciler][0], cluster) || !w.holds(w.members[agent][0], cluster) {
-				found.add(recovers, "one is not held in %s", cluster)
+				found.Add(recovers, "one is not held in %s", cluster)
 			}
 		}
 		return found

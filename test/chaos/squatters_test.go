@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 // squatter is a host's own Secret, whose name a home pod and its Secret have too.
@@ -30,11 +32,11 @@ func (w *world) squat() {
 }
 
 // notRefused finds the squatted pods that do not say why they wait. One that does shows that the agent has met its squatter.
-func notRefused(objects map[id]object, _ commit) (found violations) {
+func notRefused(objects map[id]object, _ commit) (found faults.Violations) {
 	for _, s := range squatters {
 		at := id{home, pod, s.namespace, s.name}
 		if p, _ := objects[at].(*corev1.Pod); p == nil || p.Status.Reason != "NameTaken" {
-			found.add(ownOnly, "%s does not say that %s is the host's: %s", at, s.id, describe(objects[at]))
+			found.Add(ownOnly, "%s does not say that %s is the host's: %s", at, s.id, describe(objects[at]))
 		}
 	}
 	return found

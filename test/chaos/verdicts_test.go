@@ -13,6 +13,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/exclave-dev/exclave/test/faults"
 )
 
 // TestTheJudgeFindsEachViolation gives it histories whose last write alone is wrong.
@@ -62,7 +64,7 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 		{commit: commit{id: "new", values: map[id]string{manifest: "3", migration: "3"}}},
 	}
 	for name, test := range map[string]struct {
-		want    invariant
+		want    faults.Invariant
 		history []change
 	}{
 		"a bad commit is taken":               {equalsGit, []change{storing("old"), storing("bad")}},
@@ -90,7 +92,7 @@ func TestTheJudgeFindsEachViolation(t *testing.T) {
 		"a Secret that must stay crosses":     {secretsStay, []change{copying(east, open, true), copying(east, open, false)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			j := newJudge(&tally{})
+			j := newJudge(&faults.Tally{})
 			j.excuses.deletedByHand(expires)
 			expectLastIsWrong(t, j, pushes, test.history, test.want)
 		})
@@ -128,7 +130,7 @@ func TestTheJudgeFindsEachViolationOfApps(t *testing.T) {
 	deletion := func(name string) []change { return []change{{id: id{east, configMap, shop, name}}} }
 	failing := slices.Concat(all(1, db, east), all(1, api, east), all(4, db, east), all(5, api, east))
 	for name, test := range map[string]struct {
-		want    invariant
+		want    faults.Invariant
 		history [][]change
 	}{
 		"a dependant goes first":                {dependenciesFirst, [][]change{all(0, db, east), all(0, api, east), one(1, api, east)}},
@@ -147,7 +149,7 @@ func TestTheJudgeFindsEachViolationOfApps(t *testing.T) {
 		"the newest content's object is pruned": {movesKeep, [][]change{all(4, db, east), all(7, db, east), deletion("db-only-4"), deletion("db-only-7")}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			expectLastIsWrong(t, newJudge(&tally{}), pushes, slices.Concat(test.history...), test.want)
+			expectLastIsWrong(t, newJudge(&faults.Tally{}), pushes, slices.Concat(test.history...), test.want)
 		})
 	}
 }
@@ -185,9 +187,9 @@ func TestASquattedPodMustSayWhyItWaits(t *testing.T) {
 func TestDriftMustNotLast(t *testing.T) {
 	at := lastingManifests(east)[1]
 	head := commit{values: map[id]string{at: "1"}}
-	holding := func(data map[string]string) violations {
+	holding := func(data map[string]string) faults.Violations {
 		o := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{fleetLabel: fleetName}}, Data: data}
-		return slices.DeleteFunc(differences(map[id]object{at: o}, head), func(v violation) bool { return strings.Contains(v.what, "is not at rest") })
+		return slices.DeleteFunc(differences(map[id]object{at: o}, head), func(v faults.Violation) bool { return strings.Contains(v.What, "is not at rest") })
 	}
 	if found := holding(map[string]string{"value": "1", "same": "always"}); len(found) > 0 {
 		t.Errorf("Git's content gave: %s", found)
@@ -196,18 +198,18 @@ func TestDriftMustNotLast(t *testing.T) {
 	expectOnly(t, holding(map[string]string{"value": "1"}), equalsGit, at)
 }
 
-func expectOnly(t *testing.T, found violations, want invariant, at id) {
+func expectOnly(t *testing.T, found faults.Violations, want faults.Invariant, at id) {
 	t.Helper()
-	if len(found) != 1 || found[0].of != want || !strings.Contains(found[0].what, at.String()) {
+	if len(found) != 1 || found[0].Of != want || !strings.Contains(found[0].What, at.String()) {
 		t.Errorf("want only that %s is not true of %s, and got: %s", want, at, found)
 	}
 }
 
-func expectLastIsWrong(t *testing.T, j *judge, pushes []push, history []change, want invariant) {
+func expectLastIsWrong(t *testing.T, j *judge, pushes []push, history []change, want faults.Invariant) {
 	for i, c := range history {
 		c.old, c.seen = j.objects[c.id], time.Now()
 		found := j.review([]change{c}, pushes)
-		caught := slices.ContainsFunc(found, func(v violation) bool { return v.of == want })
+		caught := slices.ContainsFunc(found, func(v faults.Violation) bool { return v.Of == want })
 		if last := i == len(history)-1; last && !caught || !last && len(found) > 0 {
 			t.Errorf("write %d gave: %s", i, found)
 		}

@@ -1,14 +1,12 @@
 package chaos
 
 import (
-	"fmt"
 	"log"
-	"maps"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/exclave-dev/exclave/test/faults"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/podtest"
 )
@@ -43,8 +42,8 @@ type world struct {
 	faults  int
 	// story is what this sequence has done.
 	story   []string
-	tally   tally
-	said    map[violation]bool
+	tally   faults.Tally
+	said    map[faults.Violation]bool
 	samples map[role][]sample
 }
 
@@ -52,7 +51,7 @@ func newWorld(t *testing.T, soaking bool) *world {
 	w := &world{
 		T: t, repo: newRepo(t), members: map[role][]*member{}, logs: t.ArtifactDir(),
 		completions: completions{done: map[content]bool{}},
-		soaking:     soaking, said: map[violation]bool{}, samples: map[role][]sample{},
+		soaking:     soaking, said: map[faults.Violation]bool{}, samples: map[role][]sample{},
 	}
 	specs := lab.Named(clusters...)
 	for i := range specs {
@@ -67,7 +66,7 @@ func newWorld(t *testing.T, soaking bool) *world {
 	podtest.Must(t, err)
 	t.Cleanup(func() { _ = journal.Close() })
 	w.journal = log.New(journal, "", log.Lmicroseconds)
-	w.history = &history{etcd: w.lab.Etcd, journal: w.journal, appWritten: make(chan string), ids: map[string]id{}, objects: map[id]object{}}
+	w.history = &history{etcd: faults.Etcd{URL: w.lab.Etcd, Client: http.DefaultClient}, journal: w.journal, appWritten: make(chan string), ids: map[string]id{}, objects: map[id]object{}}
 	w.judge = newJudge(&w.tally)
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
@@ -91,10 +90,10 @@ func (w *world) populate() {
 	folder := w.TempDir()
 	podtest.Must(w, os.CopyFS(filepath.Join(folder, "clusters"), os.DirFS(filepath.Join(w.repo.Dir, "clusters"))))
 	w.enlist(reconciler, folder)
-	w.await("the first commit", func() violations { return differences(w.history.now(), w.repo.head()) })
+	w.await("the first commit", func() faults.Violations { return differences(w.history.now(), w.repo.head()) })
 	w.enlist(agent, folder)
 	w.repo.commit(rand.New(rand.NewPCG(0, 0)), nil)
-	w.await("the second commit", func() violations { return differences(w.history.now(), w.repo.head()) })
+	w.await("the second commit", func() faults.Violations { return differences(w.history.now(), w.repo.head()) })
 
 	// Labels get copied, so these have Exclave's.
 	for _, cluster := range clusters {
@@ -106,10 +105,10 @@ func (w *world) populate() {
 	for _, host := range hosts {
 		w.createPod(podSpec{namespace: open, name: "resident-" + host, host: host})
 	}
-	w.await("the resident pods", func() (found violations) {
+	w.await("the resident pods", func() (found faults.Violations) {
 		for _, host := range hosts {
 			if at := (id{host, pod, open, "resident-" + host}); w.history.copyOf(at) == nil {
-				found.add(recovers, "%s is missing; at home: %s", at, describe(w.history.copyOf(id{home, pod, open, at.name})))
+				found.Add(recovers, "%s is missing; at home: %s", at, describe(w.history.copyOf(id{home, pod, open, at.name})))
 			}
 		}
 		return found
@@ -122,7 +121,7 @@ func (w *world) enlist(of role, folder string) {
 
 func (w *world) everyone() []*member { return slices.Concat(w.members[reconciler], w.members[agent]) }
 
-func (w *world) await(what string, amiss func() violations) {
+func (w *world) await(what string, amiss func() faults.Violations) {
 	lab.Eventually(w, what, func() error {
 		found := amiss()
 		return podtest.Want(len(found) == 0, "%s", found)
@@ -135,29 +134,4 @@ func (w *world) create(cluster string, o object) {
 
 func watched(namespace, name string, labels map[string]string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels, Annotations: map[string]string{bystander: "true"}}
-}
-
-// tally counts the faults, and in brackets what came of them.
-type tally struct {
-	mu     sync.Mutex
-	counts map[string]int
-}
-
-func (t *tally) add(name string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.counts == nil {
-		t.counts = map[string]int{}
-	}
-	t.counts[name]++
-}
-
-func (t *tally) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var text strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(t.counts)) {
-		fmt.Fprintf(&text, "%7d %s\n", t.counts[name], name)
-	}
-	return text.String()
 }
