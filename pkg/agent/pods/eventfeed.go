@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/exclave-dev/exclave/pkg/kube"
+	"github.com/exclave-dev/exclave/pkg/kube/resume"
 )
 
 // eventFeed passes on the Events of one watch, and keeps none. It is a reflector's
@@ -42,7 +43,7 @@ func (f *eventFeed) run(ctx context.Context) {
 			return events, err
 		},
 	}
-	kube.Reflect(ctx, cache.ToListWatcherWithWatchListSemantics(source, f), &corev1.Event{}, f, func(err error) {
+	kube.Reflect(ctx, cache.ToListWatcherWithWatchListSemantics(resume.Safely(source), f), &corev1.Event{}, f, func(err error) {
 		if !f.failing {
 			f.failed(err)
 		}
