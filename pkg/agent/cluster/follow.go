@@ -51,6 +51,10 @@ func (f *follower) run(ctx context.Context, failed func(error)) {
 		if ctx.Err() != nil {
 			return
 		}
+		// The cluster has just answered. A pause would grow with each cut, and outlast them.
+		if errors.Is(err, resume.ErrBroken) {
+			continue
+		}
 		failed(err)
 		select {
 		case <-ctx.Done():
@@ -110,7 +114,7 @@ func (f *follower) open(ctx context.Context) (events watch.Interface, err error)
 	})
 	if errors.Is(err, resume.ErrBroken) {
 		events.Stop()
-		return nil, fmt.Errorf("%w: %w", errWatchEnded, err)
+		return nil, err
 	}
 	return events, err
 }
