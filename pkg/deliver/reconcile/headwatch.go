@@ -2,11 +2,13 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
 	"github.com/exclave-dev/exclave/pkg/deliver/state"
@@ -40,7 +42,23 @@ func (h *headWatch) latest() state.Record {
 func (h *headWatch) follow(ctx context.Context, client *kube.Client, failed context.CancelCauseFunc) {
 	client.Follow(ctx, kube.Selection{
 		Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: contract.Namespace, Fields: "metadata.name=" + contract.StateName,
-	}, kube.Single(h.show), failed)
+	}, onlyForwards(h.show, failed), failed)
+}
+
+var errRestored = errors.New("its stored state has gone back to an earlier version, as after a restore of etcd")
+
+// onlyForwards fails at a version that is older than the last. A store would take that for the echo of a write of its own.
+func onlyForwards(show kube.Single, failed func(error)) kube.Single {
+	var last string
+	return func(object *unstructured.Unstructured) {
+		if object != nil {
+			if order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), last); err == nil && order < 0 {
+				failed(errRestored)
+			}
+			last = object.GetResourceVersion()
+		}
+		show(object)
+	}
 }
 
 // show takes in the head's ConfigMap, or nil. It keeps none of it, as that grows with the fleet and the Apps.
