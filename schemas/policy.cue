@@ -39,7 +39,7 @@ package fleet
 		rbac: {
 			// Whether their rights at home are mirrored there.
 			mirror: *(apiAccess == "Host") | bool @default("true when `apiAccess` is `Host`")
-			// Where the rights are read: in the home's `manifests`, or in the home cluster, for what Helm installed.
+			// Where the rights are read: in what Git states for the home, its `manifests` and Apps, or in the home cluster, for what something else installed.
 			from: *"Git" | "Live"
 		}
 		// What happens to pods while their link is cut. `Auto` is `Keep` for pods that run to completion, and otherwise `Reschedule`. A StatefulSet's pod moves only when its host is `Lost`.
