@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -62,7 +63,9 @@ type agent struct {
 	leading   watched.Value[*leadership] // nil while another replica leads
 	links     linkSet
 	metrics   *metrics.Collector
-	admitting atomic.Bool
+	// activeWorkers is shared by the links' controllers.
+	activeWorkers *prometheus.GaugeVec
+	admitting     atomic.Bool
 	// kubeletPort serves the links whose home dials this process itself.
 	kubeletPort kubelet.Listener
 }
@@ -75,6 +78,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer client.Close()
 	a := &agent{Options: options, local: client, localView: guard.NewView(client)}
+	a.activeWorkers = metrics.NewActiveWorkers()
 	a.metrics = metrics.New(func() bool { leading, _ := a.leading.Get(); return leading != nil })
 	defer a.informers.Close()
 	group, ctx := errgroup.WithContext(klog.NewContext(ctx, logr.FromSlogHandler(a.Log.Handler())))

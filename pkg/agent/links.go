@@ -91,7 +91,7 @@ func (a *agent) configure(ctx context.Context, source *corev1.ConfigMap) {
 }
 
 func (a *agent) start(ctx context.Context, name string, config *contract.Link) (err error) {
-	l := &link.Link{ID: config.ID, Log: a.Log.With("link", config.ID), Local: a.local, Address: a.Address, Informers: &a.informers}
+	l := &link.Link{ID: config.ID, Log: a.Log.With("link", config.ID), Local: a.local, Address: a.Address, Informers: &a.informers, ActiveWorkers: a.activeWorkers}
 	l.Configs.Set(config)
 	l.Home, err = kube.NewConnection(config.Home.Name)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/exclave-dev/exclave/pkg/agent/metrics"
 	"github.com/exclave-dev/exclave/pkg/agent/webhook"
 )
 
@@ -39,11 +40,11 @@ func (a *agent) serveMetrics(ctx context.Context) error {
 		return nil
 	}
 	own := prometheus.NewRegistry()
-	if err := own.Register(a.metrics); err != nil {
+	if err := errors.Join(own.Register(a.metrics), own.Register(a.activeWorkers)); err != nil {
 		return err
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/metrics", promhttp.HandlerFor(prometheus.Gatherers{own, ctrlmetrics.Registry}, promhttp.HandlerOpts{}))
+	mux.Handle("/metrics", promhttp.HandlerFor(prometheus.Gatherers{own, metrics.WithoutActiveWorkers(ctrlmetrics.Registry)}, promhttp.HandlerOpts{}))
 	server := manager.Server{
 		Name: "metrics", Server: &http.Server{Addr: a.MetricsAddress, Handler: mux, ReadHeaderTimeout: 10 * time.Second}, ShutdownTimeout: new(time.Second),
 	}

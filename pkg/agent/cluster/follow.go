@@ -46,7 +46,10 @@ func (f *follower) run(ctx context.Context, failed func(error)) {
 	for {
 		err := f.relist(ctx)
 		for err == nil {
-			err = f.watchOnce(ctx)
+			// A server that is busy is not helped by a list.
+			if err = f.watchOnce(ctx); apierrors.IsTooManyRequests(err) {
+				err = pause(ctx, delay())
+			}
 		}
 		if ctx.Err() != nil {
 			return
@@ -56,12 +59,18 @@ func (f *follower) run(ctx context.Context, failed func(error)) {
 			continue
 		}
 		failed(err)
-		select {
-		case <-ctx.Done():
+		if pause(ctx, delay()) != nil {
 			return
-		case <-time.After(delay()):
 		}
 	}
+}
+
+func pause(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(delay):
+	}
+	return ctx.Err()
 }
 
 func (f *follower) relist(ctx context.Context) error {

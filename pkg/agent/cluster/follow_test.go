@@ -31,6 +31,10 @@ func TestAWatchGoesOnWhereTheLastEndedOrListsAgain(t *testing.T) {
 		"after a silence":        {lasts: time.Minute, requests: []string{"watch 1"}},
 		"when it ends at once":   {requests: []string{"list", "watch 1"}},
 		"when it brings another": {events: []watch.Event{{Type: watch.Added, Object: &corev1.Pod{}}}, requests: []string{"list", "watch 1"}},
+		"when the server is busy": {
+			events:   []watch.Event{at(watch.Added, "2"), {Type: watch.Error, Object: &apierrors.NewTooManyRequests("busy", 1).ErrStatus}},
+			requests: []string{"watch 2"}, held: 1,
+		},
 		"when it has expired": {
 			events:   []watch.Event{at(watch.Added, "2"), {Type: watch.Error, Object: &apierrors.NewResourceExpired("too old").ErrStatus}},
 			requests: []string{"list", "watch 1"},

@@ -51,6 +51,7 @@ func (c Controller[K]) Run(ctx context.Context, l *Link) error {
 
 // workUntilIdle shuts keys down when it returns.
 func (c Controller[K]) workUntilIdle(ctx context.Context, l *Link, queue *Queue[K], keys priorityqueue.PriorityQueue[K]) error {
+	active := l.ActiveWorkers.WithLabelValues(c.Name)
 	work, err := controller.NewTypedUnmanaged(c.Name, controller.TypedOptions[K]{
 		SkipNameValidation:      new(true),
 		MaxConcurrentReconciles: c.Workers,
@@ -58,6 +59,8 @@ func (c Controller[K]) workUntilIdle(ctx context.Context, l *Link, queue *Queue[
 		NewQueue:                func(string, workqueue.TypedRateLimiter[K]) workqueue.TypedRateLimitingInterface[K] { return keys },
 		Logger:                  logr.FromSlogHandler(l.Log.Handler()).V(1),
 		Reconciler: reconcile.TypedFunc[K](func(syncCtx context.Context, key K) (reconcile.Result, error) {
+			active.Inc()
+			defer active.Dec()
 			// A sync that fails, or panics, is tried again with backoff.
 			end, again := queue.begin(), longestBackoff
 			defer func() { end(again) }()

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 func TestAnIdleControllerClosesItsQueueAndLosesNoKey(t *testing.T) {
@@ -46,7 +48,7 @@ func TestAnIdleControllerClosesItsQueueAndLosesNoKey(t *testing.T) {
 						}
 						return 0, nil
 					},
-				}.Run(t.Context(), &Link{Log: slog.New(slog.DiscardHandler)})
+				}.Run(t.Context(), &Link{Log: slog.New(slog.DiscardHandler), ActiveWorkers: prometheus.NewGaugeVec(prometheus.GaugeOpts{}, []string{"controller"})})
 			}()
 			queue := <-queues
 			for key := range keys {

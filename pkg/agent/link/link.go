@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -35,6 +36,9 @@ type Link struct {
 
 	// HostAsUser acts as the user of an External agent's kubeconfig. It is nil for any other agent.
 	HostAsUser func() (*kube.Client, error)
+
+	// ActiveWorkers counts the syncs under way, by controller. Links share it.
+	ActiveWorkers *prometheus.GaugeVec
 
 	// Informers opens more caches, which other links share.
 	Informers *cluster.Informers

@@ -7,6 +7,7 @@ package slim
 import (
 	"context"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,6 +51,11 @@ func List(keep cache.TransformFunc, page func(metav1.ListOptions) (runtime.Objec
 	all := &metainternalversion.List{}
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		list, err := page(options)
+		if apierrors.IsResourceExpired(err) && options.Continue != "" {
+			// etcd was compacted between two pages, and might be again.
+			all.Items, options = nil, metav1.ListOptions{}
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,7 +39,7 @@ func TestEachPageIsSlimmedBeforeTheNextIsRead(t *testing.T) {
 }
 
 func TestALostPageFailsTheList(t *testing.T) {
-	lost := errors.New("the version has expired")
+	lost := errors.New("the connection was reset")
 	list, err := List(func(object any) (any, error) { return object, nil }, func(options metav1.ListOptions) (runtime.Object, error) {
 		if options.Continue != "" {
 			return nil, lost
@@ -46,6 +47,21 @@ func TestALostPageFailsTheList(t *testing.T) {
 		return &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: make([]corev1.Pod, 1)}, nil
 	})
 	if list != nil || !errors.Is(err, lost) {
+		t.Errorf("got %v and %v", list, err)
+	}
+}
+
+func TestAListThatOutlastsItsVersionIsMadeWhole(t *testing.T) {
+	list, err := List(func(object any) (any, error) { return object, nil }, func(options metav1.ListOptions) (runtime.Object, error) {
+		switch {
+		case options.Continue != "":
+			return nil, apierrors.NewResourceExpired("too old")
+		case options.Limit > 0:
+			return &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}, Items: make([]corev1.Pod, 1)}, nil
+		}
+		return &corev1.PodList{Items: make([]corev1.Pod, 3)}, nil
+	})
+	if err != nil || meta.LenList(list) != 3 {
 		t.Errorf("got %v and %v", list, err)
 	}
 }

@@ -89,6 +89,7 @@ func (w *world) figures(t *testing.T) {
 		`exclave_link_quota{resource="cpu"} 12`, `exclave_link_quota{resource="example.com/fpga"} 2`, `exclave_link_up{} 1`)
 	w.awaitSeries(t, `exclave_link_pod_start_delay_seconds_count\{\} 0$`)
 	w.awaitSeries(t, `controller_runtime_max_concurrent_reconciles\{controller="pods"\}`, `controller_runtime_max_concurrent_reconciles{controller="pods"}`)
+	w.awaitSeries(t, `controller_runtime_active_workers\{controller="pods"\} -?`, `controller_runtime_active_workers{controller="pods"} `)
 
 	Await(t, w.home, contract.Namespace, "exclave-status-home-to-east", says("link.json", `{"name":"figures","pods":{"running":2,"waiting":1,"unplaced":2,`))
 	link := w.link(t, "home", "east")
