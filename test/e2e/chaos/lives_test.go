@@ -64,6 +64,19 @@ func (l *life) ran() bool {
 	})
 }
 
+// restarted says when a container that had been seen to run was first replaced. A kubelet that
+// dies between creating a container and starting it also counts a restart, though nothing ran.
+func (l *life) restarted() (at time.Time, was bool) {
+	if first := slices.IndexFunc(l.changes, func(c change) bool { return running(c.now) }); first >= 0 {
+		for _, c := range l.changes[first:] {
+			if restarts(c.now) > restarts(l.changes[first].now) {
+				return c.seen, true
+			}
+		}
+	}
+	return at, false
+}
+
 // cause is why a pod first stopped being wanted where it was.
 type cause string
 
@@ -130,8 +143,8 @@ func stops(pods []*offloadedPod) (found faults.Violations) {
 		}
 		for _, h := range p.hosts {
 			host := h.ending()
-			if i := slices.IndexFunc(h.changes, func(c change) bool { return restarts(c.now) > 0 }); i >= 0 && !host.precedes(h.changes[i].seen) {
-				accuse(h.changes[i].seen, h, "had its container restarted")
+			if at, was := h.restarted(); was && !host.precedes(at) {
+				accuse(at, h, "had its container restarted")
 			}
 			switch {
 			case !h.ran():

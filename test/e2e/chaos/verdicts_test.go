@@ -210,6 +210,11 @@ func TestVerdictsOnHistories(t *testing.T) {
 			s.run()
 			s.edit(inHost, func(p *corev1.Pod) { p.Status.ContainerStatuses[0].RestartCount++ })
 		}},
+		{"a container is made again before it has started", clean, func(s *script) {
+			s.put(atHome, homePod())
+			s.put(inHost, edited(hostPod("first"), func(p *corev1.Pod) { p.Status.Conditions = nil }))
+			s.edit(inHost, runs, func(p *corev1.Pod) { p.Status.ContainerStatuses[0].RestartCount++ })
+		}},
 
 		{"Exclave deletes a virtual node", nodesStay, func(s *script) { s.put(virtual, node); s.put(virtual, nil) }},
 		{"the cloud does", nodesStay, func(s *script) { s.put(virtual, node); s.put(virtual, nil); s.nodes["node"] = byCloud }},
