@@ -73,7 +73,7 @@ func (f *follower) listAndWatch(ctx context.Context) error {
 			}
 		}
 		if resumable := f.consume(ctx, events); !resumable || ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // The end of ctx is no failure.
 		}
 		events = nil
 	}

@@ -103,8 +103,10 @@ func FuzzForwarded(f *testing.F) {
 			io.ReadCloser
 			io.Writer
 		}{io.NopCloser(bytes.NewReader(sent)), io.Discard}}
-		if conn.open(nil) != nil || conn.open(nil) != nil {
-			return
+		for range 2 {
+			if conn.open(nil) != nil {
+				return
+			}
 		}
 		if got, _ := io.ReadAll(conn); len(got) > len(sent)-2*spdyHeaderSize {
 			t.Errorf("%d bytes came of %d", len(got), len(sent))
