@@ -97,7 +97,8 @@ func (c *Cluster) Kubectl(t testing.TB, args ...string) Result {
 func (c *Cluster) Apply(t testing.TB, documents string) {
 	t.Helper()
 	cmd := c.Command(Tool(t, "kubectl"), c.kubectlArgs("apply", "--server-side", "--force-conflicts", "--validate=false", "--filename=-")...)
-	cmd.Stdin = strings.NewReader(documents)
+	// Older kubectls take input that starts with a brace for JSON.
+	cmd.Stdin = strings.NewReader("---\n" + documents)
 	Run(t, cmd).OK(t)
 }
 

@@ -162,6 +162,7 @@ func AwaitEvent(t testing.TB, c *lab.Cluster, namespace, pod, reason string) (me
 func Create(t testing.TB, c *lab.Cluster, documents string) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "objects.yaml")
-	must.Succeed(t, os.WriteFile(file, []byte(documents), 0o644))
+	// Older kubectls take a file that starts with a brace for JSON.
+	must.Succeed(t, os.WriteFile(file, []byte("---\n"+documents), 0o644))
 	lab.Eventually(t, c.Name+" to take the objects", func() error { return c.Kubectl(t, "apply", "--server-side", "--validate=false", "-f", file).Err() })
 }
