@@ -46,16 +46,17 @@ help: ## List the targets
 build: ## Build bin/exclave
 	go build -o bin/exclave ./cmd/exclave
 
-# Labs take turns and mostly wait, so vet and the unit tests run beside them, one package at a time.
+# Labs take turns, so the unit tests and vet run beside them, one package at a time. Whole clusters
+# go first, because they mostly wait. Vet has no deadline, and takes only the time that is spare.
 test: ## Vet, and run the next three; PKG=./pkg/render narrows each
 	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-quick test-labs
 
 test-quick:
-	go vet -p=1 $(PKG)
 	@MAKEFLAGS= $(MAKE) --no-print-directory test-unit UNIT_FLAGS=-p=1
+	GOGC=400 nice -n 19 go vet -p=1 $(PKG)
 
 test-labs:
-	@MAKEFLAGS= $(MAKE) --no-print-directory --keep-going test-integration test-e2e
+	@MAKEFLAGS= $(MAKE) --no-print-directory --keep-going test-e2e test-integration
 
 test-unit: ## Run the tests that need no cluster; Go's cache skips what has not changed
 	EXCLAVE_LAB_FORBIDDEN=1 $(call go_test,$(UNIT_FLAGS) -timeout=20m -skip='^($(INTEGRATION_TESTS)|$(E2E_TESTS))$$',$(call except,$(INTEGRATION) $(E2E)))
