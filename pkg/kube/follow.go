@@ -37,7 +37,7 @@ func (c *Client) Follow(ctx context.Context, s Selection, store cache.ReflectorS
 		if err := f.listAndWatch(ctx); err != nil && ctx.Err() == nil {
 			failed(err)
 		}
-		f.pause(ctx)
+		Pause(ctx, f.delay())
 	}
 }
 
@@ -152,7 +152,7 @@ func (f *follower) open(ctx context.Context, options metav1.ListOptions) (*event
 		if !passing || ctx.Err() != nil {
 			return events, err
 		}
-		f.pause(ctx)
+		Pause(ctx, f.delay())
 	}
 }
 
@@ -166,7 +166,7 @@ func (f *follower) consume(ctx context.Context, events *eventStream) (resumable 
 		kind, object, err := events.next()
 		if err != nil {
 			if apierrors.IsTooManyRequests(err) && marksAPlace {
-				f.pause(ctx)
+				Pause(ctx, f.delay())
 				return true
 			}
 			ended := errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsProbableEOF(err) || utilnet.IsTimeout(err)
@@ -184,11 +184,4 @@ func (f *follower) consume(ctx context.Context, events *eventStream) (resumable 
 		}
 	}
 	return false
-}
-
-func (f *follower) pause(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(f.delay()):
-	}
 }

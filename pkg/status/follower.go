@@ -36,7 +36,7 @@ func (l *Live) follow(ctx context.Context, t target) {
 	f := &follower{Live: l, target: t}
 	defer f.hangUp()
 	for ctx.Err() == nil {
-		pause(ctx, wait.Jitter(f.runSession(ctx), 0.3))
+		kube.Pause(ctx, wait.Jitter(f.runSession(ctx), 0.3))
 	}
 }
 

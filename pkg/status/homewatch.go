@@ -51,7 +51,7 @@ func (f *follower) followHome(s *session) {
 		case s.lifetime.Err() == nil:
 			f.tell(f.Name, func(n *news) { n.home.lose(errors.New("it does not answer"), s.lastHeard()) })
 		}
-		pause(s.lifetime, gatherFor)
+		kube.Pause(s.lifetime, gatherFor)
 	}
 }
 

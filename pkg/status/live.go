@@ -71,7 +71,7 @@ func (l *Live) Run(ctx context.Context) {
 			l.mu.Unlock()
 			l.announce()
 		}
-		pause(ctx, gatherFor)
+		kube.Pause(ctx, gatherFor)
 		select {
 		case <-ctx.Done():
 		case <-sourceChanged:
@@ -175,12 +175,5 @@ func signal(to chan<- struct{}) {
 	select {
 	case to <- struct{}{}:
 	default:
-	}
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
 	}
 }

@@ -55,7 +55,7 @@ func (l *Live) coverageOf(cluster string) (_ Coverage, readable bool) {
 
 // inSessions calls work, with a context that ends with the cluster's session, again and again until ctx ends.
 func (l *Live) inSessions(ctx context.Context, cluster string, work func(context.Context, *kube.Client)) {
-	for ; ctx.Err() == nil; pause(ctx, gatherFor) {
+	for ; ctx.Err() == nil; kube.Pause(ctx, gatherFor) {
 		if s := l.newsFrom(cluster).session; s != nil && s.lifetime.Err() == nil {
 			ctx, cancel := context.WithCancel(ctx)
 			stop := context.AfterFunc(s.lifetime, cancel)
@@ -78,7 +78,7 @@ func (l *Live) followObjects(ctx context.Context, key appInCluster, tell func(Ob
 				if ctx.Err() == nil {
 					tell(Objects{Coverage: Coverage{Missing: whyNoInventory(err)}})
 				}
-				pause(ctx, 5*retryInterval)
+				kube.Pause(ctx, 5*retryInterval)
 				return
 			}
 			if !watch.follows(stored) {
@@ -86,8 +86,8 @@ func (l *Live) followObjects(ctx context.Context, key appInCluster, tell func(Ob
 				watch = startObjectWatch(ctx, client, stored, tell)
 			}
 			// A large inventory costs much to read, and changes often during a rollout.
-			for pause(ctx, time.Second); ctx.Err() == nil && l.newsFrom(key.cluster).inventory == loaded; {
-				pause(ctx, gatherFor)
+			for kube.Pause(ctx, time.Second); ctx.Err() == nil && l.newsFrom(key.cluster).inventory == loaded; {
+				kube.Pause(ctx, gatherFor)
 			}
 		}
 	})

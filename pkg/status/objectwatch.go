@@ -79,7 +79,7 @@ func (w *objectWatch) stop() {
 }
 
 func (w *objectWatch) followKind(ctx context.Context, client *kube.Client, gvk schema.GroupVersionKind, kind *kindWatch) {
-	for ; ctx.Err() == nil; pause(ctx, 5*retryInterval) {
+	for ; ctx.Err() == nil; kube.Pause(ctx, 5*retryInterval) {
 		resource, err := client.ResolveAnyVersion(ctx, gvk)
 		if err != nil {
 			kind.found.Store(&foundKind{err: err})
@@ -124,7 +124,7 @@ func (w *objectWatch) report(ctx context.Context, tell func(Objects)) {
 	for slow := time.After(slowKindAfter); ctx.Err() == nil; {
 		if objects := w.objects(); ctx.Err() == nil && (!objects.Loading || time.Since(began) >= slowKindAfter) {
 			tell(objects)
-			pause(ctx, gatherFor)
+			kube.Pause(ctx, gatherFor)
 		}
 		select {
 		case <-ctx.Done():

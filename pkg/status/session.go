@@ -102,7 +102,7 @@ func (s *session) run() error {
 		if err := s.refresh(); err != nil {
 			return err
 		}
-		pause(s.lifetime, gatherFor)
+		kube.Pause(s.lifetime, gatherFor)
 	}
 }
 
@@ -115,7 +115,7 @@ func (s *session) awaitChange() error {
 			s.read = now
 			return nil
 		case now.unwatched:
-			pause(s.lifetime, pollInterval)
+			kube.Pause(s.lifetime, pollInterval)
 			return nil
 		}
 		select {

@@ -67,7 +67,7 @@ func (l *Live) followPods(ctx context.Context, home string, tell func(homePods))
 		defer watching.Wait()
 		watching.Go(func() { tracker.Run(ctx, client) })
 		var secrets homeSecrets
-		for ; ; pause(ctx, gatherFor) {
+		for ; ; kube.Pause(ctx, gatherFor) {
 			select {
 			case <-ctx.Done():
 				return
@@ -84,7 +84,7 @@ func (l *Live) followPods(ctx context.Context, home string, tell func(homePods))
 				tell(homePods{Coverage: Coverage{Missing: "To see each pod, you need the right to list Pods in all namespaces of " + home + "."}})
 			case err != nil:
 				tell(homePods{Coverage: Coverage{Missing: "The pods cannot be read: " + withoutCredentials(err.Error())}})
-				pause(ctx, retryInterval)
+				kube.Pause(ctx, retryInterval)
 				signal(wake)
 			default:
 				for i := range pods {

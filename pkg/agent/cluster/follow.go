@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/clock"
 
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/kube/resume"
 )
 
@@ -48,7 +49,8 @@ func (f *follower) run(ctx context.Context, failed func(error)) {
 		for err == nil {
 			// A server that is busy is not helped by a list.
 			if err = f.watchOnce(ctx); apierrors.IsTooManyRequests(err) {
-				err = pause(ctx, delay())
+				kube.Pause(ctx, delay())
+				err = ctx.Err()
 			}
 		}
 		if ctx.Err() != nil {
@@ -59,18 +61,10 @@ func (f *follower) run(ctx context.Context, failed func(error)) {
 			continue
 		}
 		failed(err)
-		if pause(ctx, delay()) != nil {
+		if !kube.Pause(ctx, delay()) {
 			return
 		}
 	}
-}
-
-func pause(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(delay):
-	}
-	return ctx.Err()
 }
 
 func (f *follower) relist(ctx context.Context) error {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
@@ -122,7 +123,7 @@ func (c *certificates) keep(ctx context.Context) error {
 		if _, err := c.secret.get(ctx); err != nil {
 			pause, problem = 2*time.Second, err.Error()
 		}
-		if c.report(problem); !sleep(ctx, pause) {
+		if c.report(problem); !kube.Pause(ctx, pause) {
 			return nil
 		}
 	}
@@ -170,14 +171,4 @@ func (c *certificates) validity() link.Validity {
 	}
 	fromSecret, _ := c.secretValidity.Get()
 	return fromSecret
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

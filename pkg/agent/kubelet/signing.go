@@ -24,6 +24,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/agent/approver"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // keyPair is a signed certificate, as a link's Secret keeps it.
@@ -46,7 +47,7 @@ func (c *certificates) keepSigned(ctx context.Context, port *identity) error {
 	for delay := backoff.DelayFunc(); ; {
 		if signed, _ := port.signed.Get(); signed != nil {
 			life := signed.Leaf.NotAfter.Sub(signed.Leaf.NotBefore)
-			if !sleep(ctx, max(time.Until(signed.Leaf.NotBefore.Add(life/2)), time.Second)) {
+			if !kube.Pause(ctx, max(time.Until(signed.Leaf.NotBefore.Add(life/2)), time.Second)) {
 				return nil
 			}
 		}
@@ -61,7 +62,7 @@ func (c *certificates) keepSigned(ctx context.Context, port *identity) error {
 		default:
 			c.link.Log.Warn("cannot get a certificate for the kubelet port", "error", err)
 			c.report(err.Error())
-			sleep(ctx, delay())
+			kube.Pause(ctx, delay())
 		}
 	}
 }
@@ -128,7 +129,7 @@ func usualSigner(version string) string {
 // awaitSignature polls, since the right to watch would show a link everybody's requests.
 func (c *certificates) awaitSignature(ctx context.Context, name string) ([]byte, error) {
 	backoff := wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Cap: 5 * time.Second, Steps: math.MaxInt}
-	for began := time.Now(); sleep(ctx, backoff.Step()); {
+	for began := time.Now(); kube.Pause(ctx, backoff.Step()); {
 		request, err := c.link.Home.Client.CertificatesV1().CertificateSigningRequests().Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			return nil, errors.New("its CertificateSigningRequest was deleted")

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // follow calls handle with each version of the object of that name,
@@ -47,19 +49,12 @@ func (s *server) follow(ctx context.Context, what, name string,
 		return nil
 	}
 	backoff := wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 0.2, Cap: 10 * time.Second, Steps: math.MaxInt}
-	for delay := backoff.DelayFunc(); ctx.Err() == nil; pause(ctx, delay()) {
+	for delay := backoff.DelayFunc(); ctx.Err() == nil; kube.Pause(ctx, delay()) {
 		if err := once(); err == nil {
 			delay = backoff.DelayFunc()
 		} else if ctx.Err() == nil {
 			s.Log.Warn(what+" failed, and will be tried again", "error", err)
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/steering"
 )
 
@@ -88,7 +89,7 @@ func (s *server) publish(ctx context.Context, home *contract.Steering, bundle []
 		}
 		_, err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Update(ctx, want, metav1.UpdateOptions{FieldManager: contract.AgentName})
 		// Another writer that wants something else must not turn this into a race.
-		pause(ctx, time.Second)
+		kube.Pause(ctx, time.Second)
 		return err
 	})
 }

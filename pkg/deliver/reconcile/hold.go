@@ -68,7 +68,7 @@ func (w *worker) hold(ctx context.Context, client *kube.Client, head *headWatch,
 		if err := w.finish(ctx, client, s, s.run(ctx)); !needsReload(err) {
 			return err
 		}
-		pause(ctx, 100*time.Millisecond)
+		kube.Pause(ctx, 100*time.Millisecond)
 	}
 }
 

@@ -55,7 +55,7 @@ func (r *Reconciler) followHome(ctx context.Context, h home) {
 			r.Log.Warn("cannot read a home's namespaces and RBAC", "cluster", h.name, "error", err)
 			post(&homeReading{need: h.need, err: err})
 		}
-		pause(ctx, retry.Step())
+		kube.Pause(ctx, retry.Step())
 	}
 }
 

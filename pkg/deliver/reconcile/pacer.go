@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime/metrics"
 	"time"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 const (
@@ -60,7 +62,7 @@ func (p *pacer) waitForFirstDial(ctx context.Context) {
 	case p.dials <- struct{}{}:
 		p.dialled++
 		if p.dialled > dialBurst {
-			pause(ctx, dialInterval)
+			kube.Pause(ctx, dialInterval)
 			holdWhile(ctx, longestHold, p.hasWork)
 		}
 		<-p.dials
@@ -92,6 +94,6 @@ func holdFor(joined time.Time) time.Duration {
 
 func holdWhile(ctx context.Context, longest time.Duration, busy func() bool) {
 	for began := time.Now(); busy() && time.Since(began) < longest && ctx.Err() == nil; {
-		pause(ctx, recheck)
+		kube.Pause(ctx, recheck)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/deliver/decide"
 	"github.com/exclave-dev/exclave/pkg/deliver/notify"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/source"
 	"github.com/exclave-dev/exclave/pkg/text/phrase"
 )
@@ -69,7 +70,7 @@ func (r *Reconciler) poll(ctx context.Context, first *revision) {
 		}
 		p.look(ctx, periodic)
 		if view, _ := r.shared.view(); view.membership != nil {
-			pause(ctx, min(time.Duration(len(view.membership.members))*restPerCluster, longestRest))
+			kube.Pause(ctx, min(time.Duration(len(view.membership.members))*restPerCluster, longestRest))
 		}
 	}
 }

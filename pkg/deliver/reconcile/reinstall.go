@@ -31,6 +31,6 @@ func (w *worker) awaitOldNamespace(ctx context.Context, client *kube.Client, rec
 			return nil //nolint:nilerr // Creating it comes next, and meets any fault that matters.
 		}
 		w.Observer.Progress(w.Name, "waiting for the old namespace "+contract.Namespace+" to go")
-		pause(ctx, 500*time.Millisecond)
+		kube.Pause(ctx, 500*time.Millisecond)
 	}
 }

@@ -30,10 +30,3 @@ func await(ctx context.Context, signalled <-chan struct{}) {
 	case <-signalled:
 	}
 }
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
-}

@@ -56,7 +56,7 @@ func (w *worker) run(ctx context.Context) {
 			return
 		case errors.Is(err, errYielded):
 			w.log.Info(err.Error())
-			pause(ctx, w.LeaseDuration)
+			kube.Pause(ctx, w.LeaseDuration)
 		case errors.Is(err, lease.ErrLost):
 			// The next session finds out whether that is the cluster's fault.
 			w.log.Warn(err.Error())
@@ -65,7 +65,7 @@ func (w *worker) run(ctx context.Context) {
 		default:
 			w.failed(err)
 		}
-		pause(ctx, retry.Step())
+		kube.Pause(ctx, retry.Step())
 		w.pacer.waitToRedial(ctx)
 	}
 }
