@@ -122,7 +122,7 @@ func (e *entry) follower(source Source) *follower {
 	return &follower{
 		example: source.Example, store: e.store,
 		list: func(ctx context.Context) (runtime.Object, error) {
-			list, err := slim.List(source.Slim, func(options metav1.ListOptions) (runtime.Object, error) { return borrow(ctx, e, options, source.List) })
+			list, err := slim.List(e.store.slimListed, func(options metav1.ListOptions) (runtime.Object, error) { return borrow(ctx, e, options, source.List) })
 			forbidden := source.EmptyIfForbidden && apierrors.IsForbidden(err)
 			if forbidden || err == nil {
 				e.unlisted.Store(forbidden)

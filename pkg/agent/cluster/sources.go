@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -79,7 +80,7 @@ func Nodes(selector string) Source {
 }
 
 // HostNodes is the source of a host's nodes, of which there may be thousands. It keeps only what says
-// which pods a node can take and what it runs, so a node's heartbeat changes nothing but its version.
+// which pods a node can take and what it runs, so a node's heartbeat changes nothing.
 func HostNodes() Source {
 	source := Nodes("")
 	source.Name = "host nodes"
@@ -87,11 +88,16 @@ func HostNodes() Source {
 		node := object.(*corev1.Node)
 		status, info := &node.Status, &node.Status.NodeInfo
 		for i := range status.Conditions {
-			status.Conditions[i].LastHeartbeatTime = metav1.Time{}
+			c := &status.Conditions[i]
+			c.LastHeartbeatTime, c.Reason, c.Message = metav1.Time{}, intern(c.Reason), intern(c.Message)
+		}
+		labels := make(map[string]string, len(node.Labels))
+		for key, value := range node.Labels {
+			labels[intern(key)] = intern(value)
 		}
 		info.MachineID, info.SystemUUID, info.BootID = "", "", ""
 		return &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Name: node.Name, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
+			ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: labels},
 			Spec:       corev1.NodeSpec{Taints: node.Spec.Taints, Unschedulable: node.Spec.Unschedulable},
 			Status: corev1.NodeStatus{
 				Capacity: status.Capacity, Allocatable: status.Allocatable, Conditions: status.Conditions, Addresses: status.Addresses, NodeInfo: *info,
@@ -100,6 +106,9 @@ func HostNodes() Source {
 	}
 	return source
 }
+
+// intern lets the nodes that are read together share one copy of a string.
+func intern(s string) string { return unique.Make(s).Value() }
 
 // Names is the source of the names and versions of a namespace's objects of one
 // kind. Their contents are fetched only when they are needed.

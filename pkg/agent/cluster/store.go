@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"reflect"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -58,6 +59,19 @@ func (s *store) remove(object any) error {
 	}
 	s.tell(change{old: last})
 	return nil
+}
+
+// slimListed is slim for an object of a list. It returns the stored object if that is the same, so that
+// a second list does not hold a large cluster twice. Equal versions would not prove it, after etcd is restored.
+func (s *store) slimListed(object any) (any, error) {
+	now, err := s.slim(object)
+	if err != nil {
+		return nil, err
+	}
+	if old, stored, _ := s.objects.Get(now); stored && reflect.DeepEqual(old, now) {
+		return old, nil
+	}
+	return now, nil
 }
 
 // replace takes objects that have been slimmed. It tells of those that have gone, and then of all that there are.

@@ -60,3 +60,30 @@ func TestAListenerHearsOfEachChangeOnceAndInOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestASecondListKeepsTheObjectsThatHaveNotChanged(t *testing.T) {
+	report := func(version string, heartbeat int64, ready corev1.ConditionStatus) *corev1.Node {
+		return &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: "a", ResourceVersion: version, Labels: map[string]string{"pool": "gpu"}},
+			Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready, LastHeartbeatTime: metav1.Unix(heartbeat, 0)}}},
+		}
+	}
+	s := newStore(HostNodes(), &sync.WaitGroup{})
+	must.Succeed(t, s.update(report("1", 100, corev1.ConditionTrue)))
+	stored := s.objects.List()[0]
+	for name, c := range map[string]struct {
+		listed *corev1.Node
+		kept   bool
+	}{
+		"the same":                     {report("1", 100, corev1.ConditionTrue), true},
+		"a later heartbeat":            {report("2", 400, corev1.ConditionTrue), true},
+		"a change":                     {report("2", 400, corev1.ConditionFalse), false},
+		"a change at the same version": {report("1", 100, corev1.ConditionFalse), false},
+	} {
+		got, err := s.slimListed(c.listed)
+		must.Succeed(t, err)
+		if (got == stored) != c.kept || got.(*corev1.Node).Labels["pool"] != "gpu" {
+			t.Errorf("%s: got %v; the stored node should be kept: %t", name, got, c.kept)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"crypto/sha256"
 	"maps"
 	"slices"
 	"strings"
@@ -35,14 +36,22 @@ func demandOf(pod *corev1.Pod, linkID string) demand {
 	return demand{node: unique.Make(pod.Spec.NodeName), requests: unique.Make(strings.Join(amounts, " "))}
 }
 
+// podKey is a digest of a pod's namespace and name, in a quarter of their memory.
+type podKey [16]byte
+
+func keyOf(pod *corev1.Pod) podKey {
+	digest := sha256.Sum256([]byte(cache.MetaObjectToName(pod).String()))
+	return podKey(digest[:])
+}
+
 // listedPod is a demand on its way from a list to a tally.
 type listedPod struct {
-	key string
+	key podKey
 	demand
 }
 
 // GetObjectMeta lets a reflector tell the pods of a streamed list apart.
-func (p *listedPod) GetObjectMeta() metav1.Object   { return &metav1.ObjectMeta{Name: p.key} }
+func (p *listedPod) GetObjectMeta() metav1.Object   { return &metav1.ObjectMeta{Name: string(p.key[:])} }
 func (*listedPod) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (p *listedPod) DeepCopyObject() runtime.Object { return p }
 
@@ -53,13 +62,13 @@ type tally struct {
 	changed chan struct{}
 
 	mu   sync.Mutex
-	pods map[string]demand
+	pods map[podKey]demand
 	// sums has lists that are replaced and never changed, so that a snapshot can share them.
 	sums ByNode
 }
 
 func newTally(linkID string) *tally {
-	return &tally{linkID: linkID, changed: make(chan struct{}, 1), pods: map[string]demand{}, sums: ByNode{}}
+	return &tally{linkID: linkID, changed: make(chan struct{}, 1), pods: map[podKey]demand{}, sums: ByNode{}}
 }
 
 func (t *tally) snapshot() ByNode {
@@ -72,14 +81,14 @@ func (t *tally) snapshot() ByNode {
 func (t *tally) Transformer() cache.TransformFunc {
 	return func(object any) (any, error) {
 		pod := object.(*corev1.Pod)
-		return &listedPod{cache.MetaObjectToName(pod).String(), demandOf(pod, t.linkID)}, nil
+		return &listedPod{keyOf(pod), demandOf(pod, t.linkID)}, nil
 	}
 }
 
 func (t *tally) Replace(listed []any, _ string) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.pods, t.sums = make(map[string]demand, len(listed)), ByNode{}
+	t.pods, t.sums = make(map[podKey]demand, len(listed)), ByNode{}
 	for _, item := range listed {
 		pod := item.(*listedPod)
 		t.pods[pod.key] = pod.demand
@@ -93,7 +102,7 @@ func (t *tally) Add(object any) error { return t.Update(object) }
 
 func (t *tally) Update(object any) error {
 	pod := object.(*corev1.Pod)
-	key, now := cache.MetaObjectToName(pod).String(), demandOf(pod, t.linkID)
+	key, now := keyOf(pod), demandOf(pod, t.linkID)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.pods[key] != now {
@@ -107,13 +116,13 @@ func (t *tally) Update(object any) error {
 func (t *tally) Delete(object any) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.remove(cache.MetaObjectToName(object.(*corev1.Pod)).String())
+	t.remove(keyOf(object.(*corev1.Pod)))
 	return nil
 }
 
 func (*tally) Resync() error { return nil }
 
-func (t *tally) remove(key string) {
+func (t *tally) remove(key podKey) {
 	if old, known := t.pods[key]; known {
 		delete(t.pods, key)
 		t.count(old, (*resource.Quantity).Sub)

@@ -124,6 +124,9 @@ func (w *tenants) finish(b *testing.B, i int) {
 // relist ends a pod while the API server is down. One that starts has no history, so the agent can learn of that only from a new list.
 func (w *tenants) relist(b *testing.B) {
 	w.host.KillAPIServer()
+	for i := range w.nodes { // Each has reported since the last list.
+		w.etcd.put(b, tenantNode(i))
+	}
 	w.finish(b, 1)
 	Must(b, w.host.StartAPIServer(b.Context()))
 	w.awaitPods(b, w.nodes*podsPerNode-2)

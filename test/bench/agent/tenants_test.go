@@ -27,7 +27,9 @@ func loopback(i int) string { return fmt.Sprintf("127.%d.%d.%d", 1+i>>16, i>>8&2
 
 func tenantNodeName(i int) string { return fmt.Sprintf("node-%04d.eu-west-1.compute.example", i) }
 
-func lastWeek() metav1.Time { return metav1.NewTime(time.Now().AddDate(0, 0, -7)) }
+func lastWeek() metav1.Time {
+	return metav1.NewTime(time.Now().Truncate(24*time.Hour).AddDate(0, 0, -7))
+}
 
 // tenantNode is like a cloud's: one of six sizes in one of three zones, with the 50 images that a kubelet reports.
 func tenantNode(i int) *corev1.Node {
