@@ -98,7 +98,7 @@ func (c *Controller) Run(ctx context.Context) error {
 	}.Run(ctx, c.Link)
 }
 
-// heartbeat reports whether a host node has a new version, and nothing else that is new.
+// heartbeat reports whether a change to a host node holds nothing new.
 func heartbeat(old, now *corev1.Node) bool {
 	return old != nil && now != nil && maps.Equal(old.Labels, now.Labels) &&
 		equality.Semantic.DeepEqual(&old.Spec, &now.Spec) && equality.Semantic.DeepEqual(&old.Status, &now.Status)
