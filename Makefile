@@ -38,7 +38,7 @@ go_test = $(if $(2),go test -vet=off $(1) $(2),true)
 
 RELEASE_BUILD = go build -trimpath -ldflags='-s -w -X github.com/exclave-dev/exclave/pkg/cli.version=$(VERSION)'
 
-.PHONY: help build test test-quick test-labs test-unit test-integration test-e2e lint race fuzz chaos chaos-clusters soak bench demo lab image dist test-dist test-oldest
+.PHONY: help build test test-quick test-vet test-labs test-unit test-integration test-e2e lint race fuzz chaos chaos-clusters soak bench demo lab image dist test-dist test-oldest
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -52,7 +52,9 @@ test: ## Vet, and run the next three; PKG=./pkg/render narrows each
 	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-quick test-labs
 
 test-quick:
-	@MAKEFLAGS= $(MAKE) --no-print-directory test-unit UNIT_FLAGS=-p=1
+	@MAKEFLAGS= $(MAKE) --no-print-directory --keep-going test-unit test-vet UNIT_FLAGS=-p=1
+
+test-vet:
 	GOGC=400 nice -n 19 go vet -p=1 $(PKG)
 
 test-labs:

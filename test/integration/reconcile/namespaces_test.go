@@ -79,7 +79,7 @@ func takenOverNamespace(s *scene) {
 	s.b.Kubectl(s, "create", "namespace", labelled).OK(s)
 	for _, namespace := range []string{made, labelled} {
 		s.b.Kubectl(s, "apply", "--server-side", "--field-manager=exclave", "-f", s.file(fmt.Sprintf(
-			"{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {exclave.dev/fleet: %s, exclave.dev/link: a-to-b, exclave.dev/namespace: %[1]s, %[3]s: restricted}}}",
+			"---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {exclave.dev/fleet: %s, exclave.dev/link: a-to-b, exclave.dev/namespace: %[1]s, %[3]s: restricted}}}",
 			namespace, s.name, enforce))).OK(s)
 	}
 	s.b.Kubectl(s, "label", "namespace", made, "team=shop").OK(s)
