@@ -45,10 +45,10 @@ type scenario struct {
 	run  func(*scene)
 }
 
-// TestScenarios mostly waits for Leases and timeouts, so it runs two series side by side, each in a lab of its own.
+// TestScenarios mostly waits for Leases and timeouts, so it runs four series side by side, each in a lab of its own.
 // Other people's manifests come last, because they leave discovery broken.
 func TestScenarios(t *testing.T) {
-	series := [][]scenario{slices.Concat(reconciling(), rollingOut(), takingOver()), slices.Concat(operating(), lockedOut(), linking(), applying())}
+	series := [][]scenario{reconciling(), linking(), slices.Concat(operating(), lockedOut()), slices.Concat(rollingOut(), takingOver(), applying())}
 	labs := lab.StartSeveral(t, len(series), lab.Options{Clusters: []lab.Spec{{Name: "a"}, {Name: "b"}, {Name: "c", Proxied: true}}})
 	var running sync.WaitGroup
 	for i, l := range labs {
