@@ -38,7 +38,7 @@ go_test = $(if $(2),go test -vet=off $(1) $(2),true)
 
 RELEASE_BUILD = go build -trimpath -ldflags='-s -w -X github.com/exclave-dev/exclave/pkg/cli.version=$(VERSION)'
 
-.PHONY: help build test test-quick test-vet test-labs test-unit test-integration test-e2e lint race fuzz chaos chaos-clusters soak bench demo lab image dist test-dist test-oldest
+.PHONY: help build test test-quick test-vet test-labs test-unit test-integration test-e2e lint race fuzz chaos chaos-clusters stretch soak bench demo lab image dist test-dist test-oldest
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -92,6 +92,9 @@ chaos: ## Check what must always hold under FAULTS=500 random faults; SEED=N rep
 
 chaos-clusters: ## As root: FAULTS=500 on whole clusters, with upgrades and a restored etcd; SEED=N repeats a run
 	$(call CHAOS,./test/e2e/chaos) -faults=$(FAULTS)
+
+stretch: ## As root: lose each of the stretch example's datacentres in turn; make test loses one
+	go test $(TEST_FLAGS) -v ./test/e2e/examples -run='^TestStretch$$' -losses=3
 
 soak: ## Run chaos for 30 minutes, checking that memory, goroutines and connections stay flat
 	$(call CHAOS,./test/chaos) -soak=30m

@@ -21,7 +21,7 @@ import (
 
 var (
 	seedFlag   = flag.Uint64("seed", 1, "the first sequence's seed; 0 picks one")
-	faultsFlag = flag.Int("faults", len(kinds), "how many faults to run")
+	faultsFlag = flag.Int("faults", 0, "how many faults to run")
 )
 
 const (
@@ -44,6 +44,9 @@ const (
 )
 
 func TestChaos(t *testing.T) {
+	if *faultsFlag == 0 {
+		t.Skip("run make chaos-clusters")
+	}
 	seed := *seedFlag
 	if seed == 0 {
 		seed = 1 + rand.Uint64N(1_000_000)

@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"github.com/exclave-dev/exclave/test/must"
 	. "github.com/exclave-dev/exclave/test/podtest"
 )
+
+var losses = flag.Int("losses", 1, "how many of the stretch example's three datacentres to lose in turn")
 
 // The example's own timers.
 const stretchNodeGrace, stretchRescheduleAfter = 15 * time.Second, 30 * time.Second
@@ -44,7 +47,7 @@ func TestStretch(t *testing.T) {
 	s.awaitCalm(t)
 	s.checkSpread(t)
 
-	for i, lost := range l.Clusters {
+	for i, lost := range l.Clusters[:*losses] {
 		t.Run("without "+lost.Name, func(t *testing.T) { s.lose(t, lost, l.Clusters[(i+1)%3], l.Clusters[(i+2)%3]) })
 		s.awaitCalm(t)
 	}
