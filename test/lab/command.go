@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -56,15 +57,38 @@ type Result struct {
 	command string
 }
 
-// Run runs a command to its end. Only one that cannot start fails the test.
+// commandLimit keeps a command that hangs from holding the lab, and every test
+// that waits for it, until go test's -timeout. It allows for a build from nothing.
+const commandLimit = 15 * time.Minute
+
+// Run runs a command to its end. Only one that cannot start, or that hangs, fails the test.
 func Run(t testing.TB, cmd *exec.Cmd) Result {
 	t.Helper()
+	result, err := runWithin(commandLimit, 10*time.Second, cmd)
+	must.Succeed(t, err)
+	return result
+}
+
+// runWithin ends a command at the limit with SIGQUIT, on which a Go program prints its stacks. After the grace it kills it.
+func runWithin(limit, grace time.Duration, cmd *exec.Cmd) (Result, error) {
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 10*time.Second
-	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		must.Succeed(t, err)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, grace
+	if err := cmd.Start(); err != nil {
+		return Result{}, err
 	}
-	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), cmd.String()}
+	quit := time.AfterFunc(limit, func() { _ = cmd.Process.Signal(syscall.SIGQUIT) })
+	kill := time.AfterFunc(limit+grace, func() { _ = cmd.Process.Kill() })
+	defer kill.Stop()
+	err := cmd.Wait()
+	result := Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), cmd.String()}
+	switch {
+	case !quit.Stop():
+		return result, fmt.Errorf("%s\n%s was ended, because it still ran after %s", result, cmd, limit)
+	case errors.As(err, new(*exec.ExitError)):
+		return result, nil
+	default:
+		return result, err
+	}
 }
 
 // OK fails the test unless the exit status is 0, and returns standard output.
