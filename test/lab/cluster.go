@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -85,23 +84,4 @@ func (c *Cluster) AccountConfig(t testing.TB, namespace, name string) *rest.Conf
 // Command is Lab.Command on a whole cluster's own network, which works while it is cut.
 func (c *Cluster) Command(program string, args ...string) *exec.Cmd {
 	return c.lab.commandIn(c.network, program, args)
-}
-
-// Kubectl runs kubectl as the test's administrator.
-func (c *Cluster) Kubectl(t testing.TB, args ...string) Result {
-	t.Helper()
-	return Run(t, c.Command(Tool(t, "kubectl"), c.kubectlArgs(args...)...))
-}
-
-// Apply applies YAML documents as the test's administrator, server-side.
-func (c *Cluster) Apply(t testing.TB, documents string) {
-	t.Helper()
-	cmd := c.Command(Tool(t, "kubectl"), c.kubectlArgs("apply", "--server-side", "--force-conflicts", "--validate=false", "--filename=-")...)
-	// Older kubectls take input that starts with a brace for JSON.
-	cmd.Stdin = strings.NewReader("---\n" + documents)
-	Run(t, cmd).OK(t)
-}
-
-func (c *Cluster) kubectlArgs(args ...string) []string {
-	return append([]string{"--kubeconfig=" + filepath.Join(c.dir, "kubeconfig")}, args...)
 }

@@ -56,10 +56,27 @@ func TestControlPlanes(t *testing.T) {
 		}
 	})
 
+	full.AddStandIn(t, lab.StandIn{Name: "node", ReportPods: true})
 	t.Run("a stand-in takes pods", func(t *testing.T) {
-		full.AddStandIn(t, lab.StandIn{Name: "node", ReportPods: true})
 		full.Kubectl(t, "create", "deployment", "web", "--image=none").OK(t)
 		full.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m").OK(t)
+	})
+
+	t.Run("a deletion ends when a StatefulSet has replaced the pod", func(t *testing.T) {
+		full.Apply(t, `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}},
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: main, image: none}]}}}}`)
+		uid := func() string {
+			return full.Kubectl(t, "get", "pod/db-0", "--ignore-not-found", "--output=jsonpath={.metadata.uid}").OK(t)
+		}
+		// The race that stops kubectl does not come every time.
+		for range 10 {
+			lab.Eventually(t, "the pod", func() error { return full.Kubectl(t, "wait", "--for=condition=Ready", "pod/db-0").Err() })
+			old := uid()
+			full.Delete(t, "default", "pod/db-0")
+			if uid() == old {
+				t.Fatal("the pod is still there")
+			}
+		}
 	})
 
 	t.Run("exclave runs", func(t *testing.T) {

@@ -161,8 +161,6 @@ func AwaitEvent(t testing.TB, c *lab.Cluster, namespace, pod, reason string) (me
 // Create applies YAML at home, trying again while admission or the namespace's account is not yet there.
 func Create(t testing.TB, c *lab.Cluster, documents string) {
 	t.Helper()
-	file := filepath.Join(t.TempDir(), "objects.yaml")
-	// Older kubectls take a file that starts with a brace for JSON.
-	must.Succeed(t, os.WriteFile(file, []byte("---\n"+documents), 0o644))
+	file := lab.Manifest(t, documents)
 	lab.Eventually(t, c.Name+" to take the objects", func() error { return c.Kubectl(t, "apply", "--server-side", "--validate=false", "-f", file).Err() })
 }

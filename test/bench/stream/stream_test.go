@@ -71,7 +71,7 @@ func (w *world) longLine(b *testing.B) {
 	const rounds, size = 3, 4 * bulk
 	w.host.Delay(b, 50*time.Millisecond)
 	// A stream keeps the shortest round trip that it has seen, so it must begin on this line.
-	w.host.Kubectl(b, "delete", "pod", "relay-home-to-host-0", "--namespace=exclave-system").OK(b)
+	w.host.Delete(b, "exclave-system", "pod", "relay-home-to-host-0")
 	w.awaitProxy(b)
 	var direct, ours []time.Duration
 	for range rounds {

@@ -82,7 +82,7 @@ func (w *world) cut(t *testing.T) {
 	if after := Await(t, w.east, "kept", "stays", Ready); after.UID != stays.UID || after.Status.ContainerStatuses[0].ContainerID != stays.Status.ContainerStatuses[0].ContainerID {
 		t.Error("the kept pod is not the one from before the cut")
 	}
-	w.home.Kubectl(t, "-n", "kept", "delete", "pods", "--all").OK(t)
+	w.home.Delete(t, "kept", "pods", "--all")
 	awaitNothingLeft(t, w.east, "kept")
 }
 

@@ -43,8 +43,8 @@ func (w *world) hostScheduling(t *testing.T) {
 		return Want(strings.Contains(events, "exclave-bound") && pod.Status.Phase == corev1.PodPending, "it is %s:\n%s", pod.Status.Phase, events)
 	})
 
-	w.east.Kubectl(t, "delete", "validatingadmissionpolicybinding", "no-bindings").OK(t)
+	w.east.Delete(t, "", "validatingadmissionpolicybinding", "no-bindings")
 	Await(t, w.east, "direct", "missed", Ready)
-	w.east.Kubectl(t, "-n", "direct", "delete", "pod", "missed").OK(t)
+	w.east.Delete(t, "direct", "pod", "missed")
 	awaitNothingLeft(t, w.west, "direct")
 }

@@ -51,12 +51,12 @@ func (w *world) workloads(t *testing.T) {
 		return Want(set.Status.ReadyReplicas == 2, "its status is %+v", set.Status)
 	})
 	first := Await(t, w.home, "apps", "db-0", Ready)
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "db-0").OK(t)
+	w.home.Delete(t, "apps", "pod", "db-0")
 	if second := Await(t, w.home, "apps", "db-0", Ready); second.UID == first.UID {
 		t.Error("db-0 was not made again")
 	}
 
-	w.home.Kubectl(t, "-n", "apps", "delete", "jobs,deployments,statefulsets", "--all").OK(t)
+	w.home.Delete(t, "apps", "jobs,deployments,statefulsets", "--all")
 	awaitNothingLeft(t, w.west, "home-apps")
 }
 

@@ -43,7 +43,7 @@ func (e tenants) nodes(t *testing.T) {
 	e.shared.Kubectl(t, "label", "node", "shared-1", "disk=ssd").OK(t)
 	e.shared.Apply(t, "{apiVersion: v1, kind: Node, metadata: {name: shared-2, labels: {disk: tape}}}")
 	see("shared-1:ssd shared-2:tape")
-	e.shared.Kubectl(t, "delete", "node", "shared-2").OK(t)
+	e.shared.Delete(t, "", "node", "shared-2")
 	see("shared-1:ssd")
 }
 

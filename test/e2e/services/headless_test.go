@@ -66,11 +66,11 @@ func (w *tunnels) restart(t *testing.T) {
 		from.prints(t, resolves("ring-0.ring"), "no")
 		from.prints(t, get(address+":8080", 1), "ring-0")
 	}
-	w.home.Kubectl(t, "-n", "shop", "delete", "pod", "ring-0").OK(t)
+	w.home.Delete(t, "shop", "pod", "ring-0")
 	for from, address := range before {
 		from.prints(t, addresses("ring-0.ring.shop")+"; "+get("ring-0.ring:8080", 1), address, "ring-0")
 	}
-	w.home.Kubectl(t, "-n", "shop", "delete", "service", "ring").OK(t)
+	w.home.Delete(t, "shop", "service", "ring")
 	awaitAddresses(t, w.home, "home-to-east", "shop", "ring", 0)
 	awaitAddresses(t, w.west, "home-to-west", "shop", "ring", 0)
 }
@@ -80,7 +80,7 @@ func (w *tunnels) leftAddresses(t *testing.T) {
 	Create(t, w.home, headlessService("shop", "brief", "brief", webPort)+pod("shop", "brief", "brief", in("west")))
 	awaitAddresses(t, w.home, "home-to-west", "shop", "brief", 1)
 	awaitAddresses(t, w.east, "home-to-east", "shop", "brief", 1)
-	w.home.Kubectl(t, "-n", "shop", "delete", "pod", "brief").OK(t)
+	w.home.Delete(t, "shop", "pod", "brief")
 	awaitAddresses(t, w.home, "home-to-west", "shop", "brief", 0)
 	awaitAddresses(t, w.east, "home-to-east", "shop", "brief", 0)
 

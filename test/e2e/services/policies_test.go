@@ -92,7 +92,7 @@ func (w *tunnels) borrowedPolicies(t *testing.T) {
 	w.prefixed.refused(t, "db.data")
 	Create(t, w.home, only("none"))
 	w.prefixed.prints(t, get("db.data", 1), "db")
-	w.home.Kubectl(t, "-n", "data", "delete", "networkpolicy", "db").OK(t)
+	w.home.Delete(t, "data", "networkpolicy", "db")
 	awaitPolicies(t, w.home, "data", func(left []networkingv1.NetworkPolicy) bool { return len(left) == 0 })
 }
 
@@ -136,7 +136,7 @@ func (w *tunnels) hostsOwnPolicies(t *testing.T) {
 		t.Errorf("the event says %q", message)
 	}
 	w.inEast.refused(t, clerk)
-	w.east.Kubectl(t, "-n", "home-office", "delete", "networkpolicy", "deny-all").OK(t)
+	w.east.Delete(t, "home-office", "networkpolicy", "deny-all")
 	w.inEast.prints(t, get(clerk, 1), "clerk")
 	w.frontOne.refused(t, clerk)
 }
@@ -148,7 +148,7 @@ func (w *tunnels) unhonoured(t *testing.T) {
 		return Want(pod.Status.Reason == "NetworkPolicyNotHonoured" && strings.Contains(pod.Status.Message, "podCIDRs"), "it is %+v", pod.Status)
 	})
 	AwaitGone(t, w.west, &corev1.Pod{}, "shop", "waits")
-	w.home.Kubectl(t, "-n", "shop", "delete", "networkpolicy", "office-lan").OK(t)
+	w.home.Delete(t, "shop", "networkpolicy", "office-lan")
 	Await(t, w.west, "shop", "waits", Exists[corev1.Pod])
 }
 

@@ -79,6 +79,6 @@ func TestRouted(t *testing.T) {
 	}
 
 	east.Kubectl(t, "-n", "exclave-system", "scale", "deployment", "exclave-agent", "--replicas=0").OK(t)
-	east.Kubectl(t, "-n", "exclave-system", "delete", "pods", "--all").OK(t)
+	east.Delete(t, "exclave-system", "pods", "--all")
 	t.Run("and need no agent, even after the relay's restart", calls)
 }

@@ -121,7 +121,7 @@ func (w *tunnels) names(t *testing.T) {
 	Create(t, w.home, "{apiVersion: v1, kind: Service, metadata: {namespace: office, name: later}, spec: {type: ExternalName, externalName: db.data.svc.cluster.local}}")
 	Await(t, w.east, "home-office", "later", Exists[corev1.Service])
 	w.prefixed.prints(t, get("later", 1), "db")
-	w.home.Kubectl(t, "-n", "office", "delete", "service", "later").OK(t)
+	w.home.Delete(t, "office", "service", "later")
 	AwaitGone(t, w.east, &corev1.Service{}, "home-office", "later")
 }
 

@@ -27,6 +27,6 @@ func (w *world) capacity(t *testing.T) {
 	podtest.Create(t, w.store, fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {namespace: default, name: local}, spec: {terminationGracePeriodSeconds: 0,"+
 		" containers: [{name: main, image: %q, command: [sleep, '9999'], resources: {limits: {%s: 3}}}]}}", lab.KubectlImage, widget))
 	offers(2)
-	w.store.Kubectl(t, "--namespace=default", "delete", "pod", "local").OK(t)
+	w.store.Delete(t, "default", "pod", "local")
 	offers(5)
 }

@@ -60,7 +60,7 @@ func (w *world) recovers(t *testing.T, pods ...pod) {
 // replacement deletes the agents and relays at home and in gpu-east, so every kubelet port there moves.
 func (w *world) replacement(t *testing.T) {
 	for _, c := range []*lab.Cluster{w.control, w.gpu} {
-		c.Kubectl(t, "delete", "pods", "--namespace=exclave-system", "--all").OK(t)
+		c.Delete(t, "exclave-system", "pods", "--all")
 	}
 	w.recovers(t, w.step, w.report, w.job, w.guest)
 	lab.Eventually(t, "a certificate for the new relay at home", func() error {

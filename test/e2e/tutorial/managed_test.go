@@ -88,7 +88,7 @@ func (m managed) tokens(t *testing.T) {
 
 	// Deleting its Secret revokes the token, once the API server has forgotten having accepted it.
 	old := stored("host")
-	m.east.Kubectl(t, "-n", system, "delete", "secret", "exclave-token-of-hq-to-east").OK(t)
+	m.east.Delete(t, system, "secret", "exclave-token-of-hq-to-east")
 	lab.Eventually(t, "apply to replace a revoked token", func() error {
 		m.exclave(t, "apply", "--wait=false").OK(t)
 		return Want(stored("host") != old, "it is the same")
@@ -155,7 +155,7 @@ func (m managed) secondLink(t *testing.T) {
 
 func (m managed) failover(t *testing.T) {
 	const agents = "app.kubernetes.io/name=exclave-agent"
-	m.hq.Kubectl(t, "-n", system, "delete", "pods", "-l", agents).OK(t)
+	m.hq.Delete(t, system, "pods", "-l", agents)
 	// An exec that dialled the old address would take half a minute to give up.
 	for _, name := range []string{"exclave-east", "exclave-west"} {
 		Await(t, m.hq, "", name, func(node *corev1.Node) error {
@@ -176,7 +176,7 @@ func (m managed) relayDown(t *testing.T) {
 		}
 	}
 	m.east.Kubectl(t, "taint", "node", "east-1", "dedicated=others:NoSchedule").OK(t)
-	m.east.Kubectl(t, "-n", system, "delete", "pods", "--all", "--grace-period=1").OK(t)
+	m.east.Delete(t, system, "pods", "--all", "--grace-period=1")
 	Await(t, m.hq, "", "exclave-east", closed(true))
 	lab.Eventually(t, "status to say why", func() error {
 		got := m.exclave(t, "status")

@@ -53,7 +53,7 @@ spec:
   - {name: main, image: %q, command: [sh, -ec, 'echo %[1]s >>/data/file; cp /data/file /dev/termination-log'], volumeMounts: [{name: data, mountPath: /data}]}
 `, word, lab.BusyboxImage))
 	pod := Await(t, w.home, "notes", word, Phase(corev1.PodSucceeded))
-	w.home.Kubectl(t, "-n", "notes", "delete", "pod", word).OK(t)
+	w.home.Delete(t, "notes", "pod", word)
 	AwaitGone(t, w.east, &corev1.Pod{}, "home-notes", word)
 	agent.Signal(syscall.SIGTERM)
 	agent.Wait(t)

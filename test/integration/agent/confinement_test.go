@@ -35,7 +35,7 @@ func (w *world) busyCordon(t *testing.T) {
 	Await(t, w.home, "apps", "training", Ready)
 	w.east.Kubectl(t, "cordon", "big").OK(t)
 	Await(t, w.home, "", eastNode, offers("example.com/fpga", "1"))
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "training").OK(t)
+	w.home.Delete(t, "apps", "pod", "training")
 	Await(t, w.home, "", eastNode, offers("example.com/fpga", "0"))
 	w.east.Kubectl(t, "uncordon", "big").OK(t)
 	Await(t, w.home, "", eastNode, offers("example.com/fpga", "2"))
@@ -68,7 +68,7 @@ func (w *world) hostsNamespace(t *testing.T) {
 func (w *world) forgottenNamespace(t, whole *testing.T) {
 	w.agent.Kill()
 	must.Succeed(t, w.home.Clientset.CoreV1().Pods("theirs").Delete(t.Context(), "waits", *metav1.NewDeleteOptions(0)))
-	w.home.Kubectl(t, "-n", "exclave-system", "delete", "configmap", "exclave-status-home-to-east").OK(t)
+	w.home.Delete(t, "exclave-system", "configmap", "exclave-status-home-to-east")
 	w.apply(t, "{mode: Aggregate}")
 	Await(t, w.east, "theirs", "waits", settled)
 	w.agent = w.start(whole, "main", "--lease-duration=4s")
@@ -76,7 +76,7 @@ func (w *world) forgottenNamespace(t, whole *testing.T) {
 }
 
 func (w *world) noTermAccount(t *testing.T) {
-	w.east.Kubectl(t, "-n", "exclave-system", "delete", "serviceaccount", "exclave-term-home-to-east").OK(t)
+	w.east.Delete(t, "exclave-system", "serviceaccount", "exclave-term-home-to-east")
 	lab.Eventually(t, "the host to take no pod of the link's", func() error {
 		trial := w.east.Kubectl(t, "-n", "apps", "run", "trial", "--image=app:1", "--labels=exclave.dev/link=home-to-east", "--dry-run=server", "--as="+linkUser)
 		return Want(strings.Contains(trial.Stderr, "exclave-link-terms"), "%s", trial)

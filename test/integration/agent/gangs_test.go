@@ -99,7 +99,7 @@ func (w *world) sharedNamespace(t *testing.T) {
 	Await(t, w.east, "ml", "step", func(p *corev1.Pod) error {
 		return Want(p.Labels["data"] == "private" && p.DeletionTimestamp == nil, "it is %+v", p.ObjectMeta)
 	})
-	w.home.Kubectl(t, "-n", "ml", "delete", "pod", "step", "private", "stray").OK(t)
+	w.home.Delete(t, "ml", "pod", "step", "private", "stray")
 }
 
 func (w *world) volcanoJob(t *testing.T) {
@@ -130,7 +130,7 @@ func (w *world) volcanoJob(t *testing.T) {
 	}
 
 	// The group leaves with its pods, and its controller is free to make others.
-	w.home.Kubectl(t, "-n", "ml", "delete", "pod", "job-0", "job-1").OK(t)
+	w.home.Delete(t, "ml", "pod", "job-0", "job-1")
 	awaitField(t, w.east, group, ".metadata.name", "")
 	awaitField(t, w.home, group, ".status.phase", "Inqueue")
 
@@ -154,7 +154,7 @@ func (w *world) volcanoJob(t *testing.T) {
 	awaitField(t, w.west, group, ".metadata.name", "")
 	awaitField(t, w.home, group, ".status.phase", "Completed")
 	awaitField(t, w.home, "podgroup/judged", ".status.phase", "Pending")
-	w.home.Kubectl(t, "-n", "ml", "delete", "pod/job-2", "pod/job-3", group, "podgroup/judged").OK(t)
+	w.home.Delete(t, "ml", "pod/job-2", "pod/job-3", group, "podgroup/judged")
 }
 
 func (w *world) contestedStatus(t *testing.T) {
@@ -176,7 +176,7 @@ func (w *world) contestedStatus(t *testing.T) {
 	}
 	setPhase(t, w.west, "contested", "Inqueue")
 	awaitField(t, w.home, group, ".status.phase", "Inqueue")
-	w.home.Kubectl(t, "-n", "ml", "delete", "pod/contested-0", group).OK(t)
+	w.home.Delete(t, "ml", "pod/contested-0", group)
 }
 
 func (w *world) onlyStatus(t *testing.T) {
@@ -198,7 +198,7 @@ func (w *world) onlyStatus(t *testing.T) {
 	if err := groups.Delete(t.Context(), "guarded", metav1.DeleteOptions{}); !apierrors.IsForbidden(err) {
 		t.Errorf("deleting gave %v", err)
 	}
-	w.home.Kubectl(t, "-n", "ml", "delete", "podgroup/guarded").OK(t)
+	w.home.Delete(t, "ml", "podgroup/guarded")
 }
 
 func (w *world) unnamedObject(t *testing.T) {
@@ -208,7 +208,7 @@ func (w *world) unnamedObject(t *testing.T) {
 	awaitField(t, w.west, ticket, ".spec.seats", "1")
 	w.west.Kubectl(t, "-n", "ml", "patch", ticket, "--subresource=status", "--type=merge", "-p", `{"status":{"state":"Valid"}}`).OK(t)
 	awaitField(t, w.home, ticket, ".status.state", "Valid")
-	w.home.Kubectl(t, "-n", "ml", "delete", ticket).OK(t)
+	w.home.Delete(t, "ml", ticket)
 	awaitField(t, w.east, ticket, ".metadata.name", "")
 	awaitField(t, w.west, ticket, ".metadata.name", "")
 }

@@ -44,7 +44,7 @@ func (w *world) capacity(t *testing.T) {
 	w.east.Kubectl(t, "uncordon", "big").OK(t)
 	Await(t, w.tenant, "", "big", func(node *corev1.Node) error { return Want(!node.Spec.Unschedulable, "it is cordoned") })
 	stop()
-	w.east.Kubectl(t, "delete", "node/extra", "pod/local").OK(t)
+	w.east.Delete(t, "default", "node/extra", "pod/local")
 	AwaitGone(t, w.tenant, &corev1.Node{}, "", "extra")
 	Await(t, w.home, "", eastNode, offers("example.com/fpga", "2"))
 
@@ -86,7 +86,7 @@ func (w *world) cut(t *testing.T) {
 	if after := Await(t, w.home, "kept", "till", Ready); after.UID != home.UID {
 		t.Error("the home pod was replaced")
 	}
-	w.home.Kubectl(t, "-n", "kept", "delete", "pod", "till").OK(t)
+	w.home.Delete(t, "kept", "pod", "till")
 	AwaitGone(t, w.east, &corev1.PodTemplate{}, "kept", "till")
 	AwaitGone(t, w.east, &corev1.Pod{}, "kept", "till")
 }
@@ -125,7 +125,7 @@ func (w *world) exitCodeAcrossConfigs(t *testing.T) {
 	Apply(t, w.Lab, w.dir, fleet...)
 	Await(t, w.home, "", eastNode, offers("cpu", "11"))
 
-	w.home.Kubectl(t, "delete", "validatingadmissionpolicybinding/status-freeze", "validatingadmissionpolicy/status-freeze").OK(t)
+	w.home.Delete(t, "", "validatingadmissionpolicybinding/status-freeze", "validatingadmissionpolicy/status-freeze")
 	ended := Await(t, w.home, "apps", "exits", Phase(corev1.PodFailed))
 	if state := ended.Status.ContainerStatuses[0].State.Terminated; state == nil || state.ExitCode != 3 {
 		t.Errorf("its status is %+v", ended.Status)
@@ -153,7 +153,7 @@ func (w *world) reconfiguration(t *testing.T) {
 func (w *world) mayNotListPods(t *testing.T) {
 	const status = "exclave-status-home-to-east"
 	for _, c := range []*lab.Cluster{w.east, w.home} {
-		c.Kubectl(t, "delete", "rolebinding", "--namespace=quota-a", "exclave-link-home-to-east").OK(t)
+		c.Delete(t, "quota-a", "rolebinding", "exclave-link-home-to-east")
 		lab.Eventually(t, "the rights to be gone", func() error {
 			answer := c.Kubectl(t, "auth", "can-i", "watch", "pods", "--namespace=quota-a", "--as="+linkUser)
 			return Want(answer.Code == 1, "%s", answer)
@@ -167,7 +167,7 @@ func (w *world) mayNotListPods(t *testing.T) {
 
 // givenUp takes the link's rights as a host does once a namespace has left Git and has no pods there.
 func (w *world) givenUp(t *testing.T) {
-	w.east.Kubectl(t, "delete", "rolebinding", "--namespace=quota-b", "exclave-link-home-to-east").OK(t)
+	w.east.Delete(t, "quota-b", "rolebinding", "exclave-link-home-to-east")
 	lab.Eventually(t, "the rights to be gone", func() error {
 		answer := w.east.Kubectl(t, "auth", "can-i", "get", "pods", "--namespace=quota-b", "--as="+linkUser)
 		return Want(answer.Code == 1, "%s", answer)

@@ -38,7 +38,7 @@ func (w *world) adoption(t *testing.T) {
 	Await(t, w.west, "spread", "older", func(p *corev1.Pod) error {
 		return Want(p.UID == before.UID && metav1.GetControllerOf(p) != nil, "it is %+v", p.ObjectMeta)
 	})
-	w.home.Kubectl(t, "-n", "spread", "delete", "pod", "older").OK(t)
+	w.home.Delete(t, "spread", "pod", "older")
 }
 
 func (w *world) evictions(t *testing.T) {
@@ -70,9 +70,9 @@ func (w *world) evictions(t *testing.T) {
 	Await(t, w.home, "spread", "db", allows(0, 2))
 	refused("db-1")
 
-	w.home.Kubectl(t, "-n", "spread", "delete", "pdb", "db").OK(t)
+	w.home.Delete(t, "spread", "pdb", "db")
 	AwaitGone(t, w.west, &policyv1.PodDisruptionBudget{}, "spread", copied)
-	w.home.Kubectl(t, "-n", "spread", "delete", "pods", "--all").OK(t)
+	w.home.Delete(t, "spread", "pods", "--all")
 }
 
 // drains runs one replica at home and one in each host, and upgrades both hosts at once.

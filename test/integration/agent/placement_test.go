@@ -34,7 +34,7 @@ func (w *world) nodeAffinity(t *testing.T) {
 	Await(t, w.home, "apps", "no-size", func(p *corev1.Pod) error {
 		return Want(strings.Contains(p.Status.Message, "in east: 0/2 nodes are available"), "its status is %+v", p.Status)
 	})
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "not-big", "not-small", "no-size").OK(t)
+	w.home.Delete(t, "apps", "pod", "not-big", "not-small", "no-size")
 }
 
 // scheduledOnce gives the tenant, whose pods the host schedules, a real node for its own scheduler to choose.
@@ -82,9 +82,9 @@ func (w *world) scheduledOnce(t *testing.T) {
 		t.Error("the host could have started a pod that runs at home")
 	}
 
-	w.tenant.Kubectl(t, "-n", "web", "delete", "pods", "--all").OK(t)
+	w.tenant.Delete(t, "web", "pods", "--all")
 	stop()
-	w.tenant.Kubectl(t, "delete", "node", "real").OK(t)
+	w.tenant.Delete(t, "", "node", "real")
 }
 
 func (w *world) cordonByHand(t *testing.T) {
@@ -101,7 +101,7 @@ func (w *world) cordonByHand(t *testing.T) {
 	})
 	w.tenant.Kubectl(t, "uncordon", "big").OK(t)
 	Await(t, w.tenant, "web", "wants-big", Ready)
-	w.tenant.Kubectl(t, "-n", "web", "delete", "pod", "wants-big").OK(t)
+	w.tenant.Delete(t, "web", "pod", "wants-big")
 }
 
 // newNamespace makes pods under a glob before any render has seen their namespace.
@@ -131,7 +131,7 @@ func (w *world) openShift(t *testing.T) {
 		Create(t, w.home, pod("gangs", name, "annotations: {openshift.io/scc: restricted-v2}",
 			`securityContext: {fsGroup: 1000650000, seLinuxOptions: {level: "s0:c26,c0"}}`, "securityContext: {runAsUser: 1000650000}"))
 		spec := Await(t, w.east, "home-gangs", name, Exists[corev1.Pod]).Spec
-		w.home.Kubectl(t, "-n", "gangs", "delete", "pod", name).OK(t)
+		w.home.Delete(t, "gangs", "pod", name)
 		return Want(spec.SecurityContext.FSGroup == nil && spec.SecurityContext.SELinuxOptions == nil && spec.Containers[0].SecurityContext.RunAsUser == nil,
 			"it has %v and %v", spec.SecurityContext, spec.Containers[0].SecurityContext)
 	})

@@ -56,6 +56,6 @@ func (w *world) reflection(t *testing.T) {
 	shows(w.home, "gangs", ".status.phase", "Inqueue")
 	w.home.Kubectl(t, "-n", "gangs", "patch", "podgroup", "training", "--type=merge", "-p", `{"spec":{"minMember":2}}`).OK(t)
 	shows(w.east, "home-gangs", ".spec.minMember", "2")
-	w.home.Kubectl(t, "-n", "gangs", "delete", "podgroup/training", "pod/member").OK(t)
+	w.home.Delete(t, "gangs", "podgroup/training", "pod/member")
 	shows(w.east, "home-gangs", ".metadata.name", "")
 }

@@ -61,7 +61,7 @@ func (w *world) refusals(t *testing.T) {
 	if own := Await(t, w.east, "apps", "hosts-own", Exists[corev1.Secret]); string(own.Data["value"]) != "hosts" {
 		t.Error("the host's own Secret was overwritten")
 	}
-	w.east.Kubectl(t, "-n", "apps", "delete", "secret/hosts-own", "pod/taken").OK(t)
+	w.east.Delete(t, "apps", "secret/hosts-own", "pod/taken")
 	if cured := Await(t, w.home, "apps", "secret-taken", Ready); cured.Status.Reason != "" {
 		t.Errorf("it runs, and still has the reason %s", cured.Status.Reason)
 	}
@@ -77,5 +77,5 @@ func (w *world) quota(t *testing.T) {
 	AwaitEvent(t, w.home, "quota-b", "hungry", "OverQuota")
 	report(t, w.east, "quota-a", "hungry", exit(0, corev1.PodSucceeded))
 	Await(t, w.home, "quota-b", "hungry", Ready)
-	w.home.Kubectl(t, "-n", "quota-b", "delete", "pod", "hungry").OK(t)
+	w.home.Delete(t, "quota-b", "pod", "hungry")
 }

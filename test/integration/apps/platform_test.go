@@ -203,7 +203,7 @@ func (w *world) failedMigration(t *testing.T) {
 	expectField(t, w.staging, "shop", web, ".metadata.generation", generation)
 
 	// What is repaired is the old content, though the failed Job is still there.
-	w.staging.Kubectl(t, "-n", "shop", "delete", web).OK(t)
+	w.staging.Delete(t, "shop", web)
 	Await(t, w.staging, "shop", "web", Exists[appsv1.Deployment])
 	expectField(t, w.staging, "shop", web, "..env[0].value", "Greetings from staging.example.com")
 

@@ -45,7 +45,7 @@ func (w *world) registryDown(t *testing.T) {
 	w.startReconciler()
 	w.await(t, w.staging, append(others, "banner: BuildFailed: could not be read this time")...)
 	w.expectWritten(t, w.staging)
-	w.staging.Kubectl(t, "-n", "default", "delete", "configmap", "banner").OK(t)
+	w.staging.Delete(t, "default", "configmap", "banner")
 	awaitText("first")
 
 	server.Restart(t)

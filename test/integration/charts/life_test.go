@@ -65,7 +65,7 @@ func (w *world) life(t *testing.T) {
 
 	// Hooks are outside drift, and what was drawn is repaired from the state.
 	began = time.Now()
-	w.cluster.Kubectl(t, "-n", "shop", "delete", "job/seed", "configmap/schema", "secret/passwords").OK(t)
+	w.cluster.Delete(t, "shop", "job/seed", "configmap/schema", "secret/passwords")
 	Await(t, w.cluster, "shop", "passwords", Exists[corev1.Secret])
 	w.commit(t, app("store", "shop", ""))
 	w.await(t, "store", state.Ready)

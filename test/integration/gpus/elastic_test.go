@@ -102,8 +102,8 @@ func (w *world) fromZero(t *testing.T) {
 	if message := AwaitEvent(t, w.home, "train", "too-many", "OverQuota"); !strings.Contains(message, "quota of 6") {
 		t.Error(message)
 	}
-	w.home.Kubectl(t, "-n", "train", "delete", "pod", "too-many").OK(t)
-	w.home.Kubectl(t, "-n", "train", "delete", "pod", "first").OK(t)
+	w.home.Delete(t, "train", "pod", "too-many")
+	w.home.Delete(t, "train", "pod", "first")
 
 	w.awaitEmptyHost(t)
 	if autoscaler.Added() != 1 {

@@ -49,7 +49,7 @@ func TestUninstall(t *testing.T) {
 		"---\n{apiVersion: v1, kind: Secret, metadata: {name: copy, finalizers: [exclave.dev/unrecorded], "+marks+"}}\n"+
 		"---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, "+marks+"}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")
 	east.Kubectl(t, "-n", "shop", "annotate", "secret/copy", "pvc/data", "from=hq", "--field-manager=exclave-agent").OK(t)
-	hq.Kubectl(t, "delete", "mutatingwebhookconfigurations", "--all").OK(t)
+	hq.Delete(t, "", "mutatingwebhookconfigurations", "--all")
 	hq.Apply(t, "---\n{apiVersion: v1, kind: Pod, metadata: {name: till, namespace: shop}, spec: {nodeName: exclave-east, containers: [{name: c, image: none}]}}")
 
 	t.Run("an offloaded pod stops it everywhere", func(t *testing.T) {

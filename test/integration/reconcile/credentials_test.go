@@ -38,7 +38,7 @@ func credentialsRotate(s *scene) {
 	s.awaitReady(revision, s.a)
 
 	use(s.account(s.a, "new", "cluster-admin"))
-	s.a.Kubectl(s, "delete", "clusterrolebinding", s.name+"-old").OK(s)
+	s.a.Delete(s, "", "clusterrolebinding", s.name+"-old")
 	s.awaitReady(s.commit(gitserver.Files{"a/one.yaml": s.configMap("one", "1")}), s.a)
 
 	s.a.Kubectl(s, "create", "clusterrole", s.name, "--verb=get,list", "--resource=configmaps,leases,nodes").OK(s)
@@ -69,7 +69,7 @@ func clusterAPISecret(s *scene) {
 	s.awaitReady(revision, s.a, s.b)
 
 	store(s.account(s.b, "new", "cluster-admin"))
-	s.b.Kubectl(s, "delete", "clusterrolebinding", s.name+"-old").OK(s)
+	s.b.Delete(s, "", "clusterrolebinding", s.name+"-old")
 	s.awaitReady(s.commit(gitserver.Files{"b/one.yaml": s.configMap("one", "1")}), s.b)
 }
 

@@ -133,7 +133,7 @@ func oneUndeletable(s *scene) {
 	s.deploy("", workload("stuck", "replicas: 0", "containers: [{name: c, image: 'web:1'}]"), role("first"), role("second"), core("ServiceAccount", "robot", "", ""))
 	s.exclave("apply").OK(s)
 	s.eventually("the policy", func() error {
-		return has(s.a.Kubectl(s, "-n", s.name, "delete", "deployment", "stuck", "--dry-run=server").Stderr, "not this one")
+		return has(s.a.Kubectl(s, "-n", s.name, "delete", "deployment", "stuck", "--dry-run=server", "--wait=false").Stderr, "not this one")
 	})
 	s.deploy("", role("second"))
 	s.expect(s.exclave("apply").Exits(s, 1).Stdout, "Deployment undeletable/stuck: cannot be pruned", "not this one", "2 deleted")

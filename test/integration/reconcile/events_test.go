@@ -104,7 +104,7 @@ func (s *scene) denyingWebhook(c *lab.Cluster, name string) (remove func()) {
 	s.eventually("the webhook to be in force", func() error {
 		return has(c.Kubectl(s, "-n", s.name, "create", "configmap", name, "--dry-run=server").Stderr, "denied")
 	})
-	return func() { c.Kubectl(s, "delete", "validatingwebhookconfiguration", "deny").OK(s) }
+	return func() { c.Delete(s, "", "validatingwebhookconfiguration", "deny") }
 }
 
 func eventsReachFlux(s *scene) {

@@ -42,7 +42,7 @@ func TestExamples(t *testing.T) {
 			s.exclave("diff", flags...).OK(t)
 			s.expect(s.exclave("apply", append(flags, "--wait=false")...).OK(t), "nothing to change")
 			for _, c := range l.Clusters {
-				c.Kubectl(t, "-n", system, "delete", "configmaps,secrets", "--all").OK(t)
+				c.Delete(t, system, "configmaps,secrets", "--all")
 			}
 		})
 	}

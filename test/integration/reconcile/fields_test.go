@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/exclave-dev/exclave/test/lab"
 )
 
 func takeoverRemovesNothing(s *scene) {
@@ -45,7 +47,7 @@ func takeoverFromTools(s *scene) {
 	for name, command := range tools {
 		old := release(name, "env: [{name: DEBUG, value: '1'}, {name: DB, value: plain}], livenessProbe: {httpGet: {port: 80}}",
 			"{name: sidecar, image: 'side:1'}", "keep: YQ==, revoked: Yg==", 80)
-		s.kubectl(append(command, "-f", s.file("---\n"+s.own(old...)))...)
+		s.kubectl(append(command, "-f", lab.Manifest(s, s.own(old...)))...)
 		before = append(before, old...)
 		after = append(after, release(name, "env: [{name: DB, valueFrom: {secretKeyRef: {name: db, key: keep}}}]", "", "keep: YQ==", 8080)...)
 	}
@@ -55,7 +57,7 @@ func takeoverFromTools(s *scene) {
 	s.expectField("deployments", "{.items[*].metadata.generation}", "1 1 1 1")
 
 	// Flux applies once more before it is switched off.
-	s.kubectl(append(tools["flux"], "-f", s.file(s.own(core("Secret", "flux", "", "data: {keep: YQ==, revoked: Yg==}"))))...)
+	s.kubectl(append(tools["flux"], "-f", lab.Manifest(s, s.own(core("Secret", "flux", "", "data: {keep: YQ==, revoked: Yg==}"))))...)
 	s.deploy("", after...)
 	differences := s.exclave("diff").Exits(s, 1).Stdout
 	for _, removed := range []string{"containers[name=sidecar]", "env[name=DEBUG]", "data.revoked", "8080"} {
@@ -83,7 +85,7 @@ func defaultedFields(s *scene) {
 	first := manifests("", "httpGet: {port: 80}", "", "type: NodePort, externalTrafficPolicy: Local, sessionAffinity: ClientIP", "")
 	second := manifests("strategy: {type: Recreate}", "tcpSocket: {port: 80}", "updateStrategy: {type: OnDelete}", "type: ClusterIP", "type: ExternalName, externalName: example.com")
 	uids := func() string { return s.field("deployments,statefulsets,services", "{.items[*].metadata.uid}") }
-	s.kubectl("create", "--field-manager=helm", "-f", s.file("---\n"+s.own(first...)))
+	s.kubectl("create", "--field-manager=helm", "-f", lab.Manifest(s, s.own(first...)))
 	before := uids()
 	// The takeover itself brings the first change, and after that the fields are Exclave's own or nobody's.
 	for _, next := range [][]string{second, first, second} {

@@ -49,13 +49,13 @@ func (s *scene) awaitExists(c *lab.Cluster, want bool, args ...string) {
 // pod makes a pod as the scheduler or the agent would have left it.
 func (s *scene) pod(c *lab.Cluster, namespace, labels, node string) {
 	s.must(c.Clientset.AdmissionregistrationV1().MutatingWebhookConfigurations().DeleteCollection(s.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
-	manifest := s.file(fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata: {name: work, namespace: %s, labels: {%s}}\n"+
+	manifest := lab.Manifest(s, fmt.Sprintf("apiVersion: v1\nkind: Pod\nmetadata: {name: work, namespace: %s, labels: {%s}}\n"+
 		"spec: {nodeName: %q, containers: [{name: work, image: work}]}\n", namespace, labels, node))
 	s.eventually("a pod in "+c.Name, func() error { return c.Kubectl(s, "create", "-f", manifest).Err() })
 }
 
 func (s *scene) removePod(c *lab.Cluster, namespace string) {
-	c.Kubectl(s, "-n", namespace, "delete", "pod", "work", "--force", "--grace-period=0").OK(s)
+	c.Delete(s, namespace, "pod", "work", "--force", "--grace-period=0")
 }
 
 func (s *scene) linkToken(beside *lab.Cluster, end string) string {
@@ -79,7 +79,7 @@ func linkCredentials(s *scene) {
 	s.reconcile()
 	s.awaitWorkingToken(s.a, "home", s.a)
 	s.awaitWorkingToken(s.a, "host", s.b)
-	s.a.Kubectl(s, "-n", system, "delete", "secret", linkSecret).OK(s)
+	s.a.Delete(s, system, "secret", linkSecret)
 	s.awaitWorkingToken(s.a, "host", s.b)
 	s.expect(s.exclave("status").Exits(s, 1).Stdout, "its agent has not reported")
 
@@ -232,7 +232,7 @@ func globsAndLiveRBAC(s *scene) {
 	reconciler := s.reconcile()
 	s.grantAtHome(team + "2")
 	s.awaitRight(team+"2", "yes")
-	s.a.Kubectl(s, "-n", team+"2", "delete", "rolebinding", "app").OK(s)
+	s.a.Delete(s, team+"2", "rolebinding", "app")
 	s.awaitRight(team+"2", "no")
 
 	// A home that cannot be read is not a home with no namespaces.

@@ -24,7 +24,7 @@ func marksInGit(s *scene) {
 	s.expect(s.exclave("status").OK(s), "ConfigMap marks/ignored: a mark in Git")
 	s.exclave("diff").OK(s)
 
-	s.kubectl("delete", "secret", "seeded")
+	s.a.Delete(s, s.name, "secret", "seeded")
 	s.awaitField("secret/seeded", "{.data.password}", "Zmlyc3Q=")
 	s.awaitReady(s.deploy("prune: Always", seeded("second"), frozen("b")), s.a)
 	s.expectField("secret/seeded", "{.data.password}", "Zmlyc3Q=")

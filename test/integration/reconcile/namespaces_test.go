@@ -78,8 +78,8 @@ func takenOverNamespace(s *scene) {
 	const made, labelled = "earlier-made", "earlier-labelled"
 	s.b.Kubectl(s, "create", "namespace", labelled).OK(s)
 	for _, namespace := range []string{made, labelled} {
-		s.b.Kubectl(s, "apply", "--server-side", "--field-manager=exclave", "-f", s.file(fmt.Sprintf(
-			"---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {exclave.dev/fleet: %s, exclave.dev/link: a-to-b, exclave.dev/namespace: %[1]s, %[3]s: restricted}}}",
+		s.b.Kubectl(s, "apply", "--server-side", "--field-manager=exclave", "-f", lab.Manifest(s, fmt.Sprintf(
+			"{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {exclave.dev/fleet: %s, exclave.dev/link: a-to-b, exclave.dev/namespace: %[1]s, %[3]s: restricted}}}",
 			namespace, s.name, enforce))).OK(s)
 	}
 	s.b.Kubectl(s, "label", "namespace", made, "team=shop").OK(s)

@@ -86,7 +86,7 @@ func changedJob(s *scene) {
 	s.must(s.a.Clientset.CoreV1().Pods(s.name).Bind(s.Context(), binding, metav1.CreateOptions{}))
 	revision = s.deploy("", job("migrate:3", ""))
 	s.awaitStatus("still has the pod " + running)
-	s.kubectl("delete", "pod", running, "--force", "--ignore-not-found")
+	s.a.Delete(s, s.name, "pod", running, "--force", "--ignore-not-found")
 	s.endPod("migrate:3", "Failed")
 	s.awaitReason(s.a, revision, "Unhealthy")
 }
@@ -104,7 +104,7 @@ func podRunsOnce(s *scene) {
 	s.deploy("", pod("once:2"))
 	s.exclave("apply", "--wait=false").OK(s)
 	s.endPod("once:2", "Succeeded")
-	s.kubectl("delete", "pod", "once")
+	s.a.Delete(s, s.name, "pod", "once")
 	s.exclave("apply").OK(s)
 	s.must(equal(s.creations("pods", began), 2))
 

@@ -51,7 +51,7 @@ func decryptedValuesStaySecret(s *scene) {
 	first := s.git.Head(s)
 
 	// What render prints cannot be applied.
-	refusal := s.a.Kubectl(s, "apply", "--dry-run=server", "-f", s.file(listen("render", "--app=db").OK(s))).Exits(s, 1)
+	refusal := s.a.Kubectl(s, "apply", "--dry-run=server", "-f", lab.Manifest(s, listen("render", "--app=db").OK(s))).Exits(s, 1)
 	s.must(equal(refusal.Stdout, ""))
 
 	// The App whose key is missing fails alone.

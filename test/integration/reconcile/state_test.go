@@ -14,7 +14,7 @@ import (
 func damagedState(s *scene) {
 	s.commit(s.fleet(specs{"a": "", "b": ""}), gitserver.Files{"a/one.yaml": s.configMap("one", "1")})
 	s.exclave("apply").OK(s)
-	s.a.Kubectl(s, "-n", system, "delete", "secrets", "--all").OK(s)
+	s.a.Delete(s, system, "secrets", "--all")
 	s.git.Commit(s, nil, "a/one.yaml")
 	s.expect(s.exclave("diff").Exits(s, 2).Stderr, "damaged", "is missing")
 	s.expect(s.exclave("apply").OK(s), "b: Ready", "damaged", "is missing", "made anew from Git")

@@ -68,7 +68,7 @@ func lateWrite(s *scene) {
 	pruner.Signal(syscall.SIGTERM)
 	s.awaitHolder(s.a, s.reconcile())
 	late := strings.Replace(s.configMap("one", "1"), "{name", "{labels: {exclave.dev/fleet: "+s.name+"}, name", 1)
-	s.a.Kubectl(s, "apply", "--server-side", "--field-manager=exclave", "-f", s.file(late)).OK(s)
+	s.a.Kubectl(s, "apply", "--server-side", "--field-manager=exclave", "-f", lab.Manifest(s, late)).OK(s)
 	s.awaitValue(s.a, "one", absent)
 }
 
@@ -77,8 +77,8 @@ func holderMendsState(s *scene) {
 	s.reconcile()
 	s.awaitReady(revision, s.a)
 	s.rest(s.a, time.Now())
-	for _, damage := range [][]string{{"delete", "secrets", "--all"}, {"delete", "configmap", "exclave-state"}} {
-		s.a.Kubectl(s, append(damage, "-n", system)...).OK(s)
+	for _, damage := range [][]string{{"secrets", "--all"}, {"configmap", "exclave-state"}} {
+		s.a.Delete(s, system, damage...)
 		s.eventually("whole state", func() error { return s.exclave("diff").Err() })
 		s.awaitState(s.a, "says so", func(state stored) bool { return strings.Contains(state.Status.Notice, "damaged") })
 	}

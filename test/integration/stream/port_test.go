@@ -141,7 +141,7 @@ func (w *world) callers(t *testing.T) {
 	})
 
 	t.Run("a revoked right is gone", func(t *testing.T) {
-		w.home.Kubectl(t, "delete", "clusterrolebinding", "operators").OK(t)
+		w.home.Delete(t, "", "clusterrolebinding", "operators")
 		lab.Eventually(t, "a refusal", func() error { return w.answers(t, allowed, "GET", "/healthz", 403) })
 	})
 }
@@ -183,7 +183,7 @@ func (w *world) certificates(t *testing.T) {
 		for _, step := range []string{"the Secret's certificate", "its replacement"} {
 			chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 			must.Succeed(t, err)
-			w.home.Kubectl(t, "delete", "secret", "port", "--namespace=exclave-system", "--ignore-not-found").OK(t)
+			w.home.Delete(t, "exclave-system", "secret", "port", "--ignore-not-found")
 			must.Succeed(t, w.home.Client.Create(t.Context(), &corev1.Secret{
 				ObjectMeta: metav1.ObjectMeta{Namespace: "exclave-system", Name: "port"},
 				Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key},

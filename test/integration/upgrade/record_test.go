@@ -37,7 +37,7 @@ func TestRecord(t *testing.T) {
 	stop := startAgent(t, store.AccountConfig(t, contract.Namespace, contract.AgentName))
 
 	// No pod runs to serve admission, and this one names its node itself.
-	hq.Kubectl(t, "delete", "mutatingwebhookconfigurations", "--all").OK(t)
+	hq.Delete(t, "", "mutatingwebhookconfigurations", "--all")
 	Must(t, hq.CreateNamespace(t.Context(), "shop"))
 	Create(t, hq, `{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: till},
 spec: {nodeName: exclave-store, containers: [{name: till, image: "till:1", envFrom: [{secretRef: {name: password}}]}]}}`)

@@ -30,14 +30,14 @@ func (w *world) whileAway(t *testing.T) {
 			t.Fatalf("the host's claim %s was replaced", name)
 		}
 	}
-	w.home.Kubectl(t, append([]string{"-n", "apps", "delete", "pod"}, names...)...).OK(t)
+	w.home.Delete(t, "apps", append([]string{"pod"}, names...)...)
 	w.agent.Signal(syscall.SIGTERM)
 	w.agent.Wait(t)
 
 	w.home.Kubectl(t, "patch", "pv", standIns["retained"].Name, "-p", `{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}`).OK(t)
-	w.home.Kubectl(t, append([]string{"-n", "apps", "delete", "pvc"}, names...)...).OK(t)
+	w.home.Delete(t, "apps", append([]string{"pvc"}, names...)...)
 	// A replaced home has neither claim nor volume. One that is half restored has a copy of the volume.
-	w.home.Kubectl(t, "delete", "pv", standIns["forgotten"].Name, standIns["restored"].Name).OK(t)
+	w.home.Delete(t, "", "pv", standIns["forgotten"].Name, standIns["restored"].Name)
 	old := standIns["restored"]
 	must.Succeed(t, w.home.Client.Create(t.Context(), &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: old.Name, Labels: old.Labels, Annotations: old.Annotations}, Spec: old.Spec}))
 	Await(t, w.home, "", old.Name, func(v *corev1.PersistentVolume) error {
@@ -62,17 +62,17 @@ func (w *world) whileAway(t *testing.T) {
 	}
 
 	// The annotation gives the volume to the new claim, and with it the power to delete it.
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "forgotten").OK(t)
+	w.home.Delete(t, "apps", "pod", "forgotten")
 	w.home.Kubectl(t, "-n", "apps", "annotate", "pvc", "forgotten", "exclave.dev/adopt-volume="+standIns["forgotten"].Spec.CSI.VolumeHandle).OK(t)
 	Await(t, w.home, "", Await(t, w.home, "apps", "forgotten", boundWith("1Gi")).Spec.VolumeName, pinned)
 	Create(t, w.home, pod("apps", "forgotten", ""))
 	Await(t, w.home, "apps", "forgotten", Ready)
 	intact("forgotten")
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod/forgotten", "pvc/forgotten").OK(t)
+	w.home.Delete(t, "apps", "pod/forgotten", "pvc/forgotten")
 	AwaitGone(t, w.east, &corev1.PersistentVolume{}, "", hosts["forgotten"].Spec.VolumeName)
 
 	// A restore that goes on to the claim finds the volume again.
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod/restored", "pvc/restored").OK(t)
+	w.home.Delete(t, "apps", "pod/restored", "pvc/restored")
 	w.home.Kubectl(t, "patch", "pv", old.Name, "-p", `{"spec":{"claimRef":{"uid":null}}}`).OK(t)
 	Create(t, w.home, claim("apps", "restored", "storageClassName: exclave, volumeName: "+old.Name)+pod("apps", "restored", ""))
 	Await(t, w.home, "apps", "restored", Ready)

@@ -22,7 +22,7 @@ func (w *world) life(t *testing.T) {
 	}
 	Await(t, w.home, "", home.Spec.VolumeName, pinned)
 
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "life").OK(t)
+	w.home.Delete(t, "apps", "pod", "life")
 	Create(t, w.home, pod("apps", "life", "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution:"+
 		" [{weight: 100, preference: {matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a.east]}]}}]}}"))
 	if node := Await(t, w.home, "apps", "life", Ready).Spec.NodeName; node != "b.east" {
@@ -35,7 +35,7 @@ func (w *world) life(t *testing.T) {
 		t.Error("the host's claim was replaced")
 	}
 
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod/life", "pvc/life").OK(t)
+	w.home.Delete(t, "apps", "pod/life", "pvc/life")
 	Create(t, w.home, claim("apps", "life", "storageClassName: exclave")+pod("apps", "life", ""))
 	Await(t, w.home, "apps", "life", Ready)
 	if next := Await(t, w.east, "apps", "life", boundWith("1Gi")); next.Spec.VolumeName == host.Spec.VolumeName {
@@ -85,7 +85,7 @@ spec:
 	data, scratch := Await(t, w.east, "apps", "data-db-1", boundWith("1Gi")), Await(t, w.east, "apps", "db-1-scratch", boundWith("1Gi"))
 	Await(t, w.home, "", Await(t, w.home, "apps", "data-db-1", boundWith("1Gi")).Spec.VolumeName, pinned)
 
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "db-1").OK(t)
+	w.home.Delete(t, "apps", "pod", "db-1")
 	AwaitGone(t, w.east, &corev1.PersistentVolume{}, "", scratch.Spec.VolumeName)
 	Await(t, w.home, "apps", "db-1", Ready)
 	if Await(t, w.east, "apps", "data-db-1", boundWith("1Gi")).UID != data.UID {
@@ -104,7 +104,7 @@ func (w *world) homeClasses(t *testing.T) {
 		t.Errorf("the host's claim has the class %s", class)
 	}
 	Await(t, w.home, "either", "here", Ready)
-	w.home.Kubectl(t, "-n", "either", "delete", "pod", "here").OK(t)
+	w.home.Delete(t, "either", "pod", "here")
 	Create(t, w.home, pod("either", "here", "nodeName: a.east"))
 	Await(t, w.home, "either", "here", refused("VolumeElsewhere"))
 	Await(t, w.home, "either", "here", Phase(corev1.PodFailed))
@@ -135,7 +135,7 @@ func (w *world) refusals(t *testing.T) {
 			t.Errorf("%s: the event says %q, and not %q", c.name, message, c.says)
 		}
 	}
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod/taken", "pvc/taken").OK(t)
+	w.home.Delete(t, "apps", "pod/taken", "pvc/taken")
 	if own := Await(t, w.east, "apps", "taken", Exists[corev1.PersistentVolumeClaim]); len(own.Labels) > 0 || own.DeletionTimestamp != nil {
 		t.Errorf("the host's own claim was touched: %+v", own.ObjectMeta)
 	}
@@ -155,15 +155,15 @@ func (w *world) hostScheduling(t *testing.T) {
 	resize(t, w.tenant, "web", "site", "4Gi")
 	AwaitEvent(t, w.tenant, "web", "site", "VolumeResizeFailed")
 	Await(t, w.east, "tenant-web", "site", boundWith("3Gi"))
-	w.tenant.Kubectl(t, "-n", "web", "delete", "pod/site", "pvc/site").OK(t)
+	w.tenant.Delete(t, "web", "pod/site", "pvc/site")
 	Await(t, w.tenant, "more", "late", Ready)
 }
 
 func (w *world) loss(t *testing.T) {
 	Create(t, w.home, claim("apps", "lost", "")+pod("apps", "lost", ""))
 	Await(t, w.home, "apps", "lost", Ready)
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "lost").OK(t)
-	w.east.Kubectl(t, "-n", "apps", "delete", "pvc", "lost").OK(t)
+	w.home.Delete(t, "apps", "pod", "lost")
+	w.east.Delete(t, "apps", "pvc", "lost")
 	Create(t, w.home, pod("apps", "lost", ""))
 	Await(t, w.home, "apps", "lost", refused("VolumeLost"))
 	AwaitGone(t, w.east, &corev1.PersistentVolumeClaim{}, "apps", "lost")
@@ -172,12 +172,12 @@ func (w *world) loss(t *testing.T) {
 func (w *world) abandonment(t *testing.T) {
 	Create(t, w.home, claim("apps", "unused", "")+pod("apps", "unused", "hostPID: true, "+on("a.east")))
 	Await(t, w.home, "apps", "unused", refused("PodSecurity"))
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod", "unused").OK(t)
+	w.home.Delete(t, "apps", "pod", "unused")
 	volume := Await(t, w.home, "", Await(t, w.home, "apps", "unused", boundWith("1Gi")).Spec.VolumeName, pinned)
 	if affinity := volume.Spec.NodeAffinity.String(); !strings.Contains(affinity, "a.east") {
 		t.Errorf("it is pinned to %s", affinity)
 	}
-	w.home.Kubectl(t, "-n", "apps", "delete", "pvc", "unused").OK(t)
+	w.home.Delete(t, "apps", "pvc", "unused")
 	AwaitGone(t, w.home, &corev1.PersistentVolume{}, "", volume.Name)
 }
 

@@ -41,11 +41,11 @@ func (w *world) hostClaim(t *testing.T) {
 	})
 
 	placeholder := Await(t, w.home, "apps", "images", boundWith("1")).Spec.VolumeName
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod/images", "pvc/images").OK(t)
+	w.home.Delete(t, "apps", "pod/images", "pvc/images")
 	AwaitGone(t, w.home, &corev1.PersistentVolume{}, "", placeholder)
 	w.untouched(t, lent)
 
-	w.east.Kubectl(t, "-n", "apps", "delete", "pvc", "images").OK(t)
+	w.east.Delete(t, "apps", "pvc", "images")
 	Await(t, w.home, "", "b.east", func(node *corev1.Node) error {
 		return Want(node.Labels["claims.exclave.dev/apps.images"] == "", "it still claims to reach the volume")
 	})
@@ -57,7 +57,7 @@ func (w *world) hostClaimOfAChart(t *testing.T) {
 	Create(t, w.home, claim("apps", "texts", "")+pod("apps", "texts", ""))
 	Await(t, w.home, "apps", "texts", Ready)
 	placeholder := Await(t, w.home, "apps", "texts", boundWith("1Gi")).Spec.VolumeName
-	w.home.Kubectl(t, "-n", "apps", "delete", "pod/texts", "pvc/texts").OK(t)
+	w.home.Delete(t, "apps", "pod/texts", "pvc/texts")
 	AwaitGone(t, w.home, &corev1.PersistentVolume{}, "", placeholder)
 	w.untouched(t, lent)
 }
@@ -70,6 +70,6 @@ func (w *world) hostClaimWithoutScheduler(t *testing.T) {
 	Await(t, w.tenant, "web", "assets", Ready)
 	w.untouched(t, lent)
 	// The namespace's ResourceQuota counts the host's claim too.
-	w.tenant.Kubectl(t, "-n", "web", "delete", "pod", "assets").OK(t)
-	w.east.Kubectl(t, "-n", "tenant-web", "delete", "pvc", "assets").OK(t)
+	w.tenant.Delete(t, "web", "pod", "assets")
+	w.east.Delete(t, "tenant-web", "pvc", "assets")
 }
