@@ -74,9 +74,7 @@ func (f *agentFlags) run(cmd *cobra.Command, args []string) (err error) {
 	defer pacing.Wait()
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
-	if os.Getenv("GOGC") == "" {
-		pacing.Go(func() { paceGC(ctx, agentGCPercent) })
-	}
+	pacing.Go(func() { paceGC(ctx, agentGCPercent) })
 	f.options.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	klog.SetSlogLogger(f.options.Log)
 	controllerlog.SetLogger(logr.FromSlogHandler(f.options.Log.Handler()).V(1))

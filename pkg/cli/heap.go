@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -20,8 +21,11 @@ func agentGCPercent(liveBytes uint64) int {
 	return int(min(max(100*headroom/max(liveBytes, 1), 15), 150))
 }
 
-// paceGC follows the size of the heap until ctx ends. Go takes its percentage of the stacks too.
+// paceGC follows the size of the heap until ctx ends, unless the user has set GOGC. Go takes its percentage of the stacks too.
 func paceGC(ctx context.Context, percentFor func(liveBytes uint64) int) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
 	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}, 0
 	for tick := time.Tick(time.Second); ctx.Err() == nil; {
 		metrics.Read(live)

@@ -109,9 +109,7 @@ func (c *reconcileCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	running.Go(func() error { return server.Serve(ctx, c.serving) })
 	running.Go(func() error { reconciler.Run(ctx); return nil })
-	if os.Getenv("GOGC") == "" {
-		running.Go(func() error { paceGC(ctx, gcPercent); return nil })
-	}
+	running.Go(func() error { paceGC(ctx, gcPercent); return nil })
 	if observer.flux != nil {
 		running.Go(func() error { observer.flux.Run(ctx); return nil })
 	}

@@ -82,9 +82,7 @@ func (c *uiCommand) run(cmd *cobra.Command, args []string) error {
 	running.Go(func() error { reconciler.FollowSource(ctx); return nil })
 	running.Go(func() error { return c.checkChoice(ctx, reconciler) })
 	servePage(ctx, running, ui, status.NewLive(reconciler))
-	if os.Getenv("GOGC") == "" {
-		running.Go(func() error { paceGC(ctx, gcPercent); return nil })
-	}
+	running.Go(func() error { paceGC(ctx, gcPercent); return nil })
 	return running.Wait()
 }
 
