@@ -10,6 +10,7 @@ import (
 
 	"github.com/exclave-dev/exclave/pkg/deliver/reconcile"
 	"github.com/exclave-dev/exclave/pkg/fleet"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/source"
 	"github.com/exclave-dev/exclave/pkg/status"
 )
@@ -78,10 +79,7 @@ func (c *statusCommand) run(cmd *cobra.Command, args []string) error {
 		if !c.watch {
 			return findingUnless(report.Healthy())
 		}
-		select {
-		case <-cmd.Context().Done():
-		case <-time.After(watchInterval):
-		}
+		kube.Pause(cmd.Context(), watchInterval)
 	}
 }
 

@@ -47,10 +47,8 @@ func (t connectionTransport) RoundTrip(request *http.Request) (*http.Response, e
 			response.Body = io.NopCloser(bytes.NewReader(answer))
 			return response, nil
 		}
-		select {
-		case <-request.Context().Done():
+		if !Pause(request.Context(), backoff.Step()) {
 			return nil, request.Context().Err()
-		case <-time.After(backoff.Step()):
 		}
 		request = request.Clone(request.Context())
 		request.Body, err = request.GetBody()

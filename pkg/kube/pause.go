@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Pause waits between two calls to a cluster, and reports false if ctx ends first.
+// Pause waits between two rounds of a loop, and reports false if ctx ends first.
 func Pause(ctx context.Context, duration time.Duration) bool {
 	select {
 	case <-ctx.Done():

@@ -63,10 +63,7 @@ func (t *Tracker[T]) Run(ctx context.Context, c *Client) {
 		} else if apierrors.IsForbidden(err) {
 			interval = forbiddenInterval
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(interval - time.Since(began)):
-		}
+		Pause(ctx, interval-time.Since(began))
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 
 	"github.com/libp2p/go-yamux/v5"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // Client is the agent's end of the streams to one relay's pods.
@@ -81,10 +83,8 @@ func (c *Client) keepAttached(ctx context.Context, pod string) {
 			log.Warn("no stream to the relay; trying again", "error", err)
 			warned = time.Now()
 		}
-		select {
-		case <-ctx.Done():
+		if !kube.Pause(ctx, delay()) {
 			return
-		case <-time.After(delay()):
 		}
 	}
 }

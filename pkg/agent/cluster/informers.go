@@ -186,10 +186,8 @@ func borrow[T any](ctx context.Context, e *entry, options metav1.ListOptions,
 				return result, err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !kube.Pause(ctx, 100*time.Millisecond) {
 			return result, ctx.Err()
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

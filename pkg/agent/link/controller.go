@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 const (
@@ -85,13 +87,9 @@ func (c Controller[K]) workUntilIdle(ctx context.Context, l *Link, queue *Queue[
 	working, stop := context.WithCancel(ctx)
 	defer stop()
 	checking.Go(func() {
-		for working.Err() == nil {
-			select {
-			case <-working.Done():
-			case <-time.After(idleCheck):
-				if queue.closeIfIdle() {
-					stop()
-				}
+		for kube.Pause(working, idleCheck) {
+			if queue.closeIfIdle() {
+				stop()
 			}
 		}
 	})

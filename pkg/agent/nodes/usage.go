@@ -11,6 +11,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/agent/link"
 	"github.com/exclave-dev/exclave/pkg/agent/usage"
 	"github.com/exclave-dev/exclave/pkg/contract"
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/kube/watched"
 	"github.com/exclave-dev/exclave/pkg/relay"
 )
@@ -41,10 +42,7 @@ func FollowUsage(host *relay.Client) func(context.Context, *link.Link) error {
 			}
 			if err != nil && ctx.Err() == nil {
 				complain.Do(func() { l.Log.Warn("cannot learn what others use of the host", "error", err) })
-				select {
-				case <-ctx.Done():
-				case <-time.After(2 * time.Second):
-				}
+				kube.Pause(ctx, 2*time.Second)
 			}
 		}
 		return nil

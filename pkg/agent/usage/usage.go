@@ -45,10 +45,7 @@ func Follow(ctx context.Context, host kubernetes.Interface, linkID string, publi
 		if err := publish(pods.snapshot()); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(interval):
-		}
+		kube.Pause(ctx, interval)
 	}
 	return nil
 }

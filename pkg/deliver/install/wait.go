@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 // parallel is how many clusters are worked on at once.
@@ -41,9 +43,6 @@ func poll(ctx context.Context, check func() (waitingFor string, err error)) erro
 			return err
 		}
 		last = waitingFor
-		select {
-		case <-ctx.Done():
-		case <-time.After(backoff.Step()):
-		}
+		kube.Pause(ctx, backoff.Step())
 	}
 }

@@ -101,10 +101,7 @@ func Follow(ctx context.Context, client *kube.Client, need Need, publish func(re
 			last = &next
 			publish(next)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(settle):
-		}
+		kube.Pause(ctx, settle)
 	}
 }
 

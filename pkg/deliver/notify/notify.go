@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/exclave-dev/exclave/pkg/kube"
 )
 
 const (
@@ -155,9 +157,7 @@ func (n *Notifier) deliver(ctx context.Context, event *pending) error {
 		case !isRetry:
 			n.log.Warn("events wait for their receiver", "error", err)
 		}
-		select {
-		case <-time.After(backoff.Step()):
-		case <-ctx.Done():
+		if !kube.Pause(ctx, backoff.Step()) {
 			return ctx.Err()
 		}
 	}

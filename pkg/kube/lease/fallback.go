@@ -169,10 +169,6 @@ func (f fallback) awaitRelease(ctx context.Context) error {
 }
 
 func (f fallback) wait(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(f.options.Duration / 5):
-		return nil
-	}
+	kube.Pause(ctx, f.options.Duration/5)
+	return context.Cause(ctx)
 }

@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/kube/watched"
 )
 
@@ -149,10 +150,7 @@ func (g *Gateway) keepRelay(ctx context.Context, r Relay) {
 			g.Log.Warn("no connection to the relay; trying again", "link", r.Link, "relay", r.Address, "error", err)
 			warned = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(redialAfter):
-		}
+		kube.Pause(ctx, redialAfter)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/exclave-dev/exclave/pkg/kube"
 	"github.com/exclave-dev/exclave/pkg/relay/netpol"
 )
 
@@ -27,10 +28,7 @@ func (g *Guard) NextPeers(ctx context.Context, last netpol.Peers) (netpol.Peers,
 			return nil, ctx.Err()
 		case <-changed:
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(gathering):
-		}
+		kube.Pause(ctx, gathering)
 	}
 }
 
