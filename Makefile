@@ -46,8 +46,8 @@ help: ## List the targets
 build: ## Build bin/exclave
 	go build -o bin/exclave ./cmd/exclave
 
-# Labs take turns, so the unit tests and vet run beside them, one package at a time. Whole clusters
-# go first, because they mostly wait. Vet has no deadline, and takes only the time that is spare.
+# Labs take turns and often wait, so the unit tests and vet run beside them, one package at a time.
+# Vet has no deadline, and takes only the time that is spare.
 test: ## Vet, and run the next three; PKG=./pkg/render narrows each
 	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-quick test-labs
 

@@ -27,6 +27,7 @@ func loopback(i int) string { return fmt.Sprintf("127.%d.%d.%d", 1+i>>16, i>>8&2
 
 func tenantNodeName(i int) string { return fmt.Sprintf("node-%04d.eu-west-1.compute.example", i) }
 
+// lastWeek is cut to the day, so that a node's second report differs only in its heartbeat.
 func lastWeek() metav1.Time {
 	return metav1.NewTime(time.Now().Truncate(24*time.Hour).AddDate(0, 0, -7))
 }
