@@ -18,7 +18,7 @@ import (
 // Kubectl runs kubectl as the test's administrator.
 func (c *Cluster) Kubectl(t testing.TB, args ...string) Result {
 	t.Helper()
-	if slices.Contains(args, "delete") && !slices.Contains(args, "--wait=false") {
+	if slices.Contains(args, "delete") && !slices.Contains(args, "--wait=false") && !slices.Contains(args, "can-i") {
 		t.Fatalf("kubectl %q can wait for ever: use Cluster.Delete, or add --wait=false", args)
 	}
 	return Run(t, c.Command(Tool(t, "kubectl"), c.kubectlArgs(args...)...))
@@ -36,11 +36,14 @@ func (c *Cluster) Apply(t testing.TB, documents string) {
 func (c *Cluster) Delete(t testing.TB, namespace string, args ...string) {
 	t.Helper()
 	deleted := c.Kubectl(t, append([]string{"delete", "--namespace=" + namespace, "--wait=false", "--output=name"}, args...)...).OK(t)
-	for line := range strings.FieldsSeq(deleted) {
-		resource, name, _ := strings.Cut(line, "/")
+	for line := range strings.Lines(deleted) {
+		resource, name, isObject := strings.Cut(strings.TrimSpace(line), "/")
+		if !isObject { // "No resources found"
+			continue
+		}
 		kind, err := c.Client.RESTMapper().KindFor(schema.ParseGroupResource(resource).WithVersion(""))
 		must.Succeed(t, err)
-		Eventually(t, line+" to leave "+c.Name, func() error {
+		Eventually(t, fmt.Sprintf("%s/%s to leave %s", resource, name, c.Name), func() error {
 			var object metav1.PartialObjectMetadata
 			object.SetGroupVersionKind(kind)
 			if err := c.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, &object); err != nil || object.DeletionTimestamp == nil {
