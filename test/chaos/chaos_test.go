@@ -38,7 +38,7 @@ func TestChaos(t *testing.T) {
 		if !w.sequence(seed, length) {
 			t.Logf("to run it alone: make chaos SEED=%d FAULTS=%d", seed, length)
 		} else if w.soaking {
-			w.measure()
+			w.measure(seed)
 		}
 		if length < sequenceLength {
 			break

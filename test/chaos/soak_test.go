@@ -2,12 +2,15 @@ package chaos
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"syscall"
 	"testing"
 	"time"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
@@ -37,9 +40,13 @@ type sample []float64
 
 // measure samples the spared processes, always in one state: at rest, under the
 // first policy, and holding every Lease. What they run depends on all three.
-func (w *world) measure() {
+func (w *world) measure(seed uint64) {
 	if !w.repo.head().lendsWest {
-		return
+		w.repo.commit(rand.New(rand.NewPCG(seed, 1)), func(c *commit) { c.lendsWest = true })
+		if violations := w.check(); len(violations) > 0 {
+			w.Errorf("after seed %d, going back to the first policy failed:\n%s", seed, violations)
+			return
+		}
 	}
 	for _, m := range w.everyone() {
 		if !m.spared {
@@ -56,12 +63,12 @@ func (w *world) measure() {
 		}
 		return found
 	})
-	// The middle of a few leaves out a new holder's first moments, and a poll of Git.
+	w.members[agent][0].awaitRest()
+	// The middle of a few leaves out a poll of Git.
 	scrapes := map[role][]sample{}
 	for range 7 {
-		time.Sleep(300 * time.Millisecond)
 		for of, members := range w.members {
-			scrapes[of] = append(scrapes[of], members[0].scrape())
+			scrapes[of] = append(scrapes[of], members[0].sample())
 		}
 	}
 	for _, of := range []role{reconciler, agent} {
@@ -70,14 +77,45 @@ func (w *world) measure() {
 	}
 }
 
-func (m *member) scrape() sample {
+func (m *member) scrape() map[string]*dto.MetricFamily {
 	response, err := http.Get("http://" + m.metrics + "/metrics")
 	podtest.Must(m.w, err)
 	defer response.Body.Close()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	families, err := parser.TextToMetricFamilies(response.Body)
 	podtest.Must(m.w, err)
-	s := make(sample, len(gauges))
+	return families
+}
+
+// awaitRest returns once an agent's goroutines have stopped falling. Each of a link's
+// controllers starts its workers for a key, and ends them within 12 s of the last.
+func (m *member) awaitRest() {
+	const steady = 13 * time.Second
+	fewest, since := math.Inf(1), time.Now()
+	for tick := time.Tick(250 * time.Millisecond); time.Since(since) < steady; <-tick {
+		if count := m.scrape()["go_goroutines"].GetMetric()[0].GetGauge().GetValue(); count < fewest {
+			fewest, since = count, time.Now()
+		}
+	}
+}
+
+// collected scrapes after two more collections, which the scrapes' own garbage brings about. The live heap
+// is that of the last collection, which may have run in the midst of work, and a sync.Pool outlasts one.
+func (m *member) collected() map[string]*dto.MetricFamily {
+	collections := func(families map[string]*dto.MetricFamily) uint64 {
+		return families["go_gc_duration_seconds"].GetMetric()[0].GetSummary().GetSampleCount()
+	}
+	families, deadline := m.scrape(), time.Now().Add(time.Minute)
+	for enough := collections(families) + 2; collections(families) < enough; families = m.scrape() {
+		if time.Now().After(deadline) {
+			m.w.Fatalf("%s has not collected its garbage twice in a minute", m.name)
+		}
+	}
+	return families
+}
+
+func (m *member) sample() sample {
+	families, s := m.collected(), make(sample, len(gauges))
 	for i, g := range gauges {
 		if g.metric == "" {
 			for _, gateway := range m.gateways {
@@ -102,7 +140,10 @@ func (w *world) checkFlatness() {
 		report, grown := compareWindows(w.samples[of])
 		w.Logf("the %s, over %d samples:\n%s", of, len(w.samples[of]), report)
 		if len(grown) > 0 {
-			w.Errorf("the %s has grown: %q", of, grown)
+			spared := w.members[of][0].running()
+			spared.Signal(syscall.SIGQUIT)
+			spared.Wait(w)
+			w.Errorf("the %s has grown: %q; its log ends with its goroutines", of, grown)
 		}
 	}
 }
