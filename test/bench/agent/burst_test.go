@@ -129,7 +129,7 @@ func (w *bench) plainBurst(b *testing.B, token bool, n int) (rate, cpu float64) 
 	return rate, reportCPU(b, "plain-", used(), n)
 }
 
-// sameWrites does for one pod what a user and the agent do, as an administrator whom no policy checks.
+// sameWrites does for one pod what a user and the agent do, as an administrator, whom no policy's validations check.
 func (w *bench) sameWrites(ctx context.Context, name string, token bool) error {
 	home, err := create(ctx, w.home, plain, name, "elsewhere")
 	if err != nil {
