@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -42,11 +41,9 @@ type sample []float64
 // first policy, and holding every Lease. What they run depends on all three.
 func (w *world) measure(seed uint64) {
 	if !w.repo.head().lendsWest {
-		w.repo.commit(rand.New(rand.NewPCG(seed, 1)), func(c *commit) { c.lendsWest = true })
-		if violations := w.check(); len(violations) > 0 {
-			w.Errorf("after seed %d, going back to the first policy failed:\n%s", seed, violations)
-			return
-		}
+		// The next sequence is then the one to lend west under faults.
+		defer w.commitPolicy(seed, false)
+		w.commitPolicy(seed, true)
 	}
 	for _, m := range w.everyone() {
 		if !m.spared {
@@ -77,8 +74,16 @@ func (w *world) measure(seed uint64) {
 	}
 }
 
+func (w *world) commitPolicy(seed uint64, lendsWest bool) {
+	pushed := w.repo.commit(rand.New(rand.NewPCG(seed, 1)), func(c *commit) { c.lendsWest = lendsWest })
+	w.tell("for a sample: " + pushed)
+	if violations := w.check(); len(violations) > 0 {
+		w.Errorf("after seed %d, %s failed:\n%s", seed, pushed, violations)
+	}
+}
+
 func (m *member) scrape() map[string]*dto.MetricFamily {
-	response, err := http.Get("http://" + m.metrics + "/metrics")
+	response, err := (&http.Client{Timeout: time.Minute}).Get("http://" + m.metrics + "/metrics")
 	podtest.Must(m.w, err)
 	defer response.Body.Close()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
@@ -87,14 +92,18 @@ func (m *member) scrape() map[string]*dto.MetricFamily {
 	return families
 }
 
-// awaitRest returns once an agent's goroutines have stopped falling. Each of a link's
-// controllers starts its workers for a key, and ends them within 12 s of the last.
+// awaitRest returns once an agent's controllers have stopped ending their workers, which each does within 12 s of its
+// last key. After a failed sync that takes 30 s more, and the median of the samples has to leave such a one out.
 func (m *member) awaitRest() {
-	const steady = 13 * time.Second
-	fewest, since := math.Inf(1), time.Now()
+	const steady, ofOneController = 13 * time.Second, 7
+	last, since, began := 0., time.Now(), time.Now()
 	for tick := time.Tick(250 * time.Millisecond); time.Since(since) < steady; <-tick {
-		if count := m.scrape()["go_goroutines"].GetMetric()[0].GetGauge().GetValue(); count < fewest {
-			fewest, since = count, time.Now()
+		count := m.scrape()["go_goroutines"].GetMetric()[0].GetGauge().GetValue()
+		if count <= last-ofOneController {
+			since = time.Now()
+		}
+		if last = count; time.Since(began) > 3*time.Minute {
+			m.w.Fatalf("%s has not come to rest in three minutes", m.name)
 		}
 	}
 }
