@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/exclave-dev/exclave/test/faults"
+	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/podtest"
 )
 
@@ -96,16 +97,15 @@ func (m *member) scrape() map[string]*dto.MetricFamily {
 // last key. After a failed sync that takes 30 s more, and the median of the samples has to leave such a one out.
 func (m *member) awaitRest() {
 	const steady, ofOneController = 13 * time.Second, 7
-	last, since, began := 0., time.Now(), time.Now()
-	for tick := time.Tick(250 * time.Millisecond); time.Since(since) < steady; <-tick {
+	last, since := 0., time.Now()
+	lab.Within(m.w, 3*time.Minute, m.name+" to come to rest", func() error {
 		count := m.scrape()["go_goroutines"].GetMetric()[0].GetGauge().GetValue()
 		if count <= last-ofOneController {
 			since = time.Now()
 		}
-		if last = count; time.Since(began) > 3*time.Minute {
-			m.w.Fatalf("%s has not come to rest in three minutes", m.name)
-		}
-	}
+		last = count
+		return podtest.Want(time.Since(since) >= steady, "its goroutines are still falling, and are at %.0f", count)
+	})
 }
 
 // collected scrapes after two more collections, which the scrapes' own garbage brings about. The live heap
