@@ -144,7 +144,7 @@ func TestClonesThatLackFiles(t *testing.T) {
 	for _, flags := range [][]string{{"blob:none", "--no-sparse-index"}, {"blob:none", "--sparse-index"}, {"tree:0", "--no-sparse-index"}} {
 		t.Run(strings.Join(flags, " "), func(t *testing.T) {
 			dir := t.TempDir()
-			// A fetch would otherwise go on repacking in the background.
+			// A repack that went on in the background would write to the folder while it is removed.
 			git := func(args ...string) {
 				server.Git(t, append([]string{"-c", "gc.autoDetach=false", "-C", dir}, args...)...)
 			}

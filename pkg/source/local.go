@@ -76,6 +76,10 @@ func (r *repository) find(ref string) (Revision, error) {
 			return revision, nil
 		}
 	}
+	// go-git takes a commit that it cannot read for one that is not there.
+	if err := r.storage.objects.openNewPacks(); err != nil {
+		return Revision{}, err
+	}
 	if shallow, _ := r.git.Storer.Shallow(); len(shallow) > 0 {
 		fetch := "git fetch --unshallow"
 		if branch := strings.TrimPrefix(ref, "origin/"); plumbing.IsHash(ref) {
@@ -130,12 +134,12 @@ func (r *repository) reference(name string) *plumbing.Reference {
 }
 
 func (r *repository) object(id plumbing.Hash) (plumbing.EncodedObject, error) {
-	object, err := r.storage.EncodedObject(plumbing.AnyObject, id)
+	object, err := r.storage.objects.object(id)
 	return object, r.explain(err)
 }
 
 func (r *repository) size(id plumbing.Hash) (int64, error) {
-	size, err := r.storage.EncodedObjectSize(id)
+	size, err := r.storage.objects.size(id)
 	return size, r.explain(err)
 }
 
@@ -153,4 +157,4 @@ func (r *repository) explain(err error) error {
 	return notFetchedError{fmt.Sprintf("`git fetch --refetch --no-filter %s %s`", r.storage.promisor, r.commit)}
 }
 
-func (r *repository) close() { r.storage.close() }
+func (r *repository) close() { r.storage.objects.close() }

@@ -12,7 +12,6 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
 	format "github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
@@ -27,8 +26,7 @@ var errSHA256 = errors.New("the repository names its objects by SHA-256, and Exc
 // sparse ones, partial ones, and those that borrow another's objects.
 type localStorage struct {
 	*filesystem.Storage
-	// stores holds its own objects, and then those that it borrows.
-	stores []*filesystem.ObjectStorage
+	objects *localObjects
 	// promisor is the remote that has what a partial clone lacks, or "".
 	promisor string
 }
@@ -43,12 +41,9 @@ func openStorage(c *clone.Clone) (*localStorage, error) {
 	if err := checkExtensions(settings.Section("extensions").Options); err != nil {
 		return nil, err
 	}
-	objects, options := cache.NewObjectLRUDefault(), filesystem.Options{MaxOpenDescriptors: 16}
+	objects := newLocalObjects(filepath.Join(c.CommonDir, "objects"))
 	files := dotgit.NewRepositoryFilesystem(osfs.New(c.GitDir), osfs.New(c.CommonDir))
-	s := &localStorage{Storage: filesystem.NewStorage(files, objects), promisor: settings.Section("extensions").Option("partialClone")}
-	for _, dir := range objectFolders(filepath.Join(c.CommonDir, "objects"), nil) {
-		s.stores = append(s.stores, filesystem.NewObjectStorageWithOptions(dotgit.New(osfs.New(filepath.Dir(dir))), objects, options))
-	}
+	s := &localStorage{Storage: filesystem.NewStorage(files, objects.cache), objects: objects, promisor: settings.Section("extensions").Option("partialClone")}
 	for _, remote := range settings.Section("remote").Subsections {
 		if remote.Option("promisor") == "true" {
 			s.promisor = cmp.Or(s.promisor, remote.Name)
@@ -74,61 +69,18 @@ func checkExtensions(extensions format.Options) error {
 	return nil
 }
 
-// objectFolders adds dir to those found, with the folders that it borrows from after `git clone --shared` or `--reference`.
-func objectFolders(dir string, found []string) []string {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil || slices.Contains(found, dir) {
-		return found
-	}
-	found = append(found, dir)
-	alternates, _ := os.ReadFile(filepath.Join(dir, "info", "alternates"))
-	for line := range strings.Lines(string(alternates)) {
-		switch line = strings.TrimSpace(line); {
-		case line == "" || line[0] == '#':
-		case filepath.IsAbs(line):
-			found = objectFolders(line, found)
-		default:
-			found = objectFolders(filepath.Join(dir, line), found)
-		}
-	}
-	return found
-}
-
 // Config hides the extensions from go-git, which refuses nearly all.
 func (*localStorage) Config() (*config.Config, error) { return config.NewConfig(), nil }
 
 func (s *localStorage) EncodedObject(kind plumbing.ObjectType, id plumbing.Hash) (plumbing.EncodedObject, error) {
-	for _, store := range s.stores {
-		if object, err := store.EncodedObject(kind, id); !errors.Is(err, plumbing.ErrObjectNotFound) {
-			return object, err
-		}
+	object, err := s.objects.object(id)
+	if err == nil && kind != plumbing.AnyObject && kind != object.Type() {
+		return nil, plumbing.ErrObjectNotFound
 	}
-	return nil, plumbing.ErrObjectNotFound
-}
-
-func (s *localStorage) EncodedObjectSize(id plumbing.Hash) (int64, error) {
-	for _, store := range s.stores {
-		if size, err := store.EncodedObjectSize(id); !errors.Is(err, plumbing.ErrObjectNotFound) {
-			return size, err
-		}
-	}
-	return 0, plumbing.ErrObjectNotFound
+	return object, err
 }
 
 // HashesWithPrefix is how go-git finds a short id.
-func (s *localStorage) HashesWithPrefix(prefix []byte) (ids []plumbing.Hash, err error) {
-	for _, store := range s.stores {
-		found, err := store.HashesWithPrefix(prefix)
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, found...)
-	}
-	return ids, nil
-}
-
-func (s *localStorage) close() {
-	for _, store := range s.stores {
-		_ = store.Close()
-	}
+func (s *localStorage) HashesWithPrefix(prefix []byte) ([]plumbing.Hash, error) {
+	return s.objects.withPrefix(prefix)
 }
