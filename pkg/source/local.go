@@ -76,8 +76,7 @@ func (r *repository) find(ref string) (Revision, error) {
 			return revision, nil
 		}
 	}
-	// go-git takes a commit that it cannot read for one that is not there.
-	if err := r.storage.objects.openNewPacks(); err != nil {
+	if err := r.storage.objects.failure; err != nil {
 		return Revision{}, err
 	}
 	if shallow, _ := r.git.Storer.Shallow(); len(shallow) > 0 {

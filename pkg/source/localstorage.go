@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/config"
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
 	format "github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
@@ -41,9 +42,10 @@ func openStorage(c *clone.Clone) (*localStorage, error) {
 	if err := checkExtensions(settings.Section("extensions").Options); err != nil {
 		return nil, err
 	}
-	objects := newLocalObjects(filepath.Join(c.CommonDir, "objects"))
+	cached := cache.NewObjectLRUDefault()
+	objects := newLocalObjects(filepath.Join(c.CommonDir, "objects"), cached)
 	files := dotgit.NewRepositoryFilesystem(osfs.New(c.GitDir), osfs.New(c.CommonDir))
-	s := &localStorage{Storage: filesystem.NewStorage(files, objects.cache), objects: objects, promisor: settings.Section("extensions").Option("partialClone")}
+	s := &localStorage{Storage: filesystem.NewStorage(files, cached), objects: objects, promisor: settings.Section("extensions").Option("partialClone")}
 	for _, remote := range settings.Section("remote").Subsections {
 		if remote.Option("promisor") == "true" {
 			s.promisor = cmp.Or(s.promisor, remote.Name)

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -24,7 +25,7 @@ func (l *local) pinned(ctx context.Context, ref string) (*Checkout, error) {
 		return nil, errors.New("this shallow checkout lacks it; run `git fetch --unshallow --tags`, or give actions/checkout `fetch-depth: 0`")
 	}
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(repository.storage.objects.failure, err)
 	}
 	repository.commit = revision.Commit
 	checkout, err := extract(ctx, repository, revision, repository.folder, nil)
