@@ -170,6 +170,9 @@ func (o *localObjects) withPrefix(prefix []byte) (ids []plumbing.Hash, err error
 	}
 	for _, folder := range o.folders {
 		for _, pack := range folder.packs {
+			if pack.unreadable != nil {
+				continue
+			}
 			if ids, err = pack.appendWithPrefix(ids, prefix); err != nil {
 				return nil, err
 			}

@@ -120,9 +120,6 @@ func (p *localPack) readIndex() error {
 }
 
 func (p *localPack) appendWithPrefix(ids []plumbing.Hash, prefix []byte) ([]plumbing.Hash, error) {
-	if p.unreadable != nil {
-		return ids, nil
-	}
 	entries, err := p.index.Entries()
 	for err == nil {
 		var entry *idxfile.Entry
