@@ -181,12 +181,29 @@ func (p *pass) converge(ctx context.Context, k *kind, chosen func(*tracked) bool
 	p.each(due, func(t *tracked) []Change { return p.sync(ctx, t) })
 	p.finishRuns(ctx, due)
 
+	// A run may have ended meanwhile. The pass that reports so may be the last, so it acts on that too.
+	var spent []*tracked
 	for _, t := range objects {
-		h, certain := p.claimHealth(ctx, t.app, t.healthAs(k.watch.get(t.name)))
-		t.setHealth(h)
-		if certain && !t.unwritten() && t.skip.describe() == "" && t.retry.err == nil && t.drift == "" && !t.conflict.contested() {
-			delete(k.unsettled, t)
+		live := k.watch.get(t.name)
+		p.noteOutcome(t, live)
+		if t.awaitsDeletion(live) {
+			spent = append(spent, t)
+		} else {
+			p.settle(ctx, t, live)
 		}
+	}
+	p.finishRuns(ctx, slices.Clone(spent))
+	for _, t := range spent {
+		p.settle(ctx, t, k.watch.get(t.name))
+	}
+}
+
+// settle notes an object's health, and lets later passes skip it if nothing is left to do.
+func (p *pass) settle(ctx context.Context, t *tracked, live *liveObject) {
+	h, certain := p.claimHealth(ctx, t.app, t.healthAs(live))
+	t.setHealth(h)
+	if certain && !t.unwritten() && t.skip.describe() == "" && t.retry.err == nil && t.drift == "" && !t.conflict.contested() {
+		delete(t.kind.unsettled, t)
 	}
 }
 

@@ -19,6 +19,11 @@ func (t *tracked) hookIsSpent(live *liveObject) bool {
 	return asked && !marksOn(t.Object, live).Undeletable()
 }
 
+// awaitsDeletion is true of a spent hook that Exclave is free to delete.
+func (t *tracked) awaitsDeletion(live *liveObject) bool {
+	return t.skip == notSkipped && !t.app.Paused && t.access != accessAwaited && t.hookIsSpent(live)
+}
+
 // deleteHook may be called only once the state says how the hook ended.
 func (p *pass) deleteHook(ctx context.Context, t *tracked, live *liveObject) []Change {
 	changes, err := p.removeHook(ctx, t, live)

@@ -23,13 +23,9 @@ func (p *pass) assess(t *tracked, live *liveObject) bool {
 		return false
 	}
 	t.skip = skipReasonFor(t.Object, live)
-	isRun := t.RunsOnce()
-	if isRun && live != nil && live.outcome != 0 && t.AppliedHash != 0 && t.AppliedHash != object.RunCreated && t.AppliedHash != live.outcome {
-		p.newHashes.set(t, live.outcome)
-		p.changes = append(p.changes, t.change(Confirmed, ""))
-	}
+	p.noteOutcome(t, live)
 	switch {
-	case t.skip == notSkipped && !t.app.Paused && t.hookIsSpent(live):
+	case t.awaitsDeletion(live):
 		return t.retry.due()
 	case t.skip != notSkipped, t.app.Paused, t.AppliedHash.Ended():
 		t.drift, t.retry = "", retry{}
@@ -37,7 +33,7 @@ func (p *pass) assess(t *tracked, live *liveObject) bool {
 	case t.unwritten():
 		t.drift = ""
 		return !t.held && t.retry.due()
-	case isRun && live == nil:
+	case live == nil && t.RunsOnce():
 		return t.retry.due() && t.conflict.due()
 	case t.order.Hook:
 		// A hook is outside drift.
@@ -59,6 +55,15 @@ func (p *pass) assess(t *tracked, live *liveObject) bool {
 		t.retry = retry{}
 	}
 	return drift != "" && !reports && t.retry.due() && t.conflict.due()
+}
+
+// noteOutcome records how a run has ended, once it is written whole.
+func (p *pass) noteOutcome(t *tracked, live *liveObject) {
+	written := t.AppliedHash != 0 && t.AppliedHash != object.RunCreated && t.access != accessAwaited
+	if written && live != nil && live.outcome != 0 && live.outcome != t.AppliedHash && t.RunsOnce() {
+		p.newHashes.set(t, live.outcome)
+		p.changes = append(p.changes, t.change(Confirmed, ""))
+	}
 }
 
 // noteDrift returns the change to announce, if the drift is new.

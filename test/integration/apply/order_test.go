@@ -1,7 +1,9 @@
 package apply_test
 
 import (
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -75,6 +77,32 @@ func failedHookStopsLaterSteps(s *scene) {
 	s.pass()
 	s.check(s.value("web") == "v2", "nothing waits in an App that is rolled back")
 	s.untilReady("shop")
+}
+
+// `exclave apply` stops at the pass that reports a failure, so that pass must leave nothing for the next.
+func hooksFailDuringAPass(s *scene) {
+	marks := []string{"@hook: PreSync", "@hook-delete-policy: HookFailed"}
+	// A Job with a TTL is written twice in a pass, with a checkpoint between.
+	hooks := map[string]string{
+		"plain": s.job("plain", marks...),
+		"timed": strings.Replace(s.job("timed", marks...), "spec: {", "spec: {ttlSecondsAfterFinished: 600, ", 1),
+	}
+	s.want(map[string][]string{"shop": {hooks["plain"], hooks["timed"]}})
+	s.midPass = func() {
+		s.fail(hooks["plain"])
+		s.fail(hooks["timed"])
+	}
+	s.until("both have failed", func() bool {
+		failed := 0
+		for _, hook := range s.applier.Unhealthy() {
+			if strings.Contains(hook.Detail, "it failed") {
+				failed++
+				s.check(hook.AppliedHash == object.RunFailed, hook.Object+" is known to have failed")
+				s.check(s.live(hooks[path.Base(hook.Object)]) == nil, hook.Object+" is deleted")
+			}
+		}
+		return failed == len(hooks)
+	})
 }
 
 func wavesHoldWithoutHealth(s *scene) {

@@ -33,6 +33,7 @@ func TestApps(t *testing.T) {
 		"isolated": appsAreIsolated, "settings": settingsAreByApp, "cel": healthByCEL,
 		"account": accountLimitsWrites, "hidden": accountLimitsReads, "namespace": namespaceIsCreated,
 		"hooks": hooksRunInOrder, "failed-hook": failedHookStopsLaterSteps, "waves": wavesHoldWithoutHealth, "resumed": hookIsResumed,
+		"quick-hooks": hooksFailDuringAPass,
 	} {
 		subtests[name] = func(t *testing.T) {
 			s := &scene{T: t, cluster: cluster, name: name, follow: true, apps: map[string]apply.App{"": {}}}
@@ -55,8 +56,10 @@ type scene struct {
 	inventory object.Inventory
 	// checkpointed is the inventory as the last checkpoint stored it.
 	checkpointed object.Inventory
-	summaries    map[string]apply.Summary
-	pruned       []*apply.PruneResult
+	// midPass, if set, is called once, at the next checkpoint.
+	midPass   func()
+	summaries map[string]apply.Summary
+	pruned    []*apply.PruneResult
 }
 
 // restart hands the inventory to a new applier.
@@ -72,6 +75,10 @@ func (s *scene) restart() {
 		Checkpoint: func(_ context.Context, hashes object.Hashes) error {
 			s.inventory = s.inventory.WithHashes(hashes)
 			s.checkpointed = s.inventory
+			if act := s.midPass; act != nil {
+				s.midPass = nil
+				act()
+			}
 			return nil
 		},
 	})
