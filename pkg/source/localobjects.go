@@ -179,7 +179,7 @@ func (o *localObjects) withPrefix(prefix []byte) (ids []plumbing.Hash, err error
 		}
 	}
 	if len(ids) == 0 {
-		o.failure = cmp.Or(o.failure, o.damage())
+		return nil, o.damage()
 	}
 	return ids, nil
 }

@@ -67,7 +67,7 @@ func (f *packFolder) refresh() (grown bool, _ error) {
 	f.packs = f.packs[:0]
 	for _, file := range files {
 		name, isIndex := strings.CutSuffix(file.Name(), ".idx")
-		if !isIndex || strings.HasPrefix(name, ".") {
+		if !isIndex || strings.HasPrefix(file.Name(), ".") {
 			continue
 		}
 		pack := known[name]

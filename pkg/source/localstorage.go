@@ -84,5 +84,7 @@ func (s *localStorage) EncodedObject(kind plumbing.ObjectType, id plumbing.Hash)
 
 // HashesWithPrefix is how go-git finds a short id.
 func (s *localStorage) HashesWithPrefix(prefix []byte) ([]plumbing.Hash, error) {
-	return s.objects.withPrefix(prefix)
+	ids, err := s.objects.withPrefix(prefix)
+	s.objects.failure = cmp.Or(s.objects.failure, err)
+	return ids, err
 }

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -21,11 +20,14 @@ func (l *local) pinned(ctx context.Context, ref string) (*Checkout, error) {
 	}
 	defer repository.close()
 	revision, err := repository.findPinned(ref)
+	if failure := repository.storage.objects.failure; err != nil && failure != nil {
+		return nil, failure
+	}
 	if shallow, _ := repository.git.Storer.Shallow(); len(shallow) > 0 && (errors.Is(err, errNoCommit) || errors.Is(err, ErrNoTag)) {
 		return nil, errors.New("this shallow checkout lacks it; run `git fetch --unshallow --tags`, or give actions/checkout `fetch-depth: 0`")
 	}
 	if err != nil {
-		return nil, cmp.Or(repository.storage.objects.failure, err)
+		return nil, err
 	}
 	repository.commit = revision.Commit
 	checkout, err := extract(ctx, repository, revision, repository.folder, nil)
