@@ -404,6 +404,53 @@ func TestApplyStaysForASoakAndForItsWave(t *testing.T) {
 	}
 }
 
+func TestApplyFollowsARollbackThatComesWhileItSaves(t *testing.T) {
+	w := newWorld(t, "a", "b")
+	w.fleet.Clusters[1].Wave = 0
+	w.set("web", "web=1", rollsBack).push()
+	w.mode = UntilHealthy
+	for _, m := range w.clusters {
+		w.restart(m)
+	}
+	w.texts["web"]["a"] = "web=bad"
+	a, b := w.clusters[0], w.clusters[1]
+	w.whileSaving = func(m *model) {
+		if m == b && b.live["web"] == "web=2" && b.stored.Head.Apps[0].Status.Reason == state.Ready {
+			w.step(a, Observed{})
+		}
+	}
+	w.set("web", "web=2").push()
+	w.expect("Ready web=1 web:RolledBack", "Ready web=1 web:RolledBack")
+	if a.stopped == nil || b.stopped == nil {
+		t.Errorf("stopped is %v and %v", a.stopped, b.stopped)
+	}
+}
+
+func TestApplyRollsBackWhatTimesOutWhileItSaves(t *testing.T) {
+	w := newWorld(t, "a")
+	a := w.clusters[0]
+	w.set("web", "web=1", rollsBack).push()
+	// What was failing before gets its whole timeout.
+	a.sick = "web"
+	w.settle()
+	w.pass(time.Second)
+	w.mode = UntilHealthy
+	w.restart(a)
+	w.whileSaving = func(*model) {
+		if a.live["web"] == "web=2" {
+			w.now, w.whileSaving = w.now.Add(testTimeout), nil
+		}
+	}
+	w.set("web", "web=2").push()
+	for wakes := 0; a.stopped == nil && !a.wake.IsZero() && wakes < 3; wakes++ {
+		w.now = a.wake
+		w.step(a, Observed{})
+	}
+	if a.live["web"] != "web=1" || a.stopped == nil {
+		t.Errorf("a is %s, and stopped is %v", a, a.stopped)
+	}
+}
+
 func TestAnyHistoryOfApps(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t, "a", "b", "c")

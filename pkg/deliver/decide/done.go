@@ -25,7 +25,11 @@ func (d *step) stopIfDone() {
 	case s.Begun():
 		done, retry := s.done(d.seen, d.now)
 		d.wakeAt(retry)
-		if done && d.appsDone() {
+		switch {
+		case !done || !d.appsDone():
+		case d.owesRollback():
+			d.wakeAt(d.now)
+		default:
 			d.do(Stop{Done})
 		}
 	case d.seen.Git.failedSince(s.Began):

@@ -104,18 +104,43 @@ func (a *app) rolloutFailed(now time.Time) bool {
 // rollBackFailures needs no Git for a failure in this cluster.
 func (r *appRound) rollBackFailures() {
 	for i := range r.apps {
-		a := &r.apps[i]
-		if !a.mayRollBack() || !r.Chooses(a.Name) {
-			continue
-		}
-		rollback, failed := state.Rollback{Why: a.health.message}, a.rolloutFailed(r.now)
-		if !failed {
-			rollback, failed = r.failureInWave(a)
-		}
-		if failed && r.canRollBack(a) {
-			r.rollBack(a, rollback)
+		if rollback, due := r.dueRollback(&r.apps[i]); due {
+			r.rollBack(&r.apps[i], rollback)
 		}
 	}
+}
+
+func (r *appRound) dueRollback(a *app) (_ state.Rollback, due bool) {
+	if !a.mayRollBack() || !r.Chooses(a.Name) {
+		return state.Rollback{}, false
+	}
+	rollback, failed := state.Rollback{Why: a.health.message}, a.rolloutFailed(r.now)
+	if !failed {
+		rollback, failed = r.failureInWave(a)
+	}
+	return rollback, failed && r.canRollBack(a)
+}
+
+// owesRollback is true when one has fallen due since the Apps were considered: time passes, and peers fail, during a save.
+func (d *step) owesRollback() bool {
+	s, seen := &d.State, d.seen
+	if s.Head.Settings.Suspend || s.damage != nil {
+		return false
+	}
+	if s.appsJudged != nil {
+		// Peer may know of a rollback that came after the list was made.
+		seen.RolledBack = nil
+		for i := range s.appsJudged.Fleet.Clusters {
+			seen.RolledBack = append(seen.RolledBack, s.appsJudged.Fleet.Clusters[i].Name)
+		}
+	}
+	r := newAppRound(s, seen, d.now)
+	for i := range s.apps {
+		if _, due := r.dueRollback(&s.apps[i]); due {
+			return true
+		}
+	}
+	return false
 }
 
 // rolledBackInWave yields those of some clusters that are in this one's wave, and where an App has failed and been rolled back.

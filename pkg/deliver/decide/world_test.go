@@ -43,6 +43,8 @@ type world struct {
 	releases map[string]string
 	// crashIn counts down the actions until a holder dies in place of taking one.
 	crashIn int
+	// whileSaving, if set, is what else happens while a cluster's state is stored.
+	whileSaving func(*model)
 }
 
 // model is one cluster, and the holder of its Lease.
@@ -244,6 +246,9 @@ func (w *world) do(m *model, action Action) Result {
 		}
 		m.stored.Head, m.stored.Inventory = action.Head, action.Inventory
 		m.saves++
+		if w.whileSaving != nil {
+			w.whileSaving(m)
+		}
 		return Saved{}
 	case Render:
 		m.render(action.Request)
