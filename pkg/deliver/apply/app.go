@@ -47,7 +47,9 @@ type appState struct {
 	ordered []*tracked
 	// writtenIsEnough lets Helm's hooks follow objects that are not healthy yet, as they do without its --wait.
 	writtenIsEnough bool
-	// blocker is what the held objects wait for, while there are any.
+	// awaitsPruning holds its PostSync hooks until its leftovers have had their turn.
+	awaitsPruning bool
+	// blocker is the object that the held ones wait for, if they wait for one.
 	blocker   *tracked
 	unhealthy unhealthySet
 	diagnosis diagnosis

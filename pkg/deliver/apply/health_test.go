@@ -53,6 +53,24 @@ func TestHealth(t *testing.T) {
 	}
 }
 
+func TestHealthOfWhatHasGone(t *testing.T) {
+	for name, test := range map[string]struct {
+		edit    func(*tracked)
+		healthy bool
+	}{
+		"since the pass looked for drift": {func(*tracked) {}, false},
+		"and counts as drift":             {func(t *tracked) { t.drift = "deleted" }, true},
+		"while its App is paused":         {func(t *tracked) { t.app.Paused = true }, true},
+		"and is a hook":                   {func(t *tracked) { t.order.Hook = true }, true},
+	} {
+		web := &tracked{Entry: object.Entry{Object: object.Object{APIVersion: "apps/v1", Kind: "Deployment"}, AppliedHash: 1}, app: &appState{}, access: accessGranted}
+		test.edit(web)
+		if got := web.healthAs(nil); (got == health{}) != test.healthy || got.stalled {
+			t.Errorf("it has gone %s: got %+v", name, got)
+		}
+	}
+}
+
 func TestPodTrouble(t *testing.T) {
 	for status, want := range map[string]string{
 		"containerStatuses: [{name: c, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled, message: hunter2}}}]": "pod p: container c is in CrashLoopBackOff: it exits with code 137 (OOMKilled)",

@@ -100,7 +100,10 @@ type pruner struct {
 // admission refuses the writes of Exclave's own state.
 func (a *Applier) Prune(ctx context.Context, inv object.Inventory, lockedOut bool) []*PruneResult {
 	a.openAll(ctx)
-	return (&pruner{Applier: a, summaries: a.Summaries(), lockedOut: lockedOut}).run(ctx, inv)
+	p := &pruner{Applier: a, summaries: a.Summaries(), lockedOut: lockedOut}
+	results := p.run(ctx, inv)
+	p.releaseAfterPruning()
+	return results
 }
 
 // PreviewPrune is Prune with no deletions, as it would go once all of Git was written.

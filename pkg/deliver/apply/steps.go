@@ -64,6 +64,7 @@ func (app *appState) hold(progressOf func(*tracked) progress) (released []*track
 	}
 	held, blocker := decideOrder(inputs)
 	for i, t := range app.ordered {
+		held[i] = held[i] || app.awaitsPruning && t.step.phase == marks.PostSync && !t.order.Helm && inputs[i].isNew && !inputs[i].changesRights
 		if t.held && !held[i] {
 			released = append(released, t)
 		}
@@ -90,6 +91,9 @@ func (t *tracked) progress() progress {
 
 // whyHeld says what the App's held objects wait for.
 func (app *appState) whyHeld() string {
+	if app.blocker == nil {
+		return "it waits for pruning"
+	}
 	blocker, what := app.blocker, "an earlier sync wave's "
 	if blocker.order.Hook {
 		what = "the hook "
@@ -112,4 +116,21 @@ func (app *appState) defersPruning(summary Summary) bool {
 		}
 	}
 	return unwritten > 0
+}
+
+// releaseAfterPruning lets go of the PostSync hooks of each App whose leftovers have had their turn.
+func (p *pruner) releaseAfterPruning() {
+	deferred := map[*appState]bool{}
+	for _, d := range p.results {
+		deferred[d.app] = deferred[d.app] || d.State == Deferred
+	}
+	for name, app := range p.apps {
+		if !app.awaitsPruning || deferred[app] && app.defersPruning(p.summaries[name]) {
+			continue
+		}
+		app.awaitsPruning = false
+		if slices.ContainsFunc(app.ordered, func(t *tracked) bool { return t.held }) {
+			p.signal()
+		}
+	}
 }

@@ -86,6 +86,9 @@ func (t *tracked) healthAs(live *liveObject) health {
 		return health{unhealthy: "it was deleted before it finished; change it in Git to run it again", stalled: true}
 	case t.AppliedHash != object.RunSucceeded && t.RunsOnce():
 		return health{unhealthy: "how it ended is not known yet"}
+	case t.drift == "" && t.skip == notSkipped && !t.app.Paused && !t.order.Hook && !t.AppliedHash.Ended():
+		// It went after the pass had looked for drift. What waits for it must not go ahead meanwhile.
+		return health{unhealthy: "it has just been deleted"}
 	}
 	return health{}
 }

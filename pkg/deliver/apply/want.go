@@ -70,6 +70,7 @@ func (a *Applier) setKinds(inv object.Inventory) {
 	}
 	for _, leftover := range inv.Leftovers {
 		kindOf(leftover.Ref).leaving = true
+		a.app(leftover.App).awaitsPruning = true
 	}
 	clear(a.pruned)
 	for _, pruned := range inv.Pruned {

@@ -24,6 +24,7 @@ import (
 	"github.com/exclave-dev/exclave/pkg/object"
 	"github.com/exclave-dev/exclave/test/lab"
 	"github.com/exclave-dev/exclave/test/must"
+	"github.com/exclave-dev/exclave/test/podtest"
 )
 
 func TestApps(t *testing.T) {
@@ -226,6 +227,17 @@ func (s *scene) fail(job string) {
 // requests lists what Exclave has asked about the scene's namespace.
 func (s *scene) requests(since time.Time) lab.Requests {
 	return s.cluster.Audit(s, since).Where(func(r lab.Request) bool { return r.Namespace == s.name })
+}
+
+// firstWrite is when Exclave first wrote or deleted an object.
+func (s *scene) firstWrite(since time.Time, name string) time.Time {
+	s.Helper()
+	var writes lab.Requests
+	lab.Eventually(s, "the audit log has the write", func() error {
+		writes = s.requests(since).Writes().Where(func(r lab.Request) bool { return r.Name == name })
+		return podtest.Want(len(writes) > 0, "%s is not written", name)
+	})
+	return writes[0].Time
 }
 
 // manifest spells an annotation that begins with @ as one of Argo CD's.
