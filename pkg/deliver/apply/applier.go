@@ -67,6 +67,7 @@ type Applier struct {
 	diagnosed     int
 	nextDiagnosis time.Time
 	newHashes     newHashes
+	owesPass      bool
 }
 
 // kind is the wanted objects of one API version and kind.

@@ -52,6 +52,7 @@ type Result struct {
 func (a *Applier) Converge(ctx context.Context) Result {
 	a.openAll(ctx)
 	a.holdLaterSteps()
+	a.owesPass = false
 	p := pass{Applier: a, total: a.countNew(), released: map[*tracked]bool{}, awaited: map[*kind]bool{}}
 	for _, k := range a.order {
 		// Exclave's admission comes before the workloads that it steers; the user's own webhooks come last.

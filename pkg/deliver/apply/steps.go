@@ -111,7 +111,7 @@ func (app *appState) defersPruning(summary Summary) bool {
 		if t.step.phase == marks.PreSync && (t.order.Helm || t.progress() != progressDone) {
 			return true
 		}
-		if t.step.phase == marks.PostSync && t.held {
+		if t.step.phase == marks.PostSync && (t.held || t.unwritten()) {
 			unwritten--
 		}
 	}
@@ -129,8 +129,9 @@ func (p *pruner) releaseAfterPruning() {
 			continue
 		}
 		app.awaitsPruning = false
-		if slices.ContainsFunc(app.ordered, func(t *tracked) bool { return t.held }) {
-			p.signal()
-		}
+		p.owesPass = p.owesPass || slices.ContainsFunc(app.ordered, func(t *tracked) bool { return t.held })
 	}
 }
+
+// OwesPass is true when Prune has let go of hooks. Converge must then come before Summaries, which would say that they wait.
+func (a *Applier) OwesPass() bool { return a.owesPass }

@@ -48,7 +48,7 @@ func (c *liveCluster) Converge(ctx, pass context.Context, action decide.Converge
 	hashes := object.Hashes{}
 	c.checkpoint = func(ctx context.Context, applied object.Hashes) error {
 		maps.Copy(hashes, applied)
-		return checkpoint(ctx, applied)
+		return checkpoint(ctx, hashes)
 	}
 	result := decide.Converged{Result: c.applier.Converge(pass)}
 	maps.Copy(hashes, result.Hashes)
@@ -63,6 +63,11 @@ func (c *liveCluster) Converge(ctx, pass context.Context, action decide.Converge
 		if d.Deleted {
 			result.Changes = append(result.Changes, apply.Change{Ref: d.Ref, App: d.App, Action: apply.Deleted})
 		}
+	}
+	if c.applier.OwesPass() {
+		hooks := c.applier.Converge(pass)
+		maps.Copy(hashes, hooks.Hashes)
+		result.Changes = append(result.Changes, hooks.Changes...)
 	}
 	result.Summaries = c.applier.Summaries()
 	if unhealthy := result.Summaries[""].Unhealthy; unhealthy > 0 && unhealthy <= action.MostUnhealthy {

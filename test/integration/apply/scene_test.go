@@ -126,6 +126,10 @@ func (s *scene) pass() {
 			s.inventory.Leftovers = append(s.inventory.Leftovers, r.Leftover)
 		}
 	}
+	if s.applier.OwesPass() {
+		hooks := s.applier.Converge(s.Context())
+		s.inventory = s.inventory.WithHashes(hooks.Hashes)
+	}
 	s.summaries = s.applier.Summaries()
 }
 
